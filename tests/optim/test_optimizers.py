@@ -1,0 +1,190 @@
+import copy
+
+import numpy as np
+import pytest
+
+import tinygrad_nlp as torch
+from tinygrad_nlp import nn, optim
+from tinygrad_nlp.optim import optimizer as base
+
+CASES = [
+    ("SGD", {}),
+    ("SGD", {"momentum": 0.9, "dampening": 0.3, "weight_decay": 0.1}),
+    ("SGD", {"momentum": 0.9, "nesterov": True}),
+    ("Adagrad", {}),
+    ("Adagrad", {"lr_decay": 0.1, "weight_decay": 0.1, "initial_accumulator_value": 0.5}),
+    ("RMSprop", {}),
+    ("RMSprop", {"alpha": 0.9, "momentum": 0.5, "centered": True, "weight_decay": 0.1}),
+    ("Adam", {}),
+    ("Adam", {"betas": (0.8, 0.9), "eps": 1e-2, "weight_decay": 0.1}),
+    ("AdamW", {}),
+    ("NAdam", {}),
+    ("NAdam", {"weight_decay": 0.1, "momentum_decay": 0.1}),
+    ("NAdamW", {"weight_decay": 0.1}),
+]
+every_optimizer = pytest.mark.parametrize(("name", "settings"), CASES)
+
+
+@pytest.fixture(autouse=True)
+def _several_blocks(monkeypatch):
+    monkeypatch.setattr(base, "BLOCK_SIZE", 4)
+
+
+def make(library, name, params, settings):
+    if name == "NAdamW" and library is not torch:
+        return library.optim.NAdam(params, decoupled_weight_decay=True, **settings)
+    return getattr(library.optim, name)(params, **settings)
+
+
+def descend(optimizer, steps):
+    for _ in range(steps):
+        optimizer.zero_grad()
+        sum(
+            (w * w).sin().sum() for group in optimizer.param_groups for w in group["params"]
+        ).backward()
+        optimizer.step()
+
+
+@every_optimizer
+def test_follows_pytorch_step_for_step(pytorch, name, settings):
+    def trajectory(library):
+        rng = np.random.default_rng(0)
+        weights = [library.tensor(rng.normal(size=s), requires_grad=True) for s in [(5, 2), (), 3]]
+        groups = [{"params": weights[:1]}, {"params": weights[1:], "lr": 0.05}]
+        optimizer = make(library, name, groups, settings)
+        path = []
+        for step in range(70):
+            for weight in weights:
+                weight.grad = library.tensor(rng.normal(size=weight.shape))
+            if step % 3 == 0:
+                weights[2].grad = None
+            optimizer.step()
+            path.append(np.concatenate([w.detach().numpy().ravel() for w in weights]))
+        return path
+
+    # PyTorch keeps NAdam's product of momenta in float32.
+    tolerance = 1e-7 if name.startswith("NAdam") else 1e-12
+    np.testing.assert_allclose(trajectory(torch), trajectory(pytorch), rtol=0, atol=tolerance)
+
+
+@every_optimizer
+def test_sparse_updates_touch_only_their_rows(name, settings):
+    def train(sparse):
+        torch.manual_seed(0)
+        table = nn.Embedding(6, 2, sparse=sparse)
+        optimizer = make(torch, name, table.parameters(), settings)
+        history = []
+        for ids in [5, 1, 3, 3, 0], [3, 1, 5], [1, 5, 3]:
+            optimizer.zero_grad()
+            table(torch.tensor(ids)).sin().sum().backward()
+            history.append(table.weight.tolist())
+            optimizer.step()
+        return np.array([*history, table.weight.tolist()])
+
+    sparse, dense = train(True), train(False)
+    np.testing.assert_array_equal(sparse[:, [1, 3, 5]], dense[:, [1, 3, 5]])
+    np.testing.assert_array_equal(sparse[-1, [2, 4]], sparse[0, [2, 4]])
+    np.testing.assert_array_equal(sparse[-1, 0], dense[1, 0])  # row 0 rests after its one step
+
+
+@every_optimizer
+def test_a_loaded_state_continues_the_run_and_leaves_its_source_alone(name, settings):
+    first = torch.randn(5, 2, requires_grad=True)
+    a = make(torch, name, [first], {**settings, "lr": 0.03})
+    descend(a, 3)
+    second = copy.deepcopy(first)
+    b = make(torch, name, [second], {})
+    b.load_state_dict(a.state_dict())
+    descend(b, 3)
+    descend(a, 3)
+    assert torch.equal(first, second)
+    assert first.dtype == torch.float32
+
+
+def test_a_step_leaves_the_gradient_as_it_was():
+    w = torch.ones(2, requires_grad=True)
+    w.grad = torch.ones(2)
+    for name, settings in CASES:
+        make(torch, name, [w], settings).step()
+    assert w.grad.tolist() == [1, 1]
+
+
+def test_idle_momentum_never_becomes_denormal():
+    w = torch.ones(1, requires_grad=True)
+    optimizer = optim.Adam([w])
+    for step in range(1000):
+        w.grad = torch.tensor([float(step == 0)])
+        optimizer.step()
+        assert not 0 < optimizer.state[w]["exp_avg"].item() < np.finfo(np.float32).tiny
+
+
+def test_closure():
+    w = torch.ones(1, requires_grad=True)
+
+    def closure():
+        loss = 3 * w.sum()
+        loss.backward()
+        return loss
+
+    assert (optim.SGD([w], lr=1).step(closure).item(), w.item()) == (3, -2)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda w: optim.SGD([]), "empty"),
+        (lambda w: optim.SGD([w * 2]), "non-leaf"),
+        (lambda w: optim.SGD([w], lr=-1), "lr must be"),
+        (lambda w: optim.SGD([w], nesterov=True), "Nesterov"),
+        (lambda w: optim.Adam([w], betas=(0.9, 1)), "betas"),
+        (lambda w: optim.Adam([{"params": w}, {"params": w}]), "more than one"),
+        (lambda w: optim.SGD([w]).load_state_dict(optim.SGD([w, w.data]).state_dict()), "sizes"),
+    ],
+)
+def test_bad_settings(build, message):
+    with pytest.raises(ValueError, match=message):
+        build(torch.ones(1, requires_grad=True))
+
+
+SCHEDULES = [
+    "[LambdaLR(o, lambda step: 1 / (1 + step))]",
+    "[StepLR(o, 3, 0.5), ExponentialLR(o, 0.9)]",
+    "[LinearLR(o, 0.1, 1, 4)]",
+    "[CosineAnnealingLR(o, 4, eta_min=0.01)]",
+    "[SequentialLR(o, [LinearLR(o, 0.1, total_iters=3), CosineAnnealingLR(o, 9)], [3])]",
+]
+
+
+def scheduled(library, source):
+    optimizer = library.optim.SGD([library.ones(1, requires_grad=True)], lr=0.5)
+    return optimizer, eval(source, {**vars(library.optim.lr_scheduler), "o": optimizer})
+
+
+def rates(optimizer, schedulers, steps):
+    seen = []
+    for _ in range(steps):
+        seen.append(optimizer.param_groups[0]["lr"])
+        optimizer.step()
+        for scheduler in schedulers:
+            scheduler.step()
+    return seen
+
+
+@pytest.mark.parametrize("source", SCHEDULES)
+def test_schedules_match_pytorch(pytorch, source):
+    expected = rates(*scheduled(pytorch, source), 14)
+    assert rates(*scheduled(torch, source), 14) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("source", SCHEDULES)
+def test_schedules_resume(source):
+    (a, a_schedulers), (b, b_schedulers) = scheduled(torch, source), scheduled(torch, source)
+    rates(a, a_schedulers, 5)
+    for restored, original in zip([b, *b_schedulers], [a, *a_schedulers]):
+        restored.load_state_dict(original.state_dict())
+    assert rates(b, b_schedulers, 5) == rates(a, a_schedulers, 5)
+
+
+def test_warm_up_then_decay():
+    found = rates(*scheduled(torch, "[WarmupDecayLR(o, 2, 6)]"), 8)
+    assert found == [0.25, 0.5, 0.5, 0.375, 0.25, 0.125, 0, 0]

@@ -1,0 +1,121 @@
+"""A small autograd framework for NLP, with PyTorch's API: `import tinygrad_nlp as torch`."""
+
+from tinygrad_nlp import autograd, nn, optim
+from tinygrad_nlp.creation import (
+    arange,
+    as_tensor,
+    empty,
+    empty_like,
+    eye,
+    from_numpy,
+    full,
+    full_like,
+    linspace,
+    ones,
+    ones_like,
+    rand,
+    rand_like,
+    randint,
+    randn,
+    randn_like,
+    randperm,
+    tensor,
+    zeros,
+    zeros_like,
+)
+from tinygrad_nlp.dtypes import bool_ as bool
+from tinygrad_nlp.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
+from tinygrad_nlp.functions import allclose, cat, equal, is_tensor, stack, where
+from tinygrad_nlp.grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from tinygrad_nlp.random import Generator, manual_seed
+from tinygrad_nlp.tensor import Tensor
+
+__version__ = "0.1.0"
+
+float, double, int, long = float32, float64, int32, int64
+
+# `tanh(x)` is `x.tanh()`: the same function, so there is one place to read and to break in.
+add = Tensor.add
+sub = Tensor.sub
+mul = Tensor.mul
+div = Tensor.div
+pow = Tensor.pow
+neg = Tensor.neg
+matmul = Tensor.matmul
+exp = Tensor.exp
+log = Tensor.log
+sqrt = Tensor.sqrt
+sin = Tensor.sin
+cos = Tensor.cos
+abs = Tensor.abs
+square = Tensor.square
+maximum = Tensor.maximum
+minimum = Tensor.minimum
+clamp = Tensor.clamp
+relu = Tensor.relu
+sigmoid = Tensor.sigmoid
+tanh = Tensor.tanh
+erf = Tensor.erf
+softmax = Tensor.softmax
+log_softmax = Tensor.log_softmax
+sum = Tensor.sum
+mean = Tensor.mean
+var = Tensor.var
+std = Tensor.std
+norm = Tensor.norm
+logsumexp = Tensor.logsumexp
+amax = Tensor.amax
+amin = Tensor.amin
+max = Tensor.max
+min = Tensor.min
+sort = Tensor.sort
+topk = Tensor.topk
+reshape = Tensor.reshape
+transpose = Tensor.transpose
+t = Tensor.t
+permute = Tensor.permute
+squeeze = Tensor.squeeze
+unsqueeze = Tensor.unsqueeze
+flatten = Tensor.flatten
+narrow = Tensor.narrow
+split = Tensor.split
+chunk = Tensor.chunk
+clone = Tensor.clone
+gather = Tensor.gather
+masked_fill = Tensor.masked_fill
+eq = Tensor.eq
+ne = Tensor.ne
+lt = Tensor.lt
+le = Tensor.le
+gt = Tensor.gt
+ge = Tensor.ge
+isnan = Tensor.isnan
+isinf = Tensor.isinf
+isfinite = Tensor.isfinite
+any = Tensor.any
+all = Tensor.all
+argmax = Tensor.argmax
+argmin = Tensor.argmin
+argsort = Tensor.argsort
+numel = Tensor.numel
+
+__all__ = [
+    # The engine
+    "Tensor", "autograd", "nn", "optim", "Generator", "manual_seed", "enable_grad",
+    "is_grad_enabled", "no_grad", "set_grad_enabled",
+    # Dtypes
+    "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "bool", "float",
+    "double", "int", "long",
+    # New tensors
+    "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
+    "linspace", "ones", "ones_like", "rand", "rand_like", "randint", "randn", "randn_like",
+    "randperm", "tensor", "zeros", "zeros_like",
+    # Functions
+    "allclose", "cat", "equal", "is_tensor", "stack", "where", "add", "sub", "mul", "div", "pow",
+    "neg", "matmul", "exp", "log", "sqrt", "sin", "cos", "abs", "square", "maximum", "minimum",
+    "clamp", "relu", "sigmoid", "tanh", "erf", "softmax", "log_softmax", "sum", "mean", "var",
+    "std", "norm", "logsumexp", "amax", "amin", "max", "min", "sort", "topk", "reshape",
+    "transpose", "t", "permute", "squeeze", "unsqueeze", "flatten", "narrow", "split", "chunk",
+    "clone", "gather", "masked_fill", "eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf",
+    "isfinite", "any", "all", "argmax", "argmin", "argsort", "numel",
+]  # fmt: skip

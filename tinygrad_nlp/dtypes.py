@@ -1,0 +1,49 @@
+"""Element types. They are NumPy's own; only the rule for mixing them is PyTorch's."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+float16 = np.dtype(np.float16)
+float32 = np.dtype(np.float32)
+float64 = np.dtype(np.float64)
+uint8 = np.dtype(np.uint8)
+int8 = np.dtype(np.int8)
+int16 = np.dtype(np.int16)
+int32 = np.dtype(np.int32)
+int64 = np.dtype(np.int64)
+bool_ = np.dtype(np.bool_)
+
+KIND_RANK = {"b": 0, "u": 1, "i": 1, "f": 2}
+_DEFAULT_OF_KIND: dict[str, DType] = {"b": bool_, "u": int64, "i": int64, "f": float32}
+
+
+def default_dtype(data: object) -> DType:
+    """The dtype that Python numbers get: bool, int64 or float32."""
+    found = np.asarray(data).dtype
+    if found.kind not in _DEFAULT_OF_KIND:
+        raise TypeError(f"a tensor holds booleans, integers or floats, not {data!r:.60}")
+    return _DEFAULT_OF_KIND[found.kind]
+
+
+def result_type(a: Array | float, b: Array | float) -> DType:
+    """The dtype of `a + b`.
+
+    Floats beat integers, which beat booleans. Within a kind, an array beats a 0-d array, which
+    beats a plain number. NumPy would make float32 / int64 a float64, at twice the cost.
+    """
+    (claim_a, dtype_a), (claim_b, dtype_b) = _claim(a), _claim(b)
+    if claim_a == claim_b:
+        return np.promote_types(dtype_a, dtype_b)
+    return dtype_a if claim_a > claim_b else dtype_b
+
+
+def _claim(operand: Array | float) -> tuple[tuple[int, int], DType]:
+    if isinstance(operand, np.ndarray):
+        return (KIND_RANK[operand.dtype.kind], 2 if operand.ndim else 1), operand.dtype
+    dtype = default_dtype(operand)
+    return (KIND_RANK[dtype.kind], 0), dtype

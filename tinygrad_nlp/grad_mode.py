@@ -1,0 +1,81 @@
+"""Switching the recording of the graph off and on, for this thread."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+from tinygrad_nlp.graph import mode
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def is_grad_enabled() -> bool:
+    return mode.grad_enabled
+
+
+class _GradMode:
+    """A `with` block or a decorator."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._previous: list[bool] = []
+
+    def __enter__(self) -> None:
+        self._previous.append(mode.grad_enabled)
+        mode.grad_enabled = self._enabled
+
+    def __exit__(self, *exception: object) -> None:
+        mode.grad_enabled = self._previous.pop()
+
+    def __call__(self, function: _Function) -> _Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with _GradMode(self._enabled):
+                return function(*args, **kwargs)
+
+        def generate(*args: Any, **kwargs: Any) -> Iterator[Any]:
+            # The mode must not leak to the caller while the generator is paused.
+            generator, sent = function(*args, **kwargs), None
+            while True:
+                try:
+                    with _GradMode(self._enabled):
+                        item = generator.send(sent)
+                except StopIteration:
+                    return
+                sent = yield item
+
+        wrapper = generate if inspect.isgeneratorfunction(function) else call
+        return cast(_Function, functools.wraps(function)(wrapper))
+
+
+class no_grad(_GradMode):
+    """Record nothing: for evaluation, and for updating weights by hand."""
+
+    def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
+        # `@no_grad` without parentheses passes the function here.
+        return super().__new__(cls) if function is None else cls()(function)
+
+    def __init__(self) -> None:
+        super().__init__(False)
+
+
+class enable_grad(_GradMode):
+    """Record again inside `no_grad`."""
+
+    def __init__(self) -> None:
+        super().__init__(True)
+
+
+class set_grad_enabled(_GradMode):
+    """Switch recording at once. Used as a `with` block, it switches back at the end."""
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(mode)
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __call__(self, function: _Function) -> _Function:
+        self.__exit__()
+        return super().__call__(function)

@@ -1,0 +1,33 @@
+"""Layers and losses, with PyTorch's names, parameter layouts and initialisation."""
+
+from tinygrad_nlp.nn import functional, init, utils
+from tinygrad_nlp.nn.activations import (
+    GELU,
+    Identity,
+    LeakyReLU,
+    LogSoftmax,
+    ReLU,
+    Sigmoid,
+    Softmax,
+    Tanh,
+)
+from tinygrad_nlp.nn.containers import ModuleList, Sequential
+from tinygrad_nlp.nn.dropout import Dropout
+from tinygrad_nlp.nn.embedding import Embedding, EmbeddingBag
+from tinygrad_nlp.nn.linear import Linear
+from tinygrad_nlp.nn.loss_layers import (
+    BCELoss,
+    BCEWithLogitsLoss,
+    CrossEntropyLoss,
+    MSELoss,
+    NLLLoss,
+)
+from tinygrad_nlp.nn.module import Module, Parameter
+
+__all__ = [
+    "functional", "init", "utils",
+    "Module", "ModuleList", "Parameter", "Sequential",
+    "Dropout", "Embedding", "EmbeddingBag", "Linear",
+    "GELU", "Identity", "LeakyReLU", "LogSoftmax", "ReLU", "Sigmoid", "Softmax", "Tanh",
+    "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "MSELoss", "NLLLoss",
+]  # fmt: skip

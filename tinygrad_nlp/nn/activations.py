@@ -1,0 +1,93 @@
+"""Activations as layers, and as functions where the Tensor has no method for them."""
+
+from tinygrad_nlp.nn.module import Module
+from tinygrad_nlp.ops import activations
+from tinygrad_nlp.tensor import Tensor, apply
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    return input._edit(Tensor.relu) if inplace else input.relu()
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """A ReLU that keeps a small slope below zero, so that a unit cannot die."""
+    return input.where(input > 0, input * negative_slope)
+
+
+def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+    if approximate not in ("none", "tanh"):
+        raise ValueError(f"approximate must be 'none' or 'tanh', got {approximate!r}")
+    op = activations.TanhGELU() if approximate == "tanh" else activations.GELU()
+    return apply(op, input._floating())
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    return apply(activations.LogSigmoid(), input._floating())
+
+
+class ReLU(Module):
+    def __init__(self, inplace: bool = False) -> None:
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return relu(input, self.inplace)
+
+
+class LeakyReLU(Module):
+    def __init__(self, negative_slope: float = 0.01) -> None:
+        self.negative_slope = negative_slope
+
+    def forward(self, input: Tensor) -> Tensor:
+        return leaky_relu(input, self.negative_slope)
+
+    def extra_repr(self) -> str:
+        return f"negative_slope={self.negative_slope}"
+
+
+class Sigmoid(Module):
+    def forward(self, input: Tensor) -> Tensor:
+        return input.sigmoid()
+
+
+class Tanh(Module):
+    def forward(self, input: Tensor) -> Tensor:
+        return input.tanh()
+
+
+class GELU(Module):
+    def __init__(self, approximate: str = "none") -> None:
+        self.approximate = approximate
+
+    def forward(self, input: Tensor) -> Tensor:
+        return gelu(input, self.approximate)
+
+    def extra_repr(self) -> str:
+        return f"approximate={self.approximate!r}"
+
+
+class _AlongDim(Module):
+    def __init__(self, dim: int) -> None:
+        self.dim = dim
+
+    def extra_repr(self) -> str:
+        return f"dim={self.dim}"
+
+
+class Softmax(_AlongDim):
+    def forward(self, input: Tensor) -> Tensor:
+        return input.softmax(self.dim)
+
+
+class LogSoftmax(_AlongDim):
+    def forward(self, input: Tensor) -> Tensor:
+        return input.log_softmax(self.dim)
+
+
+class Identity(Module):
+    """No activation at all. It takes any arguments, so that it can stand in for another layer."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        pass
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input

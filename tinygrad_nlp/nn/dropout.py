@@ -1,0 +1,34 @@
+"""Dropout: in training, each unit is silenced at random, so none can lean on another."""
+
+from tinygrad_nlp.creation import rand
+from tinygrad_nlp.nn.module import Module
+from tinygrad_nlp.tensor import Tensor
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+    """Zero each element with probability p, and scale the others by 1 / (1 - p).
+
+    The scaling keeps the expected value, so evaluation has nothing to do: inverted dropout.
+    """
+    _check_probability(p)
+    if not training or p == 0:
+        return input
+    survivors = (rand(input.shape) >= p).to(input._floating().dtype)
+    return input * (survivors if p == 1 else survivors * (1 / (1 - p)))
+
+
+class Dropout(Module):
+    def __init__(self, p: float = 0.5) -> None:
+        _check_probability(p)
+        self.p = p
+
+    def forward(self, input: Tensor) -> Tensor:
+        return dropout(input, self.p, self.training)
+
+    def extra_repr(self) -> str:
+        return f"p={self.p}"
+
+
+def _check_probability(p: float) -> None:
+    if not 0 <= p <= 1:
+        raise ValueError(f"the dropout probability must be between 0 and 1, got {p}")

@@ -1,0 +1,198 @@
+"""From token ids to vectors: one vector for each token, or one for each bag of tokens."""
+
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from tinygrad_nlp.creation import empty
+from tinygrad_nlp.dtypes import Array, DType, int64
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.functions import stack
+from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.ops import indexing, matrix
+from tinygrad_nlp.subscripts import check_ids
+from tinygrad_nlp.tensor import Tensor, apply, wrap
+
+
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """Ids (...) as rows (..., num_classes) that are 1 at the id and 0 elsewhere."""
+    ids = tensor.array
+    width = int(ids.max()) + 1 if num_classes == -1 else num_classes
+    check_ids(ids, width, "one_hot")
+    return wrap((ids[..., None] == np.arange(width)).astype(int64))
+
+
+def embedding(
+    input: Tensor, weight: Tensor, padding_idx: int | None = None, *, sparse: bool = False
+) -> Tensor:
+    """The rows of `weight` (vocabulary, width) for the ids `input` (...), as (..., width).
+
+    This equals one_hot(input) @ weight, without all the multiplications by zero.
+    """
+    _check_lookup("Embedding", input, weight)
+    return apply(indexing.Embedding(_padding_row(padding_idx, len(weight)), sparse), weight, input)
+
+
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    *,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    """The sum, mean or max of each bag's embeddings. Padding does not count; an empty bag gives 0.
+
+    `input` is (bags, length), or holds the bags end to end, with their starts in `offsets`.
+    """
+    from scipy.sparse import csr_array
+
+    _check_lookup("EmbeddingBag", input, weight)
+    if mode not in ("sum", "mean", "max"):
+        raise ValueError(f"mode must be 'sum', 'mean' or 'max', got {mode!r}")
+    ids = input.array.reshape(-1)
+    bounds = _bag_bounds(input, offsets, include_last_offset)
+    is_real = ids[: bounds[-1]] != _padding_row(padding_idx, len(weight))
+    kept = np.flatnonzero(is_real)
+    ids, bounds = ids[kept], np.searchsorted(kept, bounds)
+    lengths = np.diff(bounds)
+
+    if per_sample_weights is None:  # each distinct word is looked up once
+        distinct, columns = np.unique(ids, return_inverse=True)
+        rows = apply(indexing.Embedding(sparse=sparse), weight, wrap(distinct))
+    elif mode == "sum" and per_sample_weights.shape == input.shape:
+        rows = (
+            embedding(wrap(ids), weight, sparse=sparse) * per_sample_weights.flatten()[kept, None]
+        )
+        columns = np.arange(len(ids))
+    else:
+        raise ShapeError(f"per_sample_weights needs mode='sum' and the input's shape {input.shape}")
+
+    if mode == "max":
+        return _largest_in_each_bag(rows, columns, bounds)
+    shares = np.repeat(1 / np.maximum(lengths, 1), lengths) if mode == "mean" else np.ones(len(ids))
+    bags = csr_array((shares.astype(rows.dtype), columns, bounds), (len(lengths), len(rows)))
+    return apply(matrix.Pool(bags), rows)
+
+
+class Embedding(Module):
+    """A table with one learned vector for each token. It starts standard normal.
+
+    The row `padding_idx` starts at zero and gets no gradient. With `sparse`, the gradient holds
+    only the rows that were looked up, and optimizers update only those.
+    """
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        *,
+        sparse: bool = False,
+        dtype: DType | None = None,
+        _weight: Tensor | None = None,
+    ) -> None:
+        self.num_embeddings = num_embeddings
+        self.embedding_dim = embedding_dim
+        self.padding_idx = _padding_row(padding_idx, num_embeddings)
+        self.sparse = sparse
+        if _weight is None:
+            self.weight = Parameter(empty(num_embeddings, embedding_dim, dtype=dtype))
+            self.reset_parameters()
+        else:
+            self.weight = Parameter(_weight)
+
+    @classmethod
+    def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, **options: Any) -> Self:
+        """A layer around an existing (vocabulary, width) table. `options` go to the constructor."""
+        if embeddings.ndim != 2:
+            raise ShapeError(f"embeddings must be (vocabulary, width), got {embeddings.shape}")
+        rows, width = embeddings.shape
+        return cls(rows, width, _weight=embeddings, **options).requires_grad_(not freeze)
+
+    def reset_parameters(self) -> None:
+        table = self.weight.detach().normal_()
+        if self.padding_idx is not None:
+            table[self.padding_idx] = 0
+
+    def forward(self, input: Tensor) -> Tensor:
+        return embedding(input, self.weight, self.padding_idx, sparse=self.sparse)
+
+    def extra_repr(self) -> str:
+        padding = "" if self.padding_idx is None else f", padding_idx={self.padding_idx}"
+        sparse = ", sparse=True" if self.sparse else ""
+        return f"{self.num_embeddings}, {self.embedding_dim}{padding}{sparse}"
+
+
+class EmbeddingBag(Embedding):
+    """An Embedding followed by pooling, without the padded array between. See `embedding_bag`."""
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        *,
+        mode: str = "mean",
+        include_last_offset: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(num_embeddings, embedding_dim, **options)
+        self.mode = mode
+        self.include_last_offset = include_last_offset
+
+    def forward(
+        self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
+    ) -> Tensor:
+        return embedding_bag(
+            input,
+            self.weight,
+            offsets,
+            mode=self.mode,
+            sparse=self.sparse,
+            per_sample_weights=per_sample_weights,
+            include_last_offset=self.include_last_offset,
+            padding_idx=self.padding_idx,
+        )
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, mode={self.mode!r}"
+
+
+def _check_lookup(layer: str, input: Tensor, weight: Tensor) -> None:
+    if not isinstance(input, Tensor):
+        raise TypeError(f"{layer} needs a tensor of ids, got {type(input).__name__}")
+    if weight.ndim != 2:
+        raise ShapeError(f"{layer} needs a (vocabulary, width) weight, got {weight.shape}")
+    check_ids(input.array, len(weight), f"{layer}(num_embeddings={len(weight)})")
+
+
+def _padding_row(padding_idx: int | None, rows: int) -> int | None:
+    if padding_idx is not None and not -rows <= padding_idx < rows:
+        raise IndexError(f"padding_idx {padding_idx} is out of range for {rows} embeddings")
+    return None if padding_idx is None else padding_idx % rows
+
+
+def _bag_bounds(input: Tensor, offsets: Tensor | None, has_end: bool) -> Array:
+    """Where each bag starts in the flattened input, and where the last one ends."""
+    if input.ndim == 2 and offsets is None:
+        return np.arange(len(input) + 1) * input.shape[1]
+    if input.ndim != 1 or offsets is None or offsets.ndim != 1:
+        raise ShapeError(
+            f"EmbeddingBag got input of shape {input.shape}: it needs (bags, length) ids "
+            "without offsets, or a vector of ids with a vector of offsets"
+        )
+    check_ids(offsets.array, len(input) + 1, "EmbeddingBag", "offset")
+    bounds = offsets.array if has_end else np.append(offsets.array, len(input))
+    if bounds[0] != 0 or (np.diff(bounds) < 0).any():
+        raise ValueError("EmbeddingBag needs offsets that start at 0 and never decrease")
+    return bounds
+
+
+def _largest_in_each_bag(rows: Tensor, columns: Array, bounds: Array) -> Tensor:
+    bags = [rows[columns[start:end]] for start, end in pairwise(bounds)]
+    # The sum of an empty bag is the zeros that it should give.
+    return stack([bag.max(0).values if len(bag) else bag.sum(0) for bag in bags])

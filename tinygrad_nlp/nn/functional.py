@@ -1,0 +1,29 @@
+"""Layers as plain functions: `import tinygrad_nlp.nn.functional as F`.
+
+Each is defined in the file of its layer.
+"""
+
+from tinygrad_nlp.nn.activations import gelu, leaky_relu, logsigmoid, relu
+from tinygrad_nlp.nn.dropout import dropout
+from tinygrad_nlp.nn.embedding import embedding, embedding_bag, one_hot
+from tinygrad_nlp.nn.linear import linear
+from tinygrad_nlp.nn.losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    mse_loss,
+    nll_loss,
+)
+from tinygrad_nlp.tensor import Tensor
+
+sigmoid = Tensor.sigmoid
+tanh = Tensor.tanh
+softmax = Tensor.softmax
+log_softmax = Tensor.log_softmax
+
+__all__ = [
+    "dropout", "embedding", "embedding_bag", "linear", "one_hot",
+    "gelu", "leaky_relu", "log_softmax", "logsigmoid", "relu", "sigmoid", "softmax", "tanh",
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "mse_loss",
+    "nll_loss",
+]  # fmt: skip

@@ -1,0 +1,130 @@
+"""Starting values for weights. Each function fills a tensor in place, outside the graph.
+
+The scales keep the variance of a signal about the same from layer to layer: Xavier's for tanh
+and the like, Kaiming's for ReLU, which drops half of it.
+"""
+
+import math
+
+import numpy as np
+
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.random import numpy_rng
+from tinygrad_nlp.tensor import Tensor
+
+__all__ = [
+    "calculate_gain",
+    "constant_",
+    "eye_",
+    "kaiming_normal_",
+    "kaiming_uniform_",
+    "normal_",
+    "ones_",
+    "orthogonal_",
+    "trunc_normal_",
+    "uniform_",
+    "xavier_normal_",
+    "xavier_uniform_",
+    "zeros_",
+]
+
+
+def constant_(tensor: Tensor, val: float) -> Tensor:
+    tensor.detach().fill_(val)
+    return tensor
+
+
+def zeros_(tensor: Tensor) -> Tensor:
+    return constant_(tensor, 0)
+
+
+def ones_(tensor: Tensor) -> Tensor:
+    return constant_(tensor, 1)
+
+
+def eye_(tensor: Tensor) -> Tensor:
+    rows, columns = tensor.shape
+    tensor.detach().copy_(np.eye(rows, columns))
+    return tensor
+
+
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
+    tensor.detach().uniform_(a, b)
+    return tensor
+
+
+def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
+    tensor.detach().normal_(mean, std)
+    return tensor
+
+
+def trunc_normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+) -> Tensor:
+    """A normal distribution with everything outside [a, b] cut off."""
+    from scipy.special import ndtr, ndtri
+
+    quantiles = numpy_rng().uniform(ndtr((a - mean) / std), ndtr((b - mean) / std), tensor.shape)
+    tensor.detach().copy_(np.clip(mean + std * ndtri(quantiles), a, b))
+    return tensor
+
+
+def xavier_normal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+    return normal_(tensor, 0, _xavier_std(tensor, gain))
+
+
+def xavier_uniform_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+    return _uniform_with_std(tensor, _xavier_std(tensor, gain))
+
+
+def kaiming_normal_(
+    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+) -> Tensor:
+    return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity))
+
+
+def kaiming_uniform_(
+    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+) -> Tensor:
+    return _uniform_with_std(tensor, _kaiming_std(tensor, a, mode, nonlinearity))
+
+
+def orthogonal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+    """Orthonormal rows or columns, whichever are fewer: products with it keep their length."""
+    rows, columns = len(tensor), _fans(tensor)["fan_in"]
+    q, r = np.linalg.qr(numpy_rng().standard_normal((max(rows, columns), min(rows, columns))))
+    q = q * np.sign(np.diag(r))  # QR alone favours some directions
+    tensor.detach().copy_(gain * (q if rows >= columns else q.T).reshape(tensor.shape))
+    return tensor
+
+
+def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """How much to scale weights up, to make good what this nonlinearity shrinks."""
+    slope = 0.01 if param is None else param
+    gains = {"linear": 1, "conv1d": 1, "sigmoid": 1, "tanh": 5 / 3, "relu": math.sqrt(2)}
+    gains["leaky_relu"] = math.sqrt(2 / (1 + slope**2))
+    if nonlinearity not in gains:
+        raise ValueError(f"unknown nonlinearity {nonlinearity!r}: choose from {', '.join(gains)}")
+    return gains[nonlinearity]
+
+
+def _xavier_std(tensor: Tensor, gain: float) -> float:
+    return gain * math.sqrt(2 / max(sum(_fans(tensor).values()), 1))
+
+
+def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
+    if mode not in ("fan_in", "fan_out"):
+        raise ValueError(f"mode must be 'fan_in' or 'fan_out', got {mode!r}")
+    return calculate_gain(nonlinearity, slope) / math.sqrt(max(_fans(tensor)[mode], 1))
+
+
+def _uniform_with_std(tensor: Tensor, std: float) -> Tensor:
+    return uniform_(tensor, -math.sqrt(3) * std, math.sqrt(3) * std)
+
+
+def _fans(tensor: Tensor) -> dict[str, int]:
+    """How many inputs feed one output, and how many outputs one input feeds."""
+    if tensor.ndim < 2:
+        raise ShapeError(f"this initialisation needs at least 2 dimensions, got {tensor.shape}")
+    outputs, inputs, *window = tensor.shape
+    return {"fan_in": inputs * math.prod(window), "fan_out": outputs * math.prod(window)}

@@ -1,0 +1,49 @@
+"""The fully connected layer."""
+
+import math
+
+from tinygrad_nlp.creation import empty
+from tinygrad_nlp.dtypes import DType
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.ops import matrix
+from tinygrad_nlp.tensor import Tensor, apply, check_same_dtype
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weight.T + bias, for input (..., in), weight (out, in) and bias (out,)."""
+    operands = (input, weight) if bias is None else (input, weight, bias)
+    check_same_dtype("Linear", *operands)
+    if weight.ndim != 2:
+        raise ShapeError(f"Linear needs a weight of shape (out, in), got {weight.shape}")
+    if input.shape[-1:] != weight.shape[1:]:
+        raise ShapeError(
+            f"Linear(in_features={weight.shape[1]}) got input of shape {input.shape}: "
+            f"its last dimension must be {weight.shape[1]}"
+        )
+    return apply(matrix.Linear(), *operands)
+
+
+class Linear(Module):
+    """y = x W^T + b. Weights and bias start uniform within 1 / sqrt(in_features)."""
+
+    def __init__(
+        self, in_features: int, out_features: int, bias: bool = True, *, dtype: DType | None = None
+    ) -> None:
+        self.in_features = in_features
+        self.out_features = out_features
+        self.weight = Parameter(empty(out_features, in_features, dtype=dtype))
+        self.bias = Parameter(empty(out_features, dtype=dtype)) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        bound = 1 / math.sqrt(self.in_features) if self.in_features else 0
+        for parameter in self.parameters():
+            parameter.detach().uniform_(-bound, bound)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        sizes = f"in_features={self.in_features}, out_features={self.out_features}"
+        return f"{sizes}, bias={self.bias is not None}"

@@ -1,0 +1,48 @@
+"""Gradient clipping, so that one steep batch cannot throw the weights far away."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from tinygrad_nlp.creation import tensor
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.tensor import SparseGrad, Tensor
+
+
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+) -> Tensor:
+    """Scale all gradients by one factor until their joint norm is at most `max_norm`.
+
+    The direction of the step stays the same. Returns the norm from before.
+    """
+    if not max_norm >= 0:
+        raise ValueError(f"max_norm must be at least 0, got {max_norm}: it would reverse the step")
+    grads = _gradient_values(parameters)
+    with np.errstate(all="ignore"):
+        norms = [np.linalg.norm(grad.ravel("K"), float(norm_type)) for grad in grads if grad.size]
+        total = np.linalg.norm(np.array(norms or [np.float32(0)]), float(norm_type))
+        if error_if_nonfinite and not math.isfinite(total):
+            raise RuntimeError(f"the norm of the gradients is {total}, so it cannot be clipped")
+        scale = max_norm / (float(total) + 1e-6)
+        if not scale >= 1:
+            for grad in grads:
+                grad *= scale
+    return tensor(total)
+
+
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+    """Hold every element of every gradient within [-clip_value, clip_value]."""
+    if not clip_value >= 0:
+        raise ValueError(f"clip_value must be at least 0, got {clip_value}")
+    for grad in _gradient_values(parameters):
+        np.clip(grad, -clip_value, clip_value, out=grad)
+
+
+def _gradient_values(parameters: Tensor | Iterable[Tensor]) -> list[Array]:
+    grads = [p.grad for p in ([parameters] if isinstance(parameters, Tensor) else parameters)]
+    return [g.rows.values if isinstance(g, SparseGrad) else g.array for g in grads if g is not None]

@@ -1,0 +1,142 @@
+"""Nonlinearities: what keeps a stack of linear layers from collapsing into one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.ops.base import Array, Grads, Op
+
+
+class ReLU(Op):
+    """y = max(x, 0). The gradient passes where the unit is on, and stops where it is off."""
+
+    reads = ("out",)
+
+    def forward(self, x: Array) -> Array:
+        return np.maximum(x, 0)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (np.where(out <= 0, 0, grad),)
+
+
+class Sigmoid(Op):
+    """y = 1 / (1 + exp(-x)), so dy/dx = y (1 - y): at most 1/4, and near 0 for large |x|."""
+
+    reads = ("out",)
+
+    def forward(self, x: Array) -> Array:
+        return 1 / (1 + np.exp(-x))
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad * out * (1 - out),)
+
+
+class Tanh(Op):
+    """y = tanh x, so dy/dx = 1 - y^2: 1 at the origin, and near 0 for large |x|."""
+
+    reads = ("out",)
+
+    def forward(self, x: Array) -> Array:
+        return np.tanh(x)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad * (1 - out * out),)
+
+
+class LogSigmoid(Op):
+    """y = log sigmoid(x), so dy/dx = sigmoid(-x). Finite even where the sigmoid rounds to 0."""
+
+    reads = ("x",)
+
+    def forward(self, x: Array) -> Array:
+        return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad / (1 + np.exp(x)),)
+
+
+class Erf(Op):
+    """y = erf x, the area under a bell curve, so dy/dx is that curve."""
+
+    reads = ("x",)
+
+    def forward(self, x: Array) -> Array:
+        return _erf(x).astype(x.dtype, copy=False)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad * np.exp(-x * x) * (2 / math.sqrt(math.pi)),)
+
+
+class GELU(Op):
+    """y = x P(Z < x) for a standard normal Z: a smooth ReLU. dy/dx = P(Z < x) + x p(x)."""
+
+    reads = ("x",)
+
+    def forward(self, x: Array) -> Array:
+        return (x * _normal_cdf(x)).astype(x.dtype, copy=False)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+        return (grad * (_normal_cdf(x) + x * density),)
+
+
+class TanhGELU(Op):
+    """GPT-2's approximation of GELU: y = x (1 + t) / 2, with t = tanh(c (x + k x^3))."""
+
+    C = math.sqrt(2 / math.pi)
+    K = 0.044715
+    reads = ("x",)
+
+    def forward(self, x: Array) -> Array:
+        return x * (1 + np.tanh(self.C * (x + self.K * x * x * x))) / 2
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        t = np.tanh(self.C * (x + self.K * x * x * x))
+        dt_dx = (1 - t * t) * self.C * (1 + 3 * self.K * x * x)
+        return (grad * (1 + t + x * dt_dx) / 2,)
+
+
+@dataclass
+class Softmax(Op):
+    """y = exp(x) / sum(exp(x)). Raising one score lowers every other probability."""
+
+    dim: tuple[int, ...]
+    reads = ("out",)
+
+    def forward(self, x: Array) -> Array:
+        weights = np.exp(shift_to_zero(x, self.dim))
+        return weights / weights.sum(self.dim, keepdims=True)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (out * (grad - (grad * out).sum(self.dim, keepdims=True)),)
+
+
+@dataclass
+class LogSoftmax(Op):
+    """y = x - log sum(exp(x)), so dy_i/dx_j = [i = j] - softmax(x)_j."""
+
+    dim: tuple[int, ...]
+    reads = ("out",)
+
+    def forward(self, x: Array) -> Array:
+        shifted = shift_to_zero(x, self.dim)
+        return shifted - np.log(np.exp(shifted).sum(self.dim, keepdims=True))
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad - np.exp(out) * grad.sum(self.dim, keepdims=True),)
+
+
+def shift_to_zero(scores: Array, dim: int | tuple[int, ...]) -> Array:
+    """Subtract the largest score. A softmax stays the same, and its exp cannot overflow."""
+    return scores - np.max(scores, dim, keepdims=True, initial=-np.inf)
+
+
+def _normal_cdf(x: Array) -> Array:
+    return (1 + _erf(x / math.sqrt(2))) / 2
+
+
+def _erf(x: Array) -> Array:
+    from scipy.special import erf
+
+    return erf(x)

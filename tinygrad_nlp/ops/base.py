@@ -1,0 +1,46 @@
+"""What an op is: a forward rule and its local derivative, on plain NumPy arrays."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+from tinygrad_nlp.dtypes import Array
+
+__all__ = ["Array", "Grads", "Op", "Piece"]
+
+
+class Piece(NamedTuple):
+    """A gradient that is zero except for `values`, added at the index `where`.
+
+    Indexing rules return this instead of a table of zeros, and the walk merges all the pieces of
+    a tensor into one buffer. With `sparse`, `where` holds row ids, and a leaf gets only those rows.
+    """
+
+    where: Any
+    values: Array
+    sparse: bool = False
+
+
+Grads: TypeAlias = Sequence[Array | Piece | None]
+
+
+class Op:
+    """One differentiable step. It knows nothing of tensors or of the graph.
+
+    `forward(*inputs)` computes the output. `backward(grad, out, *inputs)` is given the gradient of
+    the loss with respect to that output, and returns a tuple with the gradient for each input (None
+    where there is none). It may leave a gradient in the broadcast shape: the walk sums it back.
+    Neither method may edit its arguments. Settings, such as `dim`, are fields of the op.
+    """
+
+    # For each input in turn, the arguments of `backward` whose values its gradient depends on.
+    # Editing one of them in place before backward is an error. None stands for all of them.
+    reads: ClassVar[tuple[str, ...] | None] = None
+
+    # Which inputs want a gradient, so that a rule can skip work. Set when the op is recorded.
+    needs_grad: Sequence[bool]
+
+    def forward(self, *inputs: Any, **_: Any) -> Array:
+        raise NotImplementedError(f"{type(self).__name__} has no forward rule")
+
+    def backward(self, *arguments: Any, **_: Any) -> Grads:
+        raise NotImplementedError(f"{type(self).__name__} has no backward rule")

@@ -1,0 +1,47 @@
+"""Losses that need a rule of their own, for speed or to stay finite. The others are composed."""
+
+import numpy as np
+
+from tinygrad_nlp.ops.activations import shift_to_zero
+from tinygrad_nlp.ops.base import Array, Grads, Op
+
+
+class CrossEntropy(Op):
+    """loss = -log softmax(logits)[target], for logits (N, C) and class ids (N,).
+
+    The gradient is softmax(logits) - one_hot(target): what was predicted, less what was true.
+    """
+
+    reads = ("logits target",)
+
+    def forward(self, logits: Array, target: Array) -> Array:
+        shifted = shift_to_zero(logits, 1)
+        right_score = shifted[np.arange(len(target)), target]
+        total = np.exp(shifted, out=shifted).sum(1)
+        return np.log(total) - right_score
+
+    def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
+        weights = np.exp(shift_to_zero(logits, 1))
+        error = weights / weights.sum(1, keepdims=True)
+        error[np.arange(len(target)), target] -= 1
+        return error * grad[:, None], None
+
+
+class BinaryCrossEntropy(Op):
+    """loss = -t log p - (1 - t) log(1 - p), so dloss/dp = (p - t) / (p (1 - p)).
+
+    The floors are PyTorch's. They keep a prediction of exactly 0 or 1 from giving an infinity.
+    """
+
+    LOG_FLOOR = -100
+    VARIANCE_FLOOR = 1e-12
+    reads = ("p target", "p")
+
+    def forward(self, p: Array, target: Array) -> Array:
+        log_yes = np.maximum(np.log(p), self.LOG_FLOOR)
+        log_no = np.maximum(np.log1p(-p), self.LOG_FLOOR)
+        return -target * log_yes - (1 - target) * log_no
+
+    def backward(self, grad: Array, out: Array, p: Array, target: Array) -> Grads:
+        grad_p = grad * (p - target) / np.maximum(p * (1 - p), self.VARIANCE_FLOOR)
+        return grad_p, grad * np.log((1 - p) / p) if self.needs_grad[1] else None

@@ -1,0 +1,121 @@
+"""Ops that turn many numbers into few. Backward spreads the gradient over them again."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.ops.base import Array, Grads, Op
+
+
+@dataclass
+class Reduction(Op):
+    """The settings that every reduction has: which dimensions go, and whether they stay as 1."""
+
+    dim: tuple[int, ...]
+    keepdim: bool
+
+    def aligned(self, reduced: Array) -> Array:
+        """Put the reduced dimensions back as 1, so that the array broadcasts against the input."""
+        return reduced if self.keepdim else np.expand_dims(reduced, self.dim)
+
+    def count(self, x: Array) -> int:
+        return math.prod(x.shape[dim] for dim in self.dim)
+
+
+class Sum(Reduction):
+    """y = sum(x). Every term gets the whole gradient."""
+
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        return x.sum(self.dim, keepdims=self.keepdim)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (np.broadcast_to(self.aligned(grad), x.shape),)
+
+
+class Mean(Reduction):
+    """y = sum(x) / n. Every term gets 1/n of the gradient."""
+
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        # np.mean would warn about an empty input; the answer is a quiet NaN.
+        return x.mean(self.dim, keepdims=self.keepdim) if x.size else self._of_nothing(x)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (np.broadcast_to(self.aligned(grad) / self.count(x), x.shape),)
+
+    def _of_nothing(self, x: Array) -> Array:
+        return np.full_like(x.sum(self.dim, keepdims=self.keepdim), np.nan)
+
+
+@dataclass
+class Var(Reduction):
+    """y = sum((x - mean)^2) / (n - correction), so dy/dx = 2 (x - mean) / (n - correction)."""
+
+    correction: float
+    reads = ("x",)
+
+    def forward(self, x: Array) -> Array:
+        squares = self._centred(x) ** 2
+        return squares.sum(self.dim, keepdims=self.keepdim) / self._degrees(x)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (self.aligned(grad) * 2 * self._centred(x) / self._degrees(x),)
+
+    def _centred(self, x: Array) -> Array:
+        return x - x.sum(self.dim, keepdims=True) / self.count(x)
+
+    def _degrees(self, x: Array) -> float:
+        return max(self.count(x) - self.correction, 0)
+
+
+class Norm(Reduction):
+    """y = sqrt(sum(x^2)), so dy/dx = x / y. At the origin the gradient counts as 0."""
+
+    reads = ("x out",)
+
+    def forward(self, x: Array) -> Array:
+        return np.sqrt((x * x).sum(self.dim, keepdims=self.keepdim))
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (x * self.aligned(grad / np.where(out == 0, np.inf, out)),)
+
+
+class Max(Reduction):
+    """y = max(x). The gradient goes to the winner, in equal shares if there are several."""
+
+    reads = ("x out",)
+
+    def forward(self, x: Array) -> Array:
+        return x.max(self.dim, keepdims=self.keepdim)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        winners = x == self.aligned(out)
+        share = self.aligned(grad) / winners.sum(self.dim, dtype=x.dtype, keepdims=True)
+        return (np.where(winners, share, 0),)
+
+
+class Min(Max):
+    """y = min(x). Max's backward rule serves, since it only asks which inputs equal the output."""
+
+    def forward(self, x: Array) -> Array:
+        return x.min(self.dim, keepdims=self.keepdim)
+
+
+class LogSumExp(Reduction):
+    """y = log sum(exp(x)), a soft maximum. Its gradient is softmax(x) = exp(x - y)."""
+
+    reads = ("x out",)
+
+    def forward(self, x: Array) -> Array:
+        # Taking the largest term out keeps exp from overflowing.
+        largest = x.max(self.dim, keepdims=True, initial=-np.inf)
+        shift = np.where(np.isinf(largest), 0, largest)
+        y = shift + np.log(np.exp(x - shift).sum(self.dim, keepdims=True))
+        return y if self.keepdim else y.squeeze(self.dim)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (self.aligned(grad) * np.exp(x - self.aligned(out)),)

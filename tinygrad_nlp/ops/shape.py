@@ -1,0 +1,78 @@
+"""Ops that move numbers without changing them. Backward moves the gradient the other way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.ops.base import Array, Grads, Op
+
+
+@dataclass
+class Reshape(Op):
+    """The same numbers in the same order, under another shape."""
+
+    shape: tuple[int, ...]
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        return x.reshape(self.shape)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad.reshape(x.shape),)
+
+
+@dataclass
+class Permute(Op):
+    """Reorder the dimensions. Sorting the permutation gives its inverse."""
+
+    dims: tuple[int, ...]
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        return np.transpose(x, self.dims)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (np.transpose(grad, np.argsort(self.dims).tolist()),)
+
+
+@dataclass
+class Expand(Op):
+    """Broadcast to a larger shape. The walk sums the gradient over the copies, as for any op."""
+
+    shape: tuple[int, ...]
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        return np.broadcast_to(x, self.shape)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        return (grad,)
+
+
+@dataclass
+class Cat(Op):
+    """Join along an existing dimension. Each part gets its own stretch of the gradient."""
+
+    dim: int
+    reads = ()
+
+    def forward(self, *parts: Array) -> Array:
+        return np.concatenate(parts, self.dim)
+
+    def backward(self, grad: Array, out: Array, *parts: Array) -> Grads:
+        ends = np.cumsum([part.shape[self.dim] for part in parts])
+        return np.split(grad, ends[:-1], self.dim)
+
+
+@dataclass
+class Stack(Op):
+    """Join along a new dimension. Each part gets its own slice of the gradient."""
+
+    dim: int
+    reads = ()
+
+    def forward(self, *parts: Array) -> Array:
+        return np.stack(parts, self.dim)
+
+    def backward(self, grad: Array, out: Array, *parts: Array) -> Grads:
+        return list(np.moveaxis(grad, self.dim, 0))

@@ -1,0 +1,191 @@
+"""Learning-rate schedules. Call `scheduler.step()` after `optimizer.step()`, or after an epoch."""
+
+import bisect
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tinygrad_nlp.optim.optimizer import Optimizer
+
+__all__ = [
+    "CosineAnnealingLR",
+    "ExponentialLR",
+    "LRScheduler",
+    "LambdaLR",
+    "LinearLR",
+    "SequentialLR",
+    "StepLR",
+    "WarmupDecayLR",
+]
+
+
+class LRScheduler:
+    """Sets each group's rate to what `get_lr` says. `last_epoch` counts the calls of `step`."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer = optimizer
+        for group in optimizer.param_groups:
+            group.setdefault("initial_lr", group["lr"])
+        self.base_lrs: list[float] = [group["initial_lr"] for group in optimizer.param_groups]
+        self.last_epoch = -1
+        self.step()
+
+    def get_lr(self) -> list[float]:
+        raise NotImplementedError(f"{type(self).__name__} has no get_lr method")
+
+    def step(self) -> None:
+        self.last_epoch += 1
+        _set_rates(self.optimizer, self.get_lr())
+
+    def get_last_lr(self) -> list[float]:
+        return [group["lr"] for group in self.optimizer.param_groups]
+
+    def state_dict(self) -> dict[str, Any]:
+        """The progress, without the optimizer or any function."""
+        return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self).update(state_dict)
+
+
+class LambdaLR(LRScheduler):
+    """The starting rate times `lr_lambda(step)`. A list gives each group its own function."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        lr_lambda: Callable[[int], float] | Sequence[Callable[[int], float]],
+    ) -> None:
+        groups = len(optimizer.param_groups)
+        self.lr_lambdas = (
+            list(lr_lambda) if isinstance(lr_lambda, Sequence) else [lr_lambda] * groups
+        )
+        if len(self.lr_lambdas) != groups:
+            raise ValueError(f"expected {groups} lr_lambdas, got {len(self.lr_lambdas)}")
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        return [lr * factor(self.last_epoch) for lr, factor in zip(self.base_lrs, self.lr_lambdas)]
+
+
+class WarmupDecayLR(LambdaLR):
+    """A straight rise to the full rate, then a "linear" or "cosine" fall to 0, or a "constant".
+
+    The warm-up spares the weights large steps while Adam's estimates are still poor.
+    """
+
+    def __init__(
+        self, optimizer: Optimizer, warmup_steps: int, total_steps: int, decay: str = "linear"
+    ) -> None:
+        if decay not in ("constant", "linear", "cosine"):
+            raise ValueError(f"decay must be 'constant', 'linear' or 'cosine', got {decay!r}")
+
+        def factor(step: int) -> float:
+            if step < warmup_steps:
+                return (step + 1) / warmup_steps
+            done = min((step - warmup_steps) / max(total_steps - warmup_steps, 1), 1)
+            return {"constant": 1, "linear": 1 - done, "cosine": _half_cosine(done)}[decay]
+
+        super().__init__(optimizer, factor)
+
+
+# The next four scale the current rate, not the starting one, so that schedules can be stacked.
+
+
+class StepLR(LRScheduler):
+    """Multiplies the rate by `gamma` every `step_size` steps."""
+
+    def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1) -> None:
+        self.step_size, self.gamma = step_size, gamma
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        is_due = self.last_epoch > 0 and self.last_epoch % self.step_size == 0
+        return [lr * self.gamma if is_due else lr for lr in self.get_last_lr()]
+
+
+class ExponentialLR(StepLR):
+    """Multiplies the rate by `gamma` every step."""
+
+    def __init__(self, optimizer: Optimizer, gamma: float) -> None:
+        super().__init__(optimizer, 1, gamma)
+
+
+class LinearLR(LRScheduler):
+    """Scales the rate by a factor that moves in a straight line: a warm-up, or a decay."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        start_factor: float = 1 / 3,
+        end_factor: float = 1.0,
+        total_iters: int = 5,
+    ) -> None:
+        if not (0 < start_factor <= 1 and 0 <= end_factor <= 1):
+            raise ValueError("start_factor must be in (0, 1], and end_factor in [0, 1]")
+        self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        step = self.last_epoch
+        if step > self.total_iters:
+            return self.get_last_lr()
+        change = self._factor(step) / self._factor(step - 1) if step else self.start_factor
+        return [lr * change for lr in self.get_last_lr()]
+
+    def _factor(self, step: int) -> float:
+        return self.start_factor + (self.end_factor - self.start_factor) * step / self.total_iters
+
+
+class CosineAnnealingLR(LRScheduler):
+    """Lowers the rate to `eta_min` along half a cosine wave of `T_max` steps."""
+
+    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
+        self.T_max, self.eta_min = T_max, eta_min
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        step, floor, rates = self.last_epoch, self.eta_min, self.get_last_lr()
+        if step == 0:
+            return rates
+        now, before = _half_cosine(step / self.T_max), _half_cosine((step - 1) / self.T_max)
+        if (step - 1) % (2 * self.T_max) == self.T_max:  # at the floor, no ratio leads back up
+            return [lr + (base - floor) * now for lr, base in zip(rates, self.base_lrs)]
+        return [floor + (lr - floor) * now / before for lr in rates]
+
+
+class SequentialLR(LRScheduler):
+    """One schedule after another. At each milestone the next begins, at the starting rate."""
+
+    def __init__(
+        self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int]
+    ) -> None:
+        if len(milestones) != len(schedulers) - 1:
+            raise ValueError("SequentialLR needs one milestone fewer than it has schedulers")
+        self._schedulers, self._milestones = list(schedulers), list(milestones)
+        super().__init__(optimizer)
+
+    def step(self) -> None:
+        self.last_epoch += 1
+        current = self._schedulers[bisect.bisect_right(self._milestones, self.last_epoch)]
+        if self.last_epoch in (0, *self._milestones):
+            _set_rates(self.optimizer, self.base_lrs)
+            current.last_epoch = -1
+        current.step()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "_schedulers": [s.state_dict() for s in self._schedulers]}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        for scheduler, state in zip(self._schedulers, state_dict["_schedulers"], strict=True):
+            scheduler.load_state_dict(state)
+        super().load_state_dict({**state_dict, "_schedulers": self._schedulers})
+
+
+def _half_cosine(done: float) -> float:
+    return (1 + math.cos(math.pi * done)) / 2
+
+
+def _set_rates(optimizer: Optimizer, rates: list[float]) -> None:
+    for group, lr in zip(optimizer.param_groups, rates):
+        group["lr"] = lr

@@ -1,0 +1,186 @@
+"""What all optimizers share: parameter groups, state, and which numbers an update is run on."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.grad_mode import enable_grad
+from tinygrad_nlp.tensor import SparseGrad, Tensor, wrap
+
+Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
+Group: TypeAlias = dict[str, Any]
+State: TypeAlias = dict[str, Any]
+
+# An update passes over its arrays a dozen times. Blocks of this many numbers stay in the cache.
+BLOCK_SIZE = 32_768
+
+# The momentum of a word that stays unseen decays into denormal floats, which many processors
+# handle slowly. Every so many steps, what is about to get there is set to zero.
+FLUSH_EVERY = 64
+FLUSH_BELOW = 1e-30
+MOMENTA = ("momentum_buffer", "exp_avg")
+
+
+class Optimizer:
+    """Subclasses give the rule, `_update`, on plain arrays. Yours may override `step` instead."""
+
+    def __init__(self, params: Params, defaults: Mapping[str, Any]) -> None:
+        if isinstance(params, Tensor):
+            raise TypeError("an optimizer needs an iterable of tensors: write [tensor]")
+        listed: list[Any] = list(params)
+        if not listed:
+            raise ValueError("the optimizer got an empty parameter list")
+        self.defaults = dict(defaults)
+        self.state: defaultdict[Tensor, State] = defaultdict(dict)
+        self.param_groups: list[Group] = []
+        for group in listed if isinstance(listed[0], dict) else [{"params": listed}]:
+            self.add_param_group(group)
+
+    def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
+        """Move every parameter that has a gradient. `closure` recomputes the loss first."""
+        loss = None if closure is None else enable_grad()(closure)()
+        with np.errstate(all="ignore"):
+            for group in self.param_groups:
+                for parameter in group["params"]:
+                    if parameter.grad is None:
+                        continue
+                    state = self.state[parameter]
+                    self._begin_step(parameter, state, group)
+                    for weight, grad, part in parts_to_update(parameter, state):
+                        self._update(weight, grad, part, group)
+                    parameter._memory.mark_edited()
+        return loss
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Clear the gradients. Without this, backward() adds to those of the last step."""
+        for parameter in self._parameters():
+            grad = parameter.grad
+            parameter.grad = None if set_to_none or grad is None else grad.zero_()
+
+    def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
+        """Edit `weight` and the arrays in `state` in place. `grad` must stay as it is."""
+        raise NotImplementedError(f"{type(self).__name__} has no update rule")
+
+    def _buffers(self, group: Group) -> dict[str, float]:
+        """The arrays that the rule keeps for each parameter, and the value that they start at."""
+        return {}
+
+    def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
+        state["step"] = int(state.get("step", 0)) + 1
+        for name, start in self._buffers(group).items():
+            if name not in state:
+                state[name] = wrap(np.full(parameter.shape, start, parameter.dtype))
+
+    def add_param_group(self, param_group: Group) -> None:
+        """Add parameters with settings of their own, such as a lower rate for embeddings."""
+        given = param_group["params"]
+        if isinstance(given, set):
+            raise TypeError("a set has no fixed order, which a state_dict relies on: pass a list")
+        parameters = [given] if isinstance(given, Tensor) else list(given)
+        for parameter in parameters:
+            if not isinstance(parameter, Tensor):
+                raise TypeError(f"an optimizer updates tensors, not {type(parameter).__name__}")
+            if not parameter.is_leaf:
+                raise ValueError("can't optimize a non-leaf Tensor: it is the result of an op")
+        if not set(parameters).isdisjoint(self._parameters()):
+            raise ValueError("some parameters appear in more than one parameter group")
+        group = {**self.defaults, **param_group, "params": parameters}
+        _check_settings(group)
+        self.param_groups.append(group)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The state and the groups, with parameters as their positions. It shares memory."""
+        positions = {parameter: at for at, parameter in enumerate(self._parameters())}
+        return {
+            "state": {positions[p]: dict(state) for p, state in self.state.items()},
+            "param_groups": [
+                {**group, "params": [positions[p] for p in group["params"]]}
+                for group in self.param_groups
+            ],
+        }
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Go on from a copy of `state_dict`, so that the optimizer it came from is unaffected."""
+        saved = copy.deepcopy(state_dict)
+        sizes = [len(group["params"]) for group in saved["param_groups"]]
+        if sizes != [len(group["params"]) for group in self.param_groups]:
+            raise ValueError(f"the state_dict is for parameter groups of other sizes: {sizes}")
+        positions = [at for group in saved["param_groups"] for at in group["params"]]
+        parameters = dict(zip(positions, self._parameters()))
+        states = {parameters[at]: _fitted(s, parameters[at]) for at, s in saved["state"].items()}
+        self.state = defaultdict(dict, states)
+        for group, saved_group in zip(self.param_groups, saved["param_groups"]):
+            group.update(saved_group, params=group["params"])
+
+    def _parameters(self) -> list[Tensor]:
+        return [parameter for group in self.param_groups for parameter in group["params"]]
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value}" for name, value in self.defaults.items())
+        return f"{type(self).__name__}({settings})"
+
+
+def parts_to_update(parameter: Tensor, state: State) -> Iterator[tuple[Array, Array, State]]:
+    """A parameter's weights, gradient and state, one block of rows at a time.
+
+    With a row-sparse gradient, only its rows come up. The others keep their weights and their
+    state: no decay, and no coasting on momentum.
+    """
+    grad = parameter.grad
+    assert grad is not None
+    if grad.shape != parameter.shape:
+        raise RuntimeError(f"a parameter of shape {parameter.shape} has a grad of {grad.shape}")
+    ids, values = grad.rows[:2] if isinstance(grad, SparseGrad) else (None, grad.array)
+    weights = parameter.array
+    buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
+    for block in _blocks(values):
+        rows = block if ids is None else ids[block]
+        weight = weights[rows]
+        part = {name: buffer[rows] for name, buffer in buffers.items()}
+        yield weight, values[block], {**state, **part}
+        if state["step"] % FLUSH_EVERY == 0:
+            for name in part.keys() & MOMENTA:
+                part[name][np.abs(part[name]) < FLUSH_BELOW] = 0
+        if ids is not None:  # slices are views, but rows picked by id are copies
+            weights[rows] = weight
+            for name, buffer in buffers.items():
+                buffer[rows] = part[name]
+
+
+def with_l2_penalty(grad: Array, weight: Array, group: Group) -> Array:
+    """Classic weight decay: the gradient of weight_decay * |w|^2 / 2 joins that of the loss."""
+    return grad + float(group["weight_decay"]) * weight if group["weight_decay"] else grad
+
+
+def _blocks(array: Array) -> list[Any]:
+    if array.size <= BLOCK_SIZE:
+        return [...]
+    rows = max(BLOCK_SIZE * len(array) // array.size, 1)
+    return [slice(start, start + rows) for start in range(0, len(array), rows)]
+
+
+def _fitted(state: State, parameter: Tensor) -> State:
+    """Saved state in the parameter's dtype. PyTorch's 0-d counters become numbers."""
+    for name, value in state.items():
+        if isinstance(value, Tensor) and name in ("step", "mu_product"):
+            state[name] = value.item()
+        elif isinstance(value, Tensor) and value.shape == parameter.shape:
+            state[name] = value.to(parameter.dtype)
+        elif isinstance(value, Tensor) and value.ndim:
+            raise ValueError(
+                f"the state_dict's {name} has shape {value.shape}, "
+                f"but its parameter has {parameter.shape}"
+            )
+    return state
+
+
+def _check_settings(group: Group) -> None:
+    for name in ("lr", "eps", "weight_decay", "momentum", "alpha", "lr_decay", "momentum_decay"):
+        if not group.get(name, 0) >= 0:
+            raise ValueError(f"{name} must be at least 0, got {group[name]}")
+    if not all(0 <= beta < 1 for beta in group.get("betas", ())):
+        raise ValueError(f"betas must be at least 0 and below 1, got {group['betas']}")

@@ -1,0 +1,44 @@
+"""Stochastic gradient descent: a step against the gradient, with or without momentum."""
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.optim.optimizer import Group, Optimizer, Params, State, with_l2_penalty
+from tinygrad_nlp.tensor import Tensor
+
+
+class SGD(Optimizer):
+    """w -= lr g. With momentum, v = momentum v + g takes the place of g.
+
+    Nesterov's variant looks one step ahead, and uses g + momentum v.
+    """
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+    ) -> None:
+        if nesterov and (momentum <= 0 or dampening != 0):
+            raise ValueError("Nesterov momentum needs a momentum above 0 and no dampening")
+        settings = {"lr": lr, "momentum": momentum, "dampening": dampening, "nesterov": nesterov}
+        super().__init__(params, {**settings, "weight_decay": weight_decay})
+
+    def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
+        grad = with_l2_penalty(grad, weight, group)
+        if momentum := group["momentum"]:
+            velocity = state["momentum_buffer"]
+            velocity *= momentum
+            is_damped = group["dampening"] and state["step"] > 1  # the first v is g itself
+            velocity += (1 - group["dampening"]) * grad if is_damped else grad
+            grad = grad + momentum * velocity if group["nesterov"] else velocity
+        weight -= float(group["lr"]) * grad
+
+    def _buffers(self, group: Group) -> dict[str, float]:
+        return {"momentum_buffer": 0} if group["momentum"] else {}
+
+    def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
+        # Steps count from when the velocity began, even if it was loaded or switched on later.
+        state["step"] = state.get("step", 1) if "momentum_buffer" in state else 0
+        super()._begin_step(parameter, state, group)

@@ -1,0 +1,830 @@
+"""An array that remembers how it was made.
+
+Read `apply` and `Tensor.backward` first. Nearly every other method is a line that calls an op.
+"""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from tinygrad_nlp import dtypes
+from tinygrad_nlp.dtypes import Array, DType
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.gradients import Rows, merge_rows
+from tinygrad_nlp.graph import Memory, Node, Vertex, mode, walk
+from tinygrad_nlp.ops import Op, Piece, activations, arithmetic, indexing, matrix, reductions, shape
+from tinygrad_nlp.printing import tensor_repr
+from tinygrad_nlp.random import Generator, numpy_rng
+from tinygrad_nlp.subscripts import (
+    Dims,
+    Sizes,
+    as_dim,
+    as_dims,
+    as_index,
+    as_shape,
+    check_ids,
+    expanded_shape,
+    split_bounds,
+)
+
+Operand: TypeAlias = "Tensor | Array | float"
+
+
+def apply(op: Op, *inputs: Tensor) -> Tensor:
+    """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph."""
+    arrays = [tensor.array for tensor in inputs]
+    try:
+        with np.errstate(all="ignore"):  # inf and NaN are values, as in PyTorch
+            result = np.asarray(op.forward(*arrays))
+    except (ValueError, IndexError) as error:
+        raise _naming_the_op(error, op, arrays) from error
+    output = wrap(result)
+    if result.base is not None or result is arrays[0]:
+        output._join_if_view(inputs)
+    if mode.grad_enabled and result.dtype.kind == "f" and any(t._vertex for t in inputs):
+        output._vertex = Node(op, inputs, output)
+    return output
+
+
+class Tensor:
+    """A NumPy array, `array`, with a place in the graph if it needs a gradient."""
+
+    array: Array
+    grad: Tensor | None = None
+    is_sparse = False
+    _memory: Memory
+    _vertex: Vertex | None = None
+
+    def __init__(self, *data_or_sizes: Any) -> None:
+        """float32 from data, `Tensor([1, 2])`, or from sizes, `Tensor(2, 3)`. See also `tensor`."""
+        if all(isinstance(size, int | np.integer) for size in data_or_sizes):
+            self.array = np.zeros(data_or_sizes or 0, np.float32)
+        else:
+            (data,) = data_or_sizes
+            self.array = np.asarray(data, np.float32).copy()
+        self._memory = Memory()
+
+    # The graph
+
+    def backward(self, gradient: Tensor | None = None, retain_graph: bool | None = None) -> None:
+        """Add d(self)/d(leaf) to the `grad` of every leaf that this tensor was made from."""
+        root, seed = self._start_of_walk(gradient)
+        with np.errstate(all="ignore"):
+            for visit in walk(root, seed, bool(retain_graph)):
+                visit.keep_grad()
+
+    def _start_of_walk(self, gradient: Tensor | None) -> tuple[Vertex, Array]:
+        if self._vertex is None:
+            raise RuntimeError(
+                "this tensor does not require grad and has no grad_fn: it was made under no_grad, "
+                "from detached tensors, or from none with requires_grad=True"
+            )
+        if gradient is None:
+            if self.array.size != 1:
+                raise RuntimeError(
+                    f"backward() needs a scalar, got shape {self.shape}: reduce it with .sum() or "
+                    ".mean(), or pass the upstream gradient"
+                )
+            return self._vertex, np.ones(self.shape, self.dtype)  # d(self)/d(self) = 1
+        if gradient.shape != self.shape:
+            raise ShapeError(f"got a gradient of shape {gradient.shape} for shape {self.shape}")
+        return self._vertex, gradient.array.astype(self.dtype)
+
+    def _accumulate_grad(self, grad: Array | Rows, is_own_buffer: bool) -> None:
+        """Gradients add up from one backward pass to the next, until they are cleared."""
+        if isinstance(grad, Rows) and (self.grad is None or isinstance(self.grad, SparseGrad)):
+            self.grad = SparseGrad(grad) if self.grad is None else self.grad._plus(grad)
+            return
+        dense = grad.to_dense() if isinstance(grad, Rows) else grad
+        if self.grad is None:
+            # Add hands one array to both of its inputs, but each `grad` must be free to change.
+            self.grad = wrap(dense if is_own_buffer else np.array(dense, order="C"))
+        else:
+            self.grad = self.grad.to_dense()
+            self.grad.array += dense
+            self.grad._memory.mark_edited()
+
+    @property
+    def requires_grad(self) -> bool:
+        return self._vertex is not None
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if wanted and self._vertex is None:
+            if not self.is_floating_point():
+                raise RuntimeError(f"only floating point tensors can require grad: {self.dtype}")
+            self._vertex = Vertex(self)
+        elif not wanted and self._vertex is not None:
+            if not self.is_leaf:
+                raise RuntimeError("requires_grad can only be changed on a leaf: use .detach()")
+            self._vertex.keeps_grad = False
+            self._vertex = None
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        self.requires_grad = requires_grad
+        return self
+
+    @property
+    def grad_fn(self) -> Node | None:
+        """The node of the op that made this tensor. A leaf has none."""
+        return self._vertex if isinstance(self._vertex, Node) else None
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.grad_fn is None
+
+    def retain_grad(self) -> None:
+        """Fill this tensor's `grad` too. By default only leaves keep theirs."""
+        if self._vertex is None:
+            raise RuntimeError("can't retain_grad on a tensor that has requires_grad=False")
+        self._vertex.keeps_grad = True
+
+    def detach(self) -> Tensor:
+        """The same memory, outside the graph: no gradient flows back through it."""
+        detached = wrap(self.array)
+        detached._memory = self._memory
+        return detached
+
+    @property
+    def data(self) -> Tensor:
+        """Like `detach()`, except that backward does not notice edits made through it."""
+        return wrap(self.array)
+
+    @data.setter
+    def data(self, other: Tensor) -> None:
+        if not isinstance(other, Tensor):
+            raise TypeError(f".data takes a Tensor, not {type(other).__name__}: use tensor(...)")
+        self.array = other.array
+
+    # Arithmetic
+
+    def add(self, other: Operand, *, alpha: float = 1) -> Tensor:
+        return apply(arithmetic.Add(), *promote(self, other if alpha == 1 else alpha * other))
+
+    def mul(self, other: Operand) -> Tensor:
+        return apply(arithmetic.Mul(), *promote(self, other))
+
+    def sub(self, other: Operand, *, alpha: float = 1) -> Tensor:
+        return apply(arithmetic.Sub(), *promote(self, other if alpha == 1 else alpha * other))
+
+    def div(self, other: Operand) -> Tensor:
+        a, b = promote(self, other)
+        return apply(arithmetic.Div(), a._floating(), b._floating())
+
+    def pow(self, exponent: Operand) -> Tensor:
+        return apply(arithmetic.Pow(), *promote(self, exponent))
+
+    def neg(self) -> Tensor:
+        return apply(arithmetic.Neg(), self)
+
+    def matmul(self, other: Tensor) -> Tensor:
+        check_same_dtype("matmul", self, other)
+        if self.ndim > 2 and other.ndim == 2:  # one large product instead of a batch of small ones
+            return apply(matrix.Linear(), self, other.t())
+        return apply(matrix.MatMul(), self, other)
+
+    __add__ = __radd__ = add
+    __mul__ = __rmul__ = mul
+    __sub__ = sub
+    __truediv__ = div
+    __pow__ = pow
+    __neg__ = neg
+    __matmul__ = matmul
+
+    def __rsub__(self, other: Operand) -> Tensor:
+        return Tensor.sub(*promote(other, self))
+
+    def __rtruediv__(self, other: Operand) -> Tensor:
+        return Tensor.div(*promote(other, self))
+
+    def __rpow__(self, other: Operand) -> Tensor:
+        return Tensor.pow(*promote(other, self))
+
+    def exp(self) -> Tensor:
+        return apply(arithmetic.Exp(), self._floating())
+
+    def log(self) -> Tensor:
+        return apply(arithmetic.Log(), self._floating())
+
+    def sqrt(self) -> Tensor:
+        return apply(arithmetic.Sqrt(), self._floating())
+
+    def sin(self) -> Tensor:
+        return apply(arithmetic.Sin(), self._floating())
+
+    def cos(self) -> Tensor:
+        return apply(arithmetic.Cos(), self._floating())
+
+    def abs(self) -> Tensor:
+        return apply(arithmetic.Abs(), self)
+
+    __abs__ = abs
+
+    def square(self) -> Tensor:
+        return self * self
+
+    def maximum(self, other: Tensor) -> Tensor:
+        return apply(arithmetic.Maximum(), *promote(self, other))
+
+    def minimum(self, other: Tensor) -> Tensor:
+        return apply(arithmetic.Minimum(), *promote(self, other))
+
+    def clamp(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+        if min is None and max is None:
+            raise RuntimeError("clamp needs at least one of min and max")
+        raised = self if min is None else apply(arithmetic.ClampMin(), *promote(self, min))
+        return raised if max is None else apply(arithmetic.ClampMax(), *promote(raised, max))
+
+    # Activations
+
+    def relu(self) -> Tensor:
+        return apply(activations.ReLU(), self)
+
+    def sigmoid(self) -> Tensor:
+        return apply(activations.Sigmoid(), self._floating())
+
+    def tanh(self) -> Tensor:
+        return apply(activations.Tanh(), self._floating())
+
+    def erf(self) -> Tensor:
+        return apply(activations.Erf(), self._floating())
+
+    def softmax(self, dim: int) -> Tensor:
+        return apply(activations.Softmax(as_dims(dim, self.ndim)), self._floating())
+
+    def log_softmax(self, dim: int) -> Tensor:
+        return apply(activations.LogSoftmax(as_dims(dim, self.ndim)), self._floating())
+
+    # Reductions
+
+    def sum(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        terms = self if self.is_floating_point() else self.long()
+        return apply(reductions.Sum(as_dims(dim, self.ndim), keepdim), terms)
+
+    def mean(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        if not self.is_floating_point():
+            raise RuntimeError(f"mean needs floating point input, got {self.dtype}: use .float()")
+        return apply(reductions.Mean(as_dims(dim, self.ndim), keepdim), self)
+
+    def var(
+        self,
+        dim: Dims = None,
+        unbiased: bool = True,
+        keepdim: bool = False,
+        *,
+        correction: float | None = None,
+    ) -> Tensor:
+        if dim is True or dim is False:  # PyTorch reads var(False) as var(unbiased=False)
+            return self.var(unbiased=dim)
+        lost = int(unbiased) if correction is None else correction
+        return apply(reductions.Var(as_dims(dim, self.ndim), keepdim, lost), self._floating())
+
+    def std(self, *args: Any, **kwargs: Any) -> Tensor:
+        """Takes the arguments of `var`. Where all values are equal, the gradient counts as 0."""
+        variance = self.var(*args, **kwargs)
+        return variance.masked_fill(variance == 0, 0).sqrt()
+
+    def norm(self, p: float = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        if p == 2:
+            return apply(reductions.Norm(as_dims(dim, self.ndim), keepdim), self._floating())
+        if p == math.inf:
+            return self.abs().amax(dim, keepdim)
+        if p == 1:
+            return self.abs().sum(dim, keepdim)
+        raise NotImplementedError(f"norm supports p = 1, 2 and inf, not {p!r}")
+
+    def logsumexp(self, dim: Dims, keepdim: bool = False) -> Tensor:
+        return apply(reductions.LogSumExp(as_dims(dim, self.ndim), keepdim), self._floating())
+
+    def amax(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        return apply(reductions.Max(as_dims(dim, self.ndim), keepdim), self)
+
+    def amin(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        return apply(reductions.Min(as_dims(dim, self.ndim), keepdim), self)
+
+    def max(self, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+        """The largest value; along `dim`, `(values, indices)`; with a tensor, `maximum`."""
+        if isinstance(dim, Tensor):
+            return self.maximum(dim)
+        return self.amax() if dim is None else self._picked(dim, self.argmax(dim, True), keepdim)
+
+    def min(self, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+        """The smallest value; along `dim`, `(values, indices)`; with a tensor, `minimum`."""
+        if isinstance(dim, Tensor):
+            return self.minimum(dim)
+        return self.amin() if dim is None else self._picked(dim, self.argmin(dim, True), keepdim)
+
+    def sort(self, dim: int = -1, descending: bool = False) -> Picked:
+        return self._picked(dim, self.argsort(dim, descending))
+
+    def topk(self, k: int, dim: int = -1, largest: bool = True) -> Picked:
+        return self._picked(dim, self.argsort(dim, largest).narrow(dim, 0, k))
+
+    def _picked(self, dim: int, indices: Tensor, keepdim: bool = True) -> Picked:
+        values = self.gather(dim, indices)
+        if keepdim:
+            return Picked(values, indices)
+        return Picked(values.squeeze(dim), indices.squeeze(dim))
+
+    # Shapes. The results are views: they share this tensor's memory wherever NumPy can.
+
+    def reshape(self, *sizes: Sizes) -> Tensor:
+        return apply(shape.Reshape(as_shape(sizes)), self)
+
+    view = reshape
+
+    def transpose(self, dim0: int, dim1: int) -> Tensor:
+        op = matrix.Transpose(as_dim(dim0, self.ndim), as_dim(dim1, self.ndim))
+        return apply(op, self) if self.ndim else self.reshape(())
+
+    def t(self) -> Tensor:
+        if self.ndim > 2:
+            raise ShapeError(f"t() needs at most 2 dimensions, got {self.shape}: use transpose")
+        return self.transpose(0, -1)
+
+    @property
+    def T(self) -> Tensor:
+        return self.t() if self.ndim <= 2 else self.permute(range(self.ndim)[::-1])
+
+    def permute(self, *dims: Sizes) -> Tensor:
+        return apply(shape.Permute(tuple(as_dim(dim, self.ndim) for dim in as_shape(dims))), self)
+
+    def squeeze(self, dim: Dims = None) -> Tensor:
+        dims = as_dims(dim, self.ndim)
+        return self.reshape([n for at, n in enumerate(self.shape) if n != 1 or at not in dims])
+
+    def unsqueeze(self, dim: int) -> Tensor:
+        at = as_dim(dim, self.ndim + 1)
+        return self.reshape(*self.shape[:at], 1, *self.shape[at:])
+
+    def flatten(self, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+        start, end = as_dim(start_dim, self.ndim), as_dim(end_dim, self.ndim) + 1
+        if start >= end:
+            raise ShapeError("flatten needs start_dim to come before end_dim")
+        sizes = self.shape
+        return self.reshape(*sizes[:start], math.prod(sizes[start:end]), *sizes[end:])
+
+    def expand(self, *sizes: Sizes) -> Tensor:
+        return apply(shape.Expand(expanded_shape(self.shape, as_shape(sizes))), self)
+
+    def narrow(self, dim: int, start: int, length: int) -> Tensor:
+        size = self.size(dim)
+        first = start + size if start < 0 else start
+        if not 0 <= first <= first + length <= size:
+            raise ShapeError(f"cannot take {length} elements at {start} from a length of {size}")
+        return self[(slice(None),) * as_dim(dim, self.ndim) + (slice(first, first + length),)]
+
+    def split(self, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
+        return tuple(self.narrow(dim, *part) for part in split_bounds(self.size(dim), split_size))
+
+    def chunk(self, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+        return self.split(math.ceil(self.size(dim) / chunks) or [0] * chunks, dim)
+
+    def clone(self) -> Tensor:
+        return apply(arithmetic.Copy(self.dtype), self)
+
+    def contiguous(self) -> Tensor:
+        return self if self.array.flags.c_contiguous else self.clone()
+
+    # Indexing
+
+    def __getitem__(self, index: Any) -> Tensor:
+        return apply(indexing.Index(as_index(index, self.shape)), self)
+
+    def gather(self, dim: int, index: Tensor) -> Tensor:
+        dim = as_dim(dim, self.ndim)
+        if index.ndim != self.ndim:
+            raise ShapeError(f"gather needs equal ranks, got {self.shape} and index {index.shape}")
+        check_ids(index.array, self.shape[dim] if self.ndim else 1, "gather", "index")
+        return apply(indexing.Gather(dim), self, index)
+
+    def where(self, condition: Tensor, other: Operand) -> Tensor:
+        if condition.dtype != dtypes.bool_:
+            raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
+        return apply(indexing.Where(), condition, *promote(self, other))
+
+    def masked_fill(self, mask: Tensor, value: Operand) -> Tensor:
+        return as_operand(value, self.dtype).where(mask, self)
+
+    # Questions about the values. They have no gradient, so NumPy answers them directly.
+
+    def eq(self, other: Operand) -> Tensor:
+        return _elementwise(np.equal, self, other)
+
+    def ne(self, other: Operand) -> Tensor:
+        return _elementwise(np.not_equal, self, other)
+
+    def lt(self, other: Operand) -> Tensor:
+        return _elementwise(np.less, self, other)
+
+    def le(self, other: Operand) -> Tensor:
+        return _elementwise(np.less_equal, self, other)
+
+    def gt(self, other: Operand) -> Tensor:
+        return _elementwise(np.greater, self, other)
+
+    def ge(self, other: Operand) -> Tensor:
+        return _elementwise(np.greater_equal, self, other)
+
+    __lt__, __le__, __gt__, __ge__ = lt, le, gt, ge
+
+    def __eq__(self, other: Any) -> Any:
+        return self.eq(other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return self.ne(other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    __hash__ = object.__hash__  # by identity, so that a parameter can be a key
+
+    def __and__(self, other: Operand) -> Tensor:
+        return _elementwise(np.bitwise_and, self, other)
+
+    def __or__(self, other: Operand) -> Tensor:
+        return _elementwise(np.bitwise_or, self, other)
+
+    def __invert__(self) -> Tensor:
+        return wrap(np.asarray(~self.array))
+
+    def isnan(self) -> Tensor:
+        return wrap(np.asarray(np.isnan(self.array)))
+
+    def isinf(self) -> Tensor:
+        return wrap(np.asarray(np.isinf(self.array)))
+
+    def isfinite(self) -> Tensor:
+        return wrap(np.asarray(np.isfinite(self.array)))
+
+    def any(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        return wrap(np.asarray(self.array.any(as_dims(dim, self.ndim), keepdims=keepdim)))
+
+    def all(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        return wrap(np.asarray(self.array.all(as_dims(dim, self.ndim), keepdims=keepdim)))
+
+    def argmax(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
+        return wrap(np.asarray(np.argmax(self.array, dim, keepdims=keepdim)))
+
+    def argmin(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
+        return wrap(np.asarray(np.argmin(self.array, dim, keepdims=keepdim)))
+
+    def argsort(self, dim: int = -1, descending: bool = False) -> Tensor:
+        if not descending:
+            return wrap(self.array.argsort(dim, stable=True))
+        # Sorting the mirror image keeps equal values in their order.
+        from_the_end = np.flip(self.array, dim).argsort(dim, stable=True)
+        return wrap(self.size(dim) - 1 - np.flip(from_the_end, dim))
+
+    # In-place edits. Outside the graph they simply write; inside it, see `_edit`.
+
+    def add_(self, other: Operand, *, alpha: float = 1) -> Self:
+        return self._edit(Tensor.add, other if alpha == 1 else alpha * other, reads_self=False)
+
+    def sub_(self, other: Operand, *, alpha: float = 1) -> Self:
+        return self._edit(Tensor.sub, other if alpha == 1 else alpha * other, reads_self=False)
+
+    def mul_(self, other: Operand) -> Self:
+        return self._edit(Tensor.mul, other)
+
+    def div_(self, other: Operand) -> Self:
+        return self._edit(Tensor.div, other)
+
+    __iadd__, __isub__, __imul__, __itruediv__ = add_, sub_, mul_, div_
+
+    def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
+        return self._edit(Tensor.clamp, min, max)
+
+    def masked_fill_(self, mask: Tensor, value: Operand) -> Self:
+        return self._edit(Tensor.masked_fill, mask, value, reads_self=False)
+
+    def __setitem__(self, index: Any, value: Operand) -> None:
+        op = indexing.IndexPut(as_index(index, self.shape))
+        values = as_operand(value, self.dtype)
+        if mode.grad_enabled and (self.requires_grad or values.requires_grad):
+            while values.ndim and len(values) == 1:  # x[0] = v takes a v of shape (1, n) too
+                values = values.squeeze(0)
+            self._edit(lambda x, v: apply(op, x, v), values, reads_self=False)
+        else:
+            self._write(op.index, values.array)
+
+    def copy_(self, source: Operand) -> Self:
+        self[...] = source
+        return self
+
+    fill_ = copy_
+
+    def zero_(self) -> Self:
+        return self.fill_(0)
+
+    def uniform_(self, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> Self:
+        return self.copy_(numpy_rng(generator).uniform(a, b, self.shape))
+
+    def normal_(
+        self, mean: float = 0, std: float = 1, *, generator: Generator | None = None
+    ) -> Self:
+        return self.copy_(numpy_rng(generator).normal(mean, std, self.shape))
+
+    def _edit(self, compute: Callable[..., Tensor], *others: Any, reads_self: bool = True) -> Self:
+        """Run the ordinary op, write its result here, and point this tensor at the new node."""
+        needs_grad = self.requires_grad or any(getattr(t, "requires_grad", False) for t in others)
+        if mode.grad_enabled and needs_grad:
+            self._check_tracked_edit()
+            before = self.clone() if reads_self else self  # the rule will want the old values
+            result = compute(before, *(before if other is self else other for other in others))
+        else:
+            result = compute(self, *others)
+        if result.shape != self.shape:
+            raise ShapeError(f"cannot write shape {result.shape} in place into {self.shape}")
+        if dtypes.KIND_RANK[result.dtype.kind] > dtypes.KIND_RANK[self.dtype.kind]:
+            raise RuntimeError(f"cannot write {result.dtype} in place into {self.dtype}")
+        result = result.to(self.dtype)
+        self._write(..., result.array)
+        if node := result.grad_fn:
+            if old := self._vertex:
+                node.keeps_grad, old.keeps_grad = old.keeps_grad, False
+            node.tensor = weakref.ref(self)
+            node.saved[0] = self.array  # so that a loop of x[t] = h does not keep T copies of x
+            self._vertex = node
+        return self
+
+    def _check_tracked_edit(self) -> None:
+        if self.requires_grad and self.is_leaf:
+            raise RuntimeError(
+                "a leaf tensor that requires grad cannot be edited in-place: "
+                "update it under `with no_grad():`, or make a new tensor, as in y = x + v"
+            )
+        views = self._memory.views or ()
+        if len(views) > 1 and id(self) in views:
+            raise RuntimeError(
+                "an in-place edit of a view, or of a tensor with live views, cannot be tracked: "
+                "write x = x + v or x[i] = x[i] + v instead of +=, x[i, j] = v instead of "
+                "x[i][j] = v, or edit a .clone()"
+            )
+
+    def _write(self, index: Any, values: Array) -> None:
+        if not self.array.flags.writeable:
+            raise RuntimeError("cannot edit an expanded or read-only tensor: .clone() it first")
+        try:
+            self.array[index] = values
+        except ValueError as error:
+            raise ShapeError(f"cannot assign into shape {self.shape}: {error}") from error
+        self._memory.mark_edited()
+
+    def _join_if_view(self, inputs: Sequence[Tensor]) -> None:
+        """A view shares its source's Memory, so that an edit of either counts for both."""
+        for source in inputs:
+            if np.may_share_memory(self.array, source.array):
+                self._memory = memory = source._memory
+                if memory.views is None:
+                    memory.views = weakref.WeakValueDictionary()
+                memory.views[id(source)], memory.views[id(self)] = source, self
+                return
+
+    # Looking at a tensor, and leaving for Python or NumPy
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.array.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self.array.ndim
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[as_dim(dim, self.ndim)]
+
+    def numel(self) -> int:
+        return self.array.size
+
+    def is_floating_point(self) -> bool:
+        return self.array.dtype.kind == "f"
+
+    def item(self) -> Any:
+        if self.array.size != 1:
+            raise ShapeError(f"a tensor of shape {self.shape} is not one number")
+        return self.array.item()
+
+    def tolist(self) -> Any:
+        return self.array.tolist()
+
+    def numpy(self) -> Array:
+        if self.requires_grad and mode.grad_enabled:
+            raise RuntimeError("this tensor requires grad: use tensor.detach().numpy()")
+        return self.array
+
+    def to_dense(self) -> Tensor:
+        return self
+
+    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    __array_priority__ = 1000  # so that `np.float32(3) * x` comes to our __rmul__
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[row] for row in range(len(self)))
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool(self.eq(value).any())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __index__(self) -> int:
+        if self.is_floating_point() or self.array.size != 1:
+            raise TypeError("only an integer tensor with one element can be an index")
+        return int(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if self.ndim == 0 or spec else repr(self)
+
+    def __repr__(self) -> str:
+        if self.grad_fn:
+            return tensor_repr(self.array, [f"grad_fn={self.grad_fn}"])
+        return tensor_repr(self.array, ["requires_grad=True"] if self.requires_grad else [])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles take the values, and leave the graph behind."""
+        return {**vars(self), "_vertex": self.requires_grad, "_memory": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _vertex=None, _memory=Memory())
+        self.requires_grad = state["_vertex"]
+
+    # Dtypes and devices
+
+    device = "cpu"
+
+    def to(self, *targets: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:
+        """Cast to a dtype, or to another tensor's. The only device is "cpu"."""
+        for target in (*targets, device):
+            if isinstance(target, str):
+                check_device(target)
+            elif target is not None:
+                dtype = target.dtype if isinstance(target, Tensor) else np.dtype(target)
+        return self if dtype is None or dtype == self.dtype else apply(arithmetic.Copy(dtype), self)
+
+    def cpu(self) -> Tensor:
+        return self
+
+    def _floating(self) -> Tensor:
+        return self if self.array.dtype.kind == "f" else self.float()
+
+    def double(self) -> Tensor:
+        return self.to(dtypes.float64)
+
+    def long(self) -> Tensor:
+        return self.to(dtypes.int64)
+
+    def float(self) -> Tensor:
+        return self.to(dtypes.float32)
+
+    def int(self) -> Tensor:
+        return self.to(dtypes.int32)
+
+    def bool(self) -> Tensor:
+        return self.to(dtypes.bool_)
+
+
+class Picked(NamedTuple):
+    """What `max(dim)`, `min(dim)`, `sort` and `topk` return."""
+
+    values: Tensor
+    indices: Tensor
+
+
+class SparseGrad(Tensor):
+    """The `grad` of an `Embedding(sparse=True)`: only the rows that were looked up.
+
+    Optimizers and clipping work on `rows`. Any other op sees the dense table.
+    """
+
+    is_sparse = True
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._memory = Memory()
+
+    @property
+    def array(self) -> Array:  # type: ignore[override]
+        table = self.rows.to_dense()
+        table.flags.writeable = False  # an edit of this copy would be lost
+        return table
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.shape
+
+    def indices(self) -> Tensor:
+        return wrap(self.rows.ids[None])
+
+    def values(self) -> Tensor:
+        return wrap(self.rows.values)
+
+    def coalesce(self) -> Self:
+        return self
+
+    def to_dense(self) -> Tensor:
+        return wrap(self.rows.to_dense())
+
+    def detach(self) -> Tensor:
+        return self
+
+    data = property(detach)
+
+    def mul_(self, other: Operand) -> Self:
+        self.values().mul_(float(other))
+        return self
+
+    def div_(self, other: Operand) -> Self:
+        self.values().div_(float(other))
+        return self
+
+    __imul__, __itruediv__ = mul_, div_
+
+    def zero_(self) -> Self:
+        self.rows = Rows(self.rows.ids[:0], self.rows.values[:0], self.shape)
+        return self
+
+    def _plus(self, more: Rows) -> SparseGrad:
+        pieces = [Piece(rows.ids, rows.values) for rows in (self.rows, more)]
+        return SparseGrad(merge_rows(pieces, self.shape))
+
+
+_OPERAND_TYPES: tuple[type[Any], ...] = (Tensor, np.ndarray, np.number, np.bool_, int, float)
+
+
+def wrap(array: Array) -> Tensor:
+    """A tensor around `array` itself, with no copy and no check."""
+    tensor = object.__new__(Tensor)
+    tensor.array = array
+    tensor._memory = Memory()
+    return tensor
+
+
+def promote(a: Operand, b: Operand) -> tuple[Tensor, Tensor]:
+    """Both operands as tensors of the dtype that their result will have."""
+    if isinstance(a, Tensor):
+        if isinstance(b, Tensor):
+            if a.array.dtype == b.array.dtype:
+                return a, b
+        elif isinstance(b, int | float) and a.array.dtype.kind == "f":
+            return a, wrap(np.array(b, a.array.dtype))
+    for operand in (a, b):
+        if not isinstance(operand, _OPERAND_TYPES):
+            raise TypeError(f"expected a tensor or a number, got {type(operand).__name__}")
+    dtype = dtypes.result_type(*(x.array if isinstance(x, Tensor) else x for x in (a, b)))
+    return as_operand(a, dtype), as_operand(b, dtype)
+
+
+def as_operand(value: Operand, dtype: DType) -> Tensor:
+    return value.to(dtype) if isinstance(value, Tensor) else wrap(np.array(value, dtype))
+
+
+def check_same_dtype(user: str, *tensors: Tensor) -> None:
+    """Products do not promote, so one stray float64 array cannot halve the speed of a model."""
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{user} needs tensors, got {type(tensor).__name__}: use tensor(...)")
+        if tensor.array.dtype != tensors[0].array.dtype:
+            raise RuntimeError(
+                f"{user} needs one dtype, got {tensors[0].dtype} and {tensor.dtype}: "
+                "convert with .float() or .double()"
+            )
+
+
+def check_device(device: str | None) -> None:
+    if device not in (None, "cpu"):
+        raise RuntimeError(f"tinygrad_nlp runs on the CPU only, so it has no device {device!r}")
+
+
+def _elementwise(function: np.ufunc, a: Tensor, b: Operand) -> Tensor:
+    left, right = promote(a, b)
+    try:
+        return wrap(np.asarray(function(left.array, right.array)))
+    except ValueError as error:
+        raise ShapeError(f"{function.__name__} got shapes {a.shape} and {right.shape}") from error
+
+
+def _naming_the_op(error: Exception, op: Op, arrays: list[Array]) -> Exception:
+    shapes = " and ".join(str(array.shape) for array in arrays)
+    kind = IndexError if isinstance(error, IndexError) else ShapeError
+    return kind(f"{type(op).__name__} got input of shape {shapes}: {error}")

@@ -1,0 +1,6 @@
+"""The gradient-check suite: a table of every op, and the check that runs over it."""
+
+from tinygrad_nlp.testing.op_table import OP_TABLE, OpRow
+from tinygrad_nlp.testing.samplers import Sample
+
+__all__ = ["OP_TABLE", "OpRow", "Sample"]
