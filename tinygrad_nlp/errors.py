@@ -1,5 +1,8 @@
 """The errors that this package defines."""
 
+import importlib
+from types import ModuleType
+
 __all__ = ["InputError", "ShapeError"]
 
 
@@ -9,3 +12,14 @@ class ShapeError(RuntimeError, ValueError):
 
 class InputError(ValueError):
     """A fault in the user's files or settings. Commands print the message without a traceback."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"this needs {module.partition('.')[0]}, from the extra '{extra}'. "
+            f'In your clone of tinygrad_nlp, run: pip install ".[{extra}]"'
+        ) from error

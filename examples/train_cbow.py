@@ -1,0 +1,86 @@
+"""Train a bag-of-words classifier with the whole loop spelled out: loss, backward, step.
+
+python examples/train_cbow.py [--data FILE_OR_FOLDER_OR_HUB_ID]
+"""
+
+import argparse
+import copy
+import sys
+
+import tinygrad_nlp as torch
+import tinygrad_nlp.nn.functional as F
+from tinygrad_nlp import nn
+from tinygrad_nlp.data import Split, load_dataset
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
+
+parser = argparse.ArgumentParser(description="Train CBOW, with the loop spelled out.")
+parser.add_argument("--data", help="by default, the built-in synthetic reviews")
+parser.add_argument("--epochs", type=int, default=5)
+parser.add_argument("--seed", type=int, default=0)
+args = parser.parse_args()
+torch.manual_seed(args.seed)
+
+# 1. Texts and labels, in three splits.
+try:
+    data = load_dataset(args.data)
+except InputError as error:
+    sys.exit(f"Error: {error}")
+print(f"{len(data.train):,} training texts from {data.name}", "(synthetic)" * data.synthetic)
+
+# 2. Texts become tokens, and tokens become ids. Only the training split makes the vocabulary.
+tokenizer = WordTokenizer()
+vocabulary = Vocabulary.build(map(tokenizer.tokenize, data.train.texts), min_freq=2)
+class_ids = {label: id for id, label in enumerate(data.labels)}
+
+
+def encode(split: Split) -> tuple[Documents, torch.Tensor]:
+    texts = Documents.from_ids(vocabulary.encode(tokenizer.tokenize(t)) for t in split.texts)
+    # A label that training never saw gets -1, which no prediction equals.
+    return texts, torch.tensor([class_ids.get(label, -1) for label in split.labels])
+
+
+# 3. The model: average the word vectors of a text, and give each class a score.
+class CBOW(nn.Module):
+    def __init__(self, vocab_size: int, width: int, classes: int) -> None:
+        super().__init__()
+        self.embedding = nn.EmbeddingBag(vocab_size, width, mode="mean", sparse=True)
+        self.output = nn.Linear(width, classes)
+        nn.init.normal_(self.embedding.weight, std=0.1)  # so rare words are not mostly noise
+
+    def forward(self, ids: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
+        return self.output(self.embedding(ids, offsets))
+
+
+model = CBOW(len(vocabulary), 64, len(data.labels))
+optimizer = torch.optim.AdamW(model.parameters(), lr=2e-3)
+
+
+@torch.no_grad()
+def accuracy(texts: Documents, targets: torch.Tensor) -> float:
+    scores = model(*texts.batch(torch.arange(len(texts))))
+    return (scores.argmax(dim=1) == targets).float().mean().item()
+
+
+# 4. Training.
+(texts, targets), validation = encode(data.train), encode(data.validation)
+best_accuracy, best_weights = -1.0, model.state_dict()
+for epoch in range(1, args.epochs + 1):
+    total_loss = 0.0
+    for rows in torch.randperm(len(texts)).split(64):
+        scores = model(*texts.batch(rows))  # forward, which records the graph
+        loss = F.cross_entropy(scores, targets[rows])  # how wrong the scores are
+        optimizer.zero_grad()  # forget the last step's gradients
+        loss.backward()  # how the loss changes with each weight
+        optimizer.step()  # move each weight a little the other way
+        total_loss += loss.item() * len(rows)
+
+    score = accuracy(*validation)
+    print(f"epoch {epoch}: loss {total_loss / len(texts):.4f}, validation accuracy {score:.2%}")
+    if score > best_accuracy:
+        best_accuracy, best_weights = score, copy.deepcopy(model.state_dict())
+
+# 5. The test split is scored once, with the weights that did best on validation.
+model.load_state_dict(best_weights)
+if data.test:
+    print(f"test accuracy {accuracy(*encode(data.test)):.2%}")

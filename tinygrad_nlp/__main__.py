@@ -1,0 +1,4 @@
+from tinygrad_nlp.cli import main
+
+if __name__ == "__main__":
+    main()

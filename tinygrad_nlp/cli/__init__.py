@@ -1,0 +1,50 @@
+"""The `tinygrad-nlp` command. Each subcommand is a thin layer over the Python API."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from tinygrad_nlp import __version__
+from tinygrad_nlp.cli import classify, tokens
+from tinygrad_nlp.cli.output import log_to_stderr
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.printing import printable
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help=f"tinygrad_nlp {__version__}: train and inspect small NLP models on a NumPy autograd.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(classify.train)
+app.command()(classify.evaluate)
+app.command()(classify.predict)
+app.command()(classify.compare)
+app.command()(tokens.tokenize)
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a terminal may lack the letters of a text
+            stream.reconfigure(errors="backslashreplace")
+    args = sys.argv[1:] if args is None else args
+    try:
+        with log_to_stderr():
+            sys.exit(app(args or ["--help"], prog_name="tinygrad-nlp", standalone_mode=False))
+    except InputError as error:
+        _fail(str(error), 1)
+    except MemoryError:
+        _fail("out of memory. Use a smaller model, batch or file.", 1)
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See --help.", 2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("Error:", "\n".join(map(printable, message.split("\n", 1))), file=sys.stderr)
+    sys.exit(status)

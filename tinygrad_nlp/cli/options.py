@@ -1,0 +1,104 @@
+"""Options that several commands share, and one option for each field of a Settings class."""
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from tinygrad_nlp.data import ReadOptions
+from tinygrad_nlp.data.lines import as_utf8
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.recipes.settings import BaseSettings, flag, plain_type
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="A model made by train --out.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw learning curves (PNG, SVG).")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the stopped run for --out.")]
+
+READ_OPTIONS = {
+    "text_column": "The column of the texts. By default: text, sentence or review.",
+    "label_column": "The column of the labels. By default: label, sentiment or class.",
+    "encoding": "The encoding of the files, if it is not UTF-8.",
+    "config": "The configuration of a Hub data set.",
+}
+
+
+def with_settings(
+    settings: type[BaseSettings], without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Add an option for each setting. The command gets them in `**options`, None if not given."""
+    parameters = []
+    for each in fields(settings):
+        choices = each.metadata["choices"]
+        special = [
+            f"{model}: {d[each.name]}"
+            for model, d in settings.MODEL_DEFAULTS.items()
+            if each.name in d
+        ]
+        default = (
+            ""
+            if each.default is None
+            else f" [default: {'; '.join([str(each.default), *special])}]"
+        )
+        option = typer.Option(
+            help=each.metadata["help"] + default, metavar=choices and "|".join(choices)
+        )
+        if each.name not in without:
+            parameters.append(_parameter(each.name, plain_type(each.type), option))
+    return lambda command: _extended(command, parameters)
+
+
+def with_read_options(command: Command) -> Command:
+    options = [
+        _parameter(name, str, typer.Option(help=help)) for name, help in READ_OPTIONS.items()
+    ]
+    return _extended(command, options)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The settings that the user gave, and their options for reading as `read`."""
+    chosen = {name: value for name, value in options.items() if value is not None}
+    read = {name: as_utf8(chosen.pop(name)) for name in READ_OPTIONS if name in chosen}
+    return {**chosen, "read": ReadOptions(**read)}
+
+
+def parse_list(text: str, kind: type, option: str) -> list[Any]:
+    convert: Any = {"true": True, "false": False}.__getitem__ if kind is bool else kind
+    try:
+        return [convert(item.strip()) for item in text.split(",") if item.strip()]
+    except (ValueError, KeyError) as error:
+        expected = {int: "whole numbers", float: "numbers", bool: "true or false"}[kind]
+        raise InputError(f"{option} needs {expected} between commas, got {text!r}") from error
+
+
+def parse_variations(requests: list[str], settings: type[BaseSettings]) -> dict[str, list[Any]]:
+    """["lr=0.1,0.01"] as {"lr": [0.1, 0.01]}."""
+    kinds = {each.name: plain_type(each.type) for each in fields(settings)}
+    varied = {}
+    for request in requests:
+        name, _, values = request.partition("=")
+        name = name.strip(" -").replace("-", "_")
+        if name not in kinds or name in varied:
+            raise InputError("--vary needs a setting, once, and its values, such as lr=0.01,0.001")
+        varied[name] = parse_list(values, kinds[name], f"--vary {flag(name)[2:]}")
+    return varied
+
+
+def _parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _extended(command: Command, parameters: list[inspect.Parameter]) -> Command:
+    """Typer reads a command's options from its signature."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    vars(command)["__signature__"] = inspect.Signature(own + parameters)
+    return command

@@ -1,0 +1,55 @@
+"""Results go to standard output, and all else to standard error. Users' text stays text."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tinygrad_nlp.printing import format_table, printable
+
+log = logging.getLogger("tinygrad_nlp")
+
+
+def say(line: str = "") -> None:
+    print(printable(line))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    print(format_table(header, rows, left), end="\n\n")
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        # sys.stderr is looked up each time, since a progress bar swaps it to stay below the text.
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def log_to_stderr() -> Iterator[None]:
+    handler, level = _Handler(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
+def offering_resume(out: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        advice = (
+            "Run the same command with --resume." if out else "With --out, a run can be resumed."
+        )
+        log.info(f"Stopped. {advice}")
+        raise

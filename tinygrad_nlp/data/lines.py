@@ -1,0 +1,75 @@
+"""The one place where a file's bytes become text."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from tinygrad_nlp.data.rows import MAX_RECORD, too_long
+from tinygrad_nlp.errors import InputError
+
+# Bytes that do not decode come through as these, so that the error can name their line.
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def format_suffix(path: Path) -> str:
+    """ ".csv" for both reviews.csv and REVIEWS.CSV.GZ."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not a whole gzip file. Copy or download it again.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
+
+
+def read_lines(path: Path, encoding: str, limit: int = MAX_RECORD) -> Iterator[str]:
+    """The file's lines. Whatever ended them in the file, they end in "\\n" here."""
+    with open_bytes(path) as file:
+        yield from decode_lines(file, str(path), encoding, limit)
+
+
+def decode_lines(
+    file: IO[bytes], source: str, encoding: str, limit: int = MAX_RECORD
+) -> Iterator[str]:
+    number = 1
+    try:
+        with _as_text(file, encoding) as text:
+            while line := text.readline(limit + 1):
+                if len(line) > limit:
+                    raise too_long(source, f"line {number}")
+                # UTF-16 read as UTF-8 decodes without complaint, with a NUL after every letter.
+                if (not line.isascii() and _UNDECODED.search(line)) or (
+                    number == 1 and "\0" in line
+                ):
+                    raise UnicodeError
+                yield line
+                number += 1
+    except UnicodeError as error:
+        raise InputError(
+            f"{source}, line {number}: not {encoding.upper()} text. Save it as UTF-8, or name its "
+            "encoding, such as --encoding cp1252 or --encoding utf-16."
+        ) from error
+
+
+def _as_text(file: IO[bytes], encoding: str) -> TextIO:
+    try:
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        return io.TextIOWrapper(file, codec, errors="surrogateescape")
+    except LookupError as error:
+        raise InputError(f"unknown --encoding {encoding!r}: try utf-8, cp1252 or utf-16") from error
+
+
+def as_utf8(name: str) -> str:
+    """Under an ASCII locale, file names and arguments arrive with their other bytes undecoded."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")

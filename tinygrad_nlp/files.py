@@ -1,0 +1,50 @@
+"""Writing files so that a kill or a full disk leaves the previous version whole."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from tinygrad_nlp.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` in one step, once it is complete."""
+    check_writable(path)
+    target = Path(path).resolve()  # through a link, replace what it points at
+    draft = target.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot write: {error.strerror}. Any earlier version is unchanged; "
+            "free some space or choose another path."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Call this before long work, so that its result has somewhere to go."""
+    target = Path(path)
+    try:
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            raise InputError(f"{path}: cannot write: it is a folder or read-only. Name a file.")
+        tempfile.TemporaryFile(dir=target.resolve().parent).close()
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot write: {error.strerror}. Choose a file in a folder that exists "
+            "and that you can write to."
+        ) from error

@@ -1,0 +1,14 @@
+"""How good a model is, and how sure we can be that one is better than another."""
+
+from tinygrad_nlp.metrics.classification import (
+    ClassificationReport,
+    LabelScores,
+    classification_report,
+    confusion_matrix,
+)
+from tinygrad_nlp.metrics.significance import confidence_interval, welch_p_value
+
+__all__ = [
+    "ClassificationReport", "LabelScores", "classification_report", "confusion_matrix",
+    "confidence_interval", "welch_p_value",
+]  # fmt: skip

@@ -1,0 +1,62 @@
+"""Accuracy, precision, recall and F1, all read off the confusion matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.subscripts import check_ids
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    precision: float  # of the texts given this label, the share that truly have it
+    recall: float  # of the texts that truly have it, the share that were given it
+    f1: float  # the harmonic mean of the two
+    support: int  # how many texts truly have it
+
+
+@dataclass(frozen=True)
+class ClassificationReport:
+    """Precision, recall and F1 are macro averages: each label that occurs counts equally."""
+
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    per_label: dict[str, LabelScores]
+    confusion_matrix: list[list[int]]
+
+
+def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, num_classes: int) -> Array:
+    """Entry [i, j] counts the examples of class i that were predicted as class j."""
+    rows, columns = np.asarray(truth), np.asarray(predicted)
+    if rows.shape != columns.shape or not rows.size:
+        raise ValueError(f"expected one prediction per example: {columns.shape} for {rows.shape}")
+    check_ids(np.stack([rows, columns]), num_classes, "confusion_matrix", "class")
+    counts = np.zeros((num_classes, num_classes), np.int64)
+    np.add.at(counts, (rows, columns), 1)
+    return counts
+
+
+def classification_report(
+    truth: ArrayLike, predicted: ArrayLike, labels: Sequence[str]
+) -> ClassificationReport:
+    """`truth` and `predicted` are positions in `labels`. A share of nothing counts as 0."""
+    counts = confusion_matrix(truth, predicted, len(labels))
+    right, true, given = counts.diagonal(), counts.sum(1), counts.sum(0)
+    precision = right / np.maximum(given, 1)
+    recall = right / np.maximum(true, 1)
+    f1 = 2 * right / np.maximum(true + given, 1)
+    occurs = true + given > 0
+    columns = (precision.tolist(), recall.tolist(), f1.tolist(), true.tolist())
+    return ClassificationReport(
+        accuracy=float(right.sum() / counts.sum()),
+        precision=float(precision[occurs].mean()),
+        recall=float(recall[occurs].mean()),
+        f1=float(f1[occurs].mean()),
+        per_label={label: LabelScores(*scores) for label, *scores in zip(labels, *columns)},
+        confusion_matrix=counts.tolist(),
+    )

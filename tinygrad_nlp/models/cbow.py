@@ -1,0 +1,72 @@
+"""Continuous bags of words: look up a vector for each token, pool them, and score the classes.
+
+Both models take padded ids (batch, length), or the texts end to end with their `offsets`, and
+return scores (batch, classes). Padding is left out of the pool, and an empty text pools to zeros.
+"""
+
+from tinygrad_nlp import nn
+from tinygrad_nlp.tensor import Tensor
+
+ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "gelu": nn.GELU}
+
+
+class CBOW(nn.Module):
+    """scores = W pool(embeddings) + b. Each token adds its own vote, whatever the others are."""
+
+    def __init__(
+        self,
+        vocab_size: int,
+        num_classes: int,
+        embedding_dim: int = 128,
+        *,
+        pooling: str = "mean",
+        padding_idx: int | None = 0,
+        sparse: bool = False,
+    ) -> None:
+        super().__init__()
+        self.embedding = nn.EmbeddingBag(
+            vocab_size, embedding_dim, mode=pooling, padding_idx=padding_idx, sparse=sparse
+        )
+        self.output = nn.Linear(embedding_dim, num_classes)
+
+    def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        pooled = self.embedding(ids, offsets)
+        scores: Tensor = self.output(pooled)
+        return scores
+
+
+class DeepCBOW(nn.Module):
+    """CBOW with hidden layers, which can learn combinations such as "not good", but not order."""
+
+    def __init__(
+        self,
+        vocab_size: int,
+        num_classes: int,
+        embedding_dim: int = 128,
+        *,
+        hidden_dim: int = 128,
+        hidden_layers: int = 3,
+        activation: str = "relu",
+        dropout: float = 0.2,
+        pooling: str = "mean",
+        padding_idx: int | None = 0,
+        sparse: bool = False,
+    ) -> None:
+        super().__init__()
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, got {activation!r}")
+        self.embedding = nn.EmbeddingBag(
+            vocab_size, embedding_dim, mode=pooling, padding_idx=padding_idx, sparse=sparse
+        )
+        self.hidden = nn.Sequential()
+        width = embedding_dim
+        for _ in range(hidden_layers):
+            layer = nn.Linear(width, hidden_dim)
+            self.hidden.extend([layer, ACTIVATIONS[activation](), nn.Dropout(dropout)])
+            width = hidden_dim
+        self.output = nn.Linear(width, num_classes)
+
+    def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        pooled = self.embedding(ids, offsets)
+        scores: Tensor = self.output(self.hidden(pooled))
+        return scores

@@ -1,0 +1,1 @@
+"""Data, model and evaluation put together for a task. The commands are thin layers over these."""

@@ -1,0 +1,85 @@
+"""Where a run's results go: the model file at the end, and a checkpoint after each epoch."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike, check_writable
+from tinygrad_nlp.recipes.model_file import read_model_file, reporting_damage, write_model_file
+from tinygrad_nlp.recipes.settings import BaseSettings, flag
+from tinygrad_nlp.serialization import flatten, unflatten
+
+log = logging.getLogger(__name__)
+
+
+def check_output(out: PathLike | None, resume: bool, data: object = None) -> None:
+    """Refuse before any work is done, rather than lose it at the end."""
+    if out is None:
+        if resume:
+            raise InputError("--resume needs the --out of the run that it should continue")
+        return
+    check_writable(out)
+    if isinstance(data, str | Path) and Path(data).expanduser().resolve() == Path(out).resolve():
+        raise InputError(f"{out}: this is the data itself. Choose another file for --out.")
+
+
+class Output:
+    """The model file is only written when the run ends, so an older one survives until then."""
+
+    def __init__(self, path: PathLike, settings: BaseSettings, data: str, resume: bool) -> None:
+        self.path = Path(path)
+        self.checkpoint_path = self.path.with_name(self.path.name + ".checkpoint")
+        self.identity = {"settings": asdict(settings), "data_fingerprint": data}
+        self.resume = resume
+        check_writable(self.checkpoint_path)
+
+    def checkpoint(self, parts: Mapping[str, Any], run: Mapping[str, Any]) -> None:
+        states = {name: part.state_dict() for name, part in parts.items()}
+        tensors, layout = flatten({**states, "run": dict(run)})
+        write_model_file(
+            self.checkpoint_path, "checkpoint", tensors, layout=layout, **self.identity
+        )
+
+    def restore(self, parts: Mapping[str, Any]) -> dict[str, Any]:
+        """If the run is to be resumed, load each part's state and return the run's own."""
+        if not self.resume:
+            if self.checkpoint_path.exists():
+                log.warning(
+                    f"{self.checkpoint_path} is from an unfinished run, and will be replaced after "
+                    "this epoch. To continue that run instead, press Ctrl-C and add --resume."
+                )
+            return {}
+        if not self.checkpoint_path.exists():
+            if self.path.exists():
+                self._check_same_run(self.path, read_model_file(self.path, None)[1])
+            log.warning(f"There is no {self.checkpoint_path}, so training starts from epoch 1.")
+            return {}
+        tensors, header = read_model_file(self.checkpoint_path, "checkpoint")
+        self._check_same_run(self.checkpoint_path, header)
+        with reporting_damage(self.checkpoint_path):
+            saved = unflatten(tensors, header["layout"])
+            for name, part in parts.items():
+                part.load_state_dict(saved[name])
+            log.info(f"Resuming after epoch {len(saved['run']['history'])}.")
+            return dict(saved["run"])
+
+    def discard_checkpoint(self) -> None:
+        self.checkpoint_path.unlink(missing_ok=True)
+
+    def _check_same_run(self, path: Path, header: Mapping[str, Any]) -> None:
+        before, now = header["settings"], self.identity["settings"]
+        assert isinstance(now, dict)
+        # A setting that the file does not know came in a later release.
+        changes = [
+            f"{flag(k)} was {v}, now {now.get(k)}" for k, v in before.items() if v != now.get(k)
+        ]
+        if header.get("data_fingerprint") != self.identity["data_fingerprint"]:
+            changes.append("the data has changed")
+        if changes:
+            raise InputError(
+                f"{path}: cannot resume, since {'; '.join(changes[:3])}. "
+                "Use the same data and settings as before, or drop --resume to start again."
+            )

@@ -1,0 +1,11 @@
+"""Text classification: train a model, use it, and compare models over seeds."""
+
+from tinygrad_nlp.recipes.classification.classifier import Classifier, Evaluation, Prediction
+from tinygrad_nlp.recipes.classification.comparison import Comparison, compare
+from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.training import TrainingResult, train
+
+__all__ = [
+    "Classifier", "Comparison", "Evaluation", "Prediction", "Settings", "TrainingResult",
+    "compare", "train",
+]  # fmt: skip

@@ -1,0 +1,248 @@
+"""Comparing models over seeds, since one run's score is partly luck."""
+
+import itertools
+import logging
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from tinygrad_nlp.data import Dataset, ReadOptions
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.metrics import confidence_interval, welch_p_value
+from tinygrad_nlp.printing import format_table, printable
+from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.training import (
+    Encoded,
+    as_dataset,
+    describe_dataset,
+    encode,
+    train_on_ids,
+)
+from tinygrad_nlp.recipes.progress import progress_bar
+
+log = logging.getLogger(__name__)
+
+SIGNIFICANCE_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Run:
+    """`varied` is the setting under trial and its value. Only the chosen value gets test scores."""
+
+    model: str
+    seed: int
+    varied: dict[str, Any]
+    best_epoch: int
+    validation_accuracy: float
+    test_accuracy: float | None
+    test_accuracy_by_kind: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    confidence_interval: tuple[float, float] | None  # 95%, and None for a single seed
+
+    def __str__(self) -> str:
+        if self.confidence_interval is None:
+            return f"{self.mean:.2%}"
+        return "{:.2%} ({:.2%} to {:.2%})".format(self.mean, *self.confidence_interval)
+
+
+@dataclass(frozen=True)
+class Summary:
+    model: str
+    varied: dict[str, Any]
+    chosen: bool
+    validation: Estimate
+    test: Estimate | None
+    test_accuracy_by_kind: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first model's mean accuracy less the second's, on test data if there is any."""
+
+    models: tuple[str, str]
+    split: str
+    difference: float
+    p_value: float | None
+    significant: bool
+
+    def __str__(self) -> str:
+        better, worse = self.models if self.difference >= 0 else self.models[::-1]
+        gap = f"{better} leads {worse} by {100 * abs(self.difference):.2f} points on {self.split}"
+        if self.p_value is None:
+            return f"{gap}. One seed cannot tell whether that is significant."
+        verdict = "significant" if self.significant else "not significant"
+        return (
+            f"{gap}: {verdict} at {SIGNIFICANCE_LEVEL:.0%} (Welch's test, p = {self.p_value:.2g})."
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    dataset: Dataset
+    vocab_size: int
+    runs: list[Run]
+    summary: list[Summary]
+    differences: list[Difference]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `compare --json` prints."""
+        lists = {name: getattr(self, name) for name in ("runs", "summary", "differences")}
+        plain = {name: [asdict(item) for item in items] for name, items in lists.items()}
+        return {**describe_dataset(self.dataset), "vocab_size": self.vocab_size, **plain}
+
+    def __str__(self) -> str:
+        note = " (synthetic data)" if self.dataset.synthetic else ""
+        title = f"Accuracy on {printable(self.dataset.name)}{note}, vocabulary {self.vocab_size:,}"
+        runs = [
+            [
+                describe_trial(r),
+                r.seed,
+                r.best_epoch,
+                _percent(r.validation_accuracy),
+                _percent(r.test_accuracy),
+            ]
+            for r in self.runs
+        ]
+        means = [[describe_trial(s), s.validation, s.test or "-"] for s in self.summary]
+        parts = [
+            title,
+            format_table(["run", "seed", "best epoch", "validation", "test"], runs),
+            format_table(["mean (95% interval)", "validation", "test"], means),
+        ]
+        chosen = [summary for summary in self.summary if summary.chosen]
+        if len(chosen) < len(self.summary):
+            parts.append(f"Chosen on validation data: {', '.join(map(describe_trial, chosen))}")
+        if kinds := list(chosen[0].test_accuracy_by_kind):
+            rows = [[s.model, *map(_percent, s.test_accuracy_by_kind.values())] for s in chosen]
+            parts.append(format_table(["test sentences that need", *kinds], rows))
+        return "\n\n".join([*parts, "\n".join(map(str, self.differences))]).rstrip()
+
+
+def compare(
+    data: Dataset | PathLike | None = None,
+    models: Sequence[str] = ("cbow", "deep-cbow"),
+    seeds: Sequence[int] = (7, 13, 21),
+    *,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    jobs: int | None = None,
+    read: ReadOptions | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Comparison:
+    """Train each model with each seed. `options` are as for `train`, and apply to every run.
+
+    `vary`, such as {"lr": [1e-3, 1e-2]}, tries every combination of those values, and chooses
+    for each model by mean validation accuracy. `jobs` is joblib's `n_jobs`.
+    """
+    trials = _trials(models, seeds, vary or {}, options, jobs)
+    dataset = as_dataset(data, read, trials[0][0])
+    encodings: dict[tuple[Any, ...], Encoded] = {}
+    for settings, _ in trials:
+        if settings.encoding_key() not in encodings:
+            encodings[settings.encoding_key()] = encode(dataset, settings)
+
+    import joblib
+
+    calls = [joblib.delayed(_run)(encodings[s.encoding_key()], s, varied) for s, varied in trials]
+    runs = []
+    with progress_bar("Training", len(calls), progress) as advance:
+        for run in joblib.Parallel(jobs, return_as="generator")(calls):
+            runs.append(run)
+            advance()
+            log.info(
+                f"{describe_trial(run)}, seed {run.seed}: validation {run.validation_accuracy:.2%}"
+            )
+
+    groups = [runs[at : at + len(seeds)] for at in range(0, len(runs), len(seeds))]
+    chosen = [max((g for g in groups if g[0].model == m), key=_mean_validation) for m in models]
+    groups = [g if g in chosen else [_without_test_scores(run) for run in g] for g in groups]
+    return Comparison(
+        dataset=dataset,
+        vocab_size=len(encodings[trials[runs.index(chosen[0][0])][0].encoding_key()].vocabulary),
+        runs=[run for group in groups for run in group],
+        summary=[_summarise(group, group in chosen) for group in groups],
+        differences=[_difference(a, b) for a, b in itertools.combinations(chosen, 2)],
+    )
+
+
+def describe_trial(trial: Run | Summary) -> str:
+    return " ".join([trial.model, *(f"{name}={value}" for name, value in trial.varied.items())])
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.2%}"
+
+
+def _trials(
+    models: Sequence[str],
+    seeds: Sequence[int],
+    vary: Mapping[str, Sequence[Any]],
+    options: Mapping[str, Any],
+    jobs: int | None,
+) -> list[tuple[Settings, dict[str, Any]]]:
+    """The settings of every run. A fault in any of them is found before the first one starts."""
+    for name, values in {"--models": models, "--seeds": seeds, **vary}.items():
+        if isinstance(values, str) or not values or len(set(values)) < len(values):
+            raise InputError(f"{name} needs a list of one or more different values, got {values}")
+    if fixed := {"model", "seed"} & options.keys() | {"model", "seed", "split_seed"} & vary.keys():
+        raise InputError(f"{min(fixed)} cannot be set or varied here: use --models and --seeds")
+    if jobs == 0:
+        raise InputError("--jobs must be at least 1, or -1 for every core")
+    combinations = [dict(zip(vary, values)) for values in itertools.product(*vary.values())]
+    return [
+        (Settings.create(**{**options, **varied}, model=model, seed=seed), varied)
+        for model, varied, seed in itertools.product(models, combinations, seeds)
+    ]
+
+
+def _run(encoded: Encoded, settings: Settings, varied: dict[str, Any]) -> Run:
+    result = train_on_ids(encoded, settings)
+    return Run(
+        model=settings.model,
+        seed=settings.seed,
+        varied=varied,
+        best_epoch=result.best_epoch,
+        validation_accuracy=result.validation.accuracy,
+        test_accuracy=result.test.accuracy if result.test else None,
+        test_accuracy_by_kind=result.test.accuracy_by_kind if result.test else {},
+    )
+
+
+def _without_test_scores(run: Run) -> Run:
+    """Whoever saw the test scores of all the values would be choosing on test data."""
+    return replace(run, test_accuracy=None, test_accuracy_by_kind={})
+
+
+def _scores(runs: list[Run], split: str) -> list[float]:
+    return [score for run in runs if (score := getattr(run, f"{split}_accuracy")) is not None]
+
+
+def _mean_validation(runs: list[Run]) -> float:
+    return statistics.mean(_scores(runs, "validation"))
+
+
+def _summarise(runs: list[Run], chosen: bool) -> Summary:
+    def estimate(scores: list[float]) -> Estimate:
+        return Estimate(statistics.mean(scores), confidence_interval(scores))
+
+    by_kind = {
+        kind: statistics.mean(run.test_accuracy_by_kind[kind] for run in runs)
+        for kind in runs[0].test_accuracy_by_kind
+    }
+    test = estimate(scores) if (scores := _scores(runs, "test")) else None
+    validation = estimate(_scores(runs, "validation"))
+    return Summary(runs[0].model, runs[0].varied, chosen, validation, test, by_kind)
+
+
+def _difference(a: list[Run], b: list[Run]) -> Difference:
+    split = "test" if _scores(a, "test") else "validation"
+    gap = statistics.mean(_scores(a, split)) - statistics.mean(_scores(b, split))
+    p_value = welch_p_value(_scores(a, split), _scores(b, split))
+    significant = p_value is not None and p_value < SIGNIFICANCE_LEVEL
+    return Difference((a[0].model, b[0].model), split, gap, p_value, significant)

@@ -1,0 +1,65 @@
+"""A model file: one safetensors file, with all that is not a weight as JSON in its metadata."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.serialization import read_safetensors, write_safetensors
+from tinygrad_nlp.tensor import Tensor
+
+FORMAT_VERSION = 1
+METADATA_KEY = "tinygrad_nlp"
+
+
+def write_model_file(
+    path: PathLike, kind: str, tensors: Mapping[str, Tensor], **header: Any
+) -> None:
+    described = {"format_version": FORMAT_VERSION, "kind": kind, **header}
+    write_safetensors(path, tensors, {METADATA_KEY: json.dumps(described)})
+
+
+def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors and the header of a file of this `kind`, or of any kind for None."""
+    tensors, metadata = read_safetensors(path)
+    if METADATA_KEY not in metadata:
+        raise InputError(
+            f"{path}: a safetensors file, but not a tinygrad-nlp model. Make one with train --out."
+        )
+    with reporting_damage(path):
+        header = json.loads(metadata[METADATA_KEY])
+        version, found = header["format_version"], header["kind"]
+        is_newer = version > FORMAT_VERSION
+        if not is_newer and not (
+            version == FORMAT_VERSION and isinstance(header["settings"], dict)
+        ):
+            raise ValueError(f"format version {version}")
+    if is_newer:
+        raise InputError(
+            f"{path}: has format version {version}, which is newer than this release reads "
+            f"({FORMAT_VERSION}). Upgrade tinygrad-nlp."
+        )
+    if kind is not None and found != kind:
+        raise InputError(f"{path}: holds a {found}, and this needs a {kind}.")
+    return tensors, header
+
+
+@contextmanager
+def reporting_damage(path: PathLike) -> Iterator[None]:
+    """For code that takes a file's header at its word."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
+        raise InputError(
+            f"{path}: damaged, or from a newer release ({error!s:.150}). "
+            "Copy it again, or upgrade tinygrad-nlp."
+        ) from error
+
+
+def strings(values: Any) -> list[str]:
+    """A header's vocabulary or labels, once they are seen to be what they should."""
+    if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
+        raise TypeError("expected a list of strings")
+    return values

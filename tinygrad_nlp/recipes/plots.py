@@ -1,0 +1,47 @@
+"""Pictures of a training run. They need the extra `plot`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tinygrad_nlp.errors import InputError, import_extra
+from tinygrad_nlp.files import PathLike, check_writable, replacing
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def check_plot(path: PathLike, out: PathLike | None = None) -> None:
+    """Call this before the work that the picture is to show."""
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: a plot's name must end in {' or '.join(FORMATS)}")
+    if out is not None and Path(out).resolve() == Path(path).resolve():
+        raise InputError(f"{path}: the plot would replace the model. Give them different names.")
+    check_writable(path)
+    import_extra("matplotlib.figure", "plot")
+
+
+def new_figure(width: float, height: float) -> Any:
+    return import_extra("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
+
+
+def save_figure(figure: Any, path: PathLike) -> None:
+    check_plot(path)
+    with replacing(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=120)
+
+
+def plot_history(history: Sequence[Mapping[str, float]], best_epoch: int, path: PathLike) -> None:
+    """The losses by epoch, and beside them the task's own validation score."""
+    figure = new_figure(9, 3.6)
+    left, right = figure.subplots(1, 2)
+    score = next(name for name in history[0] if name.startswith("valid") and "loss" not in name)
+    curves = [(left, "train_loss", "C0"), (left, "validation_loss", "C1"), (right, score, "C1")]
+    for axes, name, colour in curves:
+        points = [(record["epoch"], record[name]) for record in history]
+        axes.plot(*zip(*points), "o-", color=colour, label=name.replace("_", " "))
+    for axes, measure in (left, "cross-entropy"), (right, score.removeprefix("validation_")):
+        axes.axvline(best_epoch, color="grey", linestyle=":", label=f"kept: epoch {best_epoch}")
+        axes.set(xlabel="epoch", ylabel=measure.replace("_", " "))
+        axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+        axes.legend()
+    save_figure(figure, path)

@@ -1,0 +1,116 @@
+"""Settings that check their own values. Each field is also an option of a command."""
+
+import math
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self, get_args
+
+from tinygrad_nlp import optim
+from tinygrad_nlp.errors import InputError
+
+OPTIMIZERS: dict[str, Any] = {
+    name.lower(): getattr(optim, name)
+    for name in ("SGD", "Adagrad", "RMSprop", "Adam", "AdamW", "NAdam", "NAdamW")
+}
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    low: float = 0,
+    high: float = math.inf,
+    choices: Collection[str] | None = None,
+) -> Any:
+    return field(default=default, metadata={"help": help, "range": (low, high), "choices": choices})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseSettings:
+    # Where a model does better with other defaults than the fields' own.
+    MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    @classmethod
+    def create(cls, **options: Any) -> Self:
+        """The defaults of the model that `options` names, overridden by `options`."""
+        known = {each.name: each.default for each in fields(cls)}
+        if unknown := options.keys() - known.keys():
+            raise InputError(f"unknown setting {min(unknown)!r}: choose from {', '.join(known)}")
+        model = str(options.get("model", known.get("model")))
+        return cls(**{**cls.MODEL_DEFAULTS.get(model, {}), **options})
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if value is None and each.default is None:
+                continue
+            kind = plain_type(each.type)
+            if expected := _fault(value, kind, each.metadata):
+                raise InputError(f"{flag(each.name)} must be {expected}, got {value!r:.60}")
+            object.__setattr__(self, each.name, os.fspath(value) if kind is str else kind(value))
+
+
+def plain_type(annotation: Any) -> Any:
+    """`str` for both `str` and `str | None`."""
+    return (get_args(annotation) or [annotation])[0]
+
+
+def _fault(value: Any, kind: type, limits: Mapping[str, Any]) -> str | None:
+    """What the value should have been, if it is not that."""
+    (low, high), choices = limits["range"], limits["choices"]
+    if choices:
+        return (
+            None if isinstance(value, str) and value in choices else f"one of {', '.join(choices)}"
+        )
+    if kind is str:
+        return None if isinstance(value, str | os.PathLike) else "text"
+    if kind is bool:
+        return None if isinstance(value, bool) else "true or false"
+    is_number = isinstance(value, Integral if kind is int else Real)
+    if is_number and low <= value <= high and value < math.inf:
+        return None
+    bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+    return f"a {'whole ' if kind is int else ''}number {bounds}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings(BaseSettings):
+    """What the training loop needs to know, whatever the task."""
+
+    seed: int = setting(0, "Fixes the starting weights, the batches and dropout.", high=2**63)
+    epochs: int = setting(8, "Passes over the training data.", low=1)
+    batch_size: int = setting(64, "Examples in each step.", low=1)
+    optimizer: str = setting("adamw", "The update rule.", choices=OPTIMIZERS)
+    lr: float = setting(2e-3, "The learning rate, at its highest.", low=1e-12)
+    momentum: float = setting(0.0, "Momentum, for sgd and rmsprop.", high=1)
+    weight_decay: float = setting(0.01, "Pulls weights towards zero.")
+    schedule: str = setting(
+        "constant",
+        "How the rate falls after the warm-up.",
+        choices=("constant", "linear", "cosine"),
+    )
+    warmup: float = setting(0.0, "The share of all steps in which the rate rises.", high=1)
+    clip: float = setting(0.0, "The largest norm of the gradients. 0 means no clipping.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.momentum and self.optimizer not in ("sgd", "rmsprop"):
+            raise InputError(f"--momentum is for sgd and rmsprop; {self.optimizer} has its own")
+
+
+def check_memory(numbers: float, remedy: str) -> None:
+    """Refuse a model that cannot fit, before the system starts to swap or kills the process."""
+    if not hasattr(os, "sysconf"):  # Windows, which refuses the allocation itself
+        return
+    needed, memory = 4 * numbers, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > memory:
+        raise InputError(
+            f"this model needs about {needed / 2**30:,.0f} GB of memory, and the machine has "
+            f"{memory / 2**30:,.0f} GB. {remedy}"
+        )

@@ -1,0 +1,62 @@
+"""Many texts as one flat array of ids, so that a long text costs only its own length."""
+
+import array
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Text i is ids[bounds[i]:bounds[i + 1]]."""
+
+    ids: Array
+    bounds: Array
+
+    @classmethod
+    def from_ids(cls, texts: Iterable[Iterable[int]]) -> Self:
+        ids, bounds = array.array("i"), array.array("q", [0])
+        for text in texts:
+            ids.extend(text)
+            bounds.append(len(ids))
+        return cls(np.asarray(ids), np.asarray(bounds))
+
+    @classmethod
+    def with_vocabulary(
+        cls, texts: Iterable[Sequence[str]], min_freq: int = 1
+    ) -> tuple[Self, Vocabulary]:
+        """`Vocabulary.build` and the encoding in one pass, so that no text has to be kept."""
+        first_seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        draft = cls.from_ids(map(first_seen.__getitem__, tokens) for tokens in texts)
+        counts = dict(zip(first_seen, draft.counts(len(first_seen)).tolist()))
+        vocabulary = Vocabulary.from_counts(counts, min_freq)
+        return draft.renumbered(vocabulary.encode(first_seen)), vocabulary
+
+    def renumbered(self, new_ids: Sequence[int] | Array) -> Self:
+        return type(self)(np.asarray(new_ids, np.int32)[self.ids], self.bounds)
+
+    def counts(self, vocab_size: int) -> Array:
+        """How often each id occurs."""
+        counts = np.zeros(vocab_size, np.int64)
+        np.add.at(counts, self.ids, 1)  # np.bincount would first copy the ids at twice the size
+        return counts
+
+    def batch(self, rows: Tensor | Array) -> tuple[Tensor, Tensor]:
+        """The ids of these texts end to end, and where each starts, as EmbeddingBag takes them."""
+        rows = np.asarray(rows)
+        starts = self.bounds[rows]
+        lengths = self.bounds[rows + 1] - starts
+        offsets = np.cumsum(lengths) - lengths
+        positions = np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
+        return wrap(self.ids[positions].astype(np.int64)), wrap(offsets)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1

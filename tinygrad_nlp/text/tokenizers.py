@@ -1,0 +1,134 @@
+"""Three ways to cut text into tokens. Smaller tokens mean fewer kinds, but longer sequences."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import regex
+
+from tinygrad_nlp.errors import InputError
+
+TOKENIZERS = ("word", "char", "gpt2", "cl100k_base")
+
+
+class Tokenizer(ABC):
+    name: str
+
+    @abstractmethod
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens of `text`, in order."""
+
+    def join(self, tokens: Sequence[str]) -> str:
+        """Text made of `tokens`: the original, as far as the tokens tell."""
+        return "".join(tokens)
+
+
+class WordTokenizer(Tokenizer):
+    """Lower-cased words, numbers and single punctuation marks, or the matches of `pattern`.
+
+    Scripts that put no spaces between words (Chinese, Japanese, Thai and others) give one token
+    for each character, since finding their words would take a dictionary.
+    """
+
+    name = "word"
+    _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    _LETTERS = rf"[\w--[{_UNSPACED}]]+"  # unlike `re`'s, this \w includes vowel signs and accents
+    _ANY_SCRIPT = regex.compile(rf"{_LETTERS}(?:'{_LETTERS})*|(?=\S)\X", regex.VERSION1)
+    _ASCII = re.compile(r"\w+(?:'\w+)*|\S", re.ASCII)  # the same tokens, three times as fast
+
+    def __init__(self, pattern: str | None = None) -> None:
+        try:
+            self._pattern = None if pattern is None else regex.compile(pattern)
+        except regex.error as error:
+            raise InputError(f"the token pattern is not a regular expression: {error}") from error
+
+    def tokenize(self, text: str) -> list[str]:
+        text = _composed(text.lower())
+        if self._pattern:
+            return [match[0] for match in self._pattern.finditer(text) if match[0]]
+        if text.isascii():
+            return self._ASCII.findall(text)
+        return self._ANY_SCRIPT.findall(text.replace("’", "'"))
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return " ".join(tokens)
+
+
+class CharTokenizer(Tokenizer):
+    """One token for each character, spaces included."""
+
+    name = "char"
+
+    def tokenize(self, text: str) -> list[str]:
+        return list(_composed(text))
+
+
+class SubwordTokenizer(Tokenizer):
+    """Byte-pair encoding, from tiktoken: common words stay whole, and rare ones fall into pieces.
+
+    A piece may hold part of a character. Such bytes are spelled like `<0xE3>`.
+    """
+
+    _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+    _SPELLED_BYTE = re.compile(rb"<0x([89A-F][0-9A-F])>")
+
+    def __init__(self, name: str = "gpt2") -> None:
+        import tiktoken
+
+        self.name = name
+        self._spellings: dict[int, str] = {}
+        try:
+            self._encoding = tiktoken.get_encoding(name)
+        except OSError as error:  # requests' errors are OSErrors
+            raise InputError(
+                f"cannot download tiktoken's {name} vocabulary. To work offline, point "
+                "TIKTOKEN_CACHE_DIR at a cache filled on a connected machine, or use the word "
+                "tokenizer."
+            ) from error
+
+    def encode(self, text: str) -> list[int]:
+        """tiktoken's own ids. A marker such as <|endoftext|> in the text is ordinary text."""
+        try:
+            return self._encoding.encode(text, disallowed_special=())
+        except ValueError as error:
+            raise InputError(
+                f"tiktoken cannot split the text that begins {text[:30]!r}: shorten its longest "
+                "run of spaces or of one character, or use the word tokenizer."
+            ) from error
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self._encoding.decode(ids)
+
+    def token(self, id: int) -> str:
+        if id not in self._spellings:
+            text = self._encoding.decode_single_token_bytes(id).decode(errors="surrogateescape")
+            self._spellings[id] = self._STRAY_BYTE.sub(lambda b: f"<0x{ord(b[0]) % 256:X}>", text)
+        return self._spellings[id]
+
+    def tokenize(self, text: str) -> list[str]:
+        return [self.token(id) for id in self.encode(_composed(text))]
+
+    def join(self, tokens: Sequence[str]) -> str:
+        pieces = (self._SPELLED_BYTE.sub(_unspelled, token.encode()) for token in tokens)
+        return b"".join(pieces).decode(errors="replace")
+
+
+def get_tokenizer(name: str, pattern: str | None = None) -> Tokenizer:
+    """One of TOKENIZERS. `pattern` is for "word"."""
+    if name not in TOKENIZERS:
+        raise InputError(f"unknown tokenizer {name!r}: choose from {', '.join(TOKENIZERS)}")
+    if name == "word":
+        return WordTokenizer(pattern)
+    if pattern is not None:
+        raise InputError(f"a token pattern is for the word tokenizer, not for {name}")
+    return CharTokenizer() if name == "char" else SubwordTokenizer(name)
+
+
+def _composed(text: str) -> str:
+    """An accented letter may be stored as one character or two. Both must be the same token."""
+    return unicodedata.normalize("NFC", text)
+
+
+def _unspelled(match: re.Match[bytes]) -> bytes:
+    return bytes([int(match[1], 16)])

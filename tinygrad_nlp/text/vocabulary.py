@@ -1,0 +1,45 @@
+"""The tokens that a model knows, and their ids."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+
+class Vocabulary:
+    """Id 0 is padding, id 1 stands for every unknown token, and the known tokens follow.
+
+    Build it from the training split alone: a token that only the test split has is unknown, just
+    as it will be in use.
+    """
+
+    PAD, UNK = "<pad>", "<unk>"
+    pad_id, unk_id = 0, 1
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self.tokens = list(dict.fromkeys([self.PAD, self.UNK, *known]))
+        # A literal "<pad>" in a text is not padding.
+        self._ids = {token: id for id, token in enumerate(self.tokens) if id != self.pad_id}
+
+    @classmethod
+    def build(cls, texts: Iterable[Sequence[str]], min_freq: int = 1) -> Self:
+        """From tokenized texts. Tokens seen fewer than `min_freq` times stay unknown."""
+        return cls.from_counts(Counter(itertools.chain.from_iterable(texts)), min_freq)
+
+    @classmethod
+    def from_counts(cls, counts: Mapping[str, int], min_freq: int = 1) -> Self:
+        """The commonest token comes first. Ties go alphabetically, so row order does not matter."""
+        kept = sorted(token for token, count in counts.items() if count >= min_freq)
+        return cls(sorted(kept, key=counts.__getitem__, reverse=True))
+
+    def encode(self, tokens: Iterable[str]) -> list[int]:
+        return list(map(self._ids.get, tokens, itertools.repeat(self.unk_id)))
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        return [self.tokens[id] for id in ids]
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __contains__(self, token: str) -> bool:
+        return token in self._ids
