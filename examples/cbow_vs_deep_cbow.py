@@ -56,6 +56,6 @@ except InputError as error:
 if args.json:
     print(json.dumps(comparison.to_dict(), indent=2))
 else:
-    print(comparison, f"\n\nPublished means on {REVIEWS}:")
+    print(f"{comparison}\n\nPublished means on {REVIEWS}:")
     for model, (validation, test) in PUBLISHED.items():
         print(f"{model:<10} validation {validation:.2f}%  test {test:.2f}%")

@@ -30,7 +30,7 @@ print(f"{len(data.train):,} training texts from {data.name}", "(synthetic)" * da
 
 # 2. Texts become tokens, and tokens become ids. Only the training split makes the vocabulary.
 tokenizer = WordTokenizer()
-vocabulary = Vocabulary.build(map(tokenizer.tokenize, data.train.texts), min_freq=2)
+vocabulary = Vocabulary.build(map(tokenizer.tokenize, data.train.texts))
 class_ids = {label: id for id, label in enumerate(data.labels)}
 
 
@@ -46,14 +46,14 @@ class CBOW(nn.Module):
         super().__init__()
         self.embedding = nn.EmbeddingBag(vocab_size, width, mode="mean", sparse=True)
         self.output = nn.Linear(width, classes)
-        nn.init.normal_(self.embedding.weight, std=0.1)  # so rare words are not mostly noise
+        nn.init.normal_(self.embedding.weight, std=0.01)  # so rare words are not mostly noise
 
     def forward(self, ids: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
         return self.output(self.embedding(ids, offsets))
 
 
 model = CBOW(len(vocabulary), 64, len(data.labels))
-optimizer = torch.optim.AdamW(model.parameters(), lr=2e-3)
+optimizer = torch.optim.Adagrad(model.parameters(), lr=0.02)
 
 
 @torch.no_grad()

@@ -5,13 +5,19 @@ TINYGRAD_NLP_REQUIRE_ALL so that a skip there is a failure.
 """
 
 import importlib
+import json
 import os
+import subprocess
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import tinygrad_nlp
+from tinygrad_nlp.cli import main
+from tinygrad_nlp.recipes.classification import train
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("TINYGRAD_NLP_DATA", ROOT.parent / "shared" / "data"))
@@ -72,3 +78,68 @@ def subwords(real_data, monkeypatch):
 @pytest.fixture(autouse=True)
 def _seeded():
     tinygrad_nlp.manual_seed(0)
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def error(self):
+        """The message of a failed command, which is one or two lines with no traceback."""
+        assert self.status != 0
+        assert "Traceback" not in self.err
+        message = self.err[self.err.index("Error: ") :]
+        assert message.count("\n") <= 2
+        return message
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `tinygrad-nlp` in this process."""
+
+    def run(*args):
+        with pytest.raises(SystemExit) as stop:
+            main([str(arg) for arg in args])
+        return Finished(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in a new process and an empty folder. It must succeed, unless `check=False`."""
+
+    def run(*args, check=True, stdin=b"", env=None):
+        done = subprocess.run(
+            [sys.executable, *map(str, args)],
+            input=stdin,
+            capture_output=True,
+            cwd=tmp_path,
+            # One thread, since other tests run on the other cores.
+            env={**os.environ, "PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1", **(env or {})},
+        )
+        finished = Finished(done.returncode, done.stdout.decode(), done.stderr.decode())
+        assert not (check and finished.status), finished.err
+        return finished
+
+    return run
+
+
+@pytest.fixture
+def example(python):
+    return lambda name, *args, **options: python(ROOT / "examples" / name, *args, **options)
+
+
+@pytest.fixture(scope="session")
+def toy_model(tmp_path_factory):
+    """The file of a Deep CBOW trained on the built-in reviews."""
+    path = tmp_path_factory.mktemp("model") / "toy.safetensors"
+    train(out=path, model="deep-cbow")
+    return path

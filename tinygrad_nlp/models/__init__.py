@@ -1,5 +1,6 @@
 """The models, each in one short file."""
 
 from tinygrad_nlp.models.cbow import CBOW, DeepCBOW
+from tinygrad_nlp.models.word_dropout import drop_words
 
-__all__ = ["CBOW", "DeepCBOW"]
+__all__ = ["CBOW", "DeepCBOW", "drop_words"]

@@ -15,6 +15,9 @@ OPTIMIZERS: dict[str, Any] = {
     for name in ("SGD", "Adagrad", "RMSprop", "Adam", "AdamW", "NAdam", "NAdamW")
 }
 
+# A rate that suits one optimizer can be fifty times too high for another.
+USUAL_RATES = dict.fromkeys(OPTIMIZERS, 2e-3) | {"sgd": 1.0, "adagrad": 0.03}
+
 
 def setting(
     default: Any,
@@ -43,7 +46,10 @@ class BaseSettings:
         if unknown := options.keys() - known.keys():
             raise InputError(f"unknown setting {min(unknown)!r}: choose from {', '.join(known)}")
         model = str(options.get("model", known.get("model")))
-        return cls(**{**cls.MODEL_DEFAULTS.get(model, {}), **options})
+        defaults = {**known, **cls.MODEL_DEFAULTS.get(model, {})}
+        if options.get("optimizer") in [*USUAL_RATES.keys() - {defaults.get("optimizer")}]:
+            defaults["lr"] = USUAL_RATES[options["optimizer"]]
+        return cls(**{**defaults, **options})
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -84,12 +90,14 @@ class TrainingSettings(BaseSettings):
     """What the training loop needs to know, whatever the task."""
 
     seed: int = setting(0, "Fixes the starting weights, the batches and dropout.", high=2**63)
-    epochs: int = setting(8, "Passes over the training data.", low=1)
+    epochs: int = setting(6, "Passes over the training data.", low=1)
     batch_size: int = setting(64, "Examples in each step.", low=1)
-    optimizer: str = setting("adamw", "The update rule.", choices=OPTIMIZERS)
-    lr: float = setting(2e-3, "The learning rate, at its highest.", low=1e-12)
+    optimizer: str = setting(
+        "adagrad", "The update rule. Each has its own default rate.", choices=OPTIMIZERS
+    )
+    lr: float = setting(0.02, "The learning rate, at its highest.", low=1e-12)
     momentum: float = setting(0.0, "Momentum, for sgd and rmsprop.", high=1)
-    weight_decay: float = setting(0.01, "Pulls weights towards zero.")
+    weight_decay: float = setting(0.0, "Pulls weights towards zero.")
     schedule: str = setting(
         "constant",
         "How the rate falls after the warm-up.",

@@ -16,20 +16,23 @@ class Settings(TrainingSettings):
     model: str = setting("cbow", "The kind of classifier.", choices=MODELS)
     tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
     token_pattern: str | None = setting(None, "A regular expression for the word tokenizer.")
-    min_freq: int = setting(2, "Tokens that are rarer in training count as unknown.", low=1)
+    min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
     max_tokens: int = setting(1000, "Longer texts are cut off here.", low=1)
     dim: int = setting(64, "The width of the embeddings.", low=1, high=10**9)
-    init_scale: float = setting(0.1, "The standard deviation that embeddings start with.")
+    init_scale: float = setting(0.01, "The standard deviation that embeddings start with.")
     sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
     pooling: str = setting("mean", "How token vectors become one.", choices=("mean", "sum"))
     hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
     hidden_layers: int = setting(1, "How many hidden layers there are.", low=1, high=1000)
     activation: str = setting("relu", "The hidden layers' nonlinearity.", choices=ACTIVATIONS)
     dropout: float = setting(0.2, "The share of hidden units silenced in training.", high=0.99)
+    word_dropout: float = setting(0.0, "The share of tokens left out in training.", high=0.99)
     label_smoothing: float = setting(0.0, "The share of each target spread evenly.", high=1)
     split_seed: int = setting(0, "Fixes which rows are held out of a single file.", high=2**63)
 
-    MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "deep-cbow": {"lr": 0.03, "epochs": 8}
+    }
 
     def encoding_key(self) -> tuple[Any, ...]:
         """Runs that agree on these turn texts into the same ids."""

@@ -12,6 +12,7 @@ from tinygrad_nlp.creation import randperm
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.models import drop_words
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.recipes.checkpoints import Output, check_output
 from tinygrad_nlp.recipes.classification.classifier import (
@@ -155,7 +156,8 @@ class ClassificationTask:
     def losses(self) -> Iterator[Tensor]:
         order, size = randperm(len(self.targets)).array, self.settings.batch_size
         for rows in np.split(order, range(size, len(order), size)):
-            scores = self.model(*self.encoded.documents["train"].batch(rows))
+            ids, offsets = self.encoded.documents["train"].batch(rows)
+            scores = self.model(drop_words(ids, self.settings.word_dropout), offsets)
             smoothing = self.settings.label_smoothing
             yield cross_entropy(scores, wrap(self.targets[rows]), label_smoothing=smoothing)
 
