@@ -36,14 +36,13 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-def unavailable(reason):
-    if os.environ.get("TINYGRAD_NLP_REQUIRE_ALL"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+@pytest.fixture(scope="session")
+def unavailable():
+    return pytest.fail if os.environ.get("TINYGRAD_NLP_REQUIRE_ALL") else pytest.skip
 
 
 @pytest.fixture(scope="session")
-def peer():
+def peer(unavailable):
     def load(name):
         try:
             return importlib.import_module(name)
@@ -61,7 +60,7 @@ def pytorch(peer):
 
 
 @pytest.fixture(scope="session")
-def real_data():
+def real_data(unavailable):
     def find(name):
         if not (DATA / name).exists():
             unavailable(f"no {name} in {DATA}: set TINYGRAD_NLP_DATA")

@@ -1,5 +1,8 @@
 """A small autograd framework for NLP, with PyTorch's API: `import tinygrad_nlp as torch`."""
 
+import importlib as _importlib
+from typing import Any as _Any
+
 from tinygrad_nlp import autograd, nn, optim
 from tinygrad_nlp.creation import (
     arange,
@@ -99,10 +102,18 @@ argmin = Tensor.argmin
 argsort = Tensor.argsort
 numel = Tensor.numel
 
+
+def __getattr__(name: str) -> _Any:
+    """The higher floors load on first use, so that importing the engine stays quick."""
+    if name in ("data", "explain", "metrics", "models", "recipes", "testing", "text"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
     # The engine
-    "Tensor", "autograd", "nn", "optim", "Generator", "manual_seed", "enable_grad",
-    "is_grad_enabled", "no_grad", "set_grad_enabled",
+    "Tensor", "autograd", "nn", "optim", "Generator", "manual_seed",
+    "enable_grad", "is_grad_enabled", "no_grad", "set_grad_enabled",
     # Dtypes
     "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "bool", "float",
     "double", "int", "long",

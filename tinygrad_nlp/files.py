@@ -48,3 +48,10 @@ def check_writable(path: PathLike) -> None:
             f"{path}: cannot write: {error.strerror}. Choose a file in a folder that exists "
             "and that you can write to."
         ) from error
+
+
+def check_distinct(output: PathLike, other: object, role: str) -> None:
+    """Refuse to write over a file that the same command reads or writes."""
+    is_path = isinstance(other, str | os.PathLike)
+    if is_path and Path(str(other)).expanduser().resolve() == Path(output).resolve():
+        raise InputError(f"{output}: writing here would replace {role}. Choose another name.")

@@ -86,6 +86,15 @@ def add_piece(total: Array, piece: Piece) -> None:
         np.add.at(total.reshape(-1), cells.reshape(-1), piece.values.reshape(-1))
 
 
+def as_dense(grad: Array | Piece | Rows, value: Array) -> Array:
+    """Any form of `value`'s gradient as an ordinary array."""
+    if isinstance(grad, Piece):
+        total = np.zeros(value.shape, value.dtype)
+        add_piece(total, grad)
+        return total
+    return grad.to_dense() if isinstance(grad, Rows) else np.asarray(grad)
+
+
 def merge_rows(pieces: list[Piece], shape: tuple[int, ...]) -> Rows:
     """Sum lookups in a table of `shape` into one gradient with each row at most once."""
     ids = np.concatenate([piece.where.reshape(-1) for piece in pieces], dtype=np.int64)

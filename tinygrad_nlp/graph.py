@@ -4,9 +4,9 @@ import inspect
 import itertools
 import threading
 import weakref
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from tinygrad_nlp.gradients import Pending, fit_to_input
 from tinygrad_nlp.ops import Array, Grads, Op
@@ -15,8 +15,17 @@ from tinygrad_nlp.ops import Array, Grads, Op
 _clock = itertools.count(1)
 
 
+class Observer(Protocol):
+    """Watches both passes, as `detect_anomaly` does."""
+
+    def op_ran(self, op: Op, inputs: Sequence[Any], output: Any) -> None: ...
+
+    def rule_ran(self, node: "Node", upstream: Array, sent: Grads) -> None: ...
+
+
 class _Mode(threading.local):
     grad_enabled = True
+    observer: Observer | None = None
 
 
 mode = _Mode()
@@ -28,6 +37,8 @@ class Memory:
     edited_at = 0
     # The live tensors that look at this memory, by id. None until a view of it is made.
     views: "weakref.WeakValueDictionary[int, Any] | None" = None
+    # The names that were given to arrays in this memory. Here they outlive their tensors.
+    names: Sequence[tuple[Array, str | None]] = ()
 
     def mark_edited(self) -> None:
         self.edited_at = next(_clock)
@@ -37,6 +48,7 @@ class Vertex:
     """A tensor's place in the graph. A plain Vertex is a leaf, such as a weight."""
 
     parents: Sequence["Vertex | None"] = ()
+    hooks: Sequence[Callable[[Any], Any]] = ()
     keeps_grad = True
 
     def __init__(self, tensor: Any) -> None:
@@ -54,6 +66,7 @@ class Node(Vertex):
         self.made_at = next(_clock)
         self.tensor = weakref.ref(output)
         self.op = op
+        self.shape = output.array.shape
         self.parents = [tensor._vertex for tensor in inputs]  # None for a constant
         op.needs_grad = [parent is not None for parent in self.parents]
         # The output and then the inputs, in the order of `op.backward`'s arguments.
@@ -64,8 +77,11 @@ class Node(Vertex):
             self.memories.append(tensor._memory)
 
     def run_rule(self, upstream: Array) -> Grads:
-        """The op's gradients, each in the shape of its input. A constant gets None."""
         grads = self.op.backward(upstream, *self.saved)
+        return self.fit_to_inputs(grads)
+
+    def fit_to_inputs(self, grads: Grads) -> Grads:
+        """The op's gradients, each in the shape of its input. A constant gets None."""
         if not isinstance(grads, tuple | list) or len(grads) != len(self.parents):
             raise TypeError(
                 f"{type(self.op).__name__}.backward must return a tuple with one gradient for "
@@ -98,7 +114,11 @@ class Visit(NamedTuple):
 
 
 def walk(
-    root: Vertex, seed: Array, retain_graph: bool, only: Container[Vertex] | None = None
+    root: Vertex,
+    seed: Array,
+    retain_graph: bool,
+    only: Container[Vertex] | None = None,
+    run_rule: Callable[[Node, Any], Any] = Node.run_rule,
 ) -> Iterator[Visit]:
     """Backpropagation. `seed` is the gradient at `root`; `only` limits whose rules are run.
 
@@ -111,12 +131,16 @@ def walk(
         upstream, is_own_buffer = pending.pop(vertex, keep_sparse=not vertex.parents)
         if upstream is None:
             continue
+        for hook in vertex.hooks:
+            upstream, is_own_buffer = hook(upstream), False
         if not isinstance(vertex, Node) or (only is not None and vertex not in only):
             yield Visit(vertex, upstream, (), is_own_buffer)
             continue
 
         check_saved_arrays(vertex)
-        sent = vertex.run_rule(upstream)
+        sent = run_rule(vertex, upstream)
+        if mode.observer:
+            mode.observer.rule_ran(vertex, upstream, sent)
         for parent, value, grad in zip(vertex.parents, vertex.saved[1:], sent):
             if grad is not None:
                 pending.add(parent, grad, value)

@@ -48,6 +48,8 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
         output._join_if_view(inputs)
     if mode.grad_enabled and result.dtype.kind == "f" and any(t._vertex for t in inputs):
         output._vertex = Node(op, inputs, output)
+    if mode.observer:
+        mode.observer.op_ran(op, inputs, output)
     return output
 
 
@@ -59,6 +61,7 @@ class Tensor:
     is_sparse = False
     _memory: Memory
     _vertex: Vertex | None = None
+    _name: str | None = None
 
     def __init__(self, *data_or_sizes: Any) -> None:
         """float32 from data, `Tensor([1, 2])`, or from sizes, `Tensor(2, 3)`. See also `tensor`."""
@@ -143,6 +146,12 @@ class Tensor:
         if self._vertex is None:
             raise RuntimeError("can't retain_grad on a tensor that has requires_grad=False")
         self._vertex.keeps_grad = True
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> Hook:
+        """Call `hook` with this tensor's gradient in each backward pass. It may return another."""
+        if self._vertex is None:
+            raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+        return Hook(self._vertex, hook)
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph: no gradient flows back through it."""
@@ -338,6 +347,9 @@ class Tensor:
 
     view = reshape
 
+    def view_as(self, other: Tensor) -> Tensor:
+        return self.reshape(other.shape)
+
     def transpose(self, dim0: int, dim1: int) -> Tensor:
         op = matrix.Transpose(as_dim(dim0, self.ndim), as_dim(dim1, self.ndim))
         return apply(op, self) if self.ndim else self.reshape(())
@@ -402,6 +414,11 @@ class Tensor:
             raise ShapeError(f"gather needs equal ranks, got {self.shape} and index {index.shape}")
         check_ids(index.array, self.shape[dim] if self.ndim else 1, "gather", "index")
         return apply(indexing.Gather(dim), self, index)
+
+    def index_add(self, dim: int, index: Tensor, source: Tensor) -> Tensor:
+        check_ids(index.array, self.size(dim), "index_add", "index")
+        where = (slice(None),) * as_dim(dim, self.ndim) + (index.array.copy(),)
+        return apply(indexing.IndexAdd(where), self, source)
 
     def where(self, condition: Tensor, other: Operand) -> Tensor:
         if condition.dtype != dtypes.bool_:
@@ -584,6 +601,17 @@ class Tensor:
                 return
 
     # Looking at a tensor, and leaving for Python or NumPy
+
+    @property
+    def name(self) -> str | None:
+        """What `explain` calls this tensor."""
+        return self._name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self._name = name
+        others = [named for named in self._memory.names if named[0] is not self.array]
+        self._memory.names = [*others, (self.array, name)]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -769,6 +797,29 @@ class SparseGrad(Tensor):
         return SparseGrad(merge_rows(pieces, self.shape))
 
 
+class Hook:
+    """A user's function of a gradient tensor, as the walk calls it. `remove()` takes it off."""
+
+    def __init__(self, vertex: Vertex, function: Callable[[Tensor], Tensor | None]) -> None:
+        self._function = function
+        self._vertex = weakref.ref(vertex)
+        vertex.hooks = [*vertex.hooks, self]
+
+    def __call__(self, grad: Array | Rows | Tensor) -> Array | Rows | Tensor:
+        given = as_gradient(grad)
+        returned = self._function(given)
+        result = given if returned is None else returned
+        if not isinstance(result, Tensor) or result.shape != given.shape:
+            raise ShapeError(f"a hook must return None or a tensor of shape {given.shape}")
+        if isinstance(grad, Tensor):  # the walk is recording, for a higher-order gradient
+            return result
+        return result.rows if isinstance(result, SparseGrad) else result.to(given.dtype).array
+
+    def remove(self) -> None:
+        if vertex := self._vertex():
+            vertex.hooks = [hook for hook in vertex.hooks if hook is not self]
+
+
 _OPERAND_TYPES: tuple[type[Any], ...] = (Tensor, np.ndarray, np.number, np.bool_, int, float)
 
 
@@ -778,6 +829,13 @@ def wrap(array: Array) -> Tensor:
     tensor.array = array
     tensor._memory = Memory()
     return tensor
+
+
+def as_gradient(grad: Array | Rows | Tensor) -> Tensor:
+    """What the walk passes around, as a tensor that is safe to edit."""
+    if isinstance(grad, Tensor):
+        return grad
+    return SparseGrad(grad) if isinstance(grad, Rows) else wrap(np.array(grad, order="C"))
 
 
 def promote(a: Operand, b: Operand) -> tuple[Tensor, Tensor]:

@@ -6,12 +6,12 @@ import pkgutil
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tinygrad_nlp
-from tinygrad_nlp import ops
-from tinygrad_nlp.autograd import gradcheck
+from tinygrad_nlp import explain, ops
+from tinygrad_nlp.autograd import gradcheck, gradgradcheck
 from tinygrad_nlp.graph import Node, newest_first
 from tinygrad_nlp.testing import OP_TABLE
 
@@ -60,6 +60,27 @@ def test_samplers_cover_the_awkward_inputs():
 @given(seed=seeds)
 def test_gradients_match_finite_differences(row, seed):
     assert gradcheck(*row.bind(tinygrad_nlp, seed), atol=1e-7, rtol=1e-6)
+
+
+@every_row
+@given(seed=seeds)
+@settings(max_examples=settings().max_examples // 4)
+def test_second_derivatives_match_finite_differences(row, seed):
+    call, inputs = row.bind(tinygrad_nlp, seed)
+    if any(node.op.first_order_only for node in nodes_of(call(*inputs))):
+        with pytest.raises(RuntimeError, match="first-order only"):
+            gradgradcheck(call, inputs)
+    else:
+        assert gradgradcheck(call, inputs, atol=1e-6, rtol=1e-5)
+
+
+@every_row
+@given(seed=seeds)
+@settings(max_examples=settings().max_examples // 4)
+def test_check_rules_finds_no_fault(row, seed):
+    call, inputs = row.bind(tinygrad_nlp, seed, np.float32)
+    tracked = [output for output in outputs_of(call(*inputs)) if output.requires_grad]
+    assert [wrong for output in tracked for wrong in explain.check_rules(output)] == []
 
 
 @every_row

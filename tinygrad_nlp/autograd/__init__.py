@@ -1,6 +1,15 @@
-"""Gradients as return values, and the check against finite differences."""
+"""Gradients as return values, ops of your own, and the checks that find a wrong gradient."""
 
-from tinygrad_nlp.autograd.checking import GradcheckError, gradcheck
+from tinygrad_nlp.autograd import function
+from tinygrad_nlp.autograd.anomaly import AnomalyError, detect_anomaly, set_detect_anomaly
+from tinygrad_nlp.autograd.checking import GradcheckError, gradcheck, gradgradcheck
 from tinygrad_nlp.autograd.differentiate import grad
+from tinygrad_nlp.autograd.function import Function
+from tinygrad_nlp.ops import Op
+from tinygrad_nlp.tensor import apply
 
-__all__ = ["GradcheckError", "grad", "gradcheck"]
+__all__ = [
+    "grad", "Op", "apply", "Function", "function",
+    "GradcheckError", "gradcheck", "gradgradcheck",
+    "AnomalyError", "detect_anomaly", "set_detect_anomaly",
+]  # fmt: skip

@@ -56,7 +56,8 @@ def gradcheck(
     """Check the gradient of `func(*inputs)` at every element of every input that requires grad.
 
     The inputs, and their `grad`, are left as they were. `func` must give the same result each
-    time it is called: put a model in eval mode, or seed its dropout inside `func`.
+    time it is called: put a model in eval mode, or seed its dropout inside `func`. The inputs are
+    lent float64 arrays; a float32 matrix that `func` multiplies them with must be an input too.
     """
     for comparison in compare_gradients(func, as_tuple(inputs), eps):
         if not comparison.agrees(atol, rtol):
@@ -64,6 +65,41 @@ def gradcheck(
                 raise GradcheckError(f"wrong gradient for {comparison}")
             return False
     return True
+
+
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    grad_outputs: Tensor | Sequence[Tensor] | None = None,
+    **options: Any,
+) -> bool:
+    """`gradcheck` of the gradient itself, which checks second derivatives. It takes its options.
+
+    In a failure, the inputs past `func`'s own are the upstream gradients.
+    """
+    return gradcheck(*gradient_function(func, as_tuple(inputs), grad_outputs), **options)
+
+
+def gradient_function(
+    func: Callable[..., Any], inputs: Sequence[Any], grad_outputs: Any = None
+) -> tuple[Callable[..., Any], list[Any]]:
+    """The gradient as a function of the inputs and the upstream gradients, and those arguments."""
+
+    def tracked_outputs(arguments: Sequence[Any]) -> list[Tensor]:
+        return [y for y in as_tuple(func(*arguments)) if y.requires_grad]
+
+    def gradients(*arguments: Any) -> list[Tensor]:
+        own, upstreams = arguments[: len(inputs)], arguments[len(inputs) :]
+        wanted = [x for x in own if isinstance(x, Tensor) and x.requires_grad]
+        found = grad(tracked_outputs(own), wanted, upstreams, create_graph=True, allow_unused=True)
+        return [gradient for gradient in found if gradient is not None]
+
+    if grad_outputs is None:
+        rng = np.random.default_rng(1)
+        with in_float64(inputs), enable_grad():
+            drawn = [np.asarray(rng.standard_normal(y.shape)) for y in tracked_outputs(inputs)]
+        grad_outputs = [wrap(array).requires_grad_() for array in drawn]
+    return gradients, [*inputs, *as_tuple(grad_outputs)]
 
 
 def compare_gradients(

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.autograd.higher_order import record_rule
 from tinygrad_nlp.grad_mode import enable_grad
-from tinygrad_nlp.gradients import Rows
-from tinygrad_nlp.graph import Vertex, newest_first, walk
+from tinygrad_nlp.graph import Node, Vertex, newest_first, walk
 from tinygrad_nlp.ops import Array, Grads, Op
-from tinygrad_nlp.tensor import SparseGrad, Tensor, apply, wrap
+from tinygrad_nlp.tensor import Tensor, apply, as_gradient, wrap
 
 
 def grad(
@@ -17,19 +17,25 @@ def grad(
     inputs: Tensor | Iterable[Tensor],
     grad_outputs: Tensor | Iterable[Tensor | None] | None = None,
     retain_graph: bool | None = None,
+    create_graph: bool = False,
     *,
     allow_unused: bool = False,
 ) -> tuple[Any, ...]:
-    """The gradient of `outputs`, weighted by `grad_outputs`, with respect to each input."""
+    """The gradient of `outputs`, weighted by `grad_outputs`, with respect to each input.
+
+    With `create_graph`, the gradients have a graph of their own, and can be differentiated again.
+    """
     wanted = [tensor._vertex for tensor in as_tuple(inputs)]
     if None in wanted:
         raise RuntimeError(f"input {wanted.index(None)} does not require grad")
     root, seed = _single_root(as_tuple(outputs), grad_outputs)._start_of_walk(None)
+    keep = create_graph if retain_graph is None else retain_graph
+    run_rule = record_rule if create_graph else Node.run_rule
     found: dict[Vertex | None, Tensor | None] = dict.fromkeys(wanted)
-    with np.errstate(all="ignore"):
-        for visit in walk(root, seed, bool(retain_graph), _leading_to(set(wanted), root)):
+    with np.errstate(all="ignore"), enable_grad():
+        for visit in walk(root, seed, keep, _leading_to(set(wanted), root), run_rule):
             if visit.vertex in found:
-                found[visit.vertex] = _as_tensor(visit.upstream)
+                found[visit.vertex] = as_gradient(visit.upstream)
     for position, vertex in enumerate(wanted):
         if found[vertex] is None and not allow_unused:
             raise RuntimeError(
@@ -62,9 +68,14 @@ class Seed(Op):
 
 def _single_root(outputs: tuple[Tensor, ...], grad_outputs: Any) -> Tensor:
     given = (None,) * len(outputs) if grad_outputs is None else as_tuple(grad_outputs)
-    seeds = [wrap(y._start_of_walk(seed)[1]) for y, seed in zip(outputs, given, strict=True)]
     with enable_grad():
+        seeds = [_seed(y, seed) for y, seed in zip(outputs, given, strict=True)]
         return apply(Seed(), *outputs, *seeds)
+
+
+def _seed(output: Tensor, given: Tensor | None) -> Tensor:
+    _, checked = output._start_of_walk(given)
+    return wrap(checked) if given is None else given.to(output.dtype).clone()
 
 
 def _leading_to(wanted: set[Vertex | None], root: Vertex) -> set[Vertex]:
@@ -74,7 +85,3 @@ def _leading_to(wanted: set[Vertex | None], root: Vertex) -> set[Vertex]:
         if any(parent in wanted or parent in between for parent in vertex.parents):
             between.add(vertex)
     return between
-
-
-def _as_tensor(gradient: Any) -> Tensor:
-    return SparseGrad(gradient) if isinstance(gradient, Rows) else wrap(np.array(gradient))

@@ -1,5 +1,6 @@
 """Parameter and Module: weights, and the objects that own them."""
 
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -41,7 +42,16 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.forward(*args, **kwargs)
+        try:
+            return self.forward(*args, **kwargs)
+        except (ShapeError, IndexError) as error:
+            _name_the_layer(error, self)
+            raise
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        module = super().__new__(cls)
+        living_modules[id(module)] = module
+        return module
 
     def __setattr__(self, name: str, value: Any) -> None:
         was_parameter = isinstance(vars(self).get(name), Parameter)
@@ -203,6 +213,18 @@ class Module:
 
     def float(self) -> Self:
         return self.to(dtypes.float32)
+
+
+# A graph knows its parameters, but not their owners. `explain` finds their paths through this.
+living_modules: weakref.WeakValueDictionary[int, Module] = weakref.WeakValueDictionary()
+
+
+def _name_the_layer(error: Exception, module: Module) -> None:
+    """Each module that the error passes on its way out knows more of the path to the culprit."""
+    culprit, message = vars(error).setdefault("_first_seen", (id(module), str(error)))
+    for path, inner in module.named_modules():
+        if path and id(inner) == culprit:
+            error.args = (f"{message} (in layer {path!r} of {type(module).__name__})",)
 
 
 def _distinct(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

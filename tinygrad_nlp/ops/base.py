@@ -1,7 +1,7 @@
 """What an op is: a forward rule and its local derivative, on plain NumPy arrays."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tinygrad_nlp.dtypes import Array
 
@@ -34,7 +34,11 @@ class Op:
 
     # For each input in turn, the arguments of `backward` whose values its gradient depends on.
     # Editing one of them in place before backward is an error. None stands for all of them.
-    reads: ClassVar[tuple[str, ...] | None] = None
+    reads: tuple[str, ...] | None = None
+
+    # A rule written from its arguments alone can itself be differentiated. One that reuses what
+    # `forward` computed cannot, and says so here.
+    first_order_only = False
 
     # Which inputs want a gradient, so that a rule can skip work. Set when the op is recorded.
     needs_grad: Sequence[bool]

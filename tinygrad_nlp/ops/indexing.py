@@ -59,6 +59,22 @@ class IndexPut(Op):
 
 
 @dataclass
+class IndexAdd(Op):
+    """A copy of x with values added at x[index], repeats included: the mirror image of Index."""
+
+    index: Any
+    reads = ()
+
+    def forward(self, x: Array, values: Array) -> Array:
+        y = x.copy()
+        np.add.at(y, self.index, values)
+        return y
+
+    def backward(self, grad: Array, out: Array, x: Array, values: Array) -> Grads:
+        return grad, grad[self.index]
+
+
+@dataclass
 class Gather(Op):
     """Pick along one dimension: for dim 1, y[i, j] = x[i, index[i, j]]."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, check_writable
+from tinygrad_nlp.files import PathLike, check_distinct, check_writable
 from tinygrad_nlp.recipes.model_file import read_model_file, reporting_damage, write_model_file
 from tinygrad_nlp.recipes.settings import BaseSettings, flag
 from tinygrad_nlp.serialization import flatten, unflatten
@@ -22,8 +22,7 @@ def check_output(out: PathLike | None, resume: bool, data: object = None) -> Non
             raise InputError("--resume needs the --out of the run that it should continue")
         return
     check_writable(out)
-    if isinstance(data, str | Path) and Path(data).expanduser().resolve() == Path(out).resolve():
-        raise InputError(f"{out}: this is the data itself. Choose another file for --out.")
+    check_distinct(out, data, "the data")
 
 
 class Output:

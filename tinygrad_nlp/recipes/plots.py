@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.errors import InputError, import_extra
-from tinygrad_nlp.files import PathLike, check_writable, replacing
+from tinygrad_nlp.files import PathLike, check_distinct, check_writable, replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 
@@ -14,8 +14,7 @@ def check_plot(path: PathLike, out: PathLike | None = None) -> None:
     """Call this before the work that the picture is to show."""
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a plot's name must end in {' or '.join(FORMATS)}")
-    if out is not None and Path(out).resolve() == Path(path).resolve():
-        raise InputError(f"{path}: the plot would replace the model. Give them different names.")
+    check_distinct(path, out, "the model")
     check_writable(path)
     import_extra("matplotlib.figure", "plot")
 

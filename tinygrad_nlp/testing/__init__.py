@@ -2,5 +2,6 @@
 
 from tinygrad_nlp.testing.op_table import OP_TABLE, OpRow
 from tinygrad_nlp.testing.samplers import Sample
+from tinygrad_nlp.testing.suite import OpResult, check_ops
 
-__all__ = ["OP_TABLE", "OpRow", "Sample"]
+__all__ = ["OP_TABLE", "OpRow", "Sample", "OpResult", "check_ops"]

@@ -106,6 +106,7 @@ OP_TABLE = (
     OpRow(F + "embedding", indexing.Embedding, s.lookup),
     OpRow("Tensor.__getitem__", indexing.Index, s.subscript),
     OpRow("Tensor.__setitem__", indexing.IndexPut, s.assignment),
+    OpRow("Tensor.index_add", indexing.IndexAdd, s.addition),
     OpRow("gather", indexing.Gather, s.gathering),
     OpRow("where", indexing.Where, s.choice),
     OpRow("masked_fill", None, s.masking),

@@ -334,6 +334,13 @@ def gathering(rng: Rng) -> Sample:
     return Sample(x, along, ids(rng, x.shape[along], sizes))
 
 
+def addition(rng: Rng) -> Sample:
+    x = values(rng, shape(rng, 1, min_size=1))
+    along, sizes = dim(rng, x.ndim), list(x.shape)
+    sizes[along] = between(rng, 0, 5)
+    return Sample(x, along, ids(rng, x.shape[along], [sizes[along]]), values(rng, sizes))
+
+
 def choice(rng: Rng) -> Sample:
     a, b = broadcast_pair(rng).args
     return Sample(mask(rng, broadcastable(rng, np.broadcast_shapes(a.shape, np.shape(b)))), a, b)

@@ -2,10 +2,11 @@
 
 from tinygrad_nlp.recipes.classification.classifier import Classifier, Evaluation, Prediction
 from tinygrad_nlp.recipes.classification.comparison import Comparison, compare
+from tinygrad_nlp.recipes.classification.explanation import Explanation, explain_prediction
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.training import TrainingResult, train
 
 __all__ = [
     "Classifier", "Comparison", "Evaluation", "Prediction", "Settings", "TrainingResult",
-    "compare", "train",
+    "Explanation", "compare", "explain_prediction", "train",
 ]  # fmt: skip

@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,8 @@ from tinygrad_nlp.text import Documents, Vocabulary, get_tokenizer
 log = logging.getLogger(__name__)
 
 SCORING_BATCH = 256
+
+Model: TypeAlias = models.CBOW | models.DeepCBOW
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Classifier:
     """Get one from `train`, or from `Classifier.load`."""
 
     def __init__(
-        self, model: nn.Module, settings: Settings, vocabulary: Vocabulary, labels: list[str]
+        self, model: Model, settings: Settings, vocabulary: Vocabulary, labels: list[str]
     ) -> None:
         self.model = model
         self.settings = settings
@@ -151,14 +153,14 @@ class Classifier:
         )
 
 
-def build_model(settings: Settings, vocab_size: int, classes: int, copies: int) -> nn.Module:
+def build_model(settings: Settings, vocab_size: int, classes: int, copies: int) -> Model:
     """The untrained model, if `copies` of its weights fit in memory."""
     s = settings
     hidden = s.hidden_dim * (s.dim + (s.hidden_layers - 1) * s.hidden_dim + classes)
     weights = (vocab_size + classes) * s.dim + (0 if s.model == "cbow" else hidden)
     check_memory(copies * weights, "Lower --dim or --hidden-dim, or raise --min-freq.")
 
-    model: models.CBOW | models.DeepCBOW
+    model: Model
     with seeded(s.seed):
         if s.model == "cbow":
             model = models.CBOW(vocab_size, classes, s.dim, pooling=s.pooling, sparse=s.sparse)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp import nn
 from tinygrad_nlp.creation import randperm
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
 from tinygrad_nlp.errors import InputError
@@ -148,8 +149,9 @@ class ClassificationTask:
     def __init__(self, encoded: Encoded, settings: Settings) -> None:
         labels, vocabulary = encoded.dataset.labels, encoded.vocabulary
         self.encoded, self.settings = encoded, settings
-        self.model = build_model(settings, len(vocabulary), len(labels), COPIES_IN_TRAINING)
-        self.classifier = Classifier(self.model, settings, vocabulary, labels)
+        model = build_model(settings, len(vocabulary), len(labels), COPIES_IN_TRAINING)
+        self.model: nn.Module = model
+        self.classifier = Classifier(model, settings, vocabulary, labels)
         self.targets = class_ids(encoded.dataset.train, labels)
         self.steps_per_epoch = math.ceil(len(self.targets) / settings.batch_size)
 

@@ -1,0 +1,177 @@
+"""Users' own ops, hooks, and gradients of gradients."""
+
+import numpy as np
+import pytest
+
+import tinygrad_nlp as torch
+from tinygrad_nlp import explain, nn
+from tinygrad_nlp.autograd import Function, Op, apply, grad, gradcheck, gradgradcheck
+from tinygrad_nlp.autograd.function import once_differentiable
+
+
+@pytest.fixture
+def x():
+    return torch.tensor([0.5, -1.5, 2.0], requires_grad=True)
+
+
+class ScaledCube(Function):
+    @staticmethod
+    def forward(ctx, x, scale):
+        ctx.save_for_backward(x)
+        ctx.scale = scale
+        return scale * x**3
+
+    @staticmethod
+    def backward(ctx, upstream):
+        (x,) = ctx.saved_tensors
+        return upstream * ctx.scale * 3 * x**2, None
+
+
+class ExpAndTotal(Function):
+    @staticmethod
+    def forward(x):
+        return x.exp(), x.argmax(), x.sum()
+
+    @staticmethod
+    def setup_context(ctx, inputs, outputs):
+        ctx.exp = outputs[0]
+
+    @staticmethod
+    def backward(ctx, of_exp, of_argmax, of_total):
+        return of_exp * ctx.exp + of_total
+
+
+@pytest.mark.parametrize("function", [lambda x: ScaledCube.apply(x, 2), ExpAndTotal.apply])
+def test_a_function_has_first_and_second_derivatives(x, function):
+    assert gradcheck(function, [x])
+    assert gradgradcheck(function, [x])
+
+
+def test_a_function_shows_up_under_its_own_name(x):
+    y = ScaledCube.apply(x, 2)
+    assert y.grad_fn.name() == "ScaledCubeBackward"
+    assert explain.check_rules(y) == []
+    _, step = explain.backward_steps(y.sum())
+    assert "ctx.saved_tensors" in step.source
+
+
+def test_a_function_notices_edits_of_what_it_saved_and_no_others(x):
+    y = ScaledCube.apply(x, 2)
+    y += 1
+    y.sum().backward(retain_graph=True)
+    x.detach().add_(1)
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.sum().backward()
+
+
+def test_a_wrong_function_is_found(x, monkeypatch):
+    monkeypatch.setattr(ScaledCube, "backward", lambda ctx, upstream: (upstream, None))
+    assert [wrong.op for wrong in explain.check_rules(ScaledCube.apply(x, 2))] == ["ScaledCube"]
+    monkeypatch.setattr(ScaledCube, "backward", lambda ctx, upstream: upstream)
+    with pytest.raises(RuntimeError, match="1 gradients for 2"):
+        ScaledCube.apply(x, 2).sum().backward()
+
+
+class CachedSin(Op):
+    def forward(self, x):
+        self.slope = np.cos(x)
+        return np.sin(x)
+
+    def backward(self, grad, out, x):
+        return (grad * self.slope,)
+
+
+class DeclaredSin(CachedSin):
+    first_order_only = True
+
+
+class SavedSin(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x.cos())
+        return x.sin()
+
+    @staticmethod
+    def backward(ctx, upstream):
+        return upstream * ctx.saved_tensors[0]
+
+
+class OnceSin(SavedSin):
+    backward = staticmethod(once_differentiable(lambda ctx, up: SavedSin.backward(ctx, up)))
+
+
+@pytest.mark.parametrize(
+    "sin",
+    [
+        lambda x: apply(CachedSin(), x),
+        lambda x: apply(DeclaredSin(), x),
+        SavedSin.apply,
+        OnceSin.apply,
+    ],
+)
+def test_a_rule_that_reuses_forwards_work_refuses_second_order(x, sin):
+    assert gradcheck(sin, [x])
+    with pytest.raises(RuntimeError, match="Sin is first-order only"):
+        grad(sin(x).sum(), x, create_graph=True)
+
+
+def test_a_rule_that_cannot_be_recorded_says_so(x):
+    class Sinh(Op):
+        def forward(self, x):
+            return np.sinh(x)
+
+        def backward(self, grad, out, x):
+            return (grad * np.cosh(x),)
+
+    with pytest.raises(RuntimeError, match=r"Sinh.backward cannot be differentiated.*np.cosh"):
+        grad(apply(Sinh(), x).sum(), x, create_graph=True)
+
+
+def test_derivatives_of_any_order():
+    x = torch.tensor(2.0, requires_grad=True)
+    found, y = [], x**4
+    for _ in range(4):
+        (y,) = grad(y, x, create_graph=True)
+        found.append(y.item())
+    assert found == [32, 48, 48, 24]
+    assert x.grad is None
+
+
+def test_a_hessian_vector_product_matches_pytorch(pytorch):
+    def product(torch):
+        rng, F = np.random.default_rng(0), torch.nn.functional
+        weights = [torch.tensor(rng.normal(size=s), requires_grad=True) for s in [(5, 3), (2, 3)]]
+        pooled = F.embedding(torch.tensor([[1, 1, 4], [0, 2, 1]]), weights[0]).mean(1)
+        loss = F.cross_entropy(F.linear(pooled.tanh(), weights[1]), torch.tensor([0, 1]))
+        grads = torch.autograd.grad(loss, weights, create_graph=True)
+        sum((g * torch.tensor(rng.normal(size=tuple(g.shape)))).sum() for g in grads).backward()
+        return np.concatenate([weight.grad.numpy() for weight in weights])
+
+    np.testing.assert_allclose(product(torch), product(pytorch), atol=1e-14)
+
+
+def test_hooks_see_the_total_may_replace_it_and_can_be_removed(x):
+    seen, hidden = [], x * 1
+    hidden.register_hook(lambda gradient: seen.append(gradient.tolist()))
+    handle = hidden.register_hook(lambda gradient: gradient * 10)
+    x.register_hook(lambda gradient: gradient + 1)
+    loss = (hidden + hidden).sum()
+    assert grad(loss, x, create_graph=True)[0].tolist() == [21, 21, 21]
+    handle.remove()
+    loss.backward()
+    assert x.grad.tolist() == [3, 3, 3]
+    assert seen == [[2, 2, 2]] * 2
+
+
+def test_a_hook_that_edits_its_gradient_affects_no_other(x):
+    other = torch.ones(3, requires_grad=True)
+    x.register_hook(lambda gradient: gradient.mul_(2))
+    (x + other).sum().backward()
+    assert (x.grad.tolist(), other.grad.tolist()) == ([2, 2, 2], [1, 1, 1])
+
+
+def test_a_hook_keeps_a_sparse_gradient_sparse():
+    layer = nn.Embedding(4, 2, sparse=True)
+    layer.weight.register_hook(lambda gradient: gradient.mul_(3))
+    layer(torch.tensor([1])).sum().backward()
+    assert layer.weight.grad.values().tolist() == [[3, 3]]

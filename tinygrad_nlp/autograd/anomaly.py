@@ -1,0 +1,118 @@
+"""Stopping at the op that made the first NaN or infinity, instead of at the loss it ruined."""
+
+import copy
+import inspect
+import linecache
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tinygrad_nlp.graph import Node, mode
+from tinygrad_nlp.ops import Array, Grads, Op, Piece, reductions
+from tinygrad_nlp.tensor import Tensor
+
+PACKAGE = Path(__file__).parent.parent
+
+_origins: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
+
+
+class AnomalyError(RuntimeError):
+    """An op or its backward rule produced a NaN or an infinity."""
+
+
+class detect_anomaly:
+    """Check every op and every rule that this thread runs inside the `with` block. It is slow."""
+
+    def __enter__(self) -> None:
+        self._previous, mode.observer = mode.observer, _Detector()
+
+    def __exit__(self, *exception: object) -> None:
+        mode.observer = self._previous
+
+
+class set_detect_anomaly(detect_anomaly):
+    """Switch the check at once. Used as a `with` block, it switches back at the end."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._previous, mode.observer = mode.observer, _Detector() if enabled else None
+
+    def __enter__(self) -> None:
+        pass
+
+
+class _Detector:
+    def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
+        if output.grad_fn:
+            _origins[output.grad_fn] = _users_line()
+        arrays, result = [tensor.array for tensor in inputs], output.array
+        faulty = np.isnan(result)
+        if not faulty.any() and np.isinf(result).any():
+            faulty = _unintended_infinities(op, arrays, output)
+        if faulty.any():
+            name = type(op).__name__
+            given = [at for at, array in enumerate(arrays) if np.isnan(array).any()]
+            cause = f" Its input {given[0]} held NaN already: check the data." if given else ""
+            raise AnomalyError(
+                f"{name} produced {_describe(result, faulty)} in the forward pass"
+                f"{_inputs_there(arrays, faulty)}.{cause}\n{_users_line()}"
+            )
+
+    def rule_ran(self, node: Node, upstream: Array, sent: Grads) -> None:
+        for position, grad in enumerate(sent):
+            if grad is not None and (faulty := ~np.isfinite(_numbers(grad))).any():
+                unknown = "Run the forward pass under detect_anomaly too, to see the op's line."
+                was_given = not np.isfinite(_numbers(upstream)).all()
+                cause = " Its upstream gradient was not finite either." if was_given else ""
+                raise AnomalyError(
+                    f"{node.name()} produced {_describe(_numbers(grad), faulty)} in the backward "
+                    f"pass, in the gradient of input {position}"
+                    f"{_inputs_there(node.saved[1:], faulty)}.{cause}\n"
+                    f"{_origins.get(node, unknown)}"
+                )
+
+
+def _unintended_infinities(op: Op, arrays: list[Array], output: Tensor) -> Array:
+    """A mask brings its infinities with it. The op's own are those that remain without the mask."""
+    infinite: Array = np.isinf(output.array)
+    if output.ndim == 0 and isinstance(op, reductions.Sum | reductions.Mean):
+        return infinite  # a total, such as the loss, that a mask has leaked into
+    if not output.requires_grad and mode.grad_enabled:
+        infinite = infinite & (output.array > 0)  # log(tril(ones)) is a way to write a mask
+    if any(np.isinf(array).any() for array in arrays):
+        unmasked = [np.where(np.isinf(array), np.ones_like(array), array) for array in arrays]
+        with np.errstate(all="ignore"):
+            infinite = infinite & np.isinf(copy.copy(op).forward(*unmasked))
+    return infinite
+
+
+def _numbers(grad: Any) -> Array:
+    values = grad.values if isinstance(grad, Piece) else grad
+    return values.array if isinstance(values, Tensor) else np.asarray(values)
+
+
+def _describe(array: Array, faulty: Array) -> str:
+    value = array[faulty].flat[0]
+    place = f" at {np.argwhere(faulty)[0].tolist()} of shape {array.shape}" if array.ndim else ""
+    return f"{'NaN' if np.isnan(value) else f'an infinity ({value})'}{place}"
+
+
+def _inputs_there(arrays: list[Array], faulty: Array) -> str:
+    """For an op that works element by element, the numbers that went wrong."""
+    if any(array.shape not in (faulty.shape, ()) for array in arrays):
+        return ""
+    values = [np.broadcast_to(array, faulty.shape)[faulty].flat[0] for array in arrays[:4]]
+    return f", from {' and '.join(f'{value:g}' for value in values)}"
+
+
+def _users_line() -> str:
+    """The innermost call that is not this package's own."""
+    frame = inspect.currentframe()
+    assert frame is not None
+    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(PACKAGE):
+        frame = frame.f_back
+    file, line = frame.f_code.co_filename, frame.f_lineno
+    source = linecache.getline(file, line).strip()
+    return f'The op was created in File "{file}", line {line}:\n    {source}'

@@ -1,0 +1,161 @@
+"""PyTorch's way to add an op: static `forward` and `backward` methods on tensors, with a `ctx`."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from tinygrad_nlp.autograd.recorder import Recorder, unwrapped
+from tinygrad_nlp.grad_mode import no_grad, set_grad_enabled
+from tinygrad_nlp.ops import Array, Grads, Op
+from tinygrad_nlp.tensor import Tensor, apply, wrap
+
+__all__ = ["Function", "FunctionCtx", "once_differentiable"]
+
+Rule = TypeVar("Rule", bound=Callable[..., Any])
+
+
+class FunctionCtx:
+    """Carries what `backward` needs from `forward`. Any attribute may be set on it."""
+
+    saved_tensors: tuple[Tensor | None, ...] = ()
+    needs_input_grad: tuple[bool, ...] = ()
+    _constant_outputs: tuple[int, ...] = ()
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        self.saved_tensors = tensors
+
+    def mark_non_differentiable(self, *outputs: Tensor) -> None:
+        self._constant_outputs = tuple(map(id, outputs))
+
+
+class Function:
+    """Subclass it, and call `YourFunction.apply(...)`.
+
+    `forward(ctx, *arguments)` returns a tensor or a tuple of them. `backward(ctx, *upstreams)`
+    returns one gradient for each argument, or None for an argument that has none.
+    """
+
+    forward: ClassVar[Callable[..., Any]]
+    backward: ClassVar[Callable[..., Any]]
+    _op: ClassVar[type["FunctionOp"]]
+
+    def __init_subclass__(cls) -> None:
+        # Messages and pictures call an op by the name of its class.
+        cls._op = type(cls.__name__, (FunctionOp,), {"function": cls})
+
+    @classmethod
+    def apply(cls, *arguments: Any) -> Any:
+        op = cls._op(arguments)
+        packed = apply(op, *(x for x in arguments if isinstance(x, Tensor)))
+        outputs = list(op.outputs)
+        for position, output in zip(op.differentiable, op.unpack(packed)):
+            outputs[position] = output
+        return tuple(outputs) if op.returns_tuple else outputs[0]
+
+
+def once_differentiable(backward: Rule) -> Rule:
+    """Declare a Function's `backward` first-order only."""
+    vars(backward)["first_order_only"] = True
+    return backward
+
+
+class FunctionOp(Op):
+    """A Function as an Op. An op has one output, so several are packed end to end."""
+
+    function: ClassVar[type[Function]]
+
+    def __init__(self, arguments: Sequence[Any]) -> None:
+        self.positions = [at for at, x in enumerate(arguments) if isinstance(x, Tensor)]
+        self.arguments = [None if isinstance(x, Tensor) else x for x in arguments]
+        self.wanted = tuple(isinstance(x, Tensor) and x.requires_grad for x in arguments)
+        self.first_order_only = hasattr(getattr(self.function, "backward", 0), "first_order_only")
+
+    def forward(self, *inputs: Array) -> Array:
+        self.inputs = [wrap(array) for array in inputs]
+        given = dict(zip(self.positions, self.inputs))
+        arguments = tuple(given.get(at, other) for at, other in enumerate(self.arguments))
+        self.ctx = FunctionCtx()
+        self.ctx.needs_input_grad = self.wanted
+        with no_grad():
+            if setup_context := getattr(self.function, "setup_context", None):
+                result = self.function.forward(*arguments)
+                setup_context(self.ctx, arguments, result)
+            else:
+                result = self.function.forward(self.ctx, *arguments)
+        if any(x._memory.edited_at for x in self.inputs):
+            raise RuntimeError(f"{type(self).__name__}.forward edited an input: edit a .clone()")
+
+        self.returns_tuple = isinstance(result, tuple)
+        self.outputs = result if self.returns_tuple else (result,)
+        self.differentiable = [
+            at
+            for at, y in enumerate(self.outputs)
+            if isinstance(y, Tensor) and y.is_floating_point()
+            if id(y) not in self.ctx._constant_outputs
+        ]
+        self.reads = (self._read_by_backward(),) * len(inputs)
+        arrays = [self.outputs[at].array for at in self.differentiable]
+        if len(arrays) == 1:
+            return np.asarray(arrays[0])
+        return np.concatenate([np.empty(0, np.float32), *(array.ravel() for array in arrays)])
+
+    def backward(self, grad: Array, out: Array, *inputs: Array) -> Grads:
+        is_recording = isinstance(grad, Recorder)
+        with set_grad_enabled(is_recording):
+            ctx = self._ctx_in_graph(out, inputs) if is_recording else self.ctx
+            given = dict(zip(self.differentiable, self.unpack(unwrapped(grad).clone())))
+            upstreams = [
+                given.get(at, wrap(np.zeros_like(y.array)) if isinstance(y, Tensor) else None)
+                for at, y in enumerate(self.outputs)
+            ]
+            result = self.function.backward(ctx, *upstreams)
+        grads = result if isinstance(result, tuple | list) else (result,)
+        count = len(self.arguments)
+        if len(grads) < count or any(extra is not None for extra in grads[count:]):
+            raise RuntimeError(
+                f"{type(self).__name__}.backward returned {len(grads)} gradients for {count} "
+                "arguments: return one for each, and None where there is none"
+            )
+        as_array: Any = Recorder if is_recording else lambda tensor: tensor.array
+        return [None if grads[at] is None else as_array(grads[at]) for at in self.positions]
+
+    def unpack(self, packed: Tensor) -> list[Tensor]:
+        outputs = [self.outputs[at] for at in self.differentiable]
+        if len(outputs) == 1:
+            return [packed]
+        parts = packed.split([y.numel() for y in outputs])
+        return [part.reshape(y.shape).to(y.dtype).clone() for part, y in zip(parts, outputs)]
+
+    def _kept_tensors(self) -> list[Tensor]:
+        kept = [*self.ctx.saved_tensors, *vars(self.ctx).values()]
+        return [value for value in kept if isinstance(value, Tensor)]
+
+    def _read_by_backward(self) -> str:
+        kept = {id(tensor._memory) for tensor in self._kept_tensors()}
+        candidates = {"out": self.outputs, "inputs": self.inputs}
+        return " ".join(
+            name
+            for name, tensors in candidates.items()
+            if any(isinstance(x, Tensor) and id(x._memory) in kept for x in tensors)
+        )
+
+    def _ctx_in_graph(self, out: Array, inputs: Sequence[Array]) -> FunctionCtx:
+        """For a higher-order gradient: the saved inputs and outputs, with their history."""
+        outputs = [self.outputs[at] for at in self.differentiable]
+        in_graph = dict(zip(outputs, self.unpack(unwrapped(out))))
+        in_graph.update(zip(self.inputs, map(unwrapped, inputs)))
+        if any(x.is_floating_point() and x not in in_graph for x in self._kept_tensors()):
+            raise RuntimeError(
+                f"{type(self).__name__} is first-order only, since it saves a tensor that is "
+                "neither an input nor an output. Compute that tensor again in backward."
+            )
+
+        def swap(value: Any) -> Any:
+            return in_graph.get(value, value) if isinstance(value, Tensor) else value
+
+        ctx = copy.copy(self.ctx)
+        vars(ctx).update({name: swap(value) for name, value in vars(ctx).items()})
+        ctx.saved_tensors = tuple(map(swap, ctx.saved_tensors))
+        return ctx

@@ -1,0 +1,109 @@
+"""explain and gradcheck."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tinygrad_nlp.cli.options import Json, ModelFile
+from tinygrad_nlp.cli.output import log, print_json, print_table, say
+from tinygrad_nlp.data.lines import as_utf8
+from tinygrad_nlp.explain import save_html
+from tinygrad_nlp.files import check_distinct
+from tinygrad_nlp.recipes.classification import Classifier, Explanation, explain_prediction
+from tinygrad_nlp.recipes.classification.explanation import loss_for
+from tinygrad_nlp.testing import check_ops
+
+BAR_WIDTH = 20
+
+
+def explain(
+    file: ModelFile,
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a page that steps through the backward pass."),
+    ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(help="The true label for that page's loss. By default, the predicted one."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Follow one text through a trained classifier, and show how each token pushed it."""
+    classifier, text = Classifier.load(file), as_utf8(text)
+    found = explain_prediction(classifier, text)
+    if html:
+        check_distinct(html, file, "the model")
+        truth = found.label if label is None else as_utf8(label)
+        title = f"The loss of \u201c{text[:200]}\u201d as {truth}"
+        save_html(loss_for(classifier, text, truth), html, title=title)
+        log.info(f"Saved the page to {html}")
+    if as_json:
+        print_json(asdict(found))
+    else:
+        _print_explanation(found)
+
+
+def gradcheck(
+    samples: Annotated[int, typer.Option(min=1, help="Random inputs for each op.")] = 10,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes those inputs.")] = 0,
+    second_order: Annotated[
+        bool, typer.Option("--second-order", help="Check the gradients of the gradients.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Check every op's backward rule against finite differences."""
+    results = list(check_ops(samples, seed, second_order))
+    failures = [result for result in results if result.failure]
+    if as_json:
+        print_json([asdict(result) for result in results])
+    else:
+        rows = [
+            [
+                r.op or "(composed)",
+                r.function,
+                r.elements,
+                f"{r.worst_error:.1e}",
+                "FAILED" if r.failure else "ok",
+            ]
+            for r in results
+        ]
+        print_table(["op", "called as", "elements", "worst error", ""], rows, left=2)
+        for result in failures:
+            say(f"{result.op or result.function}: {result.failure}")
+        say(f"{len(results) - len(failures)} of {len(results)} agree with finite differences.")
+    raise typer.Exit(1 if failures else 0)
+
+
+def _print_explanation(found: Explanation) -> None:
+    largest = max((abs(token.push) for token in found.tokens), default=0) or 1
+    say(f"1. Tokens, ids and embeddings. A push is towards {found.label} (+) or {found.rival} (-).")
+    rows = [
+        [
+            repr(each.token) + ("" if each.known else " (unknown)"),
+            each.id,
+            _vector(each.embedding),
+            f"{each.push:+7.3f} "
+            + "+-"[each.push < 0] * round(BAR_WIDTH * abs(each.push) / largest),
+        ]
+        for each in found.tokens
+    ]
+    print_table(["token", "id", "embedding", "   push"], rows, left=4)
+    say(f"2. The pooled vector, of {len(found.pooled)} numbers: {_vector(found.pooled)}")
+    say()
+    say("3. Scores, and their softmax.")
+    rows = [
+        [name, f"{found.scores[name]:.3f}", f"{p:.1%}"] for name, p in found.probabilities.items()
+    ]
+    print_table(["label", "score", "probability"], rows)
+    say(
+        f"{found.label} leads {found.rival} by {found.margin:.3f}: "
+        f"{sum(each.push for each in found.tokens):+.3f} from the tokens, "
+        f"{found.baseline:+.3f} from the biases."
+    )
+
+
+def _vector(values: list[float]) -> str:
+    return f"[{' '.join(f'{value:6.3f}' for value in values[:4])}{' ...' if values[4:] else ''}]"

@@ -1,0 +1,17 @@
+"""Watching backpropagation: step by step, as a picture, and for mistakes.
+
+All of it reads the graph that a forward pass left, so call it before `loss.backward()`, or after
+`loss.backward(retain_graph=True)`.
+"""
+
+from tinygrad_nlp.explain.diagnosis import Finding, diagnose
+from tinygrad_nlp.explain.html import save_html
+from tinygrad_nlp.explain.labels import name
+from tinygrad_nlp.explain.pictures import Graph, graph
+from tinygrad_nlp.explain.rules import WrongRule, check_rules
+from tinygrad_nlp.explain.steps import Step, backward_steps
+
+__all__ = [
+    "name", "Step", "backward_steps", "Graph", "graph", "save_html",
+    "WrongRule", "check_rules", "Finding", "diagnose",
+]  # fmt: skip

@@ -1,0 +1,94 @@
+"""What to call the tensors of a graph, and how to show their numbers in a line."""
+
+import numpy as np
+
+from tinygrad_nlp.graph import Memory, Node, Vertex, newest_first
+from tinygrad_nlp.nn.module import Module, living_modules
+from tinygrad_nlp.ops import Array
+from tinygrad_nlp.printing import printable
+from tinygrad_nlp.tensor import Tensor
+
+MAX_NAME = 48
+
+
+def name(**tensors: Tensor) -> None:
+    """`name(a=a, loss=loss)` is short for `a.name = "a"` and `loss.name = "loss"`."""
+    for label, tensor in tensors.items():
+        tensor.name = label
+
+
+class Labels:
+    """A given name, else a parameter's path, else t1, t2, ... in the order of the forward pass."""
+
+    def __init__(self, root: Vertex, model: Module | None = None) -> None:
+        self.vertices = newest_first(root)
+        given = _parameter_paths(model)
+        for vertex in self.vertices:
+            if (tensor := vertex.tensor()) is not None and tensor.name is not None:
+                given[vertex] = tensor.name
+            if isinstance(vertex, Node):
+                for owner, array, memory in zip(
+                    [vertex, *vertex.parents], vertex.saved, vertex.memories
+                ):
+                    if owner and (found := _given_name(array, memory)) is not None:
+                        given.setdefault(owner, found)
+        unnamed = (vertex for vertex in reversed(self.vertices) if vertex not in given)
+        self._labels = given | {vertex: f"t{at}" for at, vertex in enumerate(unnamed, start=1)}
+
+    def of(self, vertex: Vertex) -> str:
+        return _shortened(self._labels[vertex])
+
+    def of_input(self, node: Node, position: int) -> str:
+        if parent := node.parents[position]:
+            return self.of(parent)
+        if not node.saved:
+            return "constant"
+        array = node.saved[position + 1]
+        if (given := _given_name(array, node.memories[position + 1])) is not None:
+            return _shortened(given)
+        return "constant" if array.ndim else summary(array)
+
+
+def summary(array: Array, most: int = 4, detailed: bool = False) -> str:
+    """Up to `most` numbers in full, and more by their range."""
+    if array.size == 0:
+        return "empty"
+    if array.size <= most:
+        return _nested(array.tolist())
+    if array.dtype == bool:
+        return f"{np.count_nonzero(array):,} of {array.size:,} true"
+    spread = f"{_nested(array.min().item())} to {_nested(array.max().item())}"
+    if array.min() == array.max():
+        return f"all {_nested(array.min().item())}"
+    if array.dtype.kind != "f" or not detailed:
+        return spread
+    zeros = array.size - np.count_nonzero(array)
+    return f"{spread}, norm {norm(array):.3g}" + (f", {zeros:,} zeros" if zeros > 1 else "")
+
+
+def norm(array: Array) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.sqrt(np.square(array, dtype=np.float64).sum()))
+
+
+def _nested(values: list[float] | float) -> str:
+    if isinstance(values, list):
+        return f"[{', '.join(map(_nested, values))}]"
+    return f"{values + 0.0:.4g}" if isinstance(values, float) else str(values)  # + 0.0 drops -0
+
+
+def _given_name(array: Array, memory: Memory) -> str | None:
+    return next((label for named, label in memory.names if named is array), None)
+
+
+def _shortened(label: str) -> str:
+    text = printable(str(label))
+    return text if len(text) <= MAX_NAME else f"{text[:20]}...{text[23 - MAX_NAME :]}"
+
+
+def _parameter_paths(model: Module | None) -> dict[Vertex, str]:
+    """With no model given, the longest path that any living module has for each parameter."""
+    modules = list(living_modules.values()) if model is None else [model]
+    named = [item for module in modules for item in module.named_parameters()]
+    named.sort(key=lambda item: item[0].count("."))
+    return {parameter._vertex: path for path, parameter in named if parameter._vertex}

@@ -1,0 +1,136 @@
+"""Which op's rule is wrong? Finite differences, one node at a time, at the values it really saw.
+
+Nudging each element in turn would take hours on a real model. So a whole input is nudged at once,
+in a random direction, and only if that disagrees do we search for an element to report.
+"""
+
+import copy
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_nlp.autograd.checking import Comparison
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.explain.labels import Labels, norm
+from tinygrad_nlp.explain.steps import require_intact
+from tinygrad_nlp.gradients import as_dense
+from tinygrad_nlp.graph import Node
+from tinygrad_nlp.ops import Array
+from tinygrad_nlp.tensor import Tensor
+
+STEP = 1e-6
+TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class WrongRule:
+    op: str  # such as "Mul"
+    name: str  # of the op's output
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.op}.backward is wrong at {self.name}: {self.problem}"
+
+
+def check_rules(loss: Tensor) -> list[WrongRule]:
+    """The nodes whose rule disagrees with their own forward rule. A sound graph gives [].
+
+    It works in float64 under random upstream gradients, and passes over kinks, such as ReLU's
+    at 0, where there is no derivative to find. The graph and every `.grad` stay as they are.
+    """
+    labels = Labels(loss._start_of_walk(loss)[0])
+    require_intact(labels.vertices, "check_rules")
+    rng = np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        return [
+            WrongRule(type(node.op).__name__, labels.of(node), problem)
+            for node in labels.vertices
+            if isinstance(node, Node) and (problem := _find_problem(node, rng))
+        ]
+
+
+class _Verdict(NamedTuple):
+    """The rate of change along one direction, by the rule and by finite differences."""
+
+    analytical: float
+    numerical: float
+    allowed_error: float
+
+    @property
+    def excess(self) -> float:
+        return float(
+            np.nan_to_num(abs(self.analytical - self.numerical) / self.allowed_error, nan=np.inf)
+        )
+
+
+def _find_problem(node: Node, rng: np.random.Generator) -> str | None:
+    twin = copy.copy(node)
+    twin.op = copy.copy(node.op)  # an op may keep things from its forward pass
+    inputs = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in node.saved[1:]]
+    twin.saved = [np.asarray(twin.op.forward(*inputs)), *inputs]
+    upstream = rng.standard_normal(node.shape)
+    # A stack of a thousand parts is checked as one input would be.
+    directions = {
+        at: np.asarray(
+            rng.standard_normal(x.shape)
+            * np.maximum(np.abs(np.nan_to_num(x, posinf=0, neginf=0)), 1)
+        )
+        for at, x in enumerate(inputs)
+        if node.parents[at] and x.size
+    }
+    try:
+        if _compare(twin, upstream, directions).excess <= 1:
+            return None
+    except (ShapeError, TypeError) as error:
+        return str(error)
+
+    position = max(directions, key=lambda at: _compare(twin, upstream, {at: directions[at]}).excess)
+    return str(_worst_element(twin, upstream, position, directions[position]))
+
+
+def _worst_element(node: Node, upstream: Array, position: int, direction: Array) -> Comparison:
+    """Halve the nudged elements again and again, each time keeping the half that is more wrong."""
+
+    def along(cells: range) -> _Verdict:
+        part = np.zeros(direction.size)
+        part[cells.start : cells.stop] = direction.flat[cells.start : cells.stop]
+        return _compare(node, upstream, {position: part.reshape(direction.shape)})
+
+    cells = range(direction.size)
+    while len(cells) > 1:
+        halves = cells[: len(cells) // 2], cells[len(cells) // 2 :]
+        cells = max(halves, key=lambda half: along(half).excess)
+    verdict, nudge = along(cells), float(direction.flat[cells[0]])
+    element = tuple(map(int, np.unravel_index(cells[0], direction.shape)))
+    return Comparison(position, element, verdict.analytical / nudge, verdict.numerical / nudge)
+
+
+def _compare(node: Node, upstream: Array, directions: dict[int, Array]) -> _Verdict:
+    out, *inputs = node.saved
+
+    def slope(step: float) -> Array:
+        nudged = [
+            x + step * directions[at] if at in directions else x for at, x in enumerate(inputs)
+        ]
+        return np.asarray((copy.copy(node.op).forward(*map(np.asarray, nudged)) - out) / step)
+
+    right, left = slope(STEP), slope(-STEP)
+    rounding = np.finfo(out.dtype).eps * np.maximum(np.abs(out), 1) / STEP
+    # Where the two sides disagree there is a kink or an edge. Those outputs get no gradient.
+    smooth = np.abs(right - left) <= TOLERANCE * np.abs(right + left) + 8 * rounding
+    smooth &= np.isfinite(right + left)
+    weights = np.where(smooth, upstream, 0)
+    terms = np.where(smooth, upstream * (right + left) / 2, 0)
+    noise = np.where(smooth, upstream * (np.abs(right - left) + rounding), 0)
+
+    sent, analytical = node.run_rule(weights.astype(out.dtype)), 0.0
+    for at, direction in directions.items():
+        if (grad := sent[at]) is not None:
+            dense = as_dense(grad, inputs[at])
+            # At an edge, a sound rule may give 0 * inf.
+            counted = (direction != 0) & (np.isfinite(dense) | smooth.all())
+            analytical += float(np.sum(dense * direction, where=counted))
+    return _Verdict(
+        analytical, float(terms.sum()), TOLERANCE * norm(terms) + 8 * norm(noise) + 1e-12
+    )
