@@ -13,6 +13,7 @@ from tinygrad_nlp.text import SubwordTokenizer, WordTokenizer, get_tokenizer
     [
         ("It isn't BAD, really!", ["it", "isn't", "bad", ",", "really", "!"]),
         ("isn’t", ["isn't"]),
+        ("Ｏｋ\u00a0ﬁlm", ["ok", "film"]),
         ("Très bien", ["très", "bien"]),
         ("Очень хорошо.", ["очень", "хорошо", "."]),
         ("फ़िल्म अच्छी है", [unicodedata.normalize("NFC", "फ़िल्म"), "अच्छी", "है"]),

@@ -44,12 +44,13 @@ class WordTokenizer(Tokenizer):
             raise InputError(f"the token pattern is not a regular expression: {error}") from error
 
     def tokenize(self, text: str) -> list[str]:
-        text = _composed(text.lower())
         if self._pattern:
-            return [match[0] for match in self._pattern.finditer(text) if match[0]]
-        if text.isascii():
-            return self._ASCII.findall(text)
-        return self._ANY_SCRIPT.findall(text.replace("’", "'"))
+            return [
+                match[0] for match in self._pattern.finditer(_composed(text.lower())) if match[0]
+            ]
+        # NFKC also turns full-width letters and ligatures into the plain ones.
+        text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+        return (self._ASCII if text.isascii() else self._ANY_SCRIPT).findall(text)
 
     def join(self, tokens: Sequence[str]) -> str:
         return " ".join(tokens)
