@@ -97,14 +97,20 @@ def as_dense(grad: Array | Piece | Rows, value: Array) -> Array:
 
 def merge_rows(pieces: list[Piece], shape: tuple[int, ...]) -> Rows:
     """Sum lookups in a table of `shape` into one gradient with each row at most once."""
+    from scipy.sparse import csr_array
+
     ids = np.concatenate([piece.where.reshape(-1) for piece in pieces], dtype=np.int64)
-    values = np.concatenate([piece.values.reshape(-1, *shape[1:]) for piece in pieces])
+    parts = [piece.values.reshape(piece.where.size, *shape[1:]) for piece in pieces]
     if _is_increasing(ids):
-        return Rows(ids, values, shape)
-    distinct, positions = np.unique(ids, return_inverse=True)
-    sums = np.zeros((len(distinct), *shape[1:]), values.dtype)
-    add_piece(sums, Piece(positions, values))
-    return Rows(distinct, sums, shape)
+        return Rows(ids, np.concatenate(parts), shape)
+    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    order = np.argsort(ids)
+    bounds = np.flatnonzero(np.diff(ids[order], prepend=-1, append=-1))
+    # Row i of this matrix is 1 at every lookup of the i-th distinct id, so its product sums them.
+    lookups = csr_array(
+        (np.ones(len(ids), values.dtype), order, bounds), (len(bounds) - 1, len(ids))
+    )
+    return Rows(ids[order[bounds[:-1]]], (lookups @ values).astype(values.dtype, copy=False), shape)
 
 
 def _is_increasing(ids: Array) -> bool:

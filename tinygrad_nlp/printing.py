@@ -55,3 +55,7 @@ def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: 
             padding = " " * (width - cell_len(line[at]))
             line[at] = line[at] + padding if at < left else padding + line[at]
     return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.2%}"

@@ -1,6 +1,6 @@
 """Tensors on disk, as safetensors: plain numbers and JSON, so that loading never runs code."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +23,19 @@ def write_safetensors(
         file.write(safetensors.numpy.save(arrays, metadata))
 
 
-def read_safetensors(path: PathLike) -> tuple[dict[str, Tensor], dict[str, str]]:
+def read_safetensors(
+    path: PathLike, only: Container[str] | None = None
+) -> tuple[dict[str, Tensor], dict[str, str]]:
     import safetensors
 
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            names = file.keys()
-            return {
-                name: from_numpy(file.get_tensor(name)) for name in names
-            }, file.metadata() or {}
+            stored = file.keys()
+            names = [name for name in stored if only is None or name in only]
+            tensors = {name: from_numpy(file.get_tensor(name)) for name in names}
+            return tensors, file.metadata() or {}
     except (safetensors.SafetensorError, OSError) as error:
         raise InputError(
             f"{path}: not a safetensors file, or one that was cut short. Check the path, or copy "

@@ -15,6 +15,12 @@ from tinygrad_nlp.recipes.settings import BaseSettings, flag, plain_type
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+CorpusName = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[CORPUS]", help="A file, a folder or a Hub id. By default, Python's manual."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="A model made by train --out.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here.")]

@@ -23,7 +23,8 @@ def is_hub_id(data: str) -> bool:
     namespace, _, _ = data.partition("/")
     return (
         re.fullmatch(r"[A-Za-z0-9][\w.-]*/[\w.-]+", data, re.ASCII) is not None
-        and format_suffix(Path(data)) not in SUFFIXES + SPREADSHEETS
+        and format_suffix(Path(data))
+        not in (*SUFFIXES, *SPREADSHEETS, ".bin", ".vec", ".safetensors")
         and not Path(namespace).exists()
     )
 
@@ -54,6 +55,10 @@ def local_splits(path: Path, options: ReadOptions) -> dict[str, list[Path]]:
         f"{path}: no train file and no folder for each class here. "
         "Name one data file, or call the files train, validation and test."
     )
+
+
+def has_named_splits(folder: Path) -> bool:
+    return bool(_named_splits(folder))
 
 
 def _named_splits(folder: Path) -> dict[str, list[Path]]:

@@ -139,8 +139,8 @@ def parts_to_update(parameter: Tensor, state: State) -> Iterator[tuple[Array, Ar
     buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
     for block in _blocks(values):
         rows = block if ids is None else ids[block]
-        weight = weights[rows]
-        part = {name: buffer[rows] for name, buffer in buffers.items()}
+        weight = _pick(weights, rows)
+        part = {name: _pick(buffer, rows) for name, buffer in buffers.items()}
         yield weight, values[block], {**state, **part}
         if state["step"] % FLUSH_EVERY == 0:
             for name in part.keys() & MOMENTA:
@@ -154,6 +154,10 @@ def parts_to_update(parameter: Tensor, state: State) -> Iterator[tuple[Array, Ar
 def with_l2_penalty(grad: Array, weight: Array, group: Group) -> Array:
     """Classic weight decay: the gradient of weight_decay * |w|^2 / 2 joins that of the loss."""
     return grad + float(group["weight_decay"]) * weight if group["weight_decay"] else grad
+
+
+def _pick(array: Array, rows: Any) -> Array:
+    return array.take(rows, 0) if isinstance(rows, np.ndarray) else array[rows]  # take is faster
 
 
 def _blocks(array: Array) -> list[Any]:

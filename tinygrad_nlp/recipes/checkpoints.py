@@ -15,14 +15,15 @@ from tinygrad_nlp.serialization import flatten, unflatten
 log = logging.getLogger(__name__)
 
 
-def check_output(out: PathLike | None, resume: bool, data: object = None) -> None:
+def check_output(out: PathLike | None, resume: bool, *sources: object) -> None:
     """Refuse before any work is done, rather than lose it at the end."""
     if out is None:
         if resume:
             raise InputError("--resume needs the --out of the run that it should continue")
         return
     check_writable(out)
-    check_distinct(out, data, "the data")
+    for source in sources:
+        check_distinct(out, source, "the data")
 
 
 class Output:

@@ -32,8 +32,8 @@ class Task(Protocol):
     def validate(self) -> dict[str, float]:
         """Scores on held-out data. They include "loss", and "accuracy" where there is one."""
 
-    def save(self, output: Output) -> None:
-        """Write the model file."""
+    def finish(self, output: Output | None) -> None:
+        """The model has its best weights now. Write its file, if there is to be one."""
 
 
 @dataclass
@@ -113,8 +113,8 @@ def _merit(record: dict[str, float]) -> tuple[float, float]:
 
 def _keep_best(task: Task, run: Run, output: Output | None) -> None:
     task.model.load_state_dict(run.best_weights)
+    task.finish(output)
     if output:
-        task.save(output)
         output.discard_checkpoint()
 
 

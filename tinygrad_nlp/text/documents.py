@@ -43,6 +43,14 @@ class Documents:
     def renumbered(self, new_ids: Sequence[int] | Array) -> Self:
         return type(self)(np.asarray(new_ids, np.int32)[self.ids], self.bounds)
 
+    def where(self, kept: Array) -> Self:
+        """The same texts, with only the tokens at which `kept` is true."""
+        return type(self)(self.ids[kept], np.searchsorted(np.flatnonzero(kept), self.bounds))
+
+    def owners(self) -> Array:
+        """For each token, the number of its text."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.bounds))
+
     def counts(self, vocab_size: int) -> Array:
         """How often each id occurs."""
         counts = np.zeros(vocab_size, np.int64)

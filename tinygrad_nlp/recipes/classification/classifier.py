@@ -5,11 +5,11 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_nlp import models, nn
+from tinygrad_nlp import nn
 from tinygrad_nlp.data import Split
 from tinygrad_nlp.data.dataset import sorted_labels
 from tinygrad_nlp.files import PathLike
@@ -17,7 +17,8 @@ from tinygrad_nlp.functions import cat
 from tinygrad_nlp.grad_mode import no_grad
 from tinygrad_nlp.metrics import ClassificationReport, classification_report
 from tinygrad_nlp.printing import counted
-from tinygrad_nlp.random import seeded
+from tinygrad_nlp.recipes.classification.encoding import TextCutter
+from tinygrad_nlp.recipes.classification.networks import Model, build_model, set_embeddings
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.model_file import (
     read_model_file,
@@ -25,15 +26,13 @@ from tinygrad_nlp.recipes.model_file import (
     strings,
     write_model_file,
 )
-from tinygrad_nlp.recipes.settings import check_memory
+from tinygrad_nlp.recipes.vectors import WordVectors
 from tinygrad_nlp.tensor import Tensor, wrap
-from tinygrad_nlp.text import Documents, Vocabulary, get_tokenizer
+from tinygrad_nlp.text import Documents, Vocabulary
 
 log = logging.getLogger(__name__)
 
 SCORING_BATCH = 256
-
-Model: TypeAlias = models.CBOW | models.DeepCBOW
 
 
 @dataclass(frozen=True)
@@ -48,28 +47,6 @@ class Evaluation(ClassificationReport):
     loss: float
     rows: int
     accuracy_by_kind: dict[str, float]
-
-
-class TextCutter:
-    """Cuts texts into tokens as the settings say, and counts the texts that it had to shorten."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.tokenizer = get_tokenizer(settings.tokenizer, settings.token_pattern)
-        self.max_tokens = settings.max_tokens
-        self.truncated = 0
-
-    def __call__(self, text: str) -> list[str]:
-        tokens = self.tokenizer.tokenize(text.strip())
-        self.truncated += len(tokens) > self.max_tokens
-        return tokens[: self.max_tokens]
-
-    def report_truncation(self) -> None:
-        if self.truncated:
-            log.warning(
-                f"Truncated {counted(self.truncated, 'text')} to {self.max_tokens:,} tokens, "
-                "the --max-tokens of training."
-            )
-        self.truncated = 0
 
 
 class Classifier:
@@ -101,9 +78,9 @@ class Classifier:
 
     def evaluate(self, split: Split) -> Evaluation:
         """A row whose label the model never saw counts as an error."""
-        documents = self._encode(split.texts)
+        documents, unknown_share = self._cut.encode(split.texts, self.vocabulary)
         self._cut.report_truncation()
-        log.info(f"Unknown tokens: {unknown_share(documents):.1%}")
+        log.info(f"Unknown tokens: {unknown_share:.1%}")
         report_unseen_labels(split, self.labels, "the data")
         return self._evaluate(documents, split)
 
@@ -117,16 +94,30 @@ class Classifier:
             settings = Settings.create(**header["settings"])
             vocabulary = Vocabulary(strings(header["vocabulary"]))
             labels = strings(header["labels"])
-            model = build_model(settings, len(vocabulary), len(labels), copies=2)
+            table = weights["embedding.weight"].float()
+            if len(table) != len(vocabulary):
+                raise ValueError("the vocabulary and the embeddings differ in length")
+            model = build_model(
+                settings, len(Vocabulary([])), table.shape[1], len(labels), copies=2
+            )
+            set_embeddings(model, table.array)
             model.load_state_dict(weights)
         return cls(model.eval(), settings, vocabulary, labels)
+
+    def _add_words(self, vectors: WordVectors) -> None:
+        """Take on the words that it lacks, with their vectors as they are."""
+        rows = [row for row, word in enumerate(vectors.words) if word not in self.vocabulary]
+        self.vocabulary = Vocabulary([*self.vocabulary.tokens, *(vectors.words[r] for r in rows)])
+        set_embeddings(
+            self.model, np.concatenate([self.model.embedding.weight.array, vectors.table[rows]])
+        )
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
         words = {"vocabulary": self.vocabulary.tokens, "labels": self.labels}
         write_model_file(path, "classifier", self.model.state_dict(), **identity, **words)
 
     def _encode(self, texts: Iterable[str]) -> Documents:
-        return Documents.from_ids(self.vocabulary.encode(self._cut(text)) for text in texts)
+        return self._cut.encode(texts, self.vocabulary)[0]
 
     def _scores(self, documents: Documents) -> Tensor:
         self.model.eval()
@@ -153,41 +144,9 @@ class Classifier:
         )
 
 
-def build_model(settings: Settings, vocab_size: int, classes: int, copies: int) -> Model:
-    """The untrained model, if `copies` of its weights fit in memory."""
-    s = settings
-    hidden = s.hidden_dim * (s.dim + (s.hidden_layers - 1) * s.hidden_dim + classes)
-    weights = (vocab_size + classes) * s.dim + (0 if s.model == "cbow" else hidden)
-    check_memory(copies * weights, "Lower --dim or --hidden-dim, or raise --min-freq.")
-
-    model: Model
-    with seeded(s.seed):
-        if s.model == "cbow":
-            model = models.CBOW(vocab_size, classes, s.dim, pooling=s.pooling, sparse=s.sparse)
-        else:
-            model = models.DeepCBOW(
-                vocab_size,
-                classes,
-                s.dim,
-                hidden_dim=s.hidden_dim,
-                hidden_layers=s.hidden_layers,
-                activation=s.activation,
-                dropout=s.dropout,
-                pooling=s.pooling,
-                sparse=s.sparse,
-            )
-    # A rare word gets few updates, so a large random start would stay in its vector as noise.
-    model.embedding.weight.data *= s.init_scale
-    return model
-
-
 def class_ids(split: Split, labels: list[str]) -> Any:
     positions = {label: at for at, label in enumerate(labels)}
     return np.array([positions[label] for label in split.labels], np.int64)
-
-
-def unknown_share(documents: Documents) -> float:
-    return np.count_nonzero(documents.ids == Vocabulary.unk_id) / max(len(documents.ids), 1)
 
 
 def report_unseen_labels(split: Split, known: list[str], name: str) -> None:

@@ -11,13 +11,12 @@ from tinygrad_nlp.data import Dataset, ReadOptions
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.metrics import confidence_interval, welch_p_value
-from tinygrad_nlp.printing import format_table, printable
+from tinygrad_nlp.printing import format_table, percent, printable
+from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.training import (
-    Encoded,
     as_dataset,
     describe_dataset,
-    encode,
     train_on_ids,
 )
 from tinygrad_nlp.recipes.progress import progress_bar
@@ -104,8 +103,8 @@ class Comparison:
                 describe_trial(r),
                 r.seed,
                 r.best_epoch,
-                _percent(r.validation_accuracy),
-                _percent(r.test_accuracy),
+                percent(r.validation_accuracy),
+                percent(r.test_accuracy),
             ]
             for r in self.runs
         ]
@@ -119,7 +118,7 @@ class Comparison:
         if len(chosen) < len(self.summary):
             parts.append(f"Chosen on validation data: {', '.join(map(describe_trial, chosen))}")
         if kinds := list(chosen[0].test_accuracy_by_kind):
-            rows = [[s.model, *map(_percent, s.test_accuracy_by_kind.values())] for s in chosen]
+            rows = [[s.model, *map(percent, s.test_accuracy_by_kind.values())] for s in chosen]
             parts.append(format_table(["test sentences that need", *kinds], rows))
         return "\n\n".join([*parts, "\n".join(map(str, self.differences))]).rstrip()
 
@@ -173,10 +172,6 @@ def compare(
 
 def describe_trial(trial: Run | Summary) -> str:
     return " ".join([trial.model, *(f"{name}={value}" for name, value in trial.varied.items())])
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.2%}"
 
 
 def _trials(

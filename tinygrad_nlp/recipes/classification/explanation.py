@@ -11,8 +11,9 @@ from tinygrad_nlp.creation import arange, tensor
 from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.grad_mode import enable_grad
-from tinygrad_nlp.recipes.classification.classifier import Classifier, Model
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.recipes.classification.classifier import Classifier
+from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
+from tinygrad_nlp.tensor import Tensor
 
 PATH_STEPS = 200
 
@@ -48,7 +49,7 @@ def explain_prediction(classifier: Classifier, text: str) -> Explanation:
     The embeddings grow from zero to their real size, and each token is credited with its gradient
     times its own growth. CBOW is linear, so there this is exactly each token's vote.
     """
-    tokens = classifier._cut(text)
+    tokens = classifier._cut.features(text, classifier.vocabulary)
     classifier._cut.report_truncation()
     ids = tensor(classifier.vocabulary.encode(tokens)).long()
     model, start = classifier.model.eval(), tensor([0])
@@ -97,5 +98,5 @@ def _with_own_rows(model: Model, vectors: Array) -> tuple[Model, Tensor]:
     """The model with a table of padding and `vectors`, so each position has its own gradient."""
     twin = copy.copy(model)
     twin.embedding = copy.copy(model.embedding)
-    twin.embedding.weight = nn.Parameter(wrap(np.pad(vectors, [(1, 0), (0, 0)])))
+    set_embeddings(twin, np.pad(vectors, [(1, 0), (0, 0)]))
     return twin, twin.embedding.weight

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models.cbow import ACTIVATIONS
+from tinygrad_nlp.recipes.gpt2_files import names_gpt2
 from tinygrad_nlp.recipes.settings import TrainingSettings, setting
 from tinygrad_nlp.text import TOKENIZERS
 
-MODELS = ("cbow", "deep-cbow")
+MODELS = ("cbow", "deep-cbow", "dan")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +20,12 @@ class Settings(TrainingSettings):
     token_pattern: str | None = setting(None, "A regular expression for the word tokenizer.")
     min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
     max_tokens: int = setting(1000, "Longer texts are cut off here.", low=1)
-    dim: int = setting(64, "The width of the embeddings.", low=1, high=10**9)
+    ngrams: int = setting(1, "Add runs of up to this many tokens to the bag.", low=1, high=8)
+    dim: int = setting(64, "The width of the embeddings, without --vectors.", low=1, high=10**9)
     init_scale: float = setting(0.01, "The standard deviation that embeddings start with.")
+    vectors: str | None = setting(None, "Start from a vector file, or a GPT-2 Hub id or folder.")
+    vector_scale: float = setting(0.3, "Centre those and scale them to this. 0 leaves them alone.")
+    freeze: bool = setting(False, "Keep the pretrained embeddings as they are.")
     sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
     pooling: str = setting("mean", "How token vectors become one.", choices=("mean", "sum"))
     hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
@@ -31,9 +37,23 @@ class Settings(TrainingSettings):
     split_seed: int = setting(0, "Fixes which rows are held out of a single file.", high=2**63)
 
     MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "deep-cbow": {"lr": 0.03, "epochs": 8}
+        "deep-cbow": {"lr": 0.03, "epochs": 8},
+        "dan": {"optimizer": "adamw", "lr": 1e-3, "epochs": 8, "word_dropout": 0.3},
     }
+
+    @classmethod
+    def create(cls, **options: Any) -> Self:
+        """GPT-2's table brings its own tokenizer."""
+        if options.get("vectors") and names_gpt2(str(options["vectors"])):
+            options.setdefault("tokenizer", "gpt2")
+        return super().create(**options)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.freeze and self.vectors is None:
+            raise InputError("--freeze needs --vectors: random embeddings have to learn")
 
     def encoding_key(self) -> tuple[Any, ...]:
         """Runs that agree on these turn texts into the same ids."""
-        return self.tokenizer, self.token_pattern, self.min_freq, self.max_tokens
+        names = "tokenizer token_pattern min_freq max_tokens ngrams vectors vector_scale"
+        return tuple(getattr(self, name) for name in names.split())

@@ -11,25 +11,22 @@ import numpy as np
 from tinygrad_nlp import nn
 from tinygrad_nlp.creation import randperm
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
-from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.files import PathLike
-from tinygrad_nlp.models import drop_words
+from tinygrad_nlp.models import DAN, drop_words
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.recipes.checkpoints import Output, check_output
 from tinygrad_nlp.recipes.classification.classifier import (
     Classifier,
     Evaluation,
-    TextCutter,
-    build_model,
     class_ids,
     report_unseen_labels,
-    unknown_share,
 )
+from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
+from tinygrad_nlp.recipes.classification.networks import build_model
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, fit
 from tinygrad_nlp.tensor import Tensor, wrap
-from tinygrad_nlp.text import Documents, Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +41,7 @@ class TrainingResult:
     test: Evaluation | None
     truncated_texts: int
     unknown_token_share: dict[str, float]
+    vector_coverage: dict[str, float] | None
 
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""
@@ -56,6 +54,7 @@ class TrainingResult:
             "vocab_size": len(self.classifier.vocabulary),
             "truncated_texts": self.truncated_texts,
             "unknown_token_share": self.unknown_token_share,
+            "vector_coverage": self.vector_coverage,
             "settings": asdict(self.classifier.settings),
             "history": self.history,
             "best_epoch": self.best_epoch,
@@ -79,20 +78,10 @@ def train(
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
     """
     settings = Settings.create(**options)
-    check_output(out, resume, data)
+    check_output(out, resume, data, settings.vectors)
     encoded = encode(as_dataset(data, read, settings), settings)
-    output = None if out is None else Output(out, settings, encoded.dataset.fingerprint(), resume)
+    output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     return train_on_ids(encoded, settings, output, progress)
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """A data set as token ids. Runs that cut text the same way can share it."""
-
-    dataset: Dataset
-    vocabulary: Vocabulary
-    documents: dict[str, Documents]
-    truncated: int
 
 
 def as_dataset(
@@ -108,26 +97,6 @@ def as_dataset(
     return data
 
 
-def encode(dataset: Dataset, settings: Settings) -> Encoded:
-    cut = TextCutter(settings)
-    train, vocabulary = Documents.with_vocabulary(map(cut, dataset.train.texts), settings.min_freq)
-    if len(vocabulary) == len(Vocabulary([])):
-        raise InputError(
-            f"{dataset.name}: no token occurs {settings.min_freq} times in the training texts. "
-            "Lower --min-freq, or check --text-column."
-        )
-    documents = {"train": train} | {
-        name: Documents.from_ids(vocabulary.encode(cut(text)) for text in split.texts)
-        for name, split in dataset.splits.items()
-        if name != "train"
-    }
-    encoded = Encoded(dataset, vocabulary, documents, cut.truncated)
-    cut.report_truncation()
-    shares = ", ".join(f"{unknown_share(ids):.1%} of {name}" for name, ids in documents.items())
-    log.info(f"Vocabulary: {len(vocabulary):,} tokens. Unknown tokens: {shares}")
-    return encoded
-
-
 def train_on_ids(
     encoded: Encoded, settings: Settings, output: Output | None = None, progress: bool = False
 ) -> TrainingResult:
@@ -141,7 +110,8 @@ def train_on_ids(
         validation=task.evaluate("validation"),
         test=task.evaluate("test") if encoded.dataset.test else None,
         truncated_texts=encoded.truncated,
-        unknown_token_share={name: unknown_share(ids) for name, ids in encoded.documents.items()},
+        unknown_token_share=encoded.unknown_share,
+        vector_coverage=encoded.coverage,
     )
 
 
@@ -149,7 +119,16 @@ class ClassificationTask:
     def __init__(self, encoded: Encoded, settings: Settings) -> None:
         labels, vocabulary = encoded.dataset.labels, encoded.vocabulary
         self.encoded, self.settings = encoded, settings
-        model = build_model(settings, len(vocabulary), len(labels), COPIES_IN_TRAINING)
+        vectors = encoded.pretrained
+        dim = settings.dim if vectors is None else vectors.table.shape[1]
+        model = build_model(settings, len(vocabulary), dim, len(labels), COPIES_IN_TRAINING)
+        if vectors is not None:
+            known = [token for token in vocabulary.tokens if token in vectors.rows]
+            rows = [vectors.rows[token] for token in known]
+            model.embedding.weight.array[vocabulary.encode(known)] = vectors.table[rows]
+            model.embedding.requires_grad_(not settings.freeze)
+        # DAN drops words itself.
+        self.word_dropout = 0 if isinstance(model, DAN) else settings.word_dropout
         self.model: nn.Module = model
         self.classifier = Classifier(model, settings, vocabulary, labels)
         self.targets = class_ids(encoded.dataset.train, labels)
@@ -159,7 +138,7 @@ class ClassificationTask:
         order, size = randperm(len(self.targets)).array, self.settings.batch_size
         for rows in np.split(order, range(size, len(order), size)):
             ids, offsets = self.encoded.documents["train"].batch(rows)
-            scores = self.model(drop_words(ids, self.settings.word_dropout), offsets)
+            scores = self.model(drop_words(ids, self.word_dropout), offsets)
             smoothing = self.settings.label_smoothing
             yield cross_entropy(scores, wrap(self.targets[rows]), label_smoothing=smoothing)
 
@@ -171,8 +150,11 @@ class ClassificationTask:
         evaluation = self.evaluate("validation")
         return {"loss": evaluation.loss, "accuracy": evaluation.accuracy}
 
-    def save(self, output: Output) -> None:
-        self.classifier._save(output.path, output.identity)
+    def finish(self, output: Output | None) -> None:
+        if self.encoded.pretrained is not None:
+            self.classifier._add_words(self.encoded.pretrained)
+        if output:
+            self.classifier._save(output.path, output.identity)
 
 
 def describe_dataset(dataset: Dataset) -> dict[str, Any]:

@@ -1,0 +1,82 @@
+"""Unlabelled text, for word vectors and language models. It is read only as it is needed."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tinygrad_nlp.data.lines import format_suffix, read_lines
+from tinygrad_nlp.data.loading import Source, find_sources
+from tinygrad_nlp.data.readers import find_reader, visible
+from tinygrad_nlp.data.rows import ReadOptions, Row
+from tinygrad_nlp.data.sources import has_named_splits
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike
+
+log = logging.getLogger(__name__)
+
+BUILT_IN = "Python's manual (pydoc_data.topics)"
+MAX_LINE = 2**30  # some corpora are a single line
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`splits` holds "train", and any of "validation" and "test" that the source has."""
+
+    name: str
+    splits: dict[str, Callable[[], Iterator[str]]]
+
+    def documents(self, split: str = "train") -> Iterator[str]:
+        """Each line of plain text, or the text of each row of a table, with its line end."""
+        return self.splits[split]()
+
+
+def load_corpus(data: PathLike | None = None, options: ReadOptions | None = None) -> Corpus:
+    """`data` is as for `load_dataset`, or a folder of text files. None is Python's own manual."""
+    if data is None:
+        return Corpus(BUILT_IN, {"train": _python_manual})
+    name, options = os.fspath(data), options or ReadOptions()
+    path = Path(name).expanduser()
+    if name and path.is_dir() and not has_named_splits(path):
+        files = [file for file in visible(path) if format_suffix(file) in (".txt", ".md")]
+        if len(files) > 1:
+            rows = partial(_read_files, files, options)
+            return Corpus(name, {"train": partial(_texts, Source(name, rows))})
+    sources = find_sources(name, options, _read_documents)
+    if len(sources) == 1:
+        sources = {"train": sources.popitem()[1]}
+    if "train" not in sources:
+        raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
+    return Corpus(name, {split: partial(_texts, source) for split, source in sources.items()})
+
+
+def _python_manual() -> Iterator[str]:
+    """Paragraphs, each once: many occur under several topics."""
+    from pydoc_data.topics import topics
+
+    parts = (part.strip("\n") for name in sorted(topics) for part in topics[name].split("\n\n"))
+    return (f"{part}\n\n" for part in dict.fromkeys(parts) if part)
+
+
+def _read_files(paths: list[Path], options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
+    for path in paths:
+        yield from _read_documents(path, options, needs_labels)
+
+
+def _read_documents(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
+    if reader := find_reader(path, options):
+        return reader(path, options, needs_labels)
+    return (Row("", line, "") for line in read_lines(path, options.encoding, MAX_LINE))
+
+
+def _texts(source: Source) -> Iterator[str]:
+    empty = 0
+    for row in source.rows(False):
+        if not row.text:
+            empty += 1
+        else:
+            yield row.text if row.text.endswith("\n") else row.text + "\n"
+    if empty:
+        log.warning(f"{source.name}: skipped rows with no text: {empty:,}.")

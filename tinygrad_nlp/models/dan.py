@@ -1,0 +1,24 @@
+"""The deep averaging network (Iyyer et al., 2015)."""
+
+from typing import Any
+
+from tinygrad_nlp.models.cbow import DeepCBOW
+from tinygrad_nlp.models.word_dropout import drop_words
+from tinygrad_nlp.tensor import Tensor
+
+
+class DAN(DeepCBOW):
+    """Deep CBOW that trains on texts with words dropped at random."""
+
+    def __init__(
+        self, *args: Any, word_dropout: float = 0.3, hidden_layers: int = 1, **options: Any
+    ) -> None:
+        super().__init__(*args, hidden_layers=hidden_layers, **options)
+        if self.embedding.padding_idx is None:
+            raise ValueError("DAN needs a padding_idx, since a dropped word becomes padding")
+        self.word_dropout = word_dropout
+
+    def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        if self.training:
+            ids = drop_words(ids, self.word_dropout, self.embedding.padding_idx or 0)
+        return super().forward(ids, offsets)

@@ -1,0 +1,153 @@
+"""From texts to the ids that a classifier sees."""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.data import Dataset
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.printing import counted
+from tinygrad_nlp.recipes.classification.pretrained import load_pretrained
+from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.vectors import WordVectors
+from tinygrad_nlp.text import Documents, SubwordTokenizer, Vocabulary, get_tokenizer
+
+log = logging.getLogger(__name__)
+
+NGRAM_JOINT = " + "
+
+
+class TextCutter:
+    """Cuts texts into tokens as the settings say, and counts what it has cut."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.tokenizer = get_tokenizer(settings.tokenizer, settings.token_pattern)
+        self.settings = settings
+        # A subword includes the space before it. This makes a text's first word like any other.
+        self.prefix = " " if isinstance(self.tokenizer, SubwordTokenizer) else ""
+        self.truncated = self.tokens = 0
+
+    def __call__(self, text: str) -> list[str]:
+        tokens = self.tokenizer.tokenize((self.prefix + text.strip()).rstrip())
+        self.truncated += len(tokens) > self.settings.max_tokens
+        del tokens[self.settings.max_tokens :]
+        self.tokens += len(tokens)
+        return tokens
+
+    def ngrams(self, tokens: list[str]) -> list[str]:
+        """Runs of two or more tokens, such as "not + good", which give a bag some word order."""
+        return [
+            NGRAM_JOINT.join(tokens[start : start + size])
+            for size in range(2, self.settings.ngrams + 1)
+            for start in range(len(tokens) - size + 1)
+        ]
+
+    def features(self, text: str, vocabulary: Vocabulary) -> list[str]:
+        """An unknown n-gram is left out: most are, and they would drown the rest."""
+        tokens = self(text)
+        return tokens + [ngram for ngram in self.ngrams(tokens) if ngram in vocabulary]
+
+    def encode(self, texts: Iterable[str], vocabulary: Vocabulary) -> tuple[Documents, float]:
+        """The ids, and the share of the tokens that are unknown."""
+        before = self.tokens
+        documents = Documents.from_ids(
+            vocabulary.encode(self.features(t, vocabulary)) for t in texts
+        )
+        return documents, _unknown(documents) / max(self.tokens - before, 1)
+
+    def report_truncation(self) -> None:
+        if self.truncated:
+            log.warning(
+                f"Truncated {counted(self.truncated, 'text')} to {self.settings.max_tokens:,} "
+                "tokens, the --max-tokens of training."
+            )
+        self.truncated = 0
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A data set as token ids. Runs that cut text the same way can share it."""
+
+    dataset: Dataset
+    vocabulary: Vocabulary
+    documents: dict[str, Documents]
+    unknown_share: dict[str, float]
+    truncated: int
+    pretrained: WordVectors | None
+    coverage: dict[str, float] | None  # of the training split's kinds of token, and of its tokens
+
+    def fingerprint(self) -> str:
+        if self.pretrained is None:
+            return self.dataset.fingerprint()
+        digest = hashlib.sha256(self.pretrained.table.data)
+        digest.update(ascii(self.pretrained.words).encode())
+        return self.dataset.fingerprint() + digest.hexdigest()
+
+
+def encode(dataset: Dataset, settings: Settings) -> Encoded:
+    cut = TextCutter(settings)
+    pretrained = coverage = None
+    documents, unknown = {}, {}
+    if settings.vectors is None and settings.ngrams == 1:  # then one pass is enough
+        train, vocabulary = Documents.with_vocabulary(
+            map(cut, dataset.train.texts), settings.min_freq
+        )
+        documents["train"], unknown["train"] = train, _unknown(train) / max(cut.tokens, 1)
+    else:
+        tokenized = map(TextCutter(settings), dataset.train.texts)
+        vocabulary = Vocabulary.build((t + cut.ngrams(t) for t in tokenized), settings.min_freq)
+    if settings.vectors is not None:
+        pretrained = load_pretrained(settings.vectors, settings.tokenizer, settings.vector_scale)
+        vocabulary, coverage = _with_pretrained_words(vocabulary, pretrained, dataset, settings)
+    if len(vocabulary) == len(Vocabulary([])):
+        raise InputError(
+            f"{dataset.name}: no token occurs {settings.min_freq} times in the training texts. "
+            "Lower --min-freq, or check --text-column."
+        )
+    for name, split in dataset.splits.items():
+        if name not in documents:
+            documents[name], unknown[name] = cut.encode(split.texts, vocabulary)
+
+    encoded = Encoded(dataset, vocabulary, documents, unknown, cut.truncated, pretrained, coverage)
+    cut.report_truncation()
+    shares = ", ".join(f"{share:.1%} of {name}" for name, share in unknown.items())
+    log.info(f"Vocabulary: {len(vocabulary):,} tokens. Unknown tokens: {shares}")
+    return encoded
+
+
+def _with_pretrained_words(
+    vocabulary: Vocabulary, pretrained: WordVectors, dataset: Dataset, settings: Settings
+) -> tuple[Vocabulary, dict[str, float]]:
+    """A word that the vectors know is usable even if training never saw it.
+
+    The finished model gets all of them. Training gets only those that the data uses, to stay small.
+    """
+    used = {
+        name: Documents.with_vocabulary(map(TextCutter(settings), split.texts))
+        for name, split in dataset.splits.items()
+    }
+    documents, kinds = used["train"]
+    counts = documents.counts(len(kinds))
+    covered = counts * np.array([token in pretrained.rows for token in kinds.tokens])
+    if not covered.any():
+        raise InputError(
+            f"{settings.vectors}: it has a vector for none of the training tokens. "
+            "Check that it is for this language and for --tokenizer."
+        )
+    coverage = {
+        "vocabulary": np.count_nonzero(covered) / np.count_nonzero(counts),
+        "tokens": float(covered.sum() / counts.sum()),
+    }
+    log.info(
+        f"Vectors: their coverage is {coverage['vocabulary']:.1%} of the training vocabulary, "
+        f"and {coverage['tokens']:.1%} of its tokens"
+    )
+    extra = (t for _, seen in used.values() for t in seen.tokens if t in pretrained.rows)
+    return Vocabulary([*vocabulary.tokens, *extra]), coverage
+
+
+def _unknown(documents: Documents) -> int:
+    return int(np.count_nonzero(documents.ids == Vocabulary.unk_id))

@@ -1,0 +1,42 @@
+"""The network that a classifier's settings describe."""
+
+from typing import Any, TypeAlias
+
+from tinygrad_nlp import models, nn
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.random import seeded
+from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.settings import check_memory
+from tinygrad_nlp.tensor import wrap
+
+Model: TypeAlias = models.CBOW | models.DeepCBOW
+
+
+def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, copies: int) -> Model:
+    """The untrained model, if `copies` of its weights fit in memory."""
+    s = settings
+    hidden = s.hidden_dim * (dim + (s.hidden_layers - 1) * s.hidden_dim + classes)
+    weights = (vocab_size + classes) * dim + (0 if s.model == "cbow" else hidden)
+    check_memory(copies * weights, "Lower --dim or --hidden-dim, or raise --min-freq.")
+
+    bag = {"pooling": s.pooling, "sparse": s.sparse}
+    deep = {"hidden_dim": s.hidden_dim, "hidden_layers": s.hidden_layers, "dropout": s.dropout}
+    kinds: dict[str, tuple[type[Model], dict[str, Any]]] = {
+        "cbow": (models.CBOW, bag),
+        "deep-cbow": (models.DeepCBOW, {**bag, **deep, "activation": s.activation}),
+        "dan": (
+            models.DAN,
+            {**bag, **deep, "activation": s.activation, "word_dropout": s.word_dropout},
+        ),
+    }
+    kind, options = kinds[s.model]
+    with seeded(s.seed):
+        model = kind(vocab_size, classes, dim, **options)
+    # A rare word gets few updates, so a large random start would stay in its vector as noise.
+    model.embedding.weight.data *= s.init_scale
+    return model
+
+
+def set_embeddings(model: Model, table: Array) -> None:
+    model.embedding.weight = nn.Parameter(wrap(table))
+    model.embedding.num_embeddings = len(table)

@@ -1,0 +1,134 @@
+"""Vector files. Text has a word and its numbers on each line, below an optional `words width`."""
+
+import gzip
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp.data.lines import format_suffix, open_bytes, read_lines
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike, replacing
+from tinygrad_nlp.printing import counted
+
+log = logging.getLogger(__name__)
+
+_HEADER = re.compile(r"\s*([0-9]{1,12})[ \t]+([0-9]{1,9})\s*")
+_UNWRITABLE = re.compile("[ \t\n\r\v\f\0\ud800-\udfff]")
+MAX_WORD_BYTES = 10_000
+MAX_WIDTH = 2**20
+
+
+def read_vectors(path: PathLike, encoding: str = "utf-8") -> tuple[list[str], Array]:
+    file = Path(path).expanduser()
+    entries = (
+        _binary_entries(file) if format_suffix(file) == ".bin" else _text_entries(file, encoding)
+    )
+    found: dict[str, None] = {}
+    numbers, repeats = bytearray(), 0
+    for place, word, vector in entries:
+        if not np.isfinite(vector).all():
+            raise InputError(f"{file}, {place}: {word!r} has a NaN or infinity. Remove that word.")
+        if word in found:
+            repeats += 1
+        else:
+            found[word] = None
+            numbers += vector.tobytes()
+    if not found:
+        raise InputError(f"{file}: the file has no vectors. Make one with: vectors train --out")
+    if repeats:
+        log.warning(f"{file}: skipped {counted(repeats, 'repeated word')}. The first one counts.")
+    return list(found), np.frombuffer(numbers, "<f4").reshape(len(found), -1)
+
+
+def write_vectors(path: PathLike, words: Sequence[str], table: Array) -> None:
+    for word in words:
+        if not word or _UNWRITABLE.search(word):
+            raise InputError(
+                f"{path}: cannot write the word {word!r}: in a word2vec file a word ends at the "
+                "first space. Replace its spaces, as in new_york."
+            )
+    is_binary, is_packed = format_suffix(Path(path)) == ".bin", Path(path).suffix.lower() == ".gz"
+    line = " ".join(["%.9g"] * table.shape[1])  # nine digits tell any two float32 values apart
+    with replacing(path) as raw, gzip.open(raw, "wb") if is_packed else nullcontext(raw) as file:
+        file.write(b"%d %d\n" % table.shape)
+        for word, vector in zip(words, table.astype("<f4", copy=False)):
+            numbers = vector.tobytes() if is_binary else (line % tuple(vector.tolist())).encode()
+            file.write(b"%s %s\n" % (word.encode(), numbers))
+
+
+def _text_entries(path: Path, encoding: str) -> Iterator[tuple[str, str, Array]]:
+    promised, width, count = None, None, 0
+    for number, line in enumerate(read_lines(path, encoding), start=1):
+        # Not split(), since a word may hold a no-break space.
+        parts = list(filter(None, line.rstrip("\n").replace("\t", " ").split(" ")))
+        if not parts:
+            continue
+        if width is None:
+            header = _HEADER.fullmatch(line)
+            promised, width = map(int, header.groups()) if header else (None, len(parts) - 1)
+            if header:
+                continue
+        place, count = f"line {number}", count + 1
+        # GloVe's largest file has words with spaces in them, such as ". . ."
+        word_parts = parts[: len(parts) - width]
+        if not width or len(parts) <= width or (word_parts[1:] and _is_number(word_parts[-1])):
+            raise InputError(
+                f"{path}, {place}: expected a word and {width or 'its'} numbers, found "
+                f"{len(parts) - 1}. Mend or remove that line."
+            )
+        try:
+            with np.errstate(over="ignore"):
+                vector = np.array(parts[-width:], "<f4")
+        except ValueError as error:
+            raise InputError(
+                f"{path}, {place}: expected numbers after the word, but {error!s:.80}. Mend that "
+                "line. A binary file's name must end in .bin."
+            ) from error
+        yield place, " ".join(word_parts), vector
+    if promised not in (None, count):
+        raise InputError(
+            f"{path}, line 1: the header promises {promised:,} words, but there are {count:,}. "
+            "Copy the file again, or mend the header."
+        )
+
+
+def _binary_entries(path: Path) -> Iterator[tuple[str, str, Array]]:
+    advice = "Copy the file again. Only word2vec's binary format may be named .bin."
+    with open_bytes(path) as file:
+        header = _HEADER.fullmatch(file.readline(100).decode("latin-1"))
+        if not header or not 0 < int(header[2]) <= MAX_WIDTH:
+            raise InputError(
+                f"{path}, line 1: expected the number of words and their width. {advice}"
+            )
+        count, size = int(header[1]), 4 * int(header[2])
+        for number in range(1, count + 1):
+            word, numbers = _read_word(file), file.read(size)
+            if not word or len(numbers) < size:
+                raise InputError(f"{path}, word {number:,} of {count:,}: cut short. {advice}")
+            yield f"word {number:,}", word, np.frombuffer(numbers, "<f4")
+        if file.read(100).strip():
+            raise InputError(f"{path}: there is more after its {count:,} words. {advice}")
+
+
+def _read_word(file: Any) -> str:
+    word = bytearray()
+    while (byte := file.read(1)) not in (b" ", b""):
+        word += byte
+        if len(word) > MAX_WORD_BYTES:
+            return ""
+    # The original tool cuts long words short, even in the middle of a character.
+    return word.lstrip(b"\n").decode(errors="replace")
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True

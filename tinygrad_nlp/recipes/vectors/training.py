@@ -1,0 +1,188 @@
+"""Training skip-gram on a corpus of any size, in runs of text rather than pair by pair."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp import optim
+from tinygrad_nlp.data import Corpus, ReadOptions, load_corpus
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.grad_mode import enable_grad
+from tinygrad_nlp.models import SkipGram
+from tinygrad_nlp.random import numpy_rng, seeded
+from tinygrad_nlp.recipes.checkpoints import check_output
+from tinygrad_nlp.recipes.progress import progress_bar
+from tinygrad_nlp.recipes.settings import BaseSettings, check_memory, setting
+from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
+from tinygrad_nlp.tensor import SparseGrad, Tensor, wrap
+from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
+from tinygrad_nlp.text.windows import draw_noise, keep_probabilities, nearness, subsample
+
+log = logging.getLogger(__name__)
+
+RUN_LENGTH = 32
+SHARED_NOISE = 16
+RUNS_PER_STEP = 64
+MIN_STEPS_PER_EPOCH = 200  # a small corpus gets smaller steps, to have enough of them
+MAX_MOVE = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(BaseSettings):
+    dim: int = setting(100, "The width of the vectors.", low=1, high=10**9)
+    window: int = setting(5, "How far a context word may be from the centre.", low=1, high=100)
+    negatives: int = setting(5, "Noise words for each true pair.", low=1, high=100)
+    min_count: int = setting(5, "Rarer words are left out.", low=1)
+    subsample: float = setting(1e-3, "Words above this share are thinned out. 0 keeps all.", high=1)
+    epochs: int = setting(5, "Passes over the corpus.", low=1)
+    lr: float = setting(0.025, "The first learning rate. It falls to zero.", low=1e-12, high=10)
+    seed: int = setting(0, "Fixes the starting vectors and every draw.", high=2**63)
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    vectors: WordVectors
+    corpus: str
+    settings: Settings
+    tokens: int  # in one pass, before subsampling
+    losses: list[float]  # of a true pair with its noise words, by epoch
+    seconds: float  # of training, without reading
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `vectors train --json` prints."""
+        return {
+            "corpus": self.corpus,
+            "settings": asdict(self.settings),
+            "vocab_size": len(self.vectors),
+            "tokens": self.tokens,
+            "losses": self.losses,
+            "words_per_second": self.tokens * self.settings.epochs / self.seconds,
+        }
+
+
+def train(
+    corpus: Corpus | PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    read: ReadOptions | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> TrainingResult:
+    """Learn vectors from the train split of `corpus`. `options` are the fields of `Settings`."""
+    settings = Settings.create(**options)
+    check_output(out, False, corpus)
+    corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, read)
+    documents, words = read_words(corpus, settings.min_count, progress)
+    log.info(f"Corpus: {corpus.name}: {len(documents.ids):,} words, {len(words):,} kinds")
+    check_memory(6 * len(words) * settings.dim, "Lower --dim, or raise --min-count.")
+
+    start = time.perf_counter()
+    with seeded(settings.seed), enable_grad():
+        model = SkipGram(len(words), settings.dim)
+        losses = _fit(model, documents, settings, progress)
+    seconds = time.perf_counter() - start
+    vectors = WordVectors(words, model.centre.weight.array)
+    if out is not None:
+        vectors.save(out)
+    return TrainingResult(vectors, corpus.name, settings, len(documents.ids), losses, seconds)
+
+
+def read_words(
+    corpus: Corpus, min_count: int, progress: bool = False
+) -> tuple[Documents, list[str]]:
+    """The corpus as ids of words, commonest first. Punctuation and rare words are left out."""
+    tokenize = WordTokenizer().tokenize
+    with progress_bar("Reading", None, progress):
+        texts = map(tokenize, corpus.documents())
+        documents, vocabulary = Documents.with_vocabulary(texts, min_count)
+    is_word = np.array([any(map(str.isalnum, token)) for token in vocabulary.tokens])
+    is_word[[Vocabulary.pad_id, Vocabulary.unk_id]] = False
+    documents = documents.where(is_word[documents.ids]).renumbered(np.cumsum(is_word) - 1)
+    if np.diff(documents.bounds).max(initial=0) < 2:
+        raise InputError(
+            f"{corpus.name}: no line or row has two words that occur {min_count} times or more. "
+            "Lower --min-count, or use more text, with a sentence or more on each line."
+        )
+    return documents, [token for token, kept in zip(vocabulary.tokens, is_word) if kept]
+
+
+def _fit(model: SkipGram, documents: Documents, settings: Settings, progress: bool) -> list[float]:
+    counts = documents.counts(model.centre.num_embeddings)
+    keep = keep_probabilities(counts, settings.subsample)
+    optimizer = optim.SGD(model.parameters(), lr=settings.lr)
+    losses, done = [], 0.0
+    with progress_bar("Training", settings.epochs, progress) as advance:
+        for epoch in range(1, settings.epochs + 1):
+            total = pairs = 0.0
+            for share, runs, noise, weights in batches(
+                subsample(documents, keep), counts, settings
+            ):
+                lr = settings.lr * max(1 - done / settings.epochs, 1e-4)
+                optimizer.param_groups[0]["lr"] = lr
+                loss = model.run_loss(runs, noise, weights)
+                optimizer.zero_grad()
+                loss.backward()
+                _limit_rows(model, MAX_MOVE / lr)
+                optimizer.step()
+                total += loss.item()
+                pairs += weights.array[..., -1].sum().item() * SHARED_NOISE / settings.negatives
+                done += share
+                advance(share)
+            losses.append(total / max(pairs, 1))
+            if progress:
+                log.info(f"Epoch {epoch}/{settings.epochs}: loss {losses[-1]:.4f}")
+    return losses
+
+
+def batches(
+    documents: Documents, counts: Array, settings: Settings
+) -> Iterator[tuple[float, Tensor, Tensor, Tensor]]:
+    """Each batch's share of the epoch, and the arguments of `run_loss`, for shuffled runs of text.
+
+    A pair that straddles two runs is missed, so the cuts fall elsewhere in each epoch.
+    """
+    length = max(RUN_LENGTH, 4 * settings.window)
+    before = int(numpy_rng().integers(length))
+    padding = before, -(before + len(documents.ids)) % length
+    runs = np.pad(documents.ids, padding).reshape(-1, length)
+    owners = np.pad(documents.owners(), padding, constant_values=-1).reshape(-1, length)
+    noise = draw_noise(counts, len(runs), SHARED_NOISE)
+    is_mixed = (owners[:, 0] != owners[:, -1]) | (owners[:, 0] < 0)
+    within_one_document = pair_weights(np.zeros((1, length), int), settings)
+
+    size = min(max(len(runs) // MIN_STEPS_PER_EPOCH, 1), RUNS_PER_STEP)
+    order = numpy_rng().permutation(len(runs))
+    for start in range(0, len(runs), size):
+        rows = order[start : start + size]
+        weights = within_one_document.repeat(len(rows), 0)
+        weights[is_mixed[rows]] = pair_weights(owners[rows[is_mixed[rows]]], settings)
+        yield 1 / math.ceil(len(runs) / size), wrap(runs[rows]), wrap(noise[rows]), wrap(weights)
+
+
+def pair_weights(owners: Array, settings: Settings) -> Array:
+    """Words of one document count by nearness. The noise counts `negatives` times as much.
+
+    `owners` (runs, length) has each token's document, and -1 for padding.
+    """
+    places = np.arange(owners.shape[1])
+    band = nearness(places[:, None] - places, settings.window).astype(np.float32)
+    true = band * ((owners[:, :, None] == owners[:, None, :]) & (owners[:, :, None] >= 0))
+    for_noise = true.sum(2, keepdims=True) * (settings.negatives / SHARED_NOISE)
+    return np.concatenate([true, for_noise.repeat(SHARED_NOISE, 2)], 2)
+
+
+def _limit_rows(model: SkipGram, max_norm: float) -> None:
+    """In repetitive text one word fills a batch, and the sum of its updates would overshoot."""
+    for table in model.parameters():
+        assert isinstance(table.grad, SparseGrad)
+        rows = table.grad.rows.values
+        norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        large = np.flatnonzero(norms > max_norm)
+        rows[large] *= (max_norm / norms[large])[:, None]

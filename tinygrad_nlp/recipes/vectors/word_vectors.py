@@ -1,0 +1,96 @@
+"""Words with their vectors, and the questions that can be asked of them."""
+
+import difflib
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.recipes.vectors.formats import read_vectors, write_vectors
+
+
+class Neighbour(NamedTuple):
+    word: str
+    similarity: float  # the cosine
+
+
+class WordVectors:
+    """`table[i]` is the vector of `words[i]`, and `rows` maps each word to its i.
+
+    A word not found as typed is tried in any case.
+    """
+
+    def __init__(self, words: Sequence[str], table: ArrayLike) -> None:
+        self.words = list(words)
+        self.table: Array = np.asarray(table, np.float32)
+        if self.table.ndim != 2 or len(self.table) != len(self.words):
+            raise ValueError(f"{len(self.words)} words need as many rows, got {self.table.shape}")
+        self.rows = {word: row for row, word in enumerate(self.words)}
+
+    @classmethod
+    def load(cls, path: PathLike, encoding: str = "utf-8") -> Self:
+        """word2vec text, GloVe, or for a name in .bin word2vec binary. Each may be gzipped."""
+        return cls(*read_vectors(path, encoding))
+
+    def save(self, path: PathLike) -> None:
+        """word2vec text, or for a name in .bin word2vec binary."""
+        write_vectors(path, self.words, self.table)
+
+    def similar(self, word: str, top: int = 10) -> list[Neighbour]:
+        row = self.row(word)
+        return self._nearest(self.directions[row], top, without={row})
+
+    def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[Neighbour]:
+        """a is to b as c is to what? The words nearest b - a + c, other than those three."""
+        rows = [self.row(word) for word in (a, b, c)]
+        first, second, third = self.directions[rows]
+        return self._nearest(second - first + third, top, without=set(rows))
+
+    def row(self, word: str) -> int:
+        found = self.rows.get(word, self.rows_in_any_case.get(folded(word)))
+        if found is None:
+            near = difflib.get_close_matches(folded(word)[:100], list(self.rows_in_any_case), 5)
+            hint = f"Did you mean {', '.join(near)}?" if near else "No word is spelled like it."
+            raise InputError(f"there is no vector for {word!r}. {hint}")
+        return found
+
+    @cached_property
+    def directions(self) -> Array:
+        """The vectors at length 1, so that a dot product is a cosine."""
+        return _at_unit_length(self.table)
+
+    @cached_property
+    def rows_in_any_case(self) -> dict[str, int]:
+        """Of spellings that differ only by case, the first: usually the commonest."""
+        return {folded(word): row for row, word in reversed(list(enumerate(self.words)))}
+
+    def _nearest(self, target: Array, top: int, without: Collection[int]) -> list[Neighbour]:
+        cosines = self.directions @ _at_unit_length(target)
+        best = np.argsort(-cosines, stable=True)[: top + len(without)].tolist()
+        return [Neighbour(self.words[r], float(cosines[r])) for r in best if r not in without][:top]
+
+    def __getitem__(self, word: str) -> Array:
+        vector: Array = self.table[self.row(word)]
+        return vector
+
+    def __contains__(self, word: str) -> bool:
+        return folded(word) in self.rows_in_any_case
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+
+def folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word).lower()
+
+
+def _at_unit_length(vectors: Array) -> Array:
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
+    scaled: Array = vectors / np.where(lengths > 0, lengths, 1).astype(np.float32)
+    return scaled
