@@ -35,9 +35,11 @@ def format_numbers(array: Array, prefix: str = "") -> str:
     )
 
 
-def printable(text: str) -> str:
+def printable(text: str, keep: str = "") -> str:
     """Users' text with its control characters spelled out, so that it cannot steer a terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CONTROLS.sub(
+        lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text
+    )
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,9 +1,10 @@
 """Where random numbers come from. The streams are NumPy's, so they differ from PyTorch's."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Self
+from types import SimpleNamespace
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,10 +31,21 @@ def manual_seed(seed: int) -> Generator:
     return _default_generator.get().manual_seed(seed)
 
 
+def seeded(seed: int) -> AbstractContextManager[None]:
+    """Give a `with` block a default stream of its own, which no other thread draws from."""
+    return _drawing_from(Generator().manual_seed(seed))
+
+
+def without_draws() -> AbstractContextManager[None]:
+    """For building a large model whose weights are about to be loaded: they all start at 0."""
+    generator: Any = Generator()
+    generator._rng = SimpleNamespace(uniform=lambda *_: 0, normal=lambda *_: 0)
+    return _drawing_from(generator)
+
+
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Give this block a default stream of its own, which no other thread draws from."""
-    token = _default_generator.set(Generator().manual_seed(seed))
+def _drawing_from(generator: Generator) -> Iterator[None]:
+    token = _default_generator.set(generator)
     try:
         yield
     finally:

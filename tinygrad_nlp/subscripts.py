@@ -1,5 +1,6 @@
 """Turning the dims, sizes and indices that PyTorch accepts into the ones that NumPy does."""
 
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -47,7 +48,7 @@ def split_bounds(length: int, sizes: Sizes) -> list[tuple[int, int]]:
     if isinstance(sizes, Sequence):
         if sum(sizes) != length or min(sizes, default=0) < 0:
             raise ShapeError(f"split sizes {list(sizes)} must add up to the length {length}")
-        return [(sum(sizes[:part]), size) for part, size in enumerate(sizes)]
+        return list(zip(itertools.accumulate(sizes, initial=0), sizes))
     if sizes < 1 and length:
         raise ShapeError(f"split needs a size of at least 1, got {sizes}")
     return [(at, min(sizes, length - at)) for at in range(0, length or 1, sizes or 1)]

@@ -1,4 +1,4 @@
-"""Lesson 6. A bag of words forgets their order, however many layers follow."""
+"""Lesson 6. A bag of words forgets their order, however many layers follow. An LSTM keeps it."""
 
 from tinygrad_nlp.recipes.classification import train
 
@@ -10,7 +10,7 @@ sentences = [
 ]
 
 positive, by_kind = {}, {}
-for model in ["cbow", "deep-cbow"]:
+for model in ["cbow", "deep-cbow", "lstm"]:
     result = train("toy-reviews", model=model)
     predictions = result.classifier.predict(sentences)
     positive[model] = [each.probabilities["positive"] for each in predictions]
@@ -22,3 +22,4 @@ for model in ["cbow", "deep-cbow"]:
     print("  accuracy:", ", ".join(f"{kind} {share:.0%}" for kind, share in by_kind[model].items()))
 
 # A sum is the same in any order, and the layers above it see nothing but the sum.
+# The LSTM's state depends on what it has read so far, so it can tell which clause came last.

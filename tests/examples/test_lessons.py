@@ -61,11 +61,14 @@ def test_only_a_nonlinearity_learns_negation(lesson):
     assert found["with_tanh"] == pytest.approx([1, 0, 0, 1], abs=0.01)
 
 
-def test_bags_ignore_order(lesson):
+def test_bags_ignore_order_and_the_lstm_learns_it(lesson):
     found = lesson(6)
     for model in ("cbow", "deep-cbow"):
         hate, shuffled, good_last, bad_last = found["positive"][model]
         assert (hate, good_last) == pytest.approx((shuffled, bad_last))
+    *_, good_last, bad_last = found["positive"]["lstm"]
+    assert bad_last < 0.1 < 0.9 < good_last
+    assert found["by_kind"]["lstm"]["word order"] > 0.95
 
 
 def test_slopes_dead_units_and_dropout(lesson, tmp_path):

@@ -20,7 +20,7 @@ from tinygrad_nlp.cli.options import (
     with_read_options,
     with_settings,
 )
-from tinygrad_nlp.cli.output import log, offering_resume, print_json, print_table, say
+from tinygrad_nlp.cli.output import log, offering_resume, print_json, print_table, report_files, say
 from tinygrad_nlp.data import load_split
 from tinygrad_nlp.data.lines import as_utf8, decode_lines
 from tinygrad_nlp.metrics import LabelScores
@@ -58,11 +58,7 @@ def train(
         say(f"{result.classifier.settings.model} on {result.dataset.name}{note}")
         say(f"Kept epoch {result.best_epoch}: validation accuracy {result.validation.accuracy:.2%}")
         print_evaluation("Test" if result.test else "Validation", result.test or result.validation)
-    if out:
-        log.info(f"Saved the model to {out}")
-    if plot:
-        result.plot(plot)
-        log.info(f"Saved the plot to {plot}")
+    report_files(out, plot, result.plot)
 
 
 @with_read_options

@@ -68,10 +68,10 @@ def with_read_options(command: Command) -> Command:
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The settings that the user gave, and their options for reading as `read`."""
+    """The settings that the user gave, and any options for reading as `read`."""
     chosen = {name: value for name, value in options.items() if value is not None}
     read = {name: as_utf8(chosen.pop(name)) for name in READ_OPTIONS if name in chosen}
-    return {**chosen, "read": ReadOptions(**read)}
+    return {**chosen, "read": ReadOptions(**read)} if "encoding" in options else chosen
 
 
 def parse_list(text: str, kind: type, option: str) -> list[Any]:

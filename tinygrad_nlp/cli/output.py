@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -53,3 +53,11 @@ def offering_resume(out: Path | None) -> Iterator[None]:
         )
         log.info(f"Stopped. {advice}")
         raise
+
+
+def report_files(out: Path | None, plot: Path | None, draw: Callable[[Path], None]) -> None:
+    if out:
+        log.info(f"Saved the model to {out}")
+    if plot:
+        draw(plot)
+        log.info(f"Saved the plot to {plot}")

@@ -18,6 +18,7 @@ from tinygrad_nlp.files import PathLike
 log = logging.getLogger(__name__)
 
 BUILT_IN = "Python's manual (pydoc_data.topics)"
+AS_WRITTEN = "a line of plain text"
 MAX_LINE = 2**30  # some corpora are a single line
 
 
@@ -29,7 +30,7 @@ class Corpus:
     splits: dict[str, Callable[[], Iterator[str]]]
 
     def documents(self, split: str = "train") -> Iterator[str]:
-        """Each line of plain text, or the text of each row of a table, with its line end."""
+        """Each line of plain text as it is, or each row's text with a line end added."""
         return self.splits[split]()
 
 
@@ -62,13 +63,14 @@ def _python_manual() -> Iterator[str]:
 
 def _read_files(paths: list[Path], options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
     for path in paths:
-        yield from _read_documents(path, options, needs_labels)
+        for row in _read_documents(path, options, needs_labels):
+            yield row._replace(place=path.name)  # so that a file's last line gets its end
 
 
 def _read_documents(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
     if reader := find_reader(path, options):
         return reader(path, options, needs_labels)
-    return (Row("", line, "") for line in read_lines(path, options.encoding, MAX_LINE))
+    return (Row(AS_WRITTEN, line, "") for line in read_lines(path, options.encoding, MAX_LINE))
 
 
 def _texts(source: Source) -> Iterator[str]:
@@ -77,6 +79,6 @@ def _texts(source: Source) -> Iterator[str]:
         if not row.text:
             empty += 1
         else:
-            yield row.text if row.text.endswith("\n") else row.text + "\n"
+            yield row.text if row.place == AS_WRITTEN else row.text.removesuffix("\n") + "\n"
     if empty:
         log.warning(f"{source.name}: skipped rows with no text: {empty:,}.")

@@ -1,8 +1,16 @@
 """The models, each in one short file."""
 
+from tinygrad_nlp.models.bilstm import BiLSTM
 from tinygrad_nlp.models.cbow import CBOW, DeepCBOW
 from tinygrad_nlp.models.dan import DAN
+from tinygrad_nlp.models.ngram import NGramModel
+from tinygrad_nlp.models.recurrent_lm import RecurrentLM
 from tinygrad_nlp.models.skipgram import SkipGram
+from tinygrad_nlp.models.transformer import Transformer
 from tinygrad_nlp.models.word_dropout import drop_words
 
-__all__ = ["CBOW", "DAN", "DeepCBOW", "SkipGram", "drop_words"]
+__all__ = [
+    "CBOW", "DeepCBOW", "DAN", "BiLSTM", "drop_words",
+    "SkipGram",
+    "NGramModel", "RecurrentLM", "Transformer",
+]  # fmt: skip

@@ -11,6 +11,8 @@ from tinygrad_nlp.nn.activations import (
     Softmax,
     Tanh,
 )
+from tinygrad_nlp.nn.attention import MultiheadAttention
+from tinygrad_nlp.nn.cells import GRUCell, LSTMCell, RNNCell
 from tinygrad_nlp.nn.containers import ModuleList, Sequential
 from tinygrad_nlp.nn.dropout import Dropout
 from tinygrad_nlp.nn.embedding import Embedding, EmbeddingBag
@@ -23,11 +25,14 @@ from tinygrad_nlp.nn.loss_layers import (
     NLLLoss,
 )
 from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.nn.normalization import LayerNorm
+from tinygrad_nlp.nn.recurrent import GRU, LSTM, RNN
 
 __all__ = [
     "functional", "init", "utils",
     "Module", "ModuleList", "Parameter", "Sequential",
-    "Dropout", "Embedding", "EmbeddingBag", "Linear",
+    "Dropout", "Embedding", "EmbeddingBag", "Linear", "LayerNorm", "MultiheadAttention",
+    "RNN", "LSTM", "GRU", "RNNCell", "LSTMCell", "GRUCell",
     "GELU", "Identity", "LeakyReLU", "LogSoftmax", "ReLU", "Sigmoid", "Softmax", "Tanh",
     "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "MSELoss", "NLLLoss",
 ]  # fmt: skip

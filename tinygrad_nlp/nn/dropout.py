@@ -10,7 +10,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
 
     The scaling keeps the expected value, so evaluation has nothing to do: inverted dropout.
     """
-    _check_probability(p)
+    check_probability(p)
     if not training or p == 0:
         return input
     survivors = (rand(input.shape) >= p).to(input._floating().dtype)
@@ -19,7 +19,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
 
 class Dropout(Module):
     def __init__(self, p: float = 0.5) -> None:
-        _check_probability(p)
+        check_probability(p)
         self.p = p
 
     def forward(self, input: Tensor) -> Tensor:
@@ -29,6 +29,6 @@ class Dropout(Module):
         return f"p={self.p}"
 
 
-def _check_probability(p: float) -> None:
+def check_probability(p: float) -> None:
     if not 0 <= p <= 1:
         raise ValueError(f"the dropout probability must be between 0 and 1, got {p}")

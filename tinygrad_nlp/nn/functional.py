@@ -4,6 +4,7 @@ Each is defined in the file of its layer.
 """
 
 from tinygrad_nlp.nn.activations import gelu, leaky_relu, logsigmoid, relu
+from tinygrad_nlp.nn.attention import scaled_dot_product_attention
 from tinygrad_nlp.nn.dropout import dropout
 from tinygrad_nlp.nn.embedding import embedding, embedding_bag, one_hot
 from tinygrad_nlp.nn.linear import linear
@@ -14,6 +15,7 @@ from tinygrad_nlp.nn.losses import (
     mse_loss,
     nll_loss,
 )
+from tinygrad_nlp.nn.normalization import layer_norm
 from tinygrad_nlp.tensor import Tensor
 
 sigmoid = Tensor.sigmoid
@@ -22,7 +24,8 @@ softmax = Tensor.softmax
 log_softmax = Tensor.log_softmax
 
 __all__ = [
-    "dropout", "embedding", "embedding_bag", "linear", "one_hot",
+    "dropout", "embedding", "embedding_bag", "linear", "one_hot", "layer_norm",
+    "scaled_dot_product_attention",
     "gelu", "leaky_relu", "log_softmax", "logsigmoid", "relu", "sigmoid", "softmax", "tanh",
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "mse_loss",
     "nll_loss",

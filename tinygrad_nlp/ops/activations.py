@@ -127,6 +127,32 @@ class LogSoftmax(Op):
         return (grad - np.exp(out) * grad.sum(self.dim, keepdims=True),)
 
 
+@dataclass
+class Standardize(Op):
+    """y = (x - mean) / sqrt(variance + eps), the heart of LayerNorm.
+
+    Shifting or stretching all of x leaves y as it is, so the gradient loses those two parts.
+    """
+
+    dim: tuple[int, ...]
+    eps: float
+    reads = ("x out",)
+
+    def forward(self, x: Array) -> Array:
+        centred = x - self._mean(x)
+        return centred / self._spread(centred)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        kept = grad - self._mean(grad) - out * self._mean(grad * out)
+        return (kept / self._spread(x - self._mean(x)),)
+
+    def _mean(self, x: Array) -> Array:
+        return x.sum(self.dim, keepdims=True) / math.prod(x.shape[dim] for dim in self.dim)
+
+    def _spread(self, centred: Array) -> Array:
+        return np.sqrt(self._mean(centred * centred) + self.eps)
+
+
 def shift_to_zero(scores: Array, dim: int | tuple[int, ...]) -> Array:
     """Subtract the largest score. A softmax stays the same, and its exp cannot overflow."""
     return scores - np.max(scores, dim, keepdims=True, initial=-np.inf)

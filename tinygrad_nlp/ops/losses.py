@@ -21,10 +21,12 @@ class CrossEntropy(Op):
         return np.log(total) - right_score
 
     def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
-        weights = np.exp(shift_to_zero(logits, 1))
-        error = weights / weights.sum(1, keepdims=True)
-        error[np.arange(len(target)), target] -= 1
-        return error * grad[:, None], None
+        # In place, since with a large vocabulary each copy of this array is tens of megabytes.
+        error = shift_to_zero(logits, 1)
+        np.exp(error, out=error)
+        error *= (grad / error.sum(1))[:, None]  # now grad * softmax(logits)
+        error[np.arange(len(target)), target] -= grad
+        return error, None
 
 
 class BinaryCrossEntropy(Op):

@@ -47,6 +47,8 @@ class BaseSettings:
             raise InputError(f"unknown setting {min(unknown)!r}: choose from {', '.join(known)}")
         model = str(options.get("model", known.get("model")))
         defaults = {**known, **cls.MODEL_DEFAULTS.get(model, {})}
+        if options.get("vectors"):
+            defaults |= cls.MODEL_DEFAULTS.get(f"{model} with --vectors", {})
         if options.get("optimizer") in [*USUAL_RATES.keys() - {defaults.get("optimizer")}]:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
         return cls(**{**defaults, **options})
@@ -110,6 +112,12 @@ class TrainingSettings(BaseSettings):
         super().__post_init__()
         if self.momentum and self.optimizer not in ("sgd", "rmsprop"):
             raise InputError(f"--momentum is for sgd and rmsprop; {self.optimizer} has its own")
+
+
+def with_default(name: str, default: Any) -> Any:
+    """One of TrainingSettings' fields, for a task that needs another default."""
+    (original,) = (each for each in fields(TrainingSettings) if each.name == name)
+    return field(default=default, metadata=original.metadata)
 
 
 def check_memory(numbers: float, remedy: str) -> None:

@@ -18,9 +18,11 @@ from tinygrad_nlp.ops import (
     indexing,
     losses,
     matrix,
+    recurrent,
     reductions,
     shape,
 )
+from tinygrad_nlp.testing import layer_samplers as layers
 from tinygrad_nlp.testing import samplers as s
 
 
@@ -110,6 +112,17 @@ OP_TABLE = (
     OpRow("gather", indexing.Gather, s.gathering),
     OpRow("where", indexing.Where, s.choice),
     OpRow("masked_fill", None, s.masking),
+    # Layers
+    OpRow(F + "layer_norm", activations.Standardize, layers.normalization),
+    OpRow(F + "scaled_dot_product_attention", None, layers.attention),
+    OpRow("nn.MultiheadAttention", None, layers.multihead_attention),
+    OpRow("nn.RNNCell", None, layers.rnn_cell),
+    OpRow("nn.LSTMCell", None, layers.lstm_cell),
+    OpRow("nn.GRUCell", None, layers.gru_cell),
+    OpRow("nn.RNN", None, layers.rnn),
+    OpRow("nn.LSTM", recurrent.LSTMSequence, layers.lstm),
+    OpRow("nn.GRU", None, layers.gru),
+    OpRow("nn.utils.rnn.pad_sequence", None, layers.ragged),
     # Losses
     OpRow(F + "cross_entropy", losses.CrossEntropy, s.smoothed_class_ids),
     OpRow(F + "cross_entropy", None, s.class_probabilities),

@@ -6,12 +6,13 @@ from tinygrad_nlp.text.tokenizers import (
     CharTokenizer,
     SubwordTokenizer,
     Tokenizer,
+    WhitespaceTokenizer,
     WordTokenizer,
     get_tokenizer,
 )
 from tinygrad_nlp.text.vocabulary import Vocabulary
 
 __all__ = [
-    "TOKENIZERS", "CharTokenizer", "SubwordTokenizer", "Tokenizer", "WordTokenizer",
-    "get_tokenizer", "Documents", "Vocabulary",
+    "TOKENIZERS", "CharTokenizer", "SubwordTokenizer", "Tokenizer", "WhitespaceTokenizer",
+    "WordTokenizer", "get_tokenizer", "Documents", "Vocabulary",
 ]  # fmt: skip

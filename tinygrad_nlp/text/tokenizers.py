@@ -1,4 +1,4 @@
-"""Three ways to cut text into tokens. Smaller tokens mean fewer kinds, but longer sequences."""
+"""Ways to cut text into tokens. Smaller tokens mean fewer kinds, but longer sequences."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ import regex
 
 from tinygrad_nlp.errors import InputError
 
-TOKENIZERS = ("word", "char", "gpt2", "cl100k_base")
+TOKENIZERS = ("word", "char", "whitespace", "gpt2", "cl100k_base")
 
 
 class Tokenizer(ABC):
@@ -51,6 +51,18 @@ class WordTokenizer(Tokenizer):
         # NFKC also turns full-width letters and ligatures into the plain ones.
         text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
         return (self._ASCII if text.isascii() else self._ANY_SCRIPT).findall(text)
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return " ".join(tokens)
+
+
+class WhitespaceTokenizer(Tokenizer):
+    """For text that is tokenized already. A line end is a token, and <unk> is the unknown one."""
+
+    name = "whitespace"
+
+    def tokenize(self, text: str) -> list[str]:
+        return re.findall(r"\S+|\n", _composed(text))
 
     def join(self, tokens: Sequence[str]) -> str:
         return " ".join(tokens)
@@ -123,6 +135,8 @@ def get_tokenizer(name: str, pattern: str | None = None) -> Tokenizer:
         return WordTokenizer(pattern)
     if pattern is not None:
         raise InputError(f"a token pattern is for the word tokenizer, not for {name}")
+    if name == "whitespace":
+        return WhitespaceTokenizer()
     return CharTokenizer() if name == "char" else SubwordTokenizer(name)
 
 

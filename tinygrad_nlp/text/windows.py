@@ -8,6 +8,8 @@ from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.random import numpy_rng
 from tinygrad_nlp.text.documents import Documents
 
+__all__ = ["context_pairs", "draw_noise", "keep_probabilities", "nearness", "subsample"]
+
 
 def keep_probabilities(counts: Array, threshold: float = 1e-3) -> Array:
     """word2vec's subsampling: a word whose share of the text is above `threshold` is thinned out.

@@ -73,7 +73,7 @@ def explain_prediction(classifier: Classifier, text: str) -> Explanation:
                 tokens, ids.tolist(), vectors.tolist(), pushes.tolist()
             )
         ],
-        pooled=model.embedding(ids, start)[0].tolist(),
+        pooled=getattr(model, "pool", model.embedding)(ids, start)[0].tolist(),
         scores=dict(zip(classifier.labels, scores.tolist())),
         probabilities=dict(zip(classifier.labels, scores.double().softmax(0).tolist())),
         label=classifier.labels[best],

@@ -9,13 +9,15 @@ from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.settings import check_memory
 from tinygrad_nlp.tensor import wrap
 
-Model: TypeAlias = models.CBOW | models.DeepCBOW
+Model: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
 
 
 def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, copies: int) -> Model:
     """The untrained model, if `copies` of its weights fit in memory."""
     s = settings
     hidden = s.hidden_dim * (dim + (s.hidden_layers - 1) * s.hidden_dim + classes)
+    if s.model == "lstm":
+        hidden = 8 * s.hidden_dim * (dim + 3 * s.hidden_layers * s.hidden_dim)
     weights = (vocab_size + classes) * dim + (0 if s.model == "cbow" else hidden)
     check_memory(copies * weights, "Lower --dim or --hidden-dim, or raise --min-freq.")
 
@@ -28,6 +30,7 @@ def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, cop
             models.DAN,
             {**bag, **deep, "activation": s.activation, "word_dropout": s.word_dropout},
         ),
+        "lstm": (models.BiLSTM, {**bag, **deep}),
     }
     kind, options = kinds[s.model]
     with seeded(s.seed):

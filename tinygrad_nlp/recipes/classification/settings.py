@@ -10,7 +10,7 @@ from tinygrad_nlp.recipes.gpt2_files import names_gpt2
 from tinygrad_nlp.recipes.settings import TrainingSettings, setting
 from tinygrad_nlp.text import TOKENIZERS
 
-MODELS = ("cbow", "deep-cbow", "dan")
+MODELS = ("cbow", "deep-cbow", "dan", "lstm")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +27,7 @@ class Settings(TrainingSettings):
     vector_scale: float = setting(0.3, "Centre those and scale them to this. 0 leaves them alone.")
     freeze: bool = setting(False, "Keep the pretrained embeddings as they are.")
     sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
-    pooling: str = setting("mean", "How token vectors become one.", choices=("mean", "sum"))
+    pooling: str = setting("mean", "How token vectors become one.", choices=("mean", "sum", "max"))
     hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
     hidden_layers: int = setting(1, "How many hidden layers there are.", low=1, high=1000)
     activation: str = setting("relu", "The hidden layers' nonlinearity.", choices=ACTIVATIONS)
@@ -38,7 +38,16 @@ class Settings(TrainingSettings):
 
     MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "deep-cbow": {"lr": 0.03, "epochs": 8},
-        "dan": {"optimizer": "adamw", "lr": 1e-3, "epochs": 8, "word_dropout": 0.3},
+        "dan": {"optimizer": "adamw", "lr": 4e-3, "schedule": "linear", "word_dropout": 0.3},
+        "dan with --vectors": {"lr": 1e-3, "epochs": 5},
+        "lstm": {
+            "optimizer": "adamw",
+            "lr": 2e-3,
+            "init_scale": 0.1,
+            "hidden_dim": 64,
+            "pooling": "max",
+            "epochs": 4,
+        },
     }
 
     @classmethod
@@ -52,6 +61,8 @@ class Settings(TrainingSettings):
         super().__post_init__()
         if self.freeze and self.vectors is None:
             raise InputError("--freeze needs --vectors: random embeddings have to learn")
+        if self.model == "lstm" and self.ngrams > 1:
+            raise InputError("--ngrams is for bags of words: the lstm reads the order itself")
 
     def encoding_key(self) -> tuple[Any, ...]:
         """Runs that agree on these turn texts into the same ids."""

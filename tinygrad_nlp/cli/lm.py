@@ -1,0 +1,121 @@
+"""lm train, evaluate, generate and next."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from tinygrad_nlp.cli.options import (
+    CorpusName,
+    Json,
+    Out,
+    Plot,
+    Resume,
+    given,
+    with_read_options,
+    with_settings,
+)
+from tinygrad_nlp.cli.output import offering_resume, print_json, print_table, report_files, say
+from tinygrad_nlp.data import load_corpus
+from tinygrad_nlp.data.lines import as_utf8
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.printing import printable
+from tinygrad_nlp.recipes import language
+from tinygrad_nlp.recipes.language import LanguageModel, Sampling, Settings
+from tinygrad_nlp.recipes.plots import check_plot
+
+app = typer.Typer(help="Train, score and sample language models.")
+
+Model = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="Made by lm train --out, or a GPT-2 Hub id or folder."),
+]
+
+
+@app.command()
+@with_settings(Settings)
+@with_read_options
+def train(
+    corpus: CorpusName = None,
+    out: Out = None,
+    plot: Plot = None,
+    resume: Resume = False,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a model to predict the next token."""
+    if plot:
+        check_plot(plot, out)
+        if options["model"] == "ngram":
+            raise InputError(
+                "an n-gram model has no epochs, so there is nothing for --plot to draw"
+            )
+    with offering_resume(out):
+        result = language.train(corpus, out=out, resume=resume, progress=True, **given(options))
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        kept = f", epoch {result.best_epoch}" if result.best_epoch else ""
+        say(f"{result.settings.model} on {result.corpus}{kept}")
+        say(f"Validation: {result.validation}")
+        say(f"Test: {result.test or 'the corpus has no test split'}")
+    report_files(out, plot, result.plot)
+
+
+@app.command()
+@with_read_options
+def evaluate(
+    model: Model,
+    text_file: Annotated[
+        str, typer.Argument(metavar="TEXT_FILE", help="Of a folder, its test split.")
+    ],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Score a text: its perplexity, and its bits per character."""
+    corpus = load_corpus(text_file, given(options)["read"])
+    split = next(name for name in ("test", "validation", "train") if name in corpus.splits)
+    text = "".join(corpus.documents(split))
+    evaluation = LanguageModel.load(model).evaluate(text, progress=True)
+    if as_json:
+        print_json(asdict(evaluation))
+    else:
+        say(f"{corpus.name}{f' ({split})' if len(corpus.splits) > 1 else ''}: {evaluation}")
+
+
+@app.command()
+@with_settings(Sampling)
+def generate(
+    model: Model,
+    prompt: Annotated[str, typer.Option(help="The text to continue.")] = "",
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Continue a text, token by token."""
+    sampling = asdict(Sampling.create(**given(options)))
+    loaded, prompt = LanguageModel.load(model), as_utf8(prompt)
+    if as_json:
+        print_json({"text": loaded.generate(prompt, **sampling)})
+        return
+    pieces = loaded.stream(prompt, **sampling)
+    print(printable(prompt, keep="\n\t"), end="", flush=True)
+    for piece in pieces:
+        print(printable(piece, keep="\n\t"), end="", flush=True)
+    print()
+
+
+@app.command("next")
+def next_tokens(
+    model: Model,
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    top: Annotated[int, typer.Option(min=1, help="How many tokens to list.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """List the likeliest next tokens."""
+    candidates = LanguageModel.load(model).next_tokens(as_utf8(text), top)
+    if as_json:
+        print_json([candidate._asdict() for candidate in candidates])
+    else:
+        print_table(
+            ["token", "probability"], [[repr(token), f"{p:.2%}"] for token, p in candidates]
+        )

@@ -1,0 +1,43 @@
+"""A recurrent language model: read a token, update the state, and score every possible next one."""
+
+from typing import Any
+
+from tinygrad_nlp import nn
+from tinygrad_nlp.tensor import Tensor
+
+CELLS: dict[str, Any] = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
+
+
+class RecurrentLM(nn.Module):
+    """With `tied`, a token's embedding is also its row of the output layer."""
+
+    def __init__(
+        self,
+        vocab_size: int,
+        dim: int = 200,
+        *,
+        cell: str = "lstm",
+        layers: int = 2,
+        dropout: float = 0.2,
+        tied: bool = True,
+    ) -> None:
+        super().__init__()
+        if cell not in CELLS:
+            raise ValueError(f"cell must be one of {list(CELLS)}, got {cell!r}")
+        self.embedding = nn.Embedding(vocab_size, dim)
+        self.recurrent = CELLS[cell](dim, dim, layers, dropout=dropout, batch_first=True)
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(dim, vocab_size)
+        nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
+        if tied:
+            self.output.weight = self.embedding.weight
+
+    def forward(self, ids: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        """Scores (batch, length, vocabulary) for ids (batch, length), and the state to go on from.
+
+        That state is cut off from the graph: the next call remembers this text, but its gradients
+        stop here. This is truncated backpropagation through time.
+        """
+        hidden, state = self.recurrent(self.dropout(self.embedding(ids)), state)
+        state = state.detach() if isinstance(state, Tensor) else tuple(s.detach() for s in state)
+        return self.output(self.dropout(hidden)), state

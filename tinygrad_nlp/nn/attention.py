@@ -1,0 +1,143 @@
+"""Attention: each position takes a weighted mean of the others' values, by how well keys match."""
+
+import math
+
+import numpy as np
+
+from tinygrad_nlp.creation import empty, zeros
+from tinygrad_nlp.dtypes import DType, bool_
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.nn import init
+from tinygrad_nlp.nn.dropout import check_probability, dropout
+from tinygrad_nlp.nn.linear import Linear, linear
+from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.tensor import Tensor, wrap
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+) -> Tensor:
+    """softmax(Q K^T / sqrt(width)) V, for query (..., L, width), key and value (..., S, width).
+
+    A boolean `attn_mask` (..., L, S) is true where attention is allowed; a float one is added to
+    the scores. With `is_causal`, position i sees positions up to i.
+    """
+    if is_causal:
+        if attn_mask is not None:
+            raise RuntimeError("pass either attn_mask or is_causal=True, not both")
+        attn_mask = wrap(np.tri(query.shape[-2], key.shape[-2], dtype=bool))
+    mask = None if attn_mask is None else _as_scores(attn_mask, query.dtype, hides=False)
+    return dropout(_attention_weights(query, key, mask, scale), dropout_p) @ value
+
+
+def _attention_weights(
+    query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None = None
+) -> Tensor:
+    # A sum of `width` products grows like sqrt(width), and large scores saturate the softmax.
+    scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
+    scores = (query * scale) @ key.transpose(-2, -1)
+    if mask is None:
+        return scores.softmax(-1)
+    sees_nothing = (mask == -math.inf).all(-1, keepdim=True)
+    if sees_nothing.any():  # such a query gets zeros, where a plain softmax would give NaN
+        return (scores + mask.masked_fill(sees_nothing, 0)).softmax(-1).masked_fill(sees_nothing, 0)
+    return (scores + mask).softmax(-1)
+
+
+def _as_scores(mask: Tensor, dtype: DType, hides: bool) -> Tensor:
+    """What to add to the scores. A boolean mask gives -inf where it equals `hides`."""
+    if mask.dtype == bool_:
+        return zeros(mask.shape, dtype=dtype).masked_fill(mask == hides, -math.inf)
+    if not mask.is_floating_point():
+        raise RuntimeError(f"an attention mask must be boolean or float, got {mask.dtype}")
+    return mask.to(dtype)
+
+
+class MultiheadAttention(Module):
+    """Several attentions side by side, each on its own slice of the projected vectors.
+
+    Inputs are (length, batch, embed_dim), or batch first, or (length, embed_dim). As in PyTorch,
+    and unlike in `scaled_dot_product_attention`, a boolean mask is true where attention is barred.
+    """
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        bias: bool = True,
+        *,
+        batch_first: bool = False,
+        dtype: DType | None = None,
+    ) -> None:
+        if num_heads < 1 or embed_dim % num_heads:
+            raise ValueError(f"embed_dim {embed_dim} must be divisible by num_heads {num_heads}")
+        check_probability(dropout)
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
+        self.dropout, self.batch_first = dropout, batch_first
+        self.in_proj_weight = Parameter(
+            init.xavier_uniform_(empty(3 * embed_dim, embed_dim, dtype=dtype))
+        )
+        self.in_proj_bias = Parameter(zeros(3 * embed_dim, dtype=dtype)) if bias else None
+        self.out_proj = Linear(embed_dim, embed_dim, bias, dtype=dtype)
+        if self.out_proj.bias is not None:
+            init.zeros_(self.out_proj.bias)
+
+    def forward(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        key_padding_mask: Tensor | None = None,
+        need_weights: bool = True,
+        attn_mask: Tensor | None = None,
+        average_attn_weights: bool = True,
+        is_causal: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:
+        """The output, and the weights (batch, L, S). `is_causal` only describes `attn_mask`."""
+        if is_causal and attn_mask is None:
+            raise RuntimeError("is_causal=True needs the causal mask itself as attn_mask")
+        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
+        projections = zip((query, key, value), self.in_proj_weight.chunk(3), biases)
+        q, k, v = (self._split_heads(linear(x, weight, bias)) for x, weight, bias in projections)
+        if k.shape != v.shape or len(q) != len(k):
+            shapes = f"query {query.shape}, key {key.shape} and value {value.shape}"
+            raise ShapeError(f"MultiheadAttention got {shapes}: check batch_first")
+
+        weights = _attention_weights(q, k, self._mask(attn_mask, key_padding_mask, q, k))
+        weights = dropout(weights, self.dropout, self.training)
+        output = self.out_proj((weights @ v).transpose(1, 2).flatten(2))
+        weights = weights.mean(1) if average_attn_weights and need_weights else weights
+        if query.ndim == 2:
+            output, weights = output[0], weights[0]
+        elif not self.batch_first:
+            output = output.transpose(0, 1)
+        return output, weights if need_weights else None
+
+    def _split_heads(self, x: Tensor) -> Tensor:
+        """As (batch, heads, length, head_dim)."""
+        x = x[None] if x.ndim == 2 else x if self.batch_first else x.transpose(0, 1)
+        return x.reshape(*x.shape[:2], self.num_heads, self.head_dim).transpose(1, 2)
+
+    def _mask(
+        self, attn_mask: Tensor | None, padding: Tensor | None, q: Tensor, k: Tensor
+    ) -> Tensor | None:
+        (batch, heads, queries, _), keys, mask = q.shape, k.shape[2], None
+        if attn_mask is not None:
+            if attn_mask.shape not in [(queries, keys), (batch * heads, queries, keys)]:
+                raise ShapeError(f"attn_mask must be {(queries, keys)}, got {attn_mask.shape}")
+            mask = _as_scores(attn_mask, q.dtype, hides=True)
+            mask = mask.reshape(batch, heads, queries, keys) if mask.ndim == 3 else mask
+        if padding is not None:
+            if padding.shape[-1] != keys or padding.numel() != batch * keys:
+                raise ShapeError(f"key_padding_mask must be {(batch, keys)}, got {padding.shape}")
+            barred = _as_scores(padding, q.dtype, hides=True).reshape(batch, 1, 1, keys)
+            mask = barred if mask is None else mask + barred
+        return mask

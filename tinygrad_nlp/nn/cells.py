@@ -1,0 +1,147 @@
+"""One step of a recurrent network: from an input and the old state to the new state.
+
+In the step functions, `x` is W_ih input + b_ih, and `from_h` is W_hh h + b_hh. Each holds the
+scores of all the gates side by side, so that one matrix product computes them.
+"""
+
+import math
+from collections.abc import Sequence
+
+from tinygrad_nlp.creation import empty, zeros
+from tinygrad_nlp.dtypes import DType
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.nn.linear import linear
+from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.tensor import Tensor, check_same_dtype
+
+
+def rnn_step(x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:
+    return (x + from_h).tanh() if nonlinearity == "tanh" else (x + from_h).relu()
+
+
+def lstm_step(x: Tensor, from_h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """The cell c is only scaled and added to, so its gradient can travel far back in time."""
+    input_gate, forget_gate, candidate, output_gate = (x + from_h).chunk(4, dim=-1)
+    c = forget_gate.sigmoid() * c + input_gate.sigmoid() * candidate.tanh()
+    h = output_gate.sigmoid() * c.tanh()
+    return h, c
+
+
+def gru_step(x: Tensor, from_h: Tensor, h: Tensor) -> Tensor:
+    """One gate chooses between the old state and a candidate, and one can hide h from it."""
+    (x_reset, x_keep, x_new), (h_reset, h_keep, h_new) = x.chunk(3, -1), from_h.chunk(3, -1)
+    reset = (x_reset + h_reset).sigmoid()
+    keep = (x_keep + h_keep).sigmoid()
+    candidate = (x_new + reset * h_new).tanh()
+    return keep * h + (1 - keep) * candidate
+
+
+class Recurrent(Module):
+    """What cells and layers share: their weights, and the checks of their arguments."""
+
+    GATES = 1
+    STATES = 1
+
+    def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
+        if min(input_size, hidden_size) < 1:
+            raise ValueError(f"sizes must be at least 1, got {input_size} and {hidden_size}")
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+
+    def reset_parameters(self) -> None:
+        bound = 1 / math.sqrt(self.hidden_size)
+        for parameter in self.parameters():
+            parameter.detach().uniform_(-bound, bound)
+
+    def extra_repr(self) -> str:
+        return f"{self.input_size}, {self.hidden_size}" + ", bias=False" * (not self.bias)
+
+    def _add_weights(self, suffix: str, inputs: int, dtype: DType | None) -> None:
+        rows = self.GATES * self.hidden_size
+        shapes = {"weight_ih": [rows, inputs], "weight_hh": [rows, self.hidden_size]}
+        if self.bias:
+            shapes |= {"bias_ih": [rows], "bias_hh": [rows]}
+        for name, shape in shapes.items():
+            setattr(self, name + suffix, Parameter(empty(shape, dtype=dtype)))
+
+    def _weights(self, side: str, suffix: str = "") -> tuple[Tensor, Tensor | None]:
+        return getattr(self, f"weight_{side}{suffix}"), getattr(self, f"bias_{side}{suffix}", None)
+
+    def _check_input(self, input: Tensor, dims: Sequence[int]) -> None:
+        if input.ndim not in dims or input.shape[-1] != self.input_size:
+            raise ShapeError(
+                f"{type(self).__name__}(input_size={self.input_size}) got input of shape "
+                f"{input.shape}: it needs {' or '.join(map(str, dims))} dimensions, the last of "
+                f"size {self.input_size}"
+            )
+
+    def _start(
+        self, given: Tensor | Sequence[Tensor] | None, shape: tuple[int, ...], input: Tensor
+    ) -> list[Tensor]:
+        """The state as a list, [h] or [h, c]. It is zero unless one is given."""
+        if given is None:
+            return [zeros(shape, dtype=input.dtype) for _ in range(self.STATES)]
+        state = [given] if isinstance(given, Tensor) else list(given)
+        if [part.shape for part in state] != [shape] * self.STATES:
+            wanted = "a pair (h, c), each" if self.STATES == 2 else "a state"
+            raise ShapeError(
+                f"{type(self).__name__} needs {wanted} of shape {shape}, "
+                f"got {' and '.join(str(part.shape) for part in state)}"
+            )
+        check_same_dtype(type(self).__name__, input, *state)
+        return state
+
+
+class _Cell(Recurrent):
+    """Input is (batch, input_size) or (input_size,), and the state likewise with hidden_size."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, *, dtype: DType | None = None
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        self._add_weights("", input_size, dtype)
+        self.reset_parameters()
+
+    def _scores(self, input: Tensor, hx: Tensor | Sequence[Tensor] | None) -> list[Tensor]:
+        """x, from_h, and the parts of the state."""
+        self._check_input(input, dims=(1, 2))
+        state = self._start(hx, (*input.shape[:-1], self.hidden_size), input)
+        return [linear(input, *self._weights("ih")), linear(state[0], *self._weights("hh")), *state]
+
+
+class RNNCell(_Cell):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        *,
+        dtype: DType | None = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, dtype=dtype)
+        self.nonlinearity = checked_nonlinearity(nonlinearity)
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        x, from_h, _ = self._scores(input, hx)
+        return rnn_step(x, from_h, self.nonlinearity)
+
+
+class LSTMCell(_Cell):
+    GATES, STATES = 4, 2
+
+    def forward(self, input: Tensor, hx: Sequence[Tensor] | None = None) -> tuple[Tensor, Tensor]:
+        x, from_h, _, c = self._scores(input, hx)
+        return lstm_step(x, from_h, c)
+
+
+class GRUCell(_Cell):
+    GATES = 3
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        return gru_step(*self._scores(input, hx))
+
+
+def checked_nonlinearity(name: str) -> str:
+    if name not in ("tanh", "relu"):
+        raise ValueError(f"nonlinearity must be 'tanh' or 'relu', got {name!r}")
+    return name

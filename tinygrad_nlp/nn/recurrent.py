@@ -1,0 +1,173 @@
+"""Recurrent layers: a cell run over a sequence, in one or both directions, layer upon layer.
+
+Every input is first laid out as in a PackedSequence, so one loop serves all its forms.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp.dtypes import Array, DType
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.functions import cat, stack
+from tinygrad_nlp.nn.cells import Recurrent, checked_nonlinearity, gru_step, rnn_step
+from tinygrad_nlp.nn.dropout import check_probability, dropout
+from tinygrad_nlp.nn.linear import linear
+from tinygrad_nlp.nn.utils.rnn import PackedSequence, packed_places
+from tinygrad_nlp.ops.recurrent import LSTMSequence
+from tinygrad_nlp.tensor import Tensor, apply
+
+
+class _Layers(Recurrent):
+    """Input is (time, batch, input_size), or with `batch_first` (batch, time, input_size), or
+    (time, input_size), or packed. The state is (layers * directions, batch, hidden_size).
+
+    It returns the last layer's h at every step, and every layer's final state.
+    """
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        *,
+        dtype: DType | None = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        check_probability(dropout)
+        if num_layers < 1:
+            raise ValueError(f"num_layers must be at least 1, got {num_layers}")
+        self.num_layers, self.batch_first = num_layers, batch_first
+        self.dropout, self.bidirectional = dropout, bidirectional
+        self._directions = ["", "_reverse"] if bidirectional else [""]
+        for layer in range(num_layers):
+            inputs = hidden_size * len(self._directions) if layer else input_size
+            for direction in self._directions:
+                self._add_weights(f"_l{layer}{direction}", inputs, dtype)
+        self.reset_parameters()
+
+    def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
+        run: Any = self._on_packed if isinstance(input, PackedSequence) else self._on_padded
+        output, state = run(input, hx)
+        return output, tuple(state) if self.STATES == 2 else state[0]
+
+    def _on_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
+        self._check_input(input, dims=(2, 3))
+        is_swapped = self.batch_first and input.ndim == 3
+        by_time = input.transpose(0, 1) if is_swapped else input
+        steps, *batch, _ = by_time.shape
+        if not steps:
+            raise ShapeError(f"{type(self).__name__} needs at least one step, got {input.shape}")
+        shape, size = self._state_shape(*batch), batch[0] if batch else 1
+        start = [part.reshape(self._state_shape(size)) for part in self._start(hx, shape, input)]
+        rows, state = self._run(by_time.reshape(-1, self.input_size), [size] * steps, start)
+        output = rows.reshape(steps, *batch, rows.shape[1])
+        return output.transpose(0, 1) if is_swapped else output, [
+            part.reshape(shape) for part in state
+        ]
+
+    def _on_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, list[Tensor]]:
+        self._check_input(input.data, dims=(2,))
+        sizes = input.batch_sizes.tolist()
+        start = self._start(hx, self._state_shape(sizes[0]), input.data)
+        if input.sorted_indices is not None:
+            start = [part[:, input.sorted_indices] for part in start]
+        rows, state = self._run(input.data, sizes, start)
+        if input.unsorted_indices is not None:
+            state = [part[:, input.unsorted_indices] for part in state]
+        return input._replace(data=rows), state
+
+    def _run(
+        self, rows: Tensor, sizes: list[int], start: list[Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
+        last, mirrored = _last_and_mirrored_rows(sizes)
+        finals: list[list[Tensor]] = []
+        for layer in range(self.num_layers):
+            if layer:
+                rows = dropout(rows, self.dropout, self.training)
+            outputs = []
+            for direction in self._directions:
+                # To read backwards is to read the mirrored sequence forwards.
+                inputs = rows[mirrored] if direction else rows
+                own_start = [part[len(finals)] for part in start]
+                states = self._scan(inputs, sizes, own_start, f"_l{layer}{direction}")
+                finals.append([part[last] for part in states])
+                outputs.append(states[0][mirrored] if direction else states[0])
+            rows = cat(outputs, dim=1) if self.bidirectional else outputs[0]
+        return rows, [stack(parts) for parts in zip(*finals)]
+
+    def _scan(
+        self, inputs: Tensor, sizes: list[int], start: list[Tensor], suffix: str
+    ) -> list[Tensor]:
+        """The state after each step, for one layer and direction."""
+        (h,), states = start, []
+        # The inputs do not depend on the state, so one product serves all the steps.
+        for x in linear(inputs, *self._weights("ih", suffix)).split(sizes):
+            h = h if len(h) == len(x) else h[: len(x)]  # sequences that have ended drop out
+            h = self._step(x, linear(h, *self._weights("hh", suffix)), h)
+            states.append(h)
+        return [cat(states)]
+
+    _step: Callable[..., Tensor]
+
+    def _state_shape(self, *batch: int) -> tuple[int, ...]:
+        return self.num_layers * len(self._directions), *batch, self.hidden_size
+
+    def flatten_parameters(self) -> None:
+        """PyTorch compacts the weights for a GPU here. On the CPU there is nothing to do."""
+
+    def extra_repr(self) -> str:
+        defaults = {"num_layers": 1, "batch_first": False, "dropout": 0, "bidirectional": False}
+        changed = [f"{k}={getattr(self, k)}" for k in defaults if getattr(self, k) != defaults[k]]
+        return ", ".join([super().extra_repr(), *changed])
+
+
+class RNN(_Layers):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **options: Any,
+    ) -> None:
+        super().__init__(input_size, hidden_size, num_layers, *args, **options)
+        self.nonlinearity = checked_nonlinearity(nonlinearity)
+
+    def _step(self, x: Tensor, from_h: Tensor, h: Tensor) -> Tensor:
+        return rnn_step(x, from_h, self.nonlinearity)
+
+
+class GRU(_Layers):
+    GATES = 3
+    _step = staticmethod(gru_step)
+
+
+class LSTM(_Layers):
+    """Its state is a pair (h, c). For second derivatives, or to see each step, use LSTMCell."""
+
+    GATES, STATES = 4, 2
+
+    def _scan(
+        self, inputs: Tensor, sizes: list[int], start: list[Tensor], suffix: str
+    ) -> list[Tensor]:
+        (weight_ih, bias_ih), (weight_hh, bias_hh) = (
+            self._weights(side, suffix) for side in ("ih", "hh")
+        )
+        x = linear(
+            inputs, weight_ih, None if bias_ih is None or bias_hh is None else bias_ih + bias_hh
+        )
+        return list(apply(LSTMSequence(sizes), x, *start, weight_hh))
+
+
+def _last_and_mirrored_rows(sizes: list[int]) -> tuple[Array, Array]:
+    """Each sequence's last row, and the order of rows that reverses every sequence."""
+    times, members = packed_places(sizes)
+    ends, starts = np.bincount(members) - 1, np.cumsum([0, *sizes])
+    return starts[ends] + np.arange(len(ends)), starts[ends[members] - times] + members

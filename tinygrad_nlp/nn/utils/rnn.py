@@ -1,0 +1,107 @@
+"""Batches of sequences of unequal length: padded to a rectangle, or packed without padding."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_nlp.creation import full, tensor
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.functions import cat
+from tinygrad_nlp.tensor import Tensor
+
+__all__ = [
+    "PackedSequence",
+    "pack_padded_sequence",
+    "pack_sequence",
+    "pad_packed_sequence",
+    "pad_sequence",
+]
+
+
+class PackedSequence(NamedTuple):
+    """`data` holds step 0 of every sequence, longest first, then their step 1, and so on."""
+
+    data: Tensor
+    batch_sizes: Tensor
+    sorted_indices: Tensor | None = None
+    unsorted_indices: Tensor | None = None
+
+
+def pad_sequence(
+    sequences: Sequence[Tensor], batch_first: bool = False, padding_value: float = 0.0
+) -> Tensor:
+    """Tensors (length, ...) as one of (longest, batch, ...), or (batch, longest, ...)."""
+    rows = cat(list(sequences))
+    lengths = np.array([len(sequence) for sequence in sequences])
+    members, times = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
+    return _spread(rows, times, members, (lengths.max(), len(lengths)), batch_first, padding_value)
+
+
+def pack_padded_sequence(
+    input: Tensor,
+    lengths: Tensor | Sequence[int],
+    batch_first: bool = False,
+    enforce_sorted: bool = True,
+) -> PackedSequence:
+    """Drop the padding, so that a recurrent layer stops at each sequence's own end."""
+    by_time = input.transpose(0, 1) if batch_first else input
+    counts = tensor(lengths).long()
+    if counts.shape != by_time.shape[1:2] or not 1 <= counts.min() <= counts.max() <= len(by_time):
+        raise ShapeError(
+            f"pack_padded_sequence got input of shape {input.shape} and lengths {counts.tolist()}: "
+            f"it needs one length for each sequence, from 1 to {len(by_time)}"
+        )
+    order = counts.argsort(descending=True)
+    if enforce_sorted and (counts[order] != counts).any():
+        raise RuntimeError(
+            "lengths must be sorted in decreasing order, or pass enforce_sorted=False"
+        )
+    sizes = (np.arange(int(counts.max()))[:, None] < counts.array).sum(1)
+    times, members = packed_places(sizes.tolist())
+    orders = () if enforce_sorted else (order, order.argsort())
+    return PackedSequence(by_time[times, order.array[members]], tensor(sizes), *orders)
+
+
+def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    lengths = [len(sequence) for sequence in sequences]
+    return pack_padded_sequence(pad_sequence(sequences), lengths, enforce_sorted=enforce_sorted)
+
+
+def pad_packed_sequence(
+    sequence: PackedSequence,
+    batch_first: bool = False,
+    padding_value: float = 0.0,
+    total_length: int | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The inverse of `pack_padded_sequence`: the padded tensor and the lengths."""
+    sizes = sequence.batch_sizes.tolist()
+    if total_length is not None and total_length < len(sizes):
+        raise ValueError(f"total_length must be at least the longest length, {len(sizes)}")
+    times, members = packed_places(sizes)
+    if sequence.sorted_indices is not None:
+        members = sequence.sorted_indices.array[members]
+    shape = (total_length or len(sizes), sizes[0])
+    padded = _spread(sequence.data, times, members, shape, batch_first, padding_value)
+    return padded, tensor(np.bincount(members))
+
+
+def packed_places(batch_sizes: list[int]) -> tuple[Array, ...]:
+    """For each packed row, its step and its sequence."""
+    return np.nonzero(np.arange(batch_sizes[0]) < np.array(batch_sizes)[:, None])
+
+
+def _spread(
+    rows: Tensor,
+    times: Array,
+    members: Array,
+    shape: tuple[int, int],
+    batch_first: bool,
+    value: float,
+) -> Tensor:
+    padded = full(
+        (*(shape[::-1] if batch_first else shape), *rows.shape[1:]), value, dtype=rows.dtype
+    )
+    padded[(members, times) if batch_first else (times, members)] = rows
+    return padded

@@ -1,0 +1,179 @@
+"""A model together with its tokenizer: it scores text, and continues it."""
+
+import logging
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.models import NGramModel
+from tinygrad_nlp.random import without_draws
+from tinygrad_nlp.recipes.gpt2_files import names_gpt2
+from tinygrad_nlp.recipes.language.coding import Codec, GPT2Codec, VocabularyCodec
+from tinygrad_nlp.recipes.language.networks import build_network, load_gpt2
+from tinygrad_nlp.recipes.language.predictors import Continuation, Model, total_loss
+from tinygrad_nlp.recipes.language.sampling import Sampling
+from tinygrad_nlp.recipes.language.settings import Settings
+from tinygrad_nlp.recipes.model_file import (
+    read_model_file,
+    reporting_damage,
+    strings,
+    write_model_file,
+)
+from tinygrad_nlp.recipes.progress import progress_bar
+from tinygrad_nlp.tensor import wrap
+from tinygrad_nlp.text import Vocabulary, get_tokenizer
+
+log = logging.getLogger(__name__)
+
+KIND = "language model"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Only bits per character can compare tokenizers. Unknown tokens flatter both measures."""
+
+    perplexity: float  # exp of the loss: as hard as a fair choice among this many tokens
+    bits_per_character: float
+    tokens: int
+    characters: int
+    unknown_token_share: float
+    loss: float  # the mean cross-entropy of a token
+
+    def __str__(self) -> str:
+        return (
+            f"perplexity {self.perplexity:,.2f}, {self.bits_per_character:.3f} bits per character, "
+            f"{self.tokens:,} tokens, {self.unknown_token_share:.1%} of them unknown"
+        )
+
+
+class Candidate(NamedTuple):
+    token: str
+    probability: float
+
+
+class LanguageModel:
+    """Get one from `train`, or from `LanguageModel.load`. For GPT-2, `settings` is None."""
+
+    def __init__(self, model: Model, codec: Codec, settings: Settings | None) -> None:
+        self.model = model
+        self.settings = settings
+        self._codec = codec
+
+    def evaluate(self, text: str, progress: bool = False) -> Evaluation:
+        """Every token of `text` is scored once, however long it is."""
+        return self._evaluate(self._codec.encode(text), len(text), progress)
+
+    def next_tokens(self, text: str, top: int = 10) -> list[Candidate]:
+        scores = self._allowed(Continuation(self.model).scores_after(self._prompt_ids(text)))
+        weights = np.exp(scores - scores.max())
+        best = [id for id in np.argsort(-scores, stable=True)[:top].tolist() if weights[id]]
+        return [Candidate(self._codec.token(id), float(weights[id] / weights.sum())) for id in best]
+
+    def generate(self, prompt: str = "", **options: Any) -> str:
+        """The prompt and what follows it. `options` are the fields of `Sampling`."""
+        return prompt + "".join(self.stream(prompt, **options))
+
+    def stream(self, prompt: str = "", **options: Any) -> Iterator[str]:
+        """What follows the prompt, piece by piece. GPT-2 stops where it ends its text."""
+        sampling = Sampling.create(**options)
+        return self._as_text(prompt, self._sample(self._prompt_ids(prompt), sampling))
+
+    def save(self, path: PathLike) -> None:
+        self._save(path, {"settings": self.settings and asdict(self.settings)})
+
+    @classmethod
+    def load(cls, source: PathLike) -> Self:
+        """One of our model files, or a GPT-2 model's Hub id or folder."""
+        if names_gpt2(os.fspath(source)):
+            gpt2 = load_gpt2(os.fspath(source))
+            if (size := gpt2.tokens.num_embeddings) <= GPT2Codec.END_OF_TEXT:
+                raise InputError(
+                    f"{source}: it has {size:,} tokens, too few for GPT-2's tokenizer."
+                )
+            return cls(gpt2, GPT2Codec(size), None)
+
+        weights, header = read_model_file(source, KIND)
+        model: Model
+        with reporting_damage(source):
+            settings = Settings.create(**header["settings"])
+            vocabulary = Vocabulary(strings(header["vocabulary"]))
+            if settings.model == "ngram":
+                keys, counts = (
+                    [weights[f"{part}.{n}"].array for n in range(settings.order)]
+                    for part in ("keys", "counts")
+                )
+                model = NGramModel(len(vocabulary), keys, counts, settings.discount)
+            else:
+                with without_draws():
+                    model = build_network(settings, len(vocabulary), copies=2).eval()
+                model.load_state_dict(weights)
+        return cls(model, VocabularyCodec(get_tokenizer(settings.tokenizer), vocabulary), settings)
+
+    def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
+        if not isinstance(self._codec, VocabularyCodec):
+            raise InputError("GPT-2 has no model file of ours: load it by its Hub id or folder")
+        if isinstance(self.model, NGramModel):
+            tables = {"keys": self.model.keys, "counts": self.model.counts}
+            weights = {
+                f"{part}.{n}": wrap(a) for part in tables for n, a in enumerate(tables[part])
+            }
+        else:
+            weights = self.model.state_dict()
+        write_model_file(path, KIND, weights, **identity, vocabulary=self._codec.vocabulary.tokens)
+
+    def _evaluate(self, ids: Array, characters: int, progress: bool = False) -> Evaluation:
+        if not len(ids):
+            raise InputError("the text has no tokens to score")
+        with progress_bar("Scoring", len(ids), progress) as advance:
+            nats = total_loss(self.model, np.append(self._codec.start_id, ids), advance)
+        loss = nats / len(ids)
+        return Evaluation(
+            perplexity=math.inf if loss > 700 else math.exp(loss),  # exp would overflow
+            bits_per_character=nats / math.log(2) / characters,
+            tokens=len(ids),
+            characters=characters,
+            unknown_token_share=float(np.mean(ids == self._codec.unk_id)),
+            loss=loss,
+        )
+
+    def _prompt_ids(self, prompt: str) -> list[int]:
+        ids: list[int] = self._codec.encode(prompt).tolist()
+        if unknown := sum(id == self._codec.unk_id for id in ids):
+            log.warning(
+                f"Of the prompt's {len(ids):,} tokens, the model does not know {unknown:,}."
+            )
+        # GPT-2 is prompted as everyone else prompts it: with the text alone.
+        return ids if ids and self.settings is None else [self._codec.start_id, *ids]
+
+    def _allowed(self, scores: Array) -> Array:
+        scores[list(self._codec.never)] = -np.inf
+        return scores
+
+    def _sample(self, ids: list[int], sampling: Sampling) -> Iterator[int]:
+        continuation, rng = Continuation(self.model), np.random.default_rng(sampling.seed)
+        for _ in range(sampling.max_tokens):
+            ids = [sampling.choose(self._allowed(continuation.scores_after(ids)), rng)]
+            if self.settings is None and ids[0] == GPT2Codec.END_OF_TEXT:
+                return
+            yield ids[0]
+
+    def _as_text(self, prompt: str, ids: Iterator[int]) -> Iterator[str]:
+        """A word needs a space before it, and part of a character must wait for the rest."""
+        is_spaced = self.settings is not None and self.settings.tokenizer in ("word", "whitespace")
+        last, waiting = prompt[-1:], []
+        for id in ids:
+            waiting.append(id)
+            piece = self._codec.decode(waiting)
+            if piece.endswith("\ufffd") and len(waiting) < 8:
+                continue
+            yield " " + piece if is_spaced and last.strip() and piece.strip() else piece
+            last, waiting = piece[-1:], []
+        if waiting:
+            yield self._codec.decode(waiting)

@@ -1,0 +1,78 @@
+"""What each kind of model must do to be measured and sampled like the others."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tinygrad_nlp.creation import tensor
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.grad_mode import no_grad
+from tinygrad_nlp.models import NGramModel, RecurrentLM, Transformer
+from tinygrad_nlp.nn.functional import cross_entropy
+from tinygrad_nlp.tensor import Tensor
+
+Model: TypeAlias = NGramModel | RecurrentLM | Transformer
+
+TOKENS_AT_ONCE = 512
+
+
+@no_grad()
+def total_loss(model: Model, ids: Array, advance: Callable[[int], None] = lambda _: None) -> float:
+    """The sum of -log P(token | the tokens before it), over all of `ids` but the first."""
+    if isinstance(model, NGramModel):
+        return -float(model.log_probabilities(ids)[1:].sum())
+    model.eval()
+    stream, total, state = tensor(ids).long(), 0.0, None
+    done, last = 0, len(ids) - 1
+    while done < last:
+        if isinstance(model, RecurrentLM):  # one unbroken stream, so the cuts change nothing
+            end = min(done + TOKENS_AT_ONCE, last)
+            scores, state = model(stream[None, done:end], state)
+        else:
+            scores = _next_windows(model, stream[:-1], done)
+        scores = scores.flatten(0, 1)
+        targets = stream[done + 1 : done + 1 + len(scores)]
+        total += cross_entropy(scores, targets, reduction="none").double().sum().item()
+        done += len(scores)
+        advance(len(scores))
+    return total
+
+
+def _next_windows(model: Transformer, inputs: Tensor, done: int) -> Tensor:
+    """Scores from position `done` on. Windows overlap, so that each sees half a context or more."""
+    fresh = min(max(model.context // 2, 1) if done else model.context, len(inputs) - done)
+    before = min(done, model.context - fresh)
+    count = max(min(TOKENS_AT_ONCE // fresh, (len(inputs) - done) // fresh), 1) if done else 1
+    windows = (done + fresh * np.arange(count))[:, None] + np.arange(-before, fresh)
+    return model.scores(model.encode(inputs[windows])[0][:, before:])
+
+
+class Continuation:
+    """The scores of the next token, for a text that grows. It reads each token once."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._ids: list[int] = []
+        self._state: Any = None
+        self._cached = 0
+
+    @no_grad()
+    def scores_after(self, new_ids: list[int]) -> Array:
+        model = self._model
+        self._ids += new_ids
+        if isinstance(model, NGramModel):
+            return np.log(model.next_probabilities(self._ids[-model.order :]))
+        model.eval()
+        if isinstance(model, RecurrentLM):
+            for piece in tensor([new_ids]).split(TOKENS_AT_ONCE, dim=1):
+                scores, self._state = model(piece, self._state)
+            return np.asarray(scores[0, -1], np.float64)
+
+        if self._cached + len(new_ids) > model.context:
+            # Positions cannot slide, so a full cache starts again, with room for more tokens.
+            kept = model.context - (model.context // 2 if self._cached else 0)
+            new_ids, self._state, self._cached = self._ids[-kept:], None, 0
+        vectors, self._state = model.encode(tensor([new_ids]), self._state)
+        self._cached += len(new_ids)
+        return np.asarray(model.scores(vectors[0, -1]), np.float64)

@@ -1,0 +1,31 @@
+"""Choosing the next token from its scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.recipes.settings import BaseSettings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling(BaseSettings):
+    max_tokens: int = setting(100, "How many tokens to add to the prompt.")
+    temperature: float = setting(1.0, "Lower is safer and higher is wilder. 0 is greedy.")
+    top_k: int = setting(0, "Choose among this many of the likeliest tokens. 0 means all.")
+    top_p: float = setting(
+        1.0, "Choose among the likeliest that add up to this probability.", high=1
+    )
+    seed: int | None = setting(None, "Fixes the choices. By default each run differs.", high=2**63)
+
+    def choose(self, scores: Array, rng: np.random.Generator) -> int:
+        if self.temperature == 0:
+            return int(scores.argmax())
+        with np.errstate(over="ignore"):
+            weights = np.exp((scores - scores.max()) / self.temperature)
+        candidates = np.arange(len(scores))
+        if self.top_k or self.top_p < 1:
+            candidates = np.argsort(-scores)[: self.top_k or None]
+            totals = np.cumsum(weights[candidates])
+            candidates = candidates[: np.searchsorted(totals, self.top_p * totals[-1]) + 1]
+        return int(rng.choice(candidates, p=weights[candidates] / weights[candidates].sum()))
