@@ -5,6 +5,7 @@ TINYGRAD_NLP_REQUIRE_ALL so that a skip there is a failure.
 """
 
 import importlib
+import itertools
 import json
 import os
 import subprocess
@@ -12,7 +13,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
+import safetensors.numpy
 from hypothesis import HealthCheck, settings
 
 import tinygrad_nlp
@@ -142,3 +145,29 @@ def toy_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "toy.safetensors"
     train(out=path, model="deep-cbow")
     return path
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory):
+    """The folder of a random GPT-2, laid out as on the Hub."""
+    folder, rng, dim = tmp_path_factory.mktemp("gpt2"), np.random.default_rng(0), 16
+    shapes = {"wte.weight": (50_257, dim), "wpe.weight": (24, dim)}
+    layers = {"attn.c_attn": (1, 3), "attn.c_proj": (1, 1), "mlp.c_fc": (1, 4), "mlp.c_proj": (4, 1)}
+    for block, (name, (inputs, outputs)) in itertools.product(range(2), layers.items()):
+        shapes[f"h.{block}.{name}.weight"] = (inputs * dim, outputs * dim)
+        shapes[f"h.{block}.{name}.bias"] = (outputs * dim,)
+    for norm in ["h.0.ln_1", "h.0.ln_2", "h.1.ln_1", "h.1.ln_2", "ln_f"]:
+        shapes |= {f"{norm}.weight": (dim,), f"{norm}.bias": (dim,)}
+    weights = {name: 0.3 * rng.standard_normal(size, np.float32) for name, size in shapes.items()}
+    safetensors.numpy.save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    config = {"model_type": "gpt2", "n_embd": dim, "n_head": 2, "n_layer": 2, "n_positions": 24}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+@pytest.fixture
+def distilgpt2(unavailable):
+    """The real model is a download of 350 MB, so tests fetch it only when asked to."""
+    if not os.environ.get("TINYGRAD_NLP_DOWNLOAD"):
+        unavailable("set TINYGRAD_NLP_DOWNLOAD=1 to fetch distilgpt2")
+    return "distilbert/distilgpt2"

@@ -1,8 +1,10 @@
 """Dropout: in training, each unit is silenced at random, so none can lean on another."""
 
+import numpy as np
+
 from tinygrad_nlp.creation import rand
 from tinygrad_nlp.nn.module import Module
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.tensor import Tensor, wrap
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
@@ -13,8 +15,9 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     check_probability(p)
     if not training or p == 0:
         return input
-    survivors = (rand(input.shape) >= p).to(input._floating().dtype)
-    return input * (survivors if p == 1 else survivors * (1 / (1 - p)))
+    survives = rand(input.shape).array >= p
+    scale = input._floating().dtype.type(0 if p == 1 else 1 / (1 - p))
+    return input * wrap(np.asarray(survives * scale))
 
 
 class Dropout(Module):

@@ -89,12 +89,16 @@ class TanhGELU(Op):
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return x * (1 + np.tanh(self.C * (x + self.K * x * x * x))) / 2
+        return (self._t(x) + 1) * x * 0.5
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        t = np.tanh(self.C * (x + self.K * x * x * x))
-        dt_dx = (1 - t * t) * self.C * (1 + 3 * self.K * x * x)
-        return (grad * (1 + t + x * dt_dx) / 2,)
+        t = self._t(x)
+        slope = (x * x * (3 * self.K) + 1) * self.C * (1 - t * t) * x + t + 1
+        return (slope * grad * 0.5,)
+
+    def _t(self, x: Array) -> Array:
+        # With each temporary on the left of its operator, NumPy reuses its memory.
+        return np.tanh((x * x * self.K + 1) * x * self.C)
 
 
 @dataclass
@@ -106,7 +110,8 @@ class Softmax(Op):
 
     def forward(self, x: Array) -> Array:
         weights = np.exp(shift_to_zero(x, self.dim))
-        return weights / weights.sum(self.dim, keepdims=True)
+        weights /= weights.sum(self.dim, keepdims=True)
+        return weights
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (out * (grad - (grad * out).sum(self.dim, keepdims=True)),)
