@@ -64,7 +64,9 @@ class Classifier(nn.Module):
 @torch.no_grad()
 def accuracy(split: Split) -> float:
     model.eval()
-    right = ((model(ids, lengths).argmax(1) == y).sum().item() for ids, lengths, y in batches(split))
+    right = (
+        (model(ids, lengths).argmax(1) == y).sum().item() for ids, lengths, y in batches(split)
+    )
     return sum(right) / len(split)
 
 
@@ -85,7 +87,9 @@ for epoch in range(1, args.epochs + 1):
         schedule.step()
         losses.append(loss.item())
         if len(losses) % 25 == 0:
-            print(f"step {schedule.last_epoch}/{steps}: loss {sum(losses[-25:]) / 25:.3f}", flush=True)
+            print(
+                f"step {schedule.last_epoch}/{steps}: loss {sum(losses[-25:]) / 25:.3f}", flush=True
+            )
     print(f"epoch {epoch}: validation accuracy {accuracy(data.validation):.2%}")
 if data.test:
     print(f"test accuracy {accuracy(data.test):.2%}")

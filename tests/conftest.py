@@ -152,13 +152,20 @@ def tiny_gpt2(tmp_path_factory):
     """The folder of a random GPT-2, laid out as on the Hub."""
     folder, rng, dim = tmp_path_factory.mktemp("gpt2"), np.random.default_rng(0), 16
     shapes = {"wte.weight": (50_257, dim), "wpe.weight": (24, dim)}
-    layers = {"attn.c_attn": (1, 3), "attn.c_proj": (1, 1), "mlp.c_fc": (1, 4), "mlp.c_proj": (4, 1)}
+    layers = {
+        "attn.c_attn": (1, 3),
+        "attn.c_proj": (1, 1),
+        "mlp.c_fc": (1, 4),
+        "mlp.c_proj": (4, 1),
+    }
     for block, (name, (inputs, outputs)) in itertools.product(range(2), layers.items()):
         shapes[f"h.{block}.{name}.weight"] = (inputs * dim, outputs * dim)
         shapes[f"h.{block}.{name}.bias"] = (outputs * dim,)
     for norm in ["h.0.ln_1", "h.0.ln_2", "h.1.ln_1", "h.1.ln_2", "ln_f"]:
         shapes |= {f"{norm}.weight": (dim,), f"{norm}.bias": (dim,)}
     weights = {name: 0.3 * rng.standard_normal(size, np.float32) for name, size in shapes.items()}
+    for name in weights:  # small layers and unit norms, so that tokens still tell in the output
+        weights[name] = weights[name] / 3 + ("ln_" in name and name.endswith("weight"))
     safetensors.numpy.save_file(weights, folder / "model.safetensors", {"format": "pt"})
     config = {"model_type": "gpt2", "n_embd": dim, "n_head": 2, "n_layer": 2, "n_positions": 24}
     (folder / "config.json").write_text(json.dumps(config))

@@ -3,10 +3,11 @@
 import importlib as _importlib
 from typing import Any as _Any
 
-from tinygrad_nlp import autograd, nn, optim
+from tinygrad_nlp import autograd, nn, optim, utils
 from tinygrad_nlp.creation import (
     arange,
     as_tensor,
+    bernoulli,
     empty,
     empty_like,
     eye,
@@ -26,11 +27,20 @@ from tinygrad_nlp.creation import (
     zeros,
     zeros_like,
 )
+from tinygrad_nlp.devices import device
 from tinygrad_nlp.dtypes import bool_ as bool
 from tinygrad_nlp.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
-from tinygrad_nlp.functions import allclose, cat, equal, is_tensor, stack, where
-from tinygrad_nlp.grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from tinygrad_nlp.einsum import einsum
+from tinygrad_nlp.functions import cat, is_tensor, stack, where
+from tinygrad_nlp.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
 from tinygrad_nlp.random import Generator, manual_seed
+from tinygrad_nlp.serialization import load, save
 from tinygrad_nlp.tensor import Tensor
 
 __version__ = "0.1.0"
@@ -101,32 +111,75 @@ argmax = Tensor.argmax
 argmin = Tensor.argmin
 argsort = Tensor.argsort
 numel = Tensor.numel
+cumsum = Tensor.cumsum
+rsqrt = Tensor.rsqrt
+log2 = Tensor.log2
+log10 = Tensor.log10
+clip = Tensor.clip
+dot = Tensor.dot
+mm = Tensor.mm
+bmm = Tensor.bmm
+mv = Tensor.mv
+outer = Tensor.outer
+unbind = Tensor.unbind
+index_select = Tensor.index_select
+index_add = Tensor.index_add
+masked_select = Tensor.masked_select
+tril = Tensor.tril
+triu = Tensor.triu
+flip = Tensor.flip
+roll = Tensor.roll
+repeat_interleave = Tensor.repeat_interleave
+scatter = Tensor.scatter
+equal = Tensor.equal
+isclose = Tensor.isclose
+allclose = Tensor.allclose
+logical_and = Tensor.logical_and
+logical_or = Tensor.logical_or
+logical_not = Tensor.logical_not
+floor = Tensor.floor
+ceil = Tensor.ceil
+round = Tensor.round
+sign = Tensor.sign
+floor_divide = Tensor.floor_divide
+remainder = Tensor.remainder
+nonzero = Tensor.nonzero
+multinomial = Tensor.multinomial
+is_floating_point = Tensor.is_floating_point
 
 
 def __getattr__(name: str) -> _Any:
-    """The higher floors load on first use, so that importing the engine stays quick."""
-    if name in ("data", "explain", "metrics", "models", "recipes", "testing", "text"):
+    """The higher floors and the old spellings load on first use, so importing stays quick."""
+    if name in ("compat", "data", "explain", "metrics", "models", "recipes", "testing", "text"):
         return _importlib.import_module(f"{__name__}.{name}")
+    if not name.startswith("_"):
+        legacy = _importlib.import_module(f"{__name__}.compat.legacy")
+        if name in legacy.__all__:
+            return getattr(legacy, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 __all__ = [
     # The engine
-    "Tensor", "autograd", "nn", "optim", "Generator", "manual_seed",
-    "enable_grad", "is_grad_enabled", "no_grad", "set_grad_enabled",
+    "Tensor", "autograd", "nn", "optim", "utils", "Generator", "manual_seed", "enable_grad",
+    "inference_mode", "is_grad_enabled", "no_grad", "set_grad_enabled", "device", "load", "save",
     # Dtypes
     "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "bool", "float",
     "double", "int", "long",
     # New tensors
-    "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
-    "linspace", "ones", "ones_like", "rand", "rand_like", "randint", "randn", "randn_like",
-    "randperm", "tensor", "zeros", "zeros_like",
+    "arange", "as_tensor", "bernoulli", "empty", "empty_like", "eye", "from_numpy", "full",
+    "full_like", "linspace", "ones", "ones_like", "rand", "rand_like", "randint", "randn",
+    "randn_like", "randperm", "tensor", "zeros", "zeros_like",
     # Functions
-    "allclose", "cat", "equal", "is_tensor", "stack", "where", "add", "sub", "mul", "div", "pow",
-    "neg", "matmul", "exp", "log", "sqrt", "sin", "cos", "abs", "square", "maximum", "minimum",
-    "clamp", "relu", "sigmoid", "tanh", "erf", "softmax", "log_softmax", "sum", "mean", "var",
-    "std", "norm", "logsumexp", "amax", "amin", "max", "min", "sort", "topk", "reshape",
-    "transpose", "t", "permute", "squeeze", "unsqueeze", "flatten", "narrow", "split", "chunk",
-    "clone", "gather", "masked_fill", "eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf",
-    "isfinite", "any", "all", "argmax", "argmin", "argsort", "numel",
+    "cat", "einsum", "is_tensor", "stack", "where", "add", "sub", "mul", "div", "pow", "neg",
+    "matmul", "exp", "log", "sqrt", "sin", "cos", "abs", "square", "maximum", "minimum", "clamp",
+    "relu", "sigmoid", "tanh", "erf", "softmax", "log_softmax", "sum", "mean", "var", "std", "norm",
+    "logsumexp", "amax", "amin", "max", "min", "sort", "topk", "reshape", "transpose", "t",
+    "permute", "squeeze", "unsqueeze", "flatten", "narrow", "split", "chunk", "clone", "gather",
+    "masked_fill", "eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "isfinite", "any", "all",
+    "argmax", "argmin", "argsort", "numel", "cumsum", "rsqrt", "log2", "log10", "clip", "dot", "mm",
+    "bmm", "mv", "outer", "unbind", "index_select", "index_add", "masked_select", "tril", "triu",
+    "flip", "roll", "repeat_interleave", "scatter", "equal", "isclose", "allclose", "logical_and",
+    "logical_or", "logical_not", "floor", "ceil", "round", "sign", "floor_divide", "remainder",
+    "nonzero", "multinomial", "is_floating_point",
 ]  # fmt: skip

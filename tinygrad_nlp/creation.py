@@ -5,10 +5,11 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from tinygrad_nlp.devices import check_device
 from tinygrad_nlp.dtypes import KIND_RANK, Array, DType, default_dtype, float32, float64, int64
 from tinygrad_nlp.random import Generator, numpy_rng
 from tinygrad_nlp.subscripts import Sizes, as_shape
-from tinygrad_nlp.tensor import Tensor, check_device, wrap
+from tinygrad_nlp.tensor import Tensor, wrap
 
 
 class Options(TypedDict, total=False):
@@ -68,8 +69,9 @@ def _holds_float64(data: Any) -> bool:
     return bool(getattr(data, "dtype", float32) == float64)
 
 
-def as_tensor(data: Any, dtype: DType | None = None) -> Tensor:
+def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:
     """Like `tensor`, but with no copy of an array or tensor that already has the dtype."""
+    check_device(device)
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
     return data.to(dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype)
@@ -170,6 +172,11 @@ def randint(
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     return _leaf(numpy_rng(generator).permutation(int(n)), int64, **options)
+
+
+def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
+    """1 with the probability that `input` gives, and else 0."""
+    return (rand(input.shape, generator=generator) < input).to(input.dtype)
 
 
 def _shape(sizes: Sequence[Sizes], size: Sequence[int] | None) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from tinygrad_nlp import dtypes
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import shape
 from tinygrad_nlp.subscripts import as_dim
-from tinygrad_nlp.tensor import Operand, Tensor, apply, check_same_dtype, promote
+from tinygrad_nlp.tensor import Operand, Tensor, apply, promote
 
 
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
@@ -31,19 +31,6 @@ def where(condition: Tensor, input: Operand, other: Operand) -> Tensor:
     """`input` where the condition holds, and `other` elsewhere."""
     chosen, rest = promote(input, other)
     return chosen.where(condition, rest)
-
-
-def equal(input: Tensor, other: Tensor) -> bool:
-    """Whether two tensors have the same shape and values."""
-    return bool(np.array_equal(input.array, other.array))
-
-
-def allclose(
-    input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> bool:
-    """Whether |input - other| <= atol + rtol |other| everywhere."""
-    check_same_dtype("allclose", input, other)
-    return bool(np.allclose(input.array, other.array, rtol, atol, equal_nan))
 
 
 def is_tensor(value: object) -> bool:

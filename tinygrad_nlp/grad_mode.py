@@ -59,6 +59,16 @@ class no_grad(_GradMode):
         super().__init__(False)
 
 
+class inference_mode(_GradMode):
+    """`no_grad`, if `mode` is true. PyTorch's saves a little more work; ours has none to save."""
+
+    def __new__(cls, mode: Any = True) -> Any:
+        return no_grad()(mode) if callable(mode) else super().__new__(cls)
+
+    def __init__(self, mode: bool = True) -> None:
+        super().__init__(not mode)
+
+
 class enable_grad(_GradMode):
     """Record again inside `no_grad`."""
 

@@ -5,8 +5,9 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from tinygrad_nlp.gradients import Pending, fit_to_input
 from tinygrad_nlp.ops import Array, Grads, Op
@@ -62,19 +63,19 @@ class Node(Vertex):
 
     keeps_grad = False
 
-    def __init__(self, op: Op, inputs: Sequence[Any], output: Any) -> None:
+    def __init__(self, op: Op, parents: Sequence[Vertex | None], tensors: Sequence[Any]) -> None:
+        """`tensors` are the output and then the inputs: the order of `op.backward`'s arguments."""
         self.made_at = next(_clock)
-        self.tensor = weakref.ref(output)
+        self.tensor = weakref.ref(tensors[0])
         self.op = op
-        self.shape = output.array.shape
-        self.parents = [tensor._vertex for tensor in inputs]  # None for a constant
-        op.needs_grad = [parent is not None for parent in self.parents]
-        # The output and then the inputs, in the order of `op.backward`'s arguments.
-        self.saved: list[Array] = [output.array]
-        self.memories: list[Memory] = [output._memory]
-        for tensor in inputs:
+        self.parents = parents
+        op.needs_grad = list(map(bool, parents))
+        self.saved: list[Array] = []
+        self.memories: list[Memory] = []
+        for tensor in tensors:
             self.saved.append(tensor.array)
             self.memories.append(tensor._memory)
+        self.shape = self.saved[0].shape
 
     def run_rule(self, upstream: Array) -> Grads:
         grads = self.op.backward(upstream, *self.saved)
@@ -82,7 +83,7 @@ class Node(Vertex):
 
     def fit_to_inputs(self, grads: Grads) -> Grads:
         """The op's gradients, each in the shape of its input. A constant gets None."""
-        if not isinstance(grads, tuple | list) or len(grads) != len(self.parents):
+        if not isinstance(grads, (tuple, list)) or len(grads) != len(self.parents):
             raise TypeError(
                 f"{type(self.op).__name__}.backward must return a tuple with one gradient for "
                 f"each of its {len(self.parents)} inputs, such as (grad,) for one"
@@ -99,7 +100,8 @@ class Node(Vertex):
         return f"<{self.name()}>"
 
 
-class Visit(NamedTuple):
+@dataclass(slots=True)
+class Visit:
     """One step of the walk: the gradient that reached a vertex, and what it sent to its parents."""
 
     vertex: Vertex

@@ -1,25 +1,67 @@
 """Tensors on disk, as safetensors: plain numbers and JSON, so that loading never runs code."""
 
+import json
+import os
+import tempfile
 from collections.abc import Container, Mapping
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from tinygrad_nlp.creation import from_numpy
+from tinygrad_nlp.devices import check_device
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.files import PathLike, replacing
 from tinygrad_nlp.tensor import Tensor
 
+SAVED_KEY, SAVED_VERSION = "tinygrad_nlp.save", 1
+
+
+def save(obj: Any, f: PathLike | BinaryIO) -> None:
+    """Store a tensor, a state dict, or any nesting of them with lists, dicts, numbers and strings.
+
+    PyTorch reads a saved state dict with `safetensors.torch.load_file`.
+    """
+    tensors, layout = flatten(obj)
+    header = json.dumps({"format_version": SAVED_VERSION, "layout": layout})
+    write_safetensors(f, tensors, {SAVED_KEY: header})
+
+
+def load(
+    f: PathLike | BinaryIO, map_location: str | None = None, *, weights_only: bool | None = None
+) -> Any:
+    """What `save` stored, or the tensors of any other safetensors file. It never runs code."""
+    check_device(map_location)
+    if isinstance(f, str | os.PathLike):
+        os.stat(f)  # scripts catch FileNotFoundError, to start without a checkpoint
+        tensors, metadata = read_safetensors(f)
+    else:
+        with tempfile.TemporaryDirectory() as folder:  # safetensors gives metadata only for a path
+            Path(folder, "stream").write_bytes(f.read())
+            tensors, metadata = read_safetensors(Path(folder, "stream"))
+    if SAVED_KEY not in metadata:
+        return tensors
+    try:
+        header = json.loads(metadata[SAVED_KEY])
+        if header["format_version"] == SAVED_VERSION:
+            return unflatten(tensors, header["layout"])
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{f}: damaged. Copy the file again.") from error
+    raise InputError(f"{f}: saved by a newer release. Upgrade tinygrad-nlp.")
+
 
 def write_safetensors(
-    path: PathLike, tensors: Mapping[str, Tensor], metadata: dict[str, str]
+    target: PathLike | BinaryIO, tensors: Mapping[str, Tensor], metadata: dict[str, str]
 ) -> None:
     import safetensors.numpy
 
     # safetensors writes an array's memory as it lies, which would scramble a transposed view.
     arrays = {name: np.asarray(tensor.array, order="C") for name, tensor in tensors.items()}
-    with replacing(path) as file:
+    with (
+        replacing(target) if isinstance(target, str | os.PathLike) else nullcontext(target) as file
+    ):
         file.write(safetensors.numpy.save(arrays, metadata))
 
 
@@ -39,7 +81,8 @@ def read_safetensors(
     except (safetensors.SafetensorError, OSError) as error:
         raise InputError(
             f"{path}: not a safetensors file, or one that was cut short. Check the path, or copy "
-            "the file again. Pickled files, such as PyTorch's own, are never loaded."
+            "the file again. Pickled files, such as PyTorch's own, are never loaded: there, save "
+            "with safetensors.torch.save_file."
         ) from error
     except (TypeError, AttributeError) as error:
         raise InputError(
@@ -52,12 +95,16 @@ def flatten(value: Any) -> tuple[dict[str, Tensor], Any]:
     tensors: dict[str, Tensor] = {}
 
     def describe(item: Any, path: str) -> Any:
-        if isinstance(item, Tensor):
+        if isinstance(item, Tensor | np.ndarray):
             name = path.removesuffix(".") or "tensor"
-            while name in tensors:  # {"a.b": x} and {"a": {"b": y}} have the same path
+            # {"a.b": x} and {"a": {"b": y}} have the same path, and the format keeps one name.
+            while name in tensors or name == "__metadata__":
                 name += "_"
+            if isinstance(item, np.ndarray):
+                tensors[name] = from_numpy(item)
+                return {"array": name}
             tensors[name] = item
-            return {"tensor": name}
+            return {"leaf" if item.requires_grad else "tensor": name}
         if isinstance(item, Mapping):
             return {
                 "dict": [[describe(k, path), describe(v, f"{path}{k}.")] for k, v in item.items()]
@@ -83,6 +130,8 @@ def unflatten(tensors: Mapping[str, Tensor], layout: Any) -> Any:
     if not isinstance(layout, dict):
         return layout
     ((kind, content),) = layout.items()
-    if kind == "tensor":
-        return tensors[content]
+    if kind == "array":
+        return tensors[content].array
+    if kind in ("tensor", "leaf"):
+        return tensors[content].requires_grad_(kind == "leaf")
     return {"dict": dict, "tuple": tuple}[kind](unflatten(tensors, content))

@@ -1,22 +1,27 @@
 """An array that remembers how it was made.
 
 Read `apply` and `Tensor.backward` first. Nearly every other method is a line that calls an op.
+Those that only combine other methods, or that have no gradient, are inherited from methods/.
 """
 
 from __future__ import annotations
 
+import contextvars
 import math
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from tinygrad_nlp import dtypes
+from tinygrad_nlp.devices import CPU, check_device
 from tinygrad_nlp.dtypes import Array, DType
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.gradients import Rows, merge_rows
 from tinygrad_nlp.graph import Memory, Node, Vertex, mode, walk
+from tinygrad_nlp.methods.composed import Composed
+from tinygrad_nlp.methods.queries import NUMBERS, Queries
 from tinygrad_nlp.ops import Op, Piece, activations, arithmetic, indexing, matrix, reductions, shape
 from tinygrad_nlp.printing import tensor_repr
 from tinygrad_nlp.random import Generator, numpy_rng
@@ -29,31 +34,34 @@ from tinygrad_nlp.subscripts import (
     as_shape,
     check_ids,
     expanded_shape,
-    split_bounds,
 )
 
 Operand: TypeAlias = "Tensor | Array | float"
+
+# inf and NaN are values here, as in PyTorch. np.errstate would do, but it costs more than most ops.
+WITHOUT_WARNINGS = contextvars.Context()
+WITHOUT_WARNINGS.run(np.seterr, all="ignore")
 
 
 def apply(op: Op, *inputs: Tensor) -> Tensor:
     """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph."""
     arrays = [tensor.array for tensor in inputs]
     try:
-        with np.errstate(all="ignore"):  # inf and NaN are values, as in PyTorch
-            result = np.asarray(op.forward(*arrays))
+        result = np.asarray(WITHOUT_WARNINGS.copy().run(op.forward, *arrays))
     except (ValueError, IndexError) as error:
         raise _naming_the_op(error, op, arrays) from error
     output = wrap(result)
     if result.base is not None or result is arrays[0]:
         output._join_if_view(inputs)
-    if mode.grad_enabled and result.dtype.kind == "f" and any(t._vertex for t in inputs):
-        output._vertex = Node(op, inputs, output)
+    parents = [tensor._vertex for tensor in inputs]  # None for a constant
+    if mode.grad_enabled and any(parents) and result.dtype.kind == "f":
+        output._vertex = Node(op, parents, [output, *inputs])
     if mode.observer:
         mode.observer.op_ran(op, inputs, output)
     return output
 
 
-class Tensor:
+class Tensor(Composed, Queries):
     """A NumPy array, `array`, with a place in the graph if it needs a gradient."""
 
     array: Array
@@ -234,9 +242,6 @@ class Tensor:
 
     __abs__ = abs
 
-    def square(self) -> Tensor:
-        return self * self
-
     def maximum(self, other: Tensor) -> Tensor:
         return apply(arithmetic.Maximum(), *promote(self, other))
 
@@ -293,11 +298,6 @@ class Tensor:
         lost = int(unbiased) if correction is None else correction
         return apply(reductions.Var(as_dims(dim, self.ndim), keepdim, lost), self._floating())
 
-    def std(self, *args: Any, **kwargs: Any) -> Tensor:
-        """Takes the arguments of `var`. Where all values are equal, the gradient counts as 0."""
-        variance = self.var(*args, **kwargs)
-        return variance.masked_fill(variance == 0, 0).sqrt()
-
     def norm(self, p: float = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
         if p == 2:
             return apply(reductions.Norm(as_dims(dim, self.ndim), keepdim), self._floating())
@@ -316,29 +316,9 @@ class Tensor:
     def amin(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
         return apply(reductions.Min(as_dims(dim, self.ndim), keepdim), self)
 
-    def max(self, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
-        """The largest value; along `dim`, `(values, indices)`; with a tensor, `maximum`."""
-        if isinstance(dim, Tensor):
-            return self.maximum(dim)
-        return self.amax() if dim is None else self._picked(dim, self.argmax(dim, True), keepdim)
-
-    def min(self, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
-        """The smallest value; along `dim`, `(values, indices)`; with a tensor, `minimum`."""
-        if isinstance(dim, Tensor):
-            return self.minimum(dim)
-        return self.amin() if dim is None else self._picked(dim, self.argmin(dim, True), keepdim)
-
-    def sort(self, dim: int = -1, descending: bool = False) -> Picked:
-        return self._picked(dim, self.argsort(dim, descending))
-
-    def topk(self, k: int, dim: int = -1, largest: bool = True) -> Picked:
-        return self._picked(dim, self.argsort(dim, largest).narrow(dim, 0, k))
-
-    def _picked(self, dim: int, indices: Tensor, keepdim: bool = True) -> Picked:
-        values = self.gather(dim, indices)
-        if keepdim:
-            return Picked(values, indices)
-        return Picked(values.squeeze(dim), indices.squeeze(dim))
+    def cumsum(self, dim: int) -> Tensor:
+        terms = self if self.is_floating_point() else self.long()
+        return apply(reductions.CumSum(as_dim(dim, self.ndim)), terms)
 
     # Shapes. The results are views: they share this tensor's memory wherever NumPy can.
 
@@ -347,17 +327,9 @@ class Tensor:
 
     view = reshape
 
-    def view_as(self, other: Tensor) -> Tensor:
-        return self.reshape(other.shape)
-
     def transpose(self, dim0: int, dim1: int) -> Tensor:
         op = matrix.Transpose(as_dim(dim0, self.ndim), as_dim(dim1, self.ndim))
         return apply(op, self) if self.ndim else self.reshape(())
-
-    def t(self) -> Tensor:
-        if self.ndim > 2:
-            raise ShapeError(f"t() needs at most 2 dimensions, got {self.shape}: use transpose")
-        return self.transpose(0, -1)
 
     @property
     def T(self) -> Tensor:
@@ -366,42 +338,11 @@ class Tensor:
     def permute(self, *dims: Sizes) -> Tensor:
         return apply(shape.Permute(tuple(as_dim(dim, self.ndim) for dim in as_shape(dims))), self)
 
-    def squeeze(self, dim: Dims = None) -> Tensor:
-        dims = as_dims(dim, self.ndim)
-        return self.reshape([n for at, n in enumerate(self.shape) if n != 1 or at not in dims])
-
-    def unsqueeze(self, dim: int) -> Tensor:
-        at = as_dim(dim, self.ndim + 1)
-        return self.reshape(*self.shape[:at], 1, *self.shape[at:])
-
-    def flatten(self, start_dim: int = 0, end_dim: int = -1) -> Tensor:
-        start, end = as_dim(start_dim, self.ndim), as_dim(end_dim, self.ndim) + 1
-        if start >= end:
-            raise ShapeError("flatten needs start_dim to come before end_dim")
-        sizes = self.shape
-        return self.reshape(*sizes[:start], math.prod(sizes[start:end]), *sizes[end:])
-
     def expand(self, *sizes: Sizes) -> Tensor:
         return apply(shape.Expand(expanded_shape(self.shape, as_shape(sizes))), self)
 
-    def narrow(self, dim: int, start: int, length: int) -> Tensor:
-        size = self.size(dim)
-        first = start + size if start < 0 else start
-        if not 0 <= first <= first + length <= size:
-            raise ShapeError(f"cannot take {length} elements at {start} from a length of {size}")
-        return self[(slice(None),) * as_dim(dim, self.ndim) + (slice(first, first + length),)]
-
-    def split(self, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
-        return tuple(self.narrow(dim, *part) for part in split_bounds(self.size(dim), split_size))
-
-    def chunk(self, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-        return self.split(math.ceil(self.size(dim) / chunks) or [0] * chunks, dim)
-
     def clone(self) -> Tensor:
         return apply(arithmetic.Copy(self.dtype), self)
-
-    def contiguous(self) -> Tensor:
-        return self if self.array.flags.c_contiguous else self.clone()
 
     # Indexing
 
@@ -428,73 +369,6 @@ class Tensor:
     def masked_fill(self, mask: Tensor, value: Operand) -> Tensor:
         return as_operand(value, self.dtype).where(mask, self)
 
-    # Questions about the values. They have no gradient, so NumPy answers them directly.
-
-    def eq(self, other: Operand) -> Tensor:
-        return _elementwise(np.equal, self, other)
-
-    def ne(self, other: Operand) -> Tensor:
-        return _elementwise(np.not_equal, self, other)
-
-    def lt(self, other: Operand) -> Tensor:
-        return _elementwise(np.less, self, other)
-
-    def le(self, other: Operand) -> Tensor:
-        return _elementwise(np.less_equal, self, other)
-
-    def gt(self, other: Operand) -> Tensor:
-        return _elementwise(np.greater, self, other)
-
-    def ge(self, other: Operand) -> Tensor:
-        return _elementwise(np.greater_equal, self, other)
-
-    __lt__, __le__, __gt__, __ge__ = lt, le, gt, ge
-
-    def __eq__(self, other: Any) -> Any:
-        return self.eq(other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
-
-    def __ne__(self, other: Any) -> Any:
-        return self.ne(other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
-
-    __hash__ = object.__hash__  # by identity, so that a parameter can be a key
-
-    def __and__(self, other: Operand) -> Tensor:
-        return _elementwise(np.bitwise_and, self, other)
-
-    def __or__(self, other: Operand) -> Tensor:
-        return _elementwise(np.bitwise_or, self, other)
-
-    def __invert__(self) -> Tensor:
-        return wrap(np.asarray(~self.array))
-
-    def isnan(self) -> Tensor:
-        return wrap(np.asarray(np.isnan(self.array)))
-
-    def isinf(self) -> Tensor:
-        return wrap(np.asarray(np.isinf(self.array)))
-
-    def isfinite(self) -> Tensor:
-        return wrap(np.asarray(np.isfinite(self.array)))
-
-    def any(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
-        return wrap(np.asarray(self.array.any(as_dims(dim, self.ndim), keepdims=keepdim)))
-
-    def all(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
-        return wrap(np.asarray(self.array.all(as_dims(dim, self.ndim), keepdims=keepdim)))
-
-    def argmax(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        return wrap(np.asarray(np.argmax(self.array, dim, keepdims=keepdim)))
-
-    def argmin(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        return wrap(np.asarray(np.argmin(self.array, dim, keepdims=keepdim)))
-
-    def argsort(self, dim: int = -1, descending: bool = False) -> Tensor:
-        if not descending:
-            return wrap(self.array.argsort(dim, stable=True))
-        # Sorting the mirror image keeps equal values in their order.
-        from_the_end = np.flip(self.array, dim).argsort(dim, stable=True)
-        return wrap(self.size(dim) - 1 - np.flip(from_the_end, dim))
-
     # In-place edits. Outside the graph they simply write; inside it, see `_edit`.
 
     def add_(self, other: Operand, *, alpha: float = 1) -> Self:
@@ -509,7 +383,10 @@ class Tensor:
     def div_(self, other: Operand) -> Self:
         return self._edit(Tensor.div, other)
 
-    __iadd__, __isub__, __imul__, __itruediv__ = add_, sub_, mul_, div_
+    def pow_(self, exponent: Operand) -> Self:
+        return self._edit(Tensor.pow, exponent)
+
+    __iadd__, __isub__, __imul__, __itruediv__, __ipow__ = add_, sub_, mul_, div_, pow_
 
     def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
         return self._edit(Tensor.clamp, min, max)
@@ -634,6 +511,8 @@ class Tensor:
     def numel(self) -> int:
         return self.array.size
 
+    nelement = numel
+
     def is_floating_point(self) -> bool:
         return self.array.dtype.kind == "f"
 
@@ -663,9 +542,6 @@ class Tensor:
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[row] for row in range(len(self)))
-
-    def __contains__(self, value: Operand) -> bool:
-        return bool(self.eq(value).any())
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -699,12 +575,13 @@ class Tensor:
 
     # Dtypes and devices
 
-    device = "cpu"
+    device = CPU
+    is_cuda = False
 
     def to(self, *targets: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:
         """Cast to a dtype, or to another tensor's. The only device is "cpu"."""
         for target in (*targets, device):
-            if isinstance(target, str):
+            if isinstance(target, str | int):
                 check_device(target)
             elif target is not None:
                 dtype = target.dtype if isinstance(target, Tensor) else np.dtype(target)
@@ -712,6 +589,18 @@ class Tensor:
 
     def cpu(self) -> Tensor:
         return self
+
+    def cuda(self, device: object = None) -> Tensor:
+        return self.to("cuda")
+
+    def type(self, dtype: DType) -> Tensor:
+        return self.to(dtype)
+
+    def _outside_graph(self, values: Any) -> Tensor:
+        return wrap(np.asarray(values))
+
+    def _promoted(self, other: Operand) -> tuple[Tensor, Tensor]:
+        return promote(self, other)
 
     def _floating(self) -> Tensor:
         return self if self.array.dtype.kind == "f" else self.float()
@@ -730,13 +619,6 @@ class Tensor:
 
     def bool(self) -> Tensor:
         return self.to(dtypes.bool_)
-
-
-class Picked(NamedTuple):
-    """What `max(dim)`, `min(dim)`, `sort` and `topk` return."""
-
-    values: Tensor
-    indices: Tensor
 
 
 class SparseGrad(Tensor):
@@ -820,9 +702,6 @@ class Hook:
             vertex.hooks = [hook for hook in vertex.hooks if hook is not self]
 
 
-_OPERAND_TYPES: tuple[type[Any], ...] = (Tensor, np.ndarray, np.number, np.bool_, int, float)
-
-
 def wrap(array: Array) -> Tensor:
     """A tensor around `array` itself, with no copy and no check."""
     tensor = object.__new__(Tensor)
@@ -844,10 +723,10 @@ def promote(a: Operand, b: Operand) -> tuple[Tensor, Tensor]:
         if isinstance(b, Tensor):
             if a.array.dtype == b.array.dtype:
                 return a, b
-        elif isinstance(b, int | float) and a.array.dtype.kind == "f":
+        elif isinstance(b, (int, float)) and a.array.dtype.kind == "f":
             return a, wrap(np.array(b, a.array.dtype))
     for operand in (a, b):
-        if not isinstance(operand, _OPERAND_TYPES):
+        if not isinstance(operand, (Tensor, *NUMBERS)):
             raise TypeError(f"expected a tensor or a number, got {type(operand).__name__}")
     dtype = dtypes.result_type(*(x.array if isinstance(x, Tensor) else x for x in (a, b)))
     return as_operand(a, dtype), as_operand(b, dtype)
@@ -867,19 +746,6 @@ def check_same_dtype(user: str, *tensors: Tensor) -> None:
                 f"{user} needs one dtype, got {tensors[0].dtype} and {tensor.dtype}: "
                 "convert with .float() or .double()"
             )
-
-
-def check_device(device: str | None) -> None:
-    if device not in (None, "cpu"):
-        raise RuntimeError(f"tinygrad_nlp runs on the CPU only, so it has no device {device!r}")
-
-
-def _elementwise(function: np.ufunc, a: Tensor, b: Operand) -> Tensor:
-    left, right = promote(a, b)
-    try:
-        return wrap(np.asarray(function(left.array, right.array)))
-    except ValueError as error:
-        raise ShapeError(f"{function.__name__} got shapes {a.shape} and {right.shape}") from error
 
 
 def _naming_the_op(error: Exception, op: Op, arrays: list[Array]) -> Exception:

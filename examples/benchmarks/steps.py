@@ -45,18 +45,28 @@ def cbow(torch, vocab_size=8845, sparse=False, **options):
     nn, rng = torch.nn, np.random.default_rng(0)
     bag = nn.EmbeddingBag(vocab_size, 128, mode="mean", sparse=sparse)
     model = same_start(torch, nn.Sequential(bag, nn.Linear(128, 2)))
-    batches = [(torch.tensor(ids), torch.tensor(ids[:, 0] % 2)) for ids in word_ids(rng, vocab_size, 133, 64, 21)]
+    batches = [
+        (torch.tensor(ids), torch.tensor(ids[:, 0] % 2))
+        for ids in word_ids(rng, vocab_size, 133, 64, 21)
+    ]
     if sparse:
-        optimizers = [torch.optim.SparseAdam(list(bag.parameters()), 2e-3), torch.optim.Adam(model[1].parameters(), 2e-3)]
+        optimizers = [
+            torch.optim.SparseAdam(list(bag.parameters()), 2e-3),
+            torch.optim.Adam(model[1].parameters(), 2e-3),
+        ]
     else:
         optimizers = [torch.optim.AdamW(model.parameters(), 2e-3, **options)]
-    return training_step(torch, lambda ids, y: nn.functional.cross_entropy(model(ids), y), batches, optimizers)
+    return training_step(
+        torch, lambda ids, y: nn.functional.cross_entropy(model(ids), y), batches, optimizers
+    )
 
 
 def one_example(torch, **options):
     """As courses write it: one sentence a step, a dense table, and Adam."""
     nn, rng = torch.nn, np.random.default_rng(0)
-    embedding, output = model = same_start(torch, nn.ModuleList([nn.Embedding(8845, 64), nn.Linear(64, 5)]))
+    embedding, output = model = same_start(
+        torch, nn.ModuleList([nn.Embedding(8845, 64), nn.Linear(64, 5)])
+    )
     criterion, sentences = nn.CrossEntropyLoss(), word_ids(rng, 8845, 1000, 21).tolist()
 
     def loss_of(words, label):
@@ -64,12 +74,17 @@ def one_example(torch, **options):
         return criterion(output(pooled), torch.tensor([label]))
 
     examples = [(words, words[0] % 5) for words in sentences]
-    return training_step(torch, loss_of, examples, [torch.optim.Adam(model.parameters(), **options)])
+    return training_step(
+        torch, loss_of, examples, [torch.optim.Adam(model.parameters(), **options)]
+    )
 
 
 def small_ops(torch):
     """300 ops on 16 elements, forward and backward."""
-    x, w, b = (torch.tensor(row, requires_grad=True) for row in np.random.default_rng(0).random((3, 16), np.float32))
+    x, w, b = (
+        torch.tensor(row, requires_grad=True)
+        for row in np.random.default_rng(0).random((3, 16), np.float32)
+    )
 
     def step():
         x.grad = w.grad = b.grad = None
@@ -96,10 +111,23 @@ def language_model_step(torch, model, scores_of, vocab_size, batch, length, clip
 def lstm(torch, **options):
     """2 x 200, 10,000 words, tied, batch 20 x 35. No dropout, so that the losses can agree."""
     nn = torch.nn
-    layers = [nn.Embedding(10_000, 200), nn.LSTM(200, 200, 2, batch_first=True), nn.Linear(200, 10_000)]
+    layers = [
+        nn.Embedding(10_000, 200),
+        nn.LSTM(200, 200, 2, batch_first=True),
+        nn.Linear(200, 10_000),
+    ]
     layers[2].weight = layers[0].weight
     embedding, recurrent, output = model = same_start(torch, nn.ModuleList(layers))
-    return language_model_step(torch, model, lambda ids: output(recurrent(embedding(ids))[0]), 10_000, 20, 35, 0.25, **options)
+    return language_model_step(
+        torch,
+        model,
+        lambda ids: output(recurrent(embedding(ids))[0]),
+        10_000,
+        20,
+        35,
+        0.25,
+        **options,
+    )
 
 
 def transformer(torch, **options):
@@ -120,5 +148,9 @@ def transformer(torch, **options):
             return x + self.narrow(F.gelu(self.widen(self.second_norm(x)), approximate="tanh"))
 
     body = nn.Sequential(*(Block() for _ in range(4)), nn.LayerNorm(dim), nn.Linear(dim, 65))
-    tokens, positions, _ = model = same_start(torch, nn.ModuleList([nn.Embedding(65, dim), nn.Embedding(64, dim), body]))
-    return language_model_step(torch, model, lambda ids: body(tokens(ids) + positions.weight), 65, 16, 64, 1.0, **options)
+    tokens, positions, _ = model = same_start(
+        torch, nn.ModuleList([nn.Embedding(65, dim), nn.Embedding(64, dim), body])
+    )
+    return language_model_step(
+        torch, model, lambda ids: body(tokens(ids) + positions.weight), 65, 16, 64, 1.0, **options
+    )

@@ -26,5 +26,7 @@ def test_gradients_vanish_explode_or_last(monkeypatch, tmp_path):
 
 
 def test_fine_tuning_teaches_a_tiny_gpt2(example, tiny_gpt2, subwords):
-    out = example("finetune_gpt2.py", "--data", "toy-reviews", "--model", tiny_gpt2, "--lr", 0.02).out
+    out = example(
+        "finetune_gpt2.py", "--data", "toy-reviews", "--model", tiny_gpt2, "--lr", 0.02
+    ).out
     assert float(out.split()[-1].rstrip("%")) > 60

@@ -33,7 +33,9 @@ def kneser_ney(text, order, context, word, vocab_size=5, discount=0.6):
     lower = kneser_ney(text, order, context[1:], word) if context else 1 / vocab_size
     if not after:
         return lower
-    return (max(after.get(word, 0) - discount, 0) + discount * len(after) * lower) / sum(after.values())
+    return (max(after.get(word, 0) - discount, 0) + discount * len(after) * lower) / sum(
+        after.values()
+    )
 
 
 @given(text=tokens, order=st.integers(1, 4), history=st.lists(st.integers(0, 4), max_size=4))
@@ -43,7 +45,9 @@ def test_ngram_probabilities_follow_the_definition_and_sum_to_one(text, order, h
     expected = [kneser_ney(text, order, context, word) for word in range(5)]
     assert model.next_probabilities(history) == pytest.approx(expected)
     assert sum(expected) == pytest.approx(1)
-    assert model.log_probabilities(np.array([*history, 2]))[-1] == pytest.approx(np.log(expected[2]))
+    assert model.log_probabilities(np.array([*history, 2]))[-1] == pytest.approx(
+        np.log(expected[2])
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)

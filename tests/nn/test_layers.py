@@ -28,6 +28,14 @@ LAYERS = [
     ("nn.Dropout(0.5).eval()", X),
     ("nn.Sequential(nn.Linear(3, 5), nn.ReLU(inplace=True), nn.Linear(5, 1))", X),
     *[(f"nn.{name}()", X) for name in ["ReLU", "LeakyReLU", "Sigmoid", "Tanh", "GELU", "Identity"]],
+    *[(f"nn.{name}()", X) for name in ["LogSigmoid", "SiLU", "Flatten"]],
+    *[(f"nn.{name}(3, 2)", X) for name in ["RNN", "LSTM", "GRU"]],
+    *[(f"nn.{name}Cell(3, 2)", X[0]) for name in ["RNN", "LSTM", "GRU"]],
+    ("nn.LayerNorm([4, 3])", X),
+    ("nn.MultiheadAttention(3, 1)", X, P, P[::-1]),
+    ("nn.Conv1d(4, 2, 2, stride=2, padding=1)", X),
+    ("nn.MaxPool1d(2)", X),
+    ("nn.L1Loss()", X, P),
     ("nn.GELU('tanh')", X),
     ("nn.Softmax(1)", X),
     ("nn.LogSoftmax(-1)", X),
@@ -52,7 +60,7 @@ def flatten(result):
 
 
 def test_every_layer_is_listed():
-    containers = {"Module", "ModuleList", "ModuleDict", "Parameter"}
+    containers = {"Module", "ModuleList", "ModuleDict", "Parameter", "ParameterList"}
     layers = {name for name in nn.__all__ if isinstance(getattr(nn, name), type)} - containers
     assert {name for name in layers if not any(f"nn.{name}(" in c[0] for c in LAYERS)} == set()
 

@@ -27,8 +27,12 @@ def test_the_fused_lstm_is_the_cell_step_by_step():
 
 @pytest.mark.parametrize("name", ["RNN", "LSTM", "GRU"])
 def test_names_shapes_and_printing_are_pytorchs(pytorch, name):
-    ours, theirs = (getattr(lib.nn, name)(3, 4, 2, dropout=0.5, bidirectional=True) for lib in (torch, pytorch))
-    assert [(k, v.shape) for k, v in ours.state_dict().items()] == [(k, v.shape) for k, v in theirs.state_dict().items()]
+    ours, theirs = (
+        getattr(lib.nn, name)(3, 4, 2, dropout=0.5, bidirectional=True) for lib in (torch, pytorch)
+    )
+    assert [(k, v.shape) for k, v in ours.state_dict().items()] == [
+        (k, v.shape) for k, v in theirs.state_dict().items()
+    ]
     assert repr(ours) == repr(theirs)
 
 
@@ -36,7 +40,9 @@ def test_a_relu_rnn_matches_pytorch(pytorch):
     ours, theirs = (lib.nn.RNN(3, 4, 2, "relu", batch_first=True) for lib in (torch, pytorch))
     ours.load_state_dict({k: torch.tensor(v.numpy()) for k, v in theirs.state_dict().items()})
     x = np.random.default_rng(0).standard_normal((2, 5, 3), np.float32)
-    np.testing.assert_allclose(ours(torch.tensor(x))[0].tolist(), theirs(pytorch.tensor(x))[0].tolist(), atol=1e-6)
+    np.testing.assert_allclose(
+        ours(torch.tensor(x))[0].tolist(), theirs(pytorch.tensor(x))[0].tolist(), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("kind", LAYERS)
@@ -51,7 +57,9 @@ def test_dropout_falls_between_layers_and_only_in_training(kind):
 def test_backward_moves_numbers_in_proportion_to_the_length(kind):
     def numbers_sent(steps):
         root, seed = kind(3, 4)(torch.randn(steps, 2, 3))[0].sum()._start_of_walk(None)
-        sent = (g for visit in torch.graph.walk(root, seed, False) for g in visit.sent if g is not None)
+        sent = (
+            g for visit in torch.graph.walk(root, seed, False) for g in visit.sent if g is not None
+        )
         return sum(getattr(grad, "values", grad).size for grad in sent)
 
     assert numbers_sent(200) < 4.1 * numbers_sent(50)
@@ -64,7 +72,9 @@ def test_the_inputs_of_a_whole_sequence_take_one_product():
 
 
 def test_packing_and_unpacking():
-    packed = pack_sequence([torch.tensor([1]), torch.tensor([2, 3, 4]), torch.tensor([5, 6])], False)
+    packed = pack_sequence(
+        [torch.tensor([1]), torch.tensor([2, 3, 4]), torch.tensor([5, 6])], False
+    )
     assert (packed.data.tolist(), packed.batch_sizes.tolist()) == ([2, 5, 1, 3, 6, 4], [3, 2, 1])
     padded, lengths = pad_packed_sequence(packed, True, -1, total_length=4)
     assert padded.tolist() == [[1, -1, -1, -1], [2, 3, 4, -1], [5, 6, -1, -1]]

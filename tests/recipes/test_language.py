@@ -14,7 +14,7 @@ from tinygrad_nlp.recipes.language.settings import MODELS
 from tinygrad_nlp.recipes.language.training import LanguageTask
 from tinygrad_nlp.text import get_tokenizer
 
-SMALL = {"dim": 16, "layers": 1, "context": 8, "batch_size": 8, "lr": 0.02, "epochs": 2}
+SMALL = {"dim": 16, "layers": 1, "context": 8, "batch_size": 8, "lr": 0.04, "epochs": 3}
 RELEASED = Path(__file__).parent / "released"
 
 
@@ -28,17 +28,33 @@ def corpus(tmp_path):
 def test_every_model_learns_is_saved_and_generates(cli, corpus, tmp_path, model):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     out = tmp_path / "model"
-    trained = cli("lm", "train", corpus, "--model", model, "--tokenizer", "whitespace", *options, "--out", out, "--json").json
+    trained = cli(
+        "lm",
+        "train",
+        corpus,
+        "--model",
+        model,
+        "--tokenizer",
+        "whitespace",
+        *options,
+        "--out",
+        out,
+        "--json",
+    ).json
     assert trained["test"]["perplexity"] < 1.5
 
-    (tmp_path / "held.txt").write_text("the cat sat on a <unk> mat\n" * (trained["test"]["tokens"] // 8))
+    (tmp_path / "held.txt").write_text(
+        "the cat sat on a <unk> mat\n" * (trained["test"]["tokens"] // 8)
+    )
     scored = cli("lm", "evaluate", out, tmp_path / "held.txt", "--json").json
     assert scored == trained["test"]
     assert scored["unknown_token_share"] == 1 / 8
     assert scored["bits_per_character"] == pytest.approx(8 * math.log2(scored["perplexity"]) / 27)
 
     generate = "lm", "generate", out, "--prompt", "the cat", "--max-tokens", 17, "--temperature", 0
-    assert cli(*generate, "--json").json["text"] == "the cat sat on a <unk> mat\n" * 2 + "the cat sat"
+    assert (
+        cli(*generate, "--json").json["text"] == "the cat sat on a <unk> mat\n" * 2 + "the cat sat"
+    )
     assert cli(*generate).out == cli(*generate, "--json").json["text"] + "\n"
     assert cli("lm", "next", out, "the cat", "--json").json[0]["token"] == "sat"
 
@@ -56,7 +72,9 @@ def test_every_token_is_scored_once_whatever_the_batching(monkeypatch, length, a
     for target in range(1, length):
         fresh_from = (target - 1) // 3 * 3
         start = 0 if target <= 6 else min(fresh_from + 3, length - 1) - 6
-        expected += F.cross_entropy(transformer(ids[None, start:target])[0][0, -1], ids[target]).item()
+        expected += F.cross_entropy(
+            transformer(ids[None, start:target])[0][0, -1], ids[target]
+        ).item()
     assert predictors.total_loss(transformer, ids.numpy()) == pytest.approx(expected, rel=1e-6)
 
 
@@ -130,7 +148,9 @@ def test_bad_input_gets_a_short_error(cli, corpus, toy_model, tmp_path):
 def test_version_1_files_give_the_same_predictions(name):
     expected = json.loads((RELEASED / f"v1-{name}.json").read_text())
     found = LanguageModel.load(RELEASED / f"v1-{name}.safetensors").next_tokens("the ca", 3)
-    assert dict(found) == pytest.approx({each["token"]: each["probability"] for each in expected}, abs=1e-5)
+    assert dict(found) == pytest.approx(
+        {each["token"]: each["probability"] for each in expected}, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(("order", "perplexity"), [(1, 639.3), (2, 186.5), (3, 153.7)])
@@ -147,9 +167,13 @@ def test_gpt2_matches_transformers(request, peer, pytorch, subwords, source):
     ours, tokenizer = LanguageModel.load(source), get_tokenizer("gpt2")
     ids = pytorch.tensor([tokenizer.encode(prompt)])
     with torch.no_grad(), pytorch.no_grad():
-        np.testing.assert_allclose(ours.model(torch.tensor(ids.numpy()))[0], theirs(ids).logits.numpy(), atol=1e-3, rtol=0)
+        np.testing.assert_allclose(
+            ours.model(torch.tensor(ids.numpy()))[0], theirs(ids).logits.numpy(), atol=1e-3, rtol=0
+        )
         started = pytorch.cat([pytorch.tensor([[50_256]]), ids], 1)
-        assert ours.evaluate(prompt).loss == pytest.approx(theirs(started, labels=started).loss.item(), abs=1e-4)
+        assert ours.evaluate(prompt).loss == pytest.approx(
+            theirs(started, labels=started).loss.item(), abs=1e-4
+        )
     greedy = theirs.generate(ids, max_new_tokens=8, do_sample=False)[0].tolist()
     assert ours.generate(prompt, max_tokens=8, temperature=0) == tokenizer.decode(greedy)
 
@@ -157,7 +181,18 @@ def test_gpt2_matches_transformers(request, peer, pytorch, subwords, source):
 def test_gpt2_goes_on_past_its_context(cli, tiny_gpt2, subwords, tmp_path):
     (tmp_path / "long.txt").write_text(" word" * 100)
     assert cli("lm", "evaluate", tiny_gpt2, tmp_path / "long.txt", "--json").json["tokens"] == 100
-    done = cli("lm", "generate", tiny_gpt2, "--prompt", " word" * 30, "--max-tokens", 40, "--seed", 0, "--json")
+    done = cli(
+        "lm",
+        "generate",
+        tiny_gpt2,
+        "--prompt",
+        " word" * 30,
+        "--max-tokens",
+        40,
+        "--seed",
+        0,
+        "--json",
+    )
     assert len(done.json["text"]) > 150 + 40
 
 

@@ -5,11 +5,12 @@ from tinygrad_nlp.autograd.anomaly import AnomalyError, detect_anomaly, set_dete
 from tinygrad_nlp.autograd.checking import GradcheckError, gradcheck, gradgradcheck
 from tinygrad_nlp.autograd.differentiate import grad
 from tinygrad_nlp.autograd.function import Function
+from tinygrad_nlp.autograd.legacy import Variable
 from tinygrad_nlp.ops import Op
 from tinygrad_nlp.tensor import apply
 
 __all__ = [
-    "grad", "Op", "apply", "Function", "function",
+    "grad", "Op", "apply", "Function", "function", "Variable",
     "GradcheckError", "gradcheck", "gradgradcheck",
     "AnomalyError", "detect_anomaly", "set_detect_anomaly",
 ]  # fmt: skip

@@ -156,6 +156,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": _reduction(Tensor.amax),
     "min": _reduction(Tensor.amin),
     "where": lambda condition, a, b: where(unwrapped(condition), a, b),
+    "cumsum": Tensor.cumsum,
+    "flip": Tensor.flip,
     "clip": Tensor.clamp,
     "astype": lambda x, dtype, copy=True: x.to(dtype),
     "copy": Tensor.clone,

@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from tinygrad_nlp import __version__
-from tinygrad_nlp.cli import classify, inspection, lm, tokens, vectors
+from tinygrad_nlp.cli import classify, inspection, lm, run, tokens, vectors
 from tinygrad_nlp.cli.output import log_to_stderr
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.printing import printable
@@ -29,6 +29,7 @@ app.command()(classify.compare)
 app.command()(tokens.tokenize)
 app.command()(inspection.explain)
 app.command()(inspection.gradcheck)
+app.command(context_settings=run.PASS_OPTIONS_ON)(run.run)
 app.add_typer(vectors.app, name="vectors")
 app.add_typer(lm.app, name="lm")
 

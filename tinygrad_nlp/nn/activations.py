@@ -1,5 +1,7 @@
 """Activations as layers, and as functions where the Tensor has no method for them."""
 
+import warnings
+
 from tinygrad_nlp.nn.module import Module
 from tinygrad_nlp.ops import activations
 from tinygrad_nlp.tensor import Tensor, apply
@@ -23,6 +25,29 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 def logsigmoid(input: Tensor) -> Tensor:
     return apply(activations.LogSigmoid(), input._floating())
+
+
+def silu(input: Tensor) -> Tensor:
+    return input * input.sigmoid()
+
+
+def softplus(input: Tensor) -> Tensor:
+    """log(1 + e^x)."""
+    return -logsigmoid(-input)
+
+
+def softmax(input: Tensor, dim: int | None = None) -> Tensor:
+    return input.softmax(_old_default_dim(input) if dim is None else dim)
+
+
+def log_softmax(input: Tensor, dim: int | None = None) -> Tensor:
+    return input.log_softmax(_old_default_dim(input) if dim is None else dim)
+
+
+def _old_default_dim(input: Tensor) -> int:
+    dim = 0 if input.ndim in (0, 1, 3) else 1
+    warnings.warn(f"softmax was given no dim, and uses dim={dim} as PyTorch does", stacklevel=3)
+    return dim
 
 
 class ReLU(Module):
@@ -54,6 +79,16 @@ class Tanh(Module):
         return input.tanh()
 
 
+class LogSigmoid(Module):
+    def forward(self, input: Tensor) -> Tensor:
+        return logsigmoid(input)
+
+
+class SiLU(Module):
+    def forward(self, input: Tensor) -> Tensor:
+        return silu(input)
+
+
 class GELU(Module):
     def __init__(self, approximate: str = "none") -> None:
         self.approximate = approximate
@@ -66,7 +101,7 @@ class GELU(Module):
 
 
 class _AlongDim(Module):
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int | None = None) -> None:
         self.dim = dim
 
     def extra_repr(self) -> str:
@@ -75,12 +110,12 @@ class _AlongDim(Module):
 
 class Softmax(_AlongDim):
     def forward(self, input: Tensor) -> Tensor:
-        return input.softmax(self.dim)
+        return softmax(input, self.dim)
 
 
 class LogSoftmax(_AlongDim):
     def forward(self, input: Tensor) -> Tensor:
-        return input.log_softmax(self.dim)
+        return log_softmax(input, self.dim)
 
 
 class Identity(Module):

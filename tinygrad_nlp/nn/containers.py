@@ -4,7 +4,8 @@ import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from tinygrad_nlp.nn.module import Module
+from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.tensor import Tensor
 
 
 class ModuleList(Module):
@@ -54,3 +55,64 @@ class Sequential(ModuleList):
         if isinstance(index, slice):
             return Sequential(dict(list(self._attributes(Module))[index]))
         return super().__getitem__(index)
+
+
+class ModuleDict(Module):
+    """Modules by name. As in PyTorch, a name may not be one of Module's own, such as "train"."""
+
+    def __init__(self, modules: Mapping[str, Module] | Iterable[Any] | None = None) -> None:
+        self.update(modules or ())
+
+    def update(self, modules: Mapping[str, Module] | Iterable[Any]) -> None:
+        for name, module in dict(modules).items():
+            self[name] = module
+
+    def __setitem__(self, name: str, module: Module) -> None:
+        if hasattr(type(self), name) or "." in name:
+            raise KeyError(f"{name!r} cannot name a module: it is taken, or has a dot in it")
+        self.add_module(name, module)
+
+    def __getitem__(self, name: str) -> Module:
+        return dict(self.items())[name]
+
+    def __delitem__(self, name: str) -> None:
+        self.pop(name)
+
+    def pop(self, name: str) -> Module:
+        module = self[name]
+        delattr(self, name)
+        return module
+
+    def items(self) -> list[tuple[str, Module]]:
+        return list(self._attributes(Module))
+
+    def keys(self) -> list[str]:
+        return [name for name, _ in self.items()]
+
+    def values(self) -> list[Module]:
+        return [module for _, module in self.items()]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __len__(self) -> int:
+        return len(self.keys())
+
+
+class ParameterList(Module):
+    def __init__(self, values: Iterable[Tensor] | None = None) -> None:
+        for value in values or ():
+            self.append(value)
+
+    def append(self, value: Tensor) -> Self:
+        setattr(self, str(len(self)), value if isinstance(value, Parameter) else Parameter(value))
+        return self
+
+    def __iter__(self) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self._attributes(Parameter))
+
+    def __getitem__(self, index: int) -> Parameter:
+        return list(self)[index]
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

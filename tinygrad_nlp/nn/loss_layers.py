@@ -74,9 +74,16 @@ class BCEWithLogitsLoss(_WeightedLoss):
         )
 
 
-class MSELoss(Module):
+class _Distance(Module):
     def __init__(self, *, reduction: str = "mean") -> None:
         self.reduction = reduction
 
+
+class MSELoss(_Distance):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return losses.mse_loss(input, target, reduction=self.reduction)
+
+
+class L1Loss(_Distance):
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return losses.l1_loss(input, target, reduction=self.reduction)

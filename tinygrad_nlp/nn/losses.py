@@ -100,6 +100,12 @@ def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tenso
     return _reduce((input - target).square(), reduction)
 
 
+def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+    """|input - target|."""
+    _check_same_shape("l1_loss", input, target)
+    return _reduce((input - target).abs(), reduction)
+
+
 def _class_loss(
     name: str,
     per_row: Callable[[Tensor, Tensor], Tensor],

@@ -83,10 +83,10 @@ class Module:
     def named_modules(self) -> Iterator[tuple[str, "Module"]]:
         return _distinct((path.removesuffix("."), module) for path, module in self._tree())
 
-    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+    def named_parameters(self, *, recurse: bool = True) -> Iterator[tuple[str, Parameter]]:
         return _distinct(
             (path + name, parameter)
-            for path, module in self._tree()
+            for path, module in (self._tree() if recurse else [("", self)])
             for name, parameter in module._attributes(Parameter)
         )
 
@@ -104,8 +104,8 @@ class Module:
     def modules(self) -> Iterator["Module"]:
         return (module for _, module in self.named_modules())
 
-    def parameters(self) -> Iterator[Parameter]:
-        return (parameter for _, parameter in self.named_parameters())
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
 
     def buffers(self) -> Iterator[Tensor]:
         return (tensor for _, tensor in self.named_buffers())
@@ -198,6 +198,7 @@ class Module:
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Cast the floating point weights in place. Takes the arguments of `Tensor.to`."""
+        Tensor().to(*args, **kwargs)  # so that a module with no weights refuses a GPU too
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.is_floating_point():
                 tensor.data = tensor.data.to(*args, **kwargs)
@@ -207,6 +208,9 @@ class Module:
 
     def cpu(self) -> Self:
         return self
+
+    def cuda(self, device: object = None) -> Self:
+        return self.to("cuda")
 
     def double(self) -> Self:
         return self.to(dtypes.float64)

@@ -72,6 +72,22 @@ class Var(Reduction):
         return max(self.count(x) - self.correction, 0)
 
 
+@dataclass
+class CumSum(Op):
+    """y_i = x_0 + ... + x_i. Each term gets the gradients of all the totals from its own on."""
+
+    dim: int
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        return np.cumsum(x, self.dim).reshape(x.shape)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        if not x.ndim:
+            return (grad,)
+        return (np.flip(np.cumsum(np.flip(grad, self.dim), self.dim), self.dim),)
+
+
 class Norm(Reduction):
     """y = sqrt(sum(x^2)), so dy/dx = x / y. At the origin the gradient counts as 0."""
 

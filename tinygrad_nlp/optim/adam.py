@@ -31,10 +31,10 @@ class Adam(Optimizer):
 
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         grad = _decay(weight, grad, group)
-        mean, scale = _track_moments(grad, state, group)
-        scale *= mean
-        scale *= float(group["lr"]) / (1 - group["betas"][0] ** state["step"])
-        weight -= scale
+        mean, root, correction = _track_moments(grad, state, group)
+        step = np.divide(mean, root, out=root)
+        step *= float(group["lr"]) * correction / (1 - group["betas"][0] ** state["step"])
+        weight -= step
 
     def _buffers(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0}
@@ -52,6 +52,28 @@ class AdamW(Adam):
         weight_decay: float = 1e-2,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, decoupled_weight_decay=True)
+
+
+class SparseAdam(Adam):
+    """PyTorch's Adam for sparse gradients. It adds eps before the correction of v, not after."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+    ) -> None:
+        super().__init__(params, lr, betas, eps)
+
+    def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
+        if not (parameter.grad is not None and parameter.grad.is_sparse):
+            raise RuntimeError("SparseAdam needs sparse gradients: for dense ones, use Adam")
+        super()._begin_step(parameter, state, group)
+
+    def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
+        correction = math.sqrt(1 - group["betas"][1] ** state["step"])
+        super()._update(weight, grad, state, {**group, "eps": group["eps"] / correction})
 
 
 class NAdam(Optimizer):
@@ -73,11 +95,11 @@ class NAdam(Optimizer):
 
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         grad = _decay(weight, grad, group)
-        mean, scale = _track_moments(grad, state, group)
+        mean, root, correction = _track_moments(grad, state, group)
         now, ahead = self._momentum(state["step"], group), self._momentum(state["step"] + 1, group)
         grad_share = (1 - now) / (1 - state["mu_product"])
         mean_share = ahead / (1 - state["mu_product"] * ahead)
-        weight -= float(group["lr"]) * (grad_share * grad + mean_share * mean) * scale
+        weight -= float(group["lr"]) * correction * (grad_share * grad + mean_share * mean) / root
 
     def _momentum(self, step: int, group: Group) -> float:
         """It rises from half of beta1 towards beta1."""
@@ -115,13 +137,18 @@ def _decay(weight: Array, grad: Array, group: Group) -> Array:
     return grad
 
 
-def _track_moments(grad: Array, state: State, group: Group) -> tuple[Array, Array]:
-    """Update both running means. Returns m, and each weight's scale 1 / (sqrt(v) + eps)."""
+def _track_moments(grad: Array, state: State, group: Group) -> tuple[Array, Array, float]:
+    """Update both running means, in place and with one spare array, since time goes into passes.
+
+    Returns m, `root` and `correction`. The divisor sqrt(corrected v) + eps is root / correction.
+    """
     beta1, beta2 = group["betas"]
-    mean, mean_square = state["exp_avg"], state["exp_avg_sq"]
+    mean, mean_square, spare = state["exp_avg"], state["exp_avg_sq"], np.empty_like(grad)
     mean *= beta1
-    mean += (1 - beta1) * grad
+    mean += np.multiply(grad, 1 - beta1, out=spare)
     mean_square *= beta2
-    mean_square += (1 - beta2) * np.square(grad)
+    mean_square += np.multiply(np.square(grad, out=spare), 1 - beta2, out=spare)
     correction = math.sqrt(1 - beta2 ** state["step"])
-    return mean, correction / (np.sqrt(mean_square) + group["eps"] * correction)
+    root = np.sqrt(mean_square, out=spare)
+    root += group["eps"] * correction
+    return mean, root, correction

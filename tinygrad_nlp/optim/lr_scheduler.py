@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, SupportsFloat
 
 from tinygrad_nlp.optim.optimizer import Optimizer
 
@@ -13,6 +13,8 @@ __all__ = [
     "LRScheduler",
     "LambdaLR",
     "LinearLR",
+    "MultiStepLR",
+    "ReduceLROnPlateau",
     "SequentialLR",
     "StepLR",
     "WarmupDecayLR",
@@ -89,7 +91,7 @@ class WarmupDecayLR(LambdaLR):
         super().__init__(optimizer, factor)
 
 
-# The next four scale the current rate, not the starting one, so that schedules can be stacked.
+# The next five scale the current rate, not the starting one, so that schedules can be stacked.
 
 
 class StepLR(LRScheduler):
@@ -102,6 +104,18 @@ class StepLR(LRScheduler):
     def get_lr(self) -> list[float]:
         is_due = self.last_epoch > 0 and self.last_epoch % self.step_size == 0
         return [lr * self.gamma if is_due else lr for lr in self.get_last_lr()]
+
+
+class MultiStepLR(LRScheduler):
+    """Multiplies the rate by `gamma` at each of the `milestones`."""
+
+    def __init__(self, optimizer: Optimizer, milestones: Sequence[int], gamma: float = 0.1) -> None:
+        self.milestones, self.gamma = list(milestones), gamma
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        factor = self.gamma ** self.milestones.count(self.last_epoch)
+        return [lr * factor for lr in self.get_last_lr()]
 
 
 class ExponentialLR(StepLR):
@@ -180,6 +194,58 @@ class SequentialLR(LRScheduler):
         for scheduler, state in zip(self._schedulers, state_dict["_schedulers"], strict=True):
             scheduler.load_state_dict(state)
         super().load_state_dict({**state_dict, "_schedulers": self._schedulers})
+
+
+class ReduceLROnPlateau(LRScheduler):
+    """Multiplies the rate by `factor` after more than `patience` calls of `step` with no gain."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        mode: str = "min",
+        factor: float = 0.1,
+        patience: int = 10,
+        threshold: float = 1e-4,
+        threshold_mode: str = "rel",
+        cooldown: int = 0,
+        min_lr: float | Sequence[float] = 0,
+        eps: float = 1e-8,
+    ) -> None:
+        if mode not in ("min", "max") or threshold_mode not in ("rel", "abs") or factor >= 1:
+            raise ValueError(
+                "mode must be 'min' or 'max', threshold_mode 'rel' or 'abs', and factor below 1"
+            )
+        self.optimizer, self.mode, self.factor, self.patience = optimizer, mode, factor, patience
+        self.threshold, self.threshold_mode, self.cooldown, self.eps = (
+            threshold,
+            threshold_mode,
+            cooldown,
+            eps,
+        )
+        self.min_lrs = (
+            list(min_lr) if isinstance(min_lr, Sequence) else [min_lr] * len(optimizer.param_groups)
+        )
+        self.best = math.inf if mode == "min" else -math.inf
+        self.last_epoch = self.num_bad_epochs = self.cooldown_counter = 0
+
+    def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
+        self.last_epoch += 1
+        sign = -1 if self.mode == "min" else 1
+        margin = sign * self.threshold
+        needed = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
+        self.num_bad_epochs += 1
+        if sign * float(metrics) > sign * needed:
+            self.best, self.num_bad_epochs = float(metrics), 0
+        if self.cooldown_counter:
+            self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
+        if self.num_bad_epochs > self.patience:
+            self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
+            _set_rates(self.optimizer, self.get_lr())
+
+    def get_lr(self) -> list[float]:
+        rates = self.get_last_lr()
+        lowered = [max(lr * self.factor, low) for lr, low in zip(rates, self.min_lrs, strict=True)]
+        return [new if old - new > self.eps else old for old, new in zip(rates, lowered)]
 
 
 def _half_cosine(done: float) -> float:

@@ -16,7 +16,7 @@ Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
 
 # An update passes over its arrays a dozen times. Blocks of this many numbers stay in the cache.
-BLOCK_SIZE = 32_768
+BLOCK_SIZE = 65_536
 
 # The momentum of a word that stays unseen decays into denormal floats, which many processors
 # handle slowly. Every so many steps, what is about to get there is set to zero.

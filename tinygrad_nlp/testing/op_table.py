@@ -22,6 +22,7 @@ from tinygrad_nlp.ops import (
     reductions,
     shape,
 )
+from tinygrad_nlp.testing import composed_samplers as c
 from tinygrad_nlp.testing import layer_samplers as layers
 from tinygrad_nlp.testing import samplers as s
 
@@ -63,6 +64,10 @@ OP_TABLE = (
     OpRow("clamp", arithmetic.ClampMax, s.upper_bound),
     OpRow("clone", arithmetic.Copy, s.any_tensor),
     OpRow("square", None, s.any_tensor),
+    OpRow("rsqrt", None, s.positive_tensor),
+    OpRow("log2", None, s.positive_tensor),
+    OpRow("log10", None, s.positive_tensor),
+    OpRow("remainder", None, c.division),
     # Activations
     OpRow("relu", activations.ReLU, s.any_tensor),
     OpRow("sigmoid", activations.Sigmoid, s.any_tensor),
@@ -71,18 +76,30 @@ OP_TABLE = (
     OpRow(F + "logsigmoid", activations.LogSigmoid, s.any_tensor),
     OpRow(F + "gelu", activations.GELU, s.any_tensor),
     OpRow(F + "gelu", activations.TanhGELU, s.tanh_form),
+    OpRow(F + "silu", None, s.any_tensor),
+    OpRow(F + "softplus", None, s.any_tensor),
     OpRow(F + "leaky_relu", None, s.any_tensor),
     OpRow("softmax", activations.Softmax, s.one_dim),
     OpRow("log_softmax", activations.LogSoftmax, s.one_dim),
     # Matrices
     OpRow("transpose", matrix.Transpose, s.two_dims),
     OpRow("matmul", matrix.MatMul, s.product),
+    OpRow("dot", None, c.vectors),
+    OpRow("outer", None, c.vectors),
+    OpRow("mv", None, c.matrix_and_vector),
+    OpRow("mm", None, c.matrices),
+    OpRow("bmm", None, c.batches_of_matrices),
+    OpRow("einsum", None, c.equation),
+    OpRow("tril", None, c.triangle),
+    OpRow("triu", None, c.triangle),
+    OpRow(F + "cosine_similarity", None, c.directions),
     OpRow(F + "linear", matrix.Linear, s.linear),
     OpRow(F + "embedding_bag", matrix.Pool, s.bags),
     # Reductions
     OpRow("sum", reductions.Sum, s.reduction),
     OpRow("mean", reductions.Mean, s.nonempty_reduction),
     OpRow("var", reductions.Var, s.spread),
+    OpRow("cumsum", reductions.CumSum, s.one_dim),
     OpRow("std", None, s.spread),
     OpRow("norm", reductions.Norm, s.norm),
     OpRow("amax", reductions.Max, s.nonempty_reduction),
@@ -104,7 +121,16 @@ OP_TABLE = (
     OpRow("stack", shape.Stack, s.parts_to_stack),
     OpRow("split", None, s.parts),
     OpRow("chunk", None, s.chunks),
+    OpRow("unbind", None, c.filled_dim),
+    OpRow("flip", None, c.reversal),
+    OpRow("roll", None, c.rotation),
+    OpRow("Tensor.repeat", None, c.tiling),
+    OpRow("repeat_interleave", None, c.stretching),
+    OpRow(F + "pad", None, c.padding),
     # Indexing
+    OpRow("index_select", None, c.selection),
+    OpRow("masked_select", None, c.masked),
+    OpRow("scatter", None, c.scattering),
     OpRow(F + "embedding", indexing.Embedding, s.lookup),
     OpRow("Tensor.__getitem__", indexing.Index, s.subscript),
     OpRow("Tensor.__setitem__", indexing.IndexPut, s.assignment),
@@ -123,7 +149,11 @@ OP_TABLE = (
     OpRow("nn.LSTM", recurrent.LSTMSequence, layers.lstm),
     OpRow("nn.GRU", None, layers.gru),
     OpRow("nn.utils.rnn.pad_sequence", None, layers.ragged),
+    OpRow(F + "conv1d", None, c.convolution),
+    OpRow(F + "max_pool1d", None, c.pooling),
+    OpRow(F + "avg_pool1d", None, c.pooling),
     # Losses
+    OpRow(F + "l1_loss", None, c.distance),
     OpRow(F + "cross_entropy", losses.CrossEntropy, s.smoothed_class_ids),
     OpRow(F + "cross_entropy", None, s.class_probabilities),
     OpRow(F + "nll_loss", None, s.class_ids),

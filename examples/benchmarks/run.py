@@ -1,0 +1,214 @@
+"""Time this package against its peers, and print our time divided by theirs.
+
+python examples/benchmarks/run.py [--rounds N] [--data FOLDER] [NAME ...]
+
+Each measurement is a process of its own, so that peak memory is its own too. In each round the
+contenders take turns, so that a busy spell on the machine falls on all of them. It needs Linux or
+macOS. This file imports nothing large, since a child's peak memory starts from its parent's.
+"""
+
+import argparse
+import importlib.util
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+
+
+class Contender(NamedTuple):
+    label: str
+    args: list[str]
+    needs: str = "tinygrad_nlp"
+    target: float | None = None
+    agreement: float = 1e-3  # how close its result must be to ours
+
+
+class Work(NamedTuple):
+    title: str
+    ours: list[str]
+    peers: list[Contender]
+    data: str = ""
+
+
+def worker(function: str, **options) -> list[str]:
+    return [str(HERE / "worker.py"), function, json.dumps(options)]
+
+
+def step(name: str, count: int, engine: str = "tinygrad_nlp", **options) -> list[str]:
+    return worker("time_steps", name=name, count=count, engine=engine, **options)
+
+
+def against_pytorch(title: str, name: str, count: int, target: float) -> Work:
+    default = Contender("PyTorch", step(name, count, "torch"), "torch", target)
+    fused = Contender("PyTorch, fused optimizer", step(name, count, "torch", fused=True), "torch")
+    return Work(title, step(name, count), [default] if name == "small_ops" else [default, fused])
+
+
+def all_work(data: Path) -> dict[str, Work]:
+    reviews, imdb = str(data / "rotten_tomatoes"), str(data / "imdb" / "train.csv.gz")
+    sparse = step("cbow", 400, sparse=True)
+    numpy = ["-c", "import numpy"]
+    corpus = {"corpus": imdb, "questions": str(data / "word_eval" / "questions-words.txt")}
+    return {
+        "cbow": against_pytorch("CBOW step, dense AdamW", "cbow", 400, 0.5),
+        "sparse": Work(
+            "CBOW step, row-sparse",
+            sparse,
+            [
+                Contender(
+                    "PyTorch SparseAdam", step("cbow", 400, "torch", sparse=True), "torch", 1
+                ),
+                # Another update rule, so its loss is another number.
+                Contender(
+                    "PyTorch, fused dense",
+                    step("cbow", 400, "torch", fused=True),
+                    "torch",
+                    1,
+                    math.inf,
+                ),
+            ],
+        ),
+        "vocabulary": Work(
+            "The same at ten times the vocabulary",
+            step("cbow", 400, sparse=True, vocab_size=88_450),
+            [Contender("our own step", sparse, target=1.5, agreement=math.inf)],
+        ),
+        "one-example": against_pytorch("One example a step", "one_example", 500, 0.75),
+        "small-ops": against_pytorch("300 small ops", "small_ops", 200, 1.5),
+        "lstm": against_pytorch("LSTM language model step", "lstm", 12, 1),
+        "transformer": against_pytorch("Transformer step", "transformer", 20, 1.5),
+        "gpt2": Work(
+            "distilgpt2, a generated token",
+            worker("our_gpt2"),
+            [Contender("transformers", worker("their_gpt2"), "transformers", 1, 0)],
+        ),
+        "skipgram": Work(
+            "Skip-gram on IMDb, 3 epochs",
+            worker("our_skipgram", **corpus),
+            [
+                Contender(
+                    "gensim, 2 workers", worker("their_skipgram", **corpus), "gensim", 0.5, 0.02
+                )
+            ],
+            imdb,
+        ),
+        "import": Work(
+            "import tinygrad_nlp",
+            ["-c", "import tinygrad_nlp"],
+            [Contender("import numpy", numpy, target=1.5)],
+        ),
+        "help": Work(
+            "tinygrad-nlp --help",
+            ["-m", "tinygrad_nlp", "--help"],
+            [Contender("import numpy", numpy, target=4)],
+        ),
+        "train": Work(
+            "train on the reviews, whole process",
+            ["-m", "tinygrad_nlp", "train", reviews, "--json"],
+            [
+                Contender(
+                    "fastText", [str(HERE / "fasttext_reviews.py"), reviews], "fasttext", 1.5, 0.02
+                )
+            ],
+            reviews,
+        ),
+    }
+
+
+def measure(args: list[str]) -> dict[str, float]:
+    """A worker reports its own time and result. For any other command, the whole process counts."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *args], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as process:
+        output = process.stdout.read().decode(errors="replace")
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status:
+        raise RuntimeError(output.strip().splitlines()[-1])
+    _, brace, rest = ("\n" + output).rpartition("\n{")
+    reported = json.JSONDecoder().raw_decode("{" + rest)[0] if brace else {}
+    if "test" in reported:
+        reported = {"result": reported["test"]["accuracy"]}
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return {"seconds": seconds, "megabytes": megabytes, **reported}
+
+
+def duration(runs: list[dict[str, float]], key: str) -> str:
+    seconds = statistics.median(run[key] for run in runs)
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def compare(work: Work, rounds: int) -> bool:
+    """Print a row for each peer. Returns whether their results agree with ours."""
+    peers = [peer for peer in work.peers if importlib.util.find_spec(peer.needs)]
+    for peer in work.peers:
+        if peer not in peers:
+            print(f"| {work.title} | {peer.label} | missing: install {peer.needs} |")
+    if work.data and not Path(work.data).exists():
+        print(f"| {work.title} | | missing: {work.data} |")
+        return True
+    contenders = [work.ours, *(peer.args for peer in peers)] if peers else []
+    results = [[measure(args) for args in contenders] for _ in range(rounds)]
+    all_agree = True
+    for position, peer in enumerate(peers, start=1):
+        ours, theirs = [each[0] for each in results], [each[position] for each in results]
+        found = [runs[0]["result"] for runs in (ours, theirs) if "result" in runs[0]]
+        agrees = not found or abs(found[0] - found[1]) <= peer.agreement
+        all_agree &= agrees
+        for key in ["seconds", "whole"] if "whole" in ours[0] else ["seconds"]:
+            ratios = [a[key] / b[key] for a, b in zip(ours, theirs)]
+            ratio, target = statistics.median(ratios), 1 / 1.8 if key == "whole" else peer.target
+            cells = [
+                work.title if key == "seconds" else "The same with reading and saving",
+                peer.label,
+                f"{duration(ours, key)} / {duration(theirs, key)}",
+                f"**{ratio:.2f}** ({min(ratios):.2f} to {max(ratios):.2f})",
+                f"{target:.2g}{', missed' * (ratio > target)}" if target else "",
+                " / ".join(
+                    f"{max(run['megabytes'] for run in runs):.0f}" for runs in (ours, theirs)
+                ),
+                " / ".join(f"{value:.4g}" for value in found) + " DIFFERENT" * (not agrees),
+            ]
+            print("|", " | ".join(cells), "|", flush=True)
+    return all_agree
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Benchmarks, as ratios to peers.")
+    parser.add_argument("names", nargs="*", help=f"of: {', '.join(all_work(HERE))}, memory")
+    parser.add_argument("--rounds", type=int, default=3)
+    default = os.environ.get("TINYGRAD_NLP_DATA", HERE.parents[2] / "shared" / "data")
+    parser.add_argument(
+        "--data", type=Path, default=default, help="laid out as docs/results.md says"
+    )
+    args = parser.parse_args()
+    work = all_work(args.data)
+    if unknown := set(args.names) - {*work, "memory"}:
+        parser.error(f"there is no benchmark {min(unknown)}")
+
+    print("| Work | Peer | Time, ours / peer | Ratio (range) | Target | Peak MB | Result |")
+    print("|---|---|---|---|---|---|---|")
+    failed = []
+    for name in [name for name in work if name in args.names or not args.names]:
+        try:
+            failed += [] if compare(work[name], args.rounds) else [name]
+        except RuntimeError as error:
+            print(f"| {work[name].title} | | failed: {error} |")
+            failed.append(name)
+    if "memory" in args.names or not args.names:
+        growth = measure(worker("memory_growth"))["result"]
+        print(f"\nPeak memory from step 1,000 to 10,000, with the collector off: {growth:+.1%}")
+    if failed:
+        sys.exit(f"These failed, or gave other results than their peers: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""A DataLoader asks a sampler for indices, the data set for examples, and joins them to batches."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Generic
+
+import numpy as np
+
+from tinygrad_nlp.creation import tensor
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.functions import stack
+from tinygrad_nlp.random import Generator
+from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.utils.data.dataset import Example, IterableDataset
+from tinygrad_nlp.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
+
+
+def default_collate(batch: Sequence[Any]) -> Any:
+    """A list of examples as one example whose numbers and tensors have a batch dimension."""
+    first = batch[0]
+    if isinstance(first, str | bytes):
+        return batch
+    if isinstance(first, Mapping):
+        return {key: default_collate([example[key] for example in batch]) for key in first}
+    if isinstance(first, int | float | np.generic):
+        return tensor(np.array(batch))  # Python floats become float64 here, as in PyTorch
+    if not isinstance(first, Tensor | np.ndarray | Sequence):
+        raise TypeError(f"cannot batch a {type(first).__name__}: pass a collate_fn")
+    if len({len(e) if isinstance(e, Sequence) else e.shape for e in batch}) > 1:
+        raise ShapeError("the examples of a batch differ in size: pass a collate_fn that pads them")
+    if isinstance(first, Sequence):
+        columns = [default_collate(column) for column in zip(*batch)]
+        return first._make(columns) if hasattr(first, "_make") else columns
+    return stack(list(batch)) if isinstance(first, Tensor) else tensor(np.stack(batch))
+
+
+class DataLoader(Generic[Example]):
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[Sequence[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        *,
+        generator: Generator | None = None,
+    ) -> None:
+        self._streams = isinstance(dataset, IterableDataset)
+        orders = [bool(shuffle), sampler is not None, batch_sampler is not None, self._streams]
+        if sum(orders) > 1 or (batch_sampler is not None and (batch_size != 1 or drop_last)):
+            raise ValueError(
+                "only one of shuffle, sampler, batch_sampler and an IterableDataset can set the "
+                "order, and a batch_sampler also replaces batch_size and drop_last"
+            )
+        if num_workers or pin_memory:
+            warnings.warn(
+                "tinygrad_nlp does not support num_workers or pin_memory: "
+                "it loads the same batches in this process",
+                stacklevel=2,
+            )
+        if self._streams:
+            sampler = dataset
+        elif sampler is None:
+            sampler = (
+                RandomSampler(dataset, generator=generator)
+                if shuffle
+                else SequentialSampler(dataset)
+            )
+        assert sampler is not None
+        self.dataset, self.sampler, self.collate_fn = (
+            dataset,
+            sampler,
+            collate_fn or default_collate,
+        )
+        self.batch_size, self.drop_last = batch_size if batch_sampler is None else None, drop_last
+        self.batch_sampler: Any = (
+            BatchSampler(sampler, batch_size, drop_last) if batch_sampler is None else batch_sampler
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        for batch in self.batch_sampler:
+            yield self.collate_fn(batch if self._streams else [self.dataset[at] for at in batch])
+
+    def __len__(self) -> int:
+        return len(self.batch_sampler)

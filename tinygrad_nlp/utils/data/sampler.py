@@ -1,0 +1,102 @@
+"""A sampler says in which order the examples come."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from tinygrad_nlp.creation import as_tensor, randint, randperm
+from tinygrad_nlp.dtypes import float64
+from tinygrad_nlp.random import Generator
+
+Index = TypeVar("Index", covariant=True)
+
+
+class Sampler(Generic[Index]):
+    """Subclasses give `__iter__`, and usually `__len__`."""
+
+    def __iter__(self) -> Iterator[Index]:
+        raise NotImplementedError(f"{type(self).__name__} has no __iter__ method")
+
+
+@dataclass(eq=False)
+class SequentialSampler(Sampler[int]):
+    data_source: Sized
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.data_source)
+
+
+@dataclass(eq=False)
+class RandomSampler(Sampler[int]):
+    data_source: Sized
+    replacement: bool = False
+    num_samples: int | None = None
+    generator: Generator | None = None
+
+    def __iter__(self) -> Iterator[int]:
+        size = len(self.data_source)
+        if not size:
+            raise ValueError("there is nothing to sample: the data set is empty")
+        if self.replacement:
+            return map(int, randint(size, (len(self),), generator=self.generator).array)
+        shuffles = (randperm(size, generator=self.generator).tolist() for _ in itertools.count())
+        return itertools.islice(itertools.chain.from_iterable(shuffles), len(self))
+
+    def __len__(self) -> int:
+        return len(self.data_source) if self.num_samples is None else self.num_samples
+
+
+@dataclass(eq=False)
+class SubsetRandomSampler(Sampler[int]):
+    indices: Sequence[int]
+    generator: Generator | None = None
+
+    def __iter__(self) -> Iterator[int]:
+        return (self.indices[at] for at in randperm(len(self), generator=self.generator).tolist())
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+@dataclass(eq=False)
+class WeightedRandomSampler(Sampler[int]):
+    weights: Any
+    num_samples: int
+    replacement: bool = True
+    generator: Generator | None = None
+
+    def __iter__(self) -> Iterator[int]:
+        weights = as_tensor(self.weights, float64)
+        drawn = weights.multinomial(len(self), self.replacement, generator=self.generator)
+        return map(int, drawn.array)
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
+@dataclass(eq=False)
+class BatchSampler(Sampler[list[Any]]):
+    """Another sampler's indices, in lists. With `drop_last`, a short last one is left out."""
+
+    sampler: Iterable[Any]
+    batch_size: int
+    drop_last: bool
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.batch_size, int) or self.batch_size < 1:
+            raise ValueError(f"batch_size must be a whole number above 0, got {self.batch_size!r}")
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        indices = iter(self.sampler)
+        while batch := list(itertools.islice(indices, self.batch_size)):
+            if len(batch) == self.batch_size or not self.drop_last:
+                yield batch
+
+    def __len__(self) -> int:
+        batches = len(self.sampler) / self.batch_size  # type: ignore[arg-type]
+        return math.floor(batches) if self.drop_last else math.ceil(batches)
