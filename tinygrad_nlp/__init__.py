@@ -1,9 +1,10 @@
 """A small autograd framework for NLP, with PyTorch's API: `import tinygrad_nlp as torch`."""
 
 import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from tinygrad_nlp import autograd, nn, optim, utils
+from tinygrad_nlp import autograd, nn, optim
 from tinygrad_nlp.creation import (
     arange,
     as_tensor,
@@ -42,6 +43,9 @@ from tinygrad_nlp.grad_mode import (
 from tinygrad_nlp.random import Generator, manual_seed
 from tinygrad_nlp.serialization import load, save
 from tinygrad_nlp.tensor import Tensor
+
+if _TYPE_CHECKING:
+    from tinygrad_nlp import utils
 
 __version__ = "0.1.0"
 
@@ -150,7 +154,17 @@ is_floating_point = Tensor.is_floating_point
 
 def __getattr__(name: str) -> _Any:
     """The higher floors and the old spellings load on first use, so importing stays quick."""
-    if name in ("compat", "data", "explain", "metrics", "models", "recipes", "testing", "text"):
+    if name in (
+        "compat",
+        "data",
+        "explain",
+        "metrics",
+        "models",
+        "recipes",
+        "testing",
+        "text",
+        "utils",
+    ):
         return _importlib.import_module(f"{__name__}.{name}")
     if not name.startswith("_"):
         legacy = _importlib.import_module(f"{__name__}.compat.legacy")

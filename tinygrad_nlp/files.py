@@ -1,8 +1,6 @@
 """Writing files so that a kill or a full disk leaves the previous version whole."""
 
 import os
-import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +16,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` in one step, once it is complete."""
     check_writable(path)
     target = Path(path).resolve()  # through a link, replace what it points at
-    draft = target.with_name(f".{secrets.token_hex(6)}.partial")
+    draft = _draft_beside(target)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -42,7 +40,8 @@ def check_writable(path: PathLike) -> None:
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(f"{path}: cannot write: it is a folder or read-only. Name a file.")
-        tempfile.TemporaryFile(dir=target.resolve().parent).close()
+        (probe := _draft_beside(target.resolve())).touch()
+        probe.unlink()
     except OSError as error:
         raise InputError(
             f"{path}: cannot write: {error.strerror}. Choose a file in a folder that exists "
@@ -55,3 +54,7 @@ def check_distinct(output: PathLike, other: object, role: str) -> None:
     is_path = isinstance(other, str | os.PathLike)
     if is_path and Path(str(other)).expanduser().resolve() == Path(output).resolve():
         raise InputError(f"{output}: writing here would replace {role}. Choose another name.")
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".{os.urandom(6).hex()}.partial")

@@ -81,17 +81,18 @@ class Node(Vertex):
         grads = self.op.backward(upstream, *self.saved)
         return self.fit_to_inputs(grads)
 
-    def fit_to_inputs(self, grads: Grads) -> Grads:
+    def fit_to_inputs(self, grads: Sequence[Any]) -> Grads:
         """The op's gradients, each in the shape of its input. A constant gets None."""
         if not isinstance(grads, (tuple, list)) or len(grads) != len(self.parents):
             raise TypeError(
                 f"{type(self.op).__name__}.backward must return a tuple with one gradient for "
                 f"each of its {len(self.parents)} inputs, such as (grad,) for one"
             )
-        return [
-            None if parent is None or grad is None else fit_to_input(grad, value, self.op)
-            for parent, value, grad in zip(self.parents, self.saved[1:], grads)
-        ]
+        fitted = list(grads)
+        for at, grad in enumerate(grads):
+            is_wanted = grad is not None and self.parents[at] is not None
+            fitted[at] = fit_to_input(grad, self.saved[at + 1], self.op) if is_wanted else None
+        return fitted
 
     def name(self) -> str:
         return f"{type(self.op).__name__}Backward"
@@ -143,9 +144,9 @@ def walk(
         sent = run_rule(vertex, upstream)
         if mode.observer:
             mode.observer.rule_ran(vertex, upstream, sent)
-        for parent, value, grad in zip(vertex.parents, vertex.saved[1:], sent):
+        for at, grad in enumerate(sent):
             if grad is not None:
-                pending.add(parent, grad, value)
+                pending.add(vertex.parents[at], grad, vertex.saved[at + 1])
 
         yield Visit(vertex, upstream, sent, is_own_buffer)
         if not retain_graph:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Container, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -38,6 +37,8 @@ def load(
         os.stat(f)  # scripts catch FileNotFoundError, to start without a checkpoint
         tensors, metadata = read_safetensors(f)
     else:
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:  # safetensors gives metadata only for a path
             Path(folder, "stream").write_bytes(f.read())
             tensors, metadata = read_safetensors(Path(folder, "stream"))

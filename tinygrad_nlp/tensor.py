@@ -45,7 +45,10 @@ WITHOUT_WARNINGS.run(np.seterr, all="ignore")
 
 def apply(op: Op, *inputs: Tensor) -> Tensor:
     """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph."""
-    arrays = [tensor.array for tensor in inputs]
+    arrays, parents = [], []
+    for tensor in inputs:
+        arrays.append(tensor.array)
+        parents.append(tensor._vertex)  # None for a constant
     try:
         result = np.asarray(WITHOUT_WARNINGS.copy().run(op.forward, *arrays))
     except (ValueError, IndexError) as error:
@@ -53,7 +56,6 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
     output = wrap(result)
     if result.base is not None or result is arrays[0]:
         output._join_if_view(inputs)
-    parents = [tensor._vertex for tensor in inputs]  # None for a constant
     if mode.grad_enabled and any(parents) and result.dtype.kind == "f":
         output._vertex = Node(op, parents, [output, *inputs])
     if mode.observer:

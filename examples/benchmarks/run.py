@@ -8,6 +8,7 @@ macOS. This file imports nothing large, since a child's peak memory starts from 
 """
 
 import argparse
+import compileall
 import importlib.util
 import json
 import math
@@ -54,6 +55,7 @@ def against_pytorch(title: str, name: str, count: int, target: float) -> Work:
 def all_work(data: Path) -> dict[str, Work]:
     reviews, imdb = str(data / "rotten_tomatoes"), str(data / "imdb" / "train.csv.gz")
     sparse = step("cbow", 400, sparse=True)
+    fasttext = str(HERE / "fasttext_reviews.py")
     numpy = ["-c", "import numpy"]
     corpus = {"corpus": imdb, "questions": str(data / "word_eval" / "questions-words.txt")}
     return {
@@ -114,8 +116,9 @@ def all_work(data: Path) -> dict[str, Work]:
             ["-m", "tinygrad_nlp", "train", reviews, "--json"],
             [
                 Contender(
-                    "fastText", [str(HERE / "fasttext_reviews.py"), reviews], "fasttext", 1.5, 0.02
+                    f"fastText, {epochs} epochs", [fasttext, reviews, epochs], "fasttext", 1.5, 0.03
                 )
+                for epochs in ("10", "25")
             ],
             reviews,
         ),
@@ -191,6 +194,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     work = all_work(args.data)
+    compileall.compile_dir(HERE.parents[1] / "tinygrad_nlp", quiet=1)  # as installing it would
     if unknown := set(args.names) - {*work, "memory"}:
         parser.error(f"there is no benchmark {min(unknown)}")
 

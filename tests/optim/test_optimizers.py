@@ -5,7 +5,7 @@ import pytest
 
 import tinygrad_nlp as torch
 from tinygrad_nlp import nn, optim
-from tinygrad_nlp.optim import optimizer as base
+from tinygrad_nlp.optim import blocks
 
 CASES = [
     ("SGD", {}),
@@ -27,7 +27,7 @@ every_optimizer = pytest.mark.parametrize(("name", "settings"), CASES)
 
 @pytest.fixture(autouse=True)
 def _several_blocks(monkeypatch):
-    monkeypatch.setattr(base, "BLOCK_SIZE", 4)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
 
 
 def make(library, name, params, settings):

@@ -1,28 +1,20 @@
-"""What all optimizers share: parameter groups, state, and which numbers an update is run on."""
+"""What all optimizers share: parameter groups, state, and the loop over the parameters."""
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.grad_mode import enable_grad
-from tinygrad_nlp.tensor import SparseGrad, Tensor, wrap
+from tinygrad_nlp.optim.blocks import update_in_blocks
+from tinygrad_nlp.tensor import Tensor, wrap
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
 Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
-
-# An update passes over its arrays a dozen times. Blocks of this many numbers stay in the cache.
-BLOCK_SIZE = 65_536
-
-# The momentum of a word that stays unseen decays into denormal floats, which many processors
-# handle slowly. Every so many steps, what is about to get there is set to zero.
-FLUSH_EVERY = 64
-FLUSH_BELOW = 1e-30
-MOMENTA = ("momentum_buffer", "exp_avg")
 
 
 class Optimizer:
@@ -50,8 +42,7 @@ class Optimizer:
                         continue
                     state = self.state[parameter]
                     self._begin_step(parameter, state, group)
-                    for weight, grad, part in parts_to_update(parameter, state):
-                        self._update(weight, grad, part, group)
+                    update_in_blocks(self._update, parameter, state, group)
                     parameter._memory.mark_edited()
         return loss
 
@@ -124,47 +115,9 @@ class Optimizer:
         return f"{type(self).__name__}({settings})"
 
 
-def parts_to_update(parameter: Tensor, state: State) -> Iterator[tuple[Array, Array, State]]:
-    """A parameter's weights, gradient and state, one block of rows at a time.
-
-    With a row-sparse gradient, only its rows come up. The others keep their weights and their
-    state: no decay, and no coasting on momentum.
-    """
-    grad = parameter.grad
-    assert grad is not None
-    if grad.shape != parameter.shape:
-        raise RuntimeError(f"a parameter of shape {parameter.shape} has a grad of {grad.shape}")
-    ids, values = grad.rows[:2] if isinstance(grad, SparseGrad) else (None, grad.array)
-    weights = parameter.array
-    buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
-    for block in _blocks(values):
-        rows = block if ids is None else ids[block]
-        weight = _pick(weights, rows)
-        part = {name: _pick(buffer, rows) for name, buffer in buffers.items()}
-        yield weight, values[block], {**state, **part}
-        if state["step"] % FLUSH_EVERY == 0:
-            for name in part.keys() & MOMENTA:
-                part[name][np.abs(part[name]) < FLUSH_BELOW] = 0
-        if ids is not None:  # slices are views, but rows picked by id are copies
-            weights[rows] = weight
-            for name, buffer in buffers.items():
-                buffer[rows] = part[name]
-
-
 def with_l2_penalty(grad: Array, weight: Array, group: Group) -> Array:
     """Classic weight decay: the gradient of weight_decay * |w|^2 / 2 joins that of the loss."""
     return grad + float(group["weight_decay"]) * weight if group["weight_decay"] else grad
-
-
-def _pick(array: Array, rows: Any) -> Array:
-    return array.take(rows, 0) if isinstance(rows, np.ndarray) else array[rows]  # take is faster
-
-
-def _blocks(array: Array) -> list[Any]:
-    if array.size <= BLOCK_SIZE:
-        return [...]
-    rows = max(BLOCK_SIZE * len(array) // array.size, 1)
-    return [slice(start, start + rows) for start in range(0, len(array), rows)]
 
 
 def _fitted(state: State, parameter: Tensor) -> State:
