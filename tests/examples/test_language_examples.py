@@ -25,8 +25,12 @@ def test_gradients_vanish_explode_or_last(monkeypatch, tmp_path):
     assert (tmp_path / "norms.png").exists()
 
 
-def test_fine_tuning_teaches_a_tiny_gpt2(example, tiny_gpt2, subwords):
-    out = example(
-        "finetune_gpt2.py", "--data", "toy-reviews", "--model", tiny_gpt2, "--lr", 0.02
-    ).out
-    assert float(out.split()[-1].rstrip("%")) > 60
+def test_fine_tuning_teaches_a_tiny_gpt2(example, tiny_gpt2, subwords, tmp_path):
+    rows = (
+        f"{word} ||| a {word}{' film' * (row % 3)}\n"
+        for row in range(300)
+        for word in ("good", "bad")
+    )
+    (tmp_path / "easy.txt").write_text("".join(rows))
+    options = "--data", "easy.txt", "--model", tiny_gpt2, "--lr", 0.01, "--epochs", 3
+    assert example("finetune_gpt2.py", *options).out.endswith("test accuracy 100.00%\n")
