@@ -11,11 +11,20 @@ from tinygrad_nlp.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def user_path(path: PathLike) -> Path:
+    """With ~ for the home folder. Unlike Path's own method, it leaves a name like ~$a.csv alone."""
+    return Path(os.path.expanduser(path))
+
+
+def real_path(path: PathLike) -> Path:
+    return Path(os.path.realpath(path))
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` in one step, once it is complete."""
     check_writable(path)
-    target = Path(path).resolve()  # through a link, replace what it points at
+    target = real_path(path)  # through a link, replace what it points at
     draft = _draft_beside(target)
     try:
         with draft.open("xb") as file:
@@ -40,7 +49,7 @@ def check_writable(path: PathLike) -> None:
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(f"{path}: cannot write: it is a folder or read-only. Name a file.")
-        (probe := _draft_beside(target.resolve())).touch()
+        (probe := _draft_beside(real_path(target))).touch()
         probe.unlink()
     except OSError as error:
         raise InputError(
@@ -52,7 +61,7 @@ def check_writable(path: PathLike) -> None:
 def check_distinct(output: PathLike, other: object, role: str) -> None:
     """Refuse to write over a file that the same command reads or writes."""
     is_path = isinstance(other, str | os.PathLike)
-    if is_path and Path(str(other)).expanduser().resolve() == Path(output).resolve():
+    if is_path and real_path(user_path(str(other))) == real_path(output):
         raise InputError(f"{output}: writing here would replace {role}. Choose another name.")
 
 

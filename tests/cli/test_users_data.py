@@ -72,3 +72,39 @@ def test_real_data_trains_as_it_is(cli, real_data, name, classes, floor):
     found = cli("train", real_data(name), "--epochs", 2, "--json").json
     assert len(found["labels"]) == classes
     assert found["test"]["accuracy"] > floor
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        (
+            'text,label\n"a stray,good\n' + ROWS + '12",bad\n' + ROWS,
+            "line 2: a quoted text runs over 22",
+        ),
+        (
+            "label,text,,\n" + "a,so, good,\nb,bad,,\n" * 9,
+            "line 2: ignored cells in columns with no name",
+        ),
+    ],
+    ids=["stray quotes", "unquoted comma"],
+)
+def test_rows_that_may_have_been_misread_are_pointed_out(cli, tmp_path, rows, said):
+    (tmp_path / "a.csv").write_text(rows)
+    assert said in cli("train", tmp_path / "a.csv", "--epochs", 1).err
+
+
+def test_a_result_never_replaces_a_file_of_the_data_folder(cli, folder):
+    data = folder()
+    assert "replace the data" in cli("train", data, "--out", data / "train.csv").error
+    assert cli("train", data, "--out", data / "model").status == 0
+
+
+def test_what_has_no_effect_is_said(cli, folder, toy_model):
+    data = folder()
+    (data / "more.csv").write_text("text,label\n")
+    err = cli("train", data, "--dropout", 0.5).err
+    assert "does not use --dropout" in err
+    assert "not read: more.csv" in err
+    assert "Unknown tokens: 100.0%" in cli("predict", toy_model, "zork").err
+    assert "unchanged" in cli("evaluate", toy_model, data / "train.csv", "--split", "dev").err
+    assert "no such file" in cli("train", "~$lock.csv").error

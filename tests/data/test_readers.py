@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import unicodedata
 
 import pyarrow
@@ -12,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinygrad_nlp.data import ReadOptions, Split, load_dataset, load_split
+from tinygrad_nlp.data import ReadOptions, Split, load_corpus, load_dataset, load_split
 from tinygrad_nlp.errors import InputError
 
 
@@ -212,3 +213,34 @@ def test_a_damaged_file_gives_data_or_our_own_error(write, name, edits):
     except InputError as error:
         outcome = name in str(error)
     assert outcome
+
+
+@pytest.mark.parametrize(
+    ("names", "read"),
+    [
+        (["emma.txt", "the-great-train-robbery.txt", "more/test notes.md"], {0, 1, 2}),
+        (["rows.csv", "README.md", "LICENSE.txt"], {0}),
+        (["ptb.train.txt", "ptb.test.txt"], {0}),
+    ],
+)
+def test_which_files_of_a_folder_are_the_corpus(write, tmp_path, names, read):
+    for number, name in enumerate(names):
+        write(name, f"text\n{number}\n")
+    assert {int(line) for line in load_corpus(tmp_path).documents() if line != "text\n"} == read
+
+
+def test_prose_that_mentions_a_marker_is_still_prose(write):
+    text = "|||||| A NOVEL ||||||\nIt had a __label__on it.\n\nThe end.\n"
+    assert "".join(load_corpus(write("novel.txt", text)).documents()) == text
+
+
+def test_a_class_may_be_called_train(write, tmp_path):
+    write("plane/1.txt", "wings"), write("train/1.txt", "rails")
+    assert load_split(tmp_path).labels == ["plane", "train"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_is_refused(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="Save it as a file"):
+        load_dataset(tmp_path / "pipe")

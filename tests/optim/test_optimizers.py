@@ -188,3 +188,16 @@ def test_schedules_resume(source):
 def test_warm_up_then_decay():
     found = rates(*scheduled(torch, "[WarmupDecayLR(o, 2, 6)]"), 8)
     assert found == [0.25, 0.5, 0.5, 0.375, 0.25, 0.125, 0, 0]
+
+
+def test_sparse_adam_follows_pytorch(pytorch):
+    def final(library):
+        table = library.nn.Embedding.from_pretrained(library.eye(4).double(), False, sparse=True)
+        optimizer = library.optim.SparseAdam(list(table.parameters()), lr=0.1, eps=0.01)
+        for step in range(10):
+            optimizer.zero_grad()
+            table(library.tensor([0, step % 3, 0])).sin().sum().backward()
+            optimizer.step()
+        return table.weight.tolist()
+
+    np.testing.assert_allclose(final(torch), final(pytorch), rtol=0, atol=1e-12)

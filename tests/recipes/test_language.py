@@ -140,6 +140,9 @@ def test_bad_input_gets_a_short_error(cli, corpus, toy_model, tmp_path):
     assert "config.json" in cli("lm", "next", tmp_path, "a").error
     assert "--top-p" in cli("lm", "generate", toy_model, "--top-p", 2).error
     assert "--heads" in cli("lm", "train", corpus, "--model", "transformer", "--dim", 7).error
+    counting = "lm", "train", corpus, "--model", "ngram", "--out", tmp_path / "m"
+    assert cli(*counting).status == 0
+    assert "--order was 3" in cli(*counting, "--order", 2, "--resume").error
     corpus.write_text("hi")
     assert "too little text" in cli("lm", "train", corpus).error
 

@@ -34,3 +34,9 @@ def test_predict_reads_its_input_a_batch_at_a_time(toy_model):
     numbers = itertools.count()
     next(Classifier.load(toy_model).predict_stream(map(str, numbers), batch_size=10))
     assert next(numbers) == 10
+
+
+def test_a_value_that_diverges_does_not_end_the_sweep(caplog):
+    found = compare(models=["cbow"], vary={"lr": [1e30, 0.02]}, **SMALL)
+    assert [summary.varied for summary in found.summary] == [{"lr": 0.02}]
+    assert "Left out cbow lr=1e+30" in caplog.text

@@ -46,6 +46,8 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
         _fail(str(error), 1)
     except MemoryError:
         _fail("out of memory. Use a smaller model, batch or file.", 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'cannot read or write'}: {error.strerror or error}.", 1)
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See --help.", 2)
 

@@ -169,9 +169,11 @@ def print_evaluation(title: str, result: Evaluation) -> None:
 
 
 def _stream_json(predictions: Iterable[Prediction]) -> None:
-    """One JSON list, written as it grows."""
+    """One JSON list, written as it grows, and closed even after an error."""
     opening = "["
-    for prediction in predictions:
-        print(opening, json.dumps(vars(prediction)), sep="\n  ", end="")
-        opening = ","
-    print("[]" if opening == "[" else "\n]")
+    try:
+        for prediction in predictions:
+            print(opening, json.dumps(vars(prediction)), sep="\n  ", end="")
+            opening = ","
+    finally:
+        print("[]" if opening == "[" else "\n]")

@@ -9,6 +9,7 @@ import typer
 from tinygrad_nlp.cli.options import Json, ModelFile
 from tinygrad_nlp.cli.output import log, print_json, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain import save_html
 from tinygrad_nlp.files import check_distinct
 from tinygrad_nlp.recipes.classification import Classifier, Explanation, explain_prediction
@@ -32,6 +33,8 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Follow one text through a trained classifier, and show how each token pushed it."""
+    if label is not None and not html:
+        raise InputError("--label is for the loss on the page: add --html FILE")
     classifier, text = Classifier.load(file), as_utf8(text)
     found = explain_prediction(classifier, text)
     if html:

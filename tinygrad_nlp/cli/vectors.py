@@ -126,6 +126,8 @@ def plot(
 ) -> None:
     """Draw words on a two-dimensional map."""
     check_plot(out, file)
+    if neighbours and not words:
+        raise InputError("--neighbours needs a WORD to find the neighbours of")
     loaded = WordVectors.load(file, encoding)
     chosen = [as_utf8(word) for word in words or []]
     chosen += [near.word for word in chosen for near in loaded.similar(word, neighbours)]

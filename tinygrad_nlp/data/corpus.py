@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tinygrad_nlp.data.lines import format_suffix, read_lines
+from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.data.loading import Source, find_sources
-from tinygrad_nlp.data.readers import find_reader, visible
+from tinygrad_nlp.data.readers import find_reader, read_rows
 from tinygrad_nlp.data.rows import ReadOptions, Row
-from tinygrad_nlp.data.sources import has_named_splits
+from tinygrad_nlp.data.sources import text_files
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.files import PathLike, user_path
+from tinygrad_nlp.printing import counted
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +40,11 @@ def load_corpus(data: PathLike | None = None, options: ReadOptions | None = None
     if data is None:
         return Corpus(BUILT_IN, {"train": _python_manual})
     name, options = os.fspath(data), options or ReadOptions()
-    path = Path(name).expanduser()
-    if name and path.is_dir() and not has_named_splits(path):
-        files = [file for file in visible(path) if format_suffix(file) in (".txt", ".md")]
-        if len(files) > 1:
-            rows = partial(_read_files, files, options)
-            return Corpus(name, {"train": partial(_texts, Source(name, rows))})
+    if name and not options.config and (files := text_files(user_path(name))):
+        listed = ", ".join(file.name for file in files[:5]) + ", ..." * (len(files) > 5)
+        log.info(f"Reading {counted(len(files), 'text file')} in {name}: {listed}")
+        rows = partial(_read_files, files, options)
+        return Corpus(name, {"train": partial(_texts, Source(name, rows))})
     sources = find_sources(name, options, _read_documents)
     if len(sources) == 1:
         sources = {"train": sources.popitem()[1]}
@@ -68,8 +68,8 @@ def _read_files(paths: list[Path], options: ReadOptions, needs_labels: bool) -> 
 
 
 def _read_documents(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
-    if reader := find_reader(path, options):
-        return reader(path, options, needs_labels)
+    if options.text_column or find_reader(path, options, may_be_prose=True):
+        return read_rows(path, options, needs_labels)
     return (Row(AS_WRITTEN, line, "") for line in read_lines(path, options.encoding, MAX_LINE))
 
 

@@ -14,9 +14,15 @@ from tinygrad_nlp.data import toy
 from tinygrad_nlp.data.dataset import Dataset, Split, hold_out, label_value
 from tinygrad_nlp.data.readers import Reader, read_rows
 from tinygrad_nlp.data.rows import ReadOptions, Row
-from tinygrad_nlp.data.sources import hub_splits, is_hub_id, local_splits, read_hub_split
+from tinygrad_nlp.data.sources import (
+    SPLIT_NAMES,
+    hub_splits,
+    is_hub_id,
+    local_splits,
+    read_hub_split,
+)
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.files import PathLike, user_path
 from tinygrad_nlp.printing import counted
 
 log = logging.getLogger(__name__)
@@ -75,12 +81,20 @@ def load_split(
     split_seed: int = 0,
 ) -> Split:
     """One split of `data`. By default that is "test", or the whole of a single file."""
-    if split not in (None, "train", "validation", "test"):
+    if split is not None and split not in SPLIT_NAMES:
         raise InputError(f"unknown split {split!r}: choose from train, validation, test")
-    if split is None and not _is_toy(data):
-        sources = find_sources(os.fspath(data or ""), options)
-        if len(sources) == 1:
-            return _labelled_rows(sources.popitem()[1])
+    split = split and SPLIT_NAMES[split]
+    sources = {} if _is_toy(data) else find_sources(os.fspath(data or ""), options)
+    if len(sources) == 1 and split is None:
+        rows = _labelled_rows(sources.popitem()[1])
+        if set(rows.labels) == {HIDDEN_LABEL}:
+            log.warning(f"{data}: every label is -1. If they are hidden, a score means nothing.")
+        return rows
+    if len(sources) == 1:
+        log.warning(
+            f"{data}: it is split again as train splits it. Those rows were held out only if this "
+            "is the file that was trained on, unchanged. Without --split, all of it is scored."
+        )
     splits = load_dataset(data, options, split_seed).splits
     if (split or "test") not in splits:
         raise InputError(f"{data}: has no labelled test split. Use --split validation.")
@@ -99,7 +113,7 @@ def find_sources(data: str, options: ReadOptions, reader: Reader = read_rows) ->
     def read(paths: list[Path], needs_labels: bool) -> Iterator[Row]:
         return itertools.chain.from_iterable(reader(path, options, needs_labels) for path in paths)
 
-    splits = local_splits(Path(data).expanduser(), options)
+    splits = local_splits(user_path(data), options)
     return {name: Source(str(paths[0]), partial(read, paths)) for name, paths in splits.items()}
 
 

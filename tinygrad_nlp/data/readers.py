@@ -23,6 +23,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES)
 SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
+_MARKED_LINE = re.compile(r'__label__|[^|]{1,100}\|\|\||{"')
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 
 
@@ -30,7 +31,7 @@ def read_rows(path: Path, options: ReadOptions, needs_labels: bool = True) -> It
     return (find_reader(path, options) or read_table)(path, options, needs_labels)
 
 
-def find_reader(path: Path, options: ReadOptions) -> Reader | None:
+def find_reader(path: Path, options: ReadOptions, may_be_prose: bool = False) -> Reader | None:
     """By the extension and, where that leaves it open, the first lines. None for plain text."""
     if path.is_dir():
         return read_class_folders
@@ -46,8 +47,15 @@ def find_reader(path: Path, options: ReadOptions) -> Reader | None:
     first = list(itertools.islice(filled, 3))
     if not first:
         raise InputError(f"{path}: the file is empty. It needs a text on each line or row.")
+    if suffix in JSON_SUFFIXES and first[0] == "{":
+        raise InputError(
+            f"{path}, line 1: the file is one JSON object. Write one object on each line, or one "
+            "array of objects."
+        )
     if suffix in JSON_SUFFIXES:
         return read_json_array if first[0].startswith("[") else read_json_lines
+    if may_be_prose and not all(map(_MARKED_LINE.match, first)):
+        return None
     for line in first:  # the marker that comes first decides, since a text may contain the other
         if _FASTTEXT_LABEL.search(line.partition("|||")[0]):
             return read_fasttext

@@ -44,11 +44,22 @@ def read_parquet(path: Path, options: ReadOptions, needs_labels: bool) -> Iterat
             table = pyarrow.parquet.ParquetFile(file)
             # The Hub stores labels as numbers, and their names in the file's metadata.
             hub = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-            features = hub.get("info", {}).get("features", {})
+            features = (hub.get("info") or {}).get("features") or {}
             classes = {k: v["names"] for k, v in features.items() if "names" in v}
-            records = (row for batch in table.iter_batches(1024) for row in batch.to_pylist())
+            names = table.schema_arrow.names
+            chosen = choose_columns(names, options, needs_labels, str(path))
+            batches = table.iter_batches(
+                1024, columns=[names[at] for at in chosen if at is not None]
+            )
+            records = (row for batch in batches for row in batch.to_pylist())
             yield from read_records(path, records, classes, options, needs_labels)
-        except (pyarrow.ArrowException, OSError, json.JSONDecodeError, UnicodeError) as error:
+        except (
+            pyarrow.ArrowException,
+            OSError,
+            json.JSONDecodeError,
+            UnicodeError,
+            OverflowError,
+        ) as error:
             raise InputError(f"{path}: not a whole Parquet file. Export it again.") from error
 
 

@@ -51,7 +51,7 @@ def _cleaned(value: Any, source: object, place: str, role: str) -> str:
     if not isinstance(value, str | int | float):
         raise InputError(
             f"{source}, {place}: the {role} is a {type(value).__name__}, not one value. "
-            f"Choose another column with --{role}-column."
+            f"Choose another column with --{role}-column, or from pandas save orient='records'."
         )
     text = str(value)
     if len(text) > MAX_RECORD:

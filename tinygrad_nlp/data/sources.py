@@ -1,5 +1,6 @@
 """Finding the splits that DATA stands for: one file, a folder, or a data set on the Hub."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,8 +13,12 @@ from tinygrad_nlp.data.records import read_records
 from tinygrad_nlp.data.rows import ReadOptions, Row
 from tinygrad_nlp.errors import InputError
 
+log = logging.getLogger(__name__)
+
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_NAMES |= dict.fromkeys(["dev", "val", "valid", "validation"], "validation")
+
+NOT_DATA = ("readme", "license", "licence")
 
 _SHARD = re.compile(r"\d+-of-\d+")
 
@@ -31,16 +36,23 @@ def is_hub_id(data: str) -> bool:
 
 def local_splits(path: Path, options: ReadOptions) -> dict[str, list[Path]]:
     """The files of each split. What has no splits of its own comes back as "train"."""
-    path = path / options.config if options.config and path.is_dir() else path
+    if options.config and not path.is_dir():
+        raise InputError(f"{path}: --config is for a Hub id, or a folder with several data sets.")
+    path = path / options.config if options.config else path
     if not path.exists():
         raise InputError(
             f"{path}: no such file or folder. Check the path, or give a Hub id as namespace/name."
         )
+    if not (path.is_dir() or path.is_file()):
+        raise InputError(f"{path}: a pipe cannot be read twice, as data is. Save it as a file.")
     if not path.is_dir():
         return {"train": [path]}
-    if found := _named_splits(path):
+    files = [entry for entry in visible(path) if _is_data_file(entry)]
+    folders = [entry for entry in visible(path) if entry.is_dir() and visible(entry)]
+    if (found := _named_splits(path)) and not _are_classes(found, folders):
+        if unused := [file.name for file in files if not any(file in f for f in found.values())]:
+            log.warning(f"{path}: these name no split, and are not read: {', '.join(unused[:5])}")
         return found
-    folders = [entry for entry in visible(path) if entry.is_dir()]
     configs = {
         folder.name: found for folder in folders if "train" in (found := _named_splits(folder))
     }
@@ -48,32 +60,72 @@ def local_splits(path: Path, options: ReadOptions) -> dict[str, list[Path]]:
         raise InputError(f"{path}: choose one of {', '.join(configs)} with --config.")
     if configs:  # such as the Hub's data/train-00000-of-00001.parquet
         return configs.popitem()[1]
-    files = [entry for entry in visible(path) if format_suffix(entry) in SUFFIXES]
-    if folders or len(files) == 1:
-        return {"train": [path] if folders else files}
+    if len(files) == 1 and len(folders) < 2:
+        return {"train": files}
+    if folders:
+        return {"train": [path]}
     raise InputError(
         f"{path}: no train file and no folder for each class here. "
         "Name one data file, or call the files train, validation and test."
     )
 
 
-def has_named_splits(folder: Path) -> bool:
-    return bool(_named_splits(folder))
+def text_files(folder: Path) -> list[Path]:
+    """All the plain texts in and below a folder, or none if the folder is laid out in splits."""
+    if not folder.is_dir():
+        return []
+    found = _named_splits(folder, strict=False)
+    # One title with the word "train" in it does not make a split.
+    if "train" in found and (len(found) > 1 or _stem(found["train"][0]) in SPLIT_NAMES):
+        return []
+    return _texts_below(folder)
 
 
-def _named_splits(folder: Path) -> dict[str, list[Path]]:
+def could_be_read(file: Path) -> bool:
+    """Whether a file in a data folder may be taken for part of the data."""
+    is_split = not SPLIT_NAMES.keys().isdisjoint(_words(file)) and _may_hold_data(file)
+    return is_split or format_suffix(file) in (*SUFFIXES, ".md")
+
+
+def _texts_below(entry: Path) -> list[Path]:
+    if entry.is_dir():
+        return [file for child in visible(entry) for file in _texts_below(child)]
+    is_text = format_suffix(entry) in (".txt", ".md") and _stem(entry) not in NOT_DATA
+    return [entry] if is_text else []
+
+
+def _is_data_file(entry: Path) -> bool:
+    return entry.is_file() and format_suffix(entry) in SUFFIXES and _stem(entry) not in NOT_DATA
+
+
+def _are_classes(found: dict[str, list[Path]], folders: list[Path]) -> bool:
+    """Folders of texts called train and plane are two classes, and no split."""
+    named = [entry for entries in found.values() for entry in entries]
+    return len(folders) > len(named) and all(
+        entry.is_dir() and not any(child.is_dir() for child in visible(entry)) for entry in named
+    )
+
+
+def _stem(entry: Path) -> str:
+    return entry.name.lower().partition(".")[0]
+
+
+def _words(entry: Path) -> list[str]:
+    return re.split(r"[-_. ]", entry.name.lower())
+
+
+def _named_splits(folder: Path, strict: bool = True) -> dict[str, list[Path]]:
     """`train.csv`, `ptb.train.txt`, shards, or a folder `train`. A plain name wins."""
     plain, longer = defaultdict(list), defaultdict(list)
     for entry in visible(folder):
-        words = re.split(r"[-_. ]", entry.name.lower())
-        splits = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
-        if entry.name.lower().partition(".")[0] in SPLIT_NAMES and _may_hold_data(entry):
-            plain[SPLIT_NAMES[words[0]]].append(entry)
+        splits = {SPLIT_NAMES[word] for word in _words(entry) if word in SPLIT_NAMES}
+        if _stem(entry) in SPLIT_NAMES and _may_hold_data(entry):
+            plain[SPLIT_NAMES[_stem(entry)]].append(entry)
         elif len(splits) == 1 and entry.is_file() and _may_hold_data(entry):
             longer[splits.pop()].append(entry)
     found = {**longer, **plain}
     for split, entries in found.items():
-        if len(entries) > 1 and not all(_SHARD.search(entry.name) for entry in entries):
+        if strict and len(entries) > 1 and not all(_SHARD.search(entry.name) for entry in entries):
             raise InputError(
                 f"{folder}: both {entries[0].name} and {entries[1].name} could be the {split} "
                 "split. Move one of them away."

@@ -19,6 +19,7 @@ from tinygrad_nlp.data.rows import (
     wanted_names,
 )
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.printing import counted
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,8 @@ def read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator
     text_at, label_at = choose_columns(header.names, options, needs_labels, where)
     quoted = header.separator != "\t" or _tsv_uses_quotes(path, options, header)
     width = len(header.names)
+    named = max(at for at, name in enumerate(header.names) if name.strip()) + 1
+    labels, long_cells, overflows = set(), {}, []
     for line, cells in _records(path, options, header, quoted):
         if not any(cell.strip() for cell in cells) or cells == header.names:
             continue  # a blank row, or the header again where two files were joined
@@ -50,6 +53,25 @@ def read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator
         cells += [""] * (width - len(cells))
         label = None if label_at is None else cells[label_at]
         yield make_row(path, f"line {line}", cells[text_at], label)
+
+        if any(cell.strip() for cell in cells[named:]):
+            overflows.append(line)
+        if label_at is not None:
+            labels.add(cells[label_at].strip())
+            if len(inner := cells[text_at].split("\n")[1:-1]) > 1:
+                end = 0 if label_at < text_at else -1
+                long_cells[line] = [row.split(header.separator)[end].strip() for row in inner]
+    if overflows:
+        log.warning(
+            f"{path}, line {overflows[0]}: ignored cells in columns with no name, in "
+            f"{counted(len(overflows), 'row')}. If they are part of the text, quote the text."
+        )
+    for line, ends in long_cells.items():
+        if sum(end in labels for end in filter(None, ends)) > len(ends) / 2:
+            log.warning(
+                f"{path}, line {line}: a quoted text runs over {len(ends) + 2} lines that look like "
+                'rows of their own. If its first quote is part of the text, write it as """.'
+            )
 
 
 def _find_header(path: Path, options: ReadOptions) -> Header:

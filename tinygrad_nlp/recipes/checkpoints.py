@@ -6,8 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tinygrad_nlp.data.sources import could_be_read
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, check_distinct, check_writable
+from tinygrad_nlp.files import PathLike, check_distinct, check_writable, real_path, user_path
 from tinygrad_nlp.recipes.model_file import read_model_file, reporting_damage, write_model_file
 from tinygrad_nlp.recipes.settings import BaseSettings, flag
 from tinygrad_nlp.serialization import flatten, unflatten
@@ -24,6 +25,16 @@ def check_output(out: PathLike | None, resume: bool, *sources: object) -> None:
     check_writable(out)
     for source in sources:
         check_distinct(out, source, "the data")
+        is_folder = isinstance(source, str | Path) and source != "" and user_path(source).is_dir()
+        if (
+            is_folder
+            and real_path(out).is_relative_to(real_path(user_path(str(source))))
+            and could_be_read(Path(out))
+        ):
+            raise InputError(
+                f"{out}: inside {source}, it would replace the data or be read as data. "
+                "Choose a name outside that folder."
+            )
 
 
 class Output:

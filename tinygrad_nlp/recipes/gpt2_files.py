@@ -8,6 +8,7 @@ from typing import Any
 from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.data.sources import is_hub_id
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.files import user_path
 from tinygrad_nlp.serialization import read_safetensors
 from tinygrad_nlp.tensor import Tensor
 
@@ -16,7 +17,7 @@ CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 def names_gpt2(source: str) -> bool:
     """A folder or a Hub id, as opposed to one of our own files."""
-    return Path(source).expanduser().is_dir() or is_hub_id(source)
+    return user_path(source).is_dir() or is_hub_id(source)
 
 
 def read_gpt2(
@@ -38,7 +39,7 @@ def read_gpt2(
 
 
 def _fetch(source: str, name: str) -> Path:
-    folder = Path(source).expanduser()
+    folder = user_path(source)
     if folder.is_dir():
         if not (folder / name).is_file():
             raise InputError(

@@ -1,14 +1,17 @@
 """Settings that check their own values. Each field is also an option of a command."""
 
+import logging
 import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, get_args
 
 from tinygrad_nlp import optim
 from tinygrad_nlp.errors import InputError
+
+log = logging.getLogger(__name__)
 
 OPTIMIZERS: dict[str, Any] = {
     name.lower(): getattr(optim, name)
@@ -53,6 +56,10 @@ class BaseSettings:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
         return cls(**{**defaults, **options})
 
+    def unused(self) -> set[str]:
+        """The settings that make no difference, given the others."""
+        return set()
+
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
@@ -62,6 +69,12 @@ class BaseSettings:
             if expected := _fault(value, kind, each.metadata):
                 raise InputError(f"{flag(each.name)} must be {expected}, got {value!r:.60}")
             object.__setattr__(self, each.name, os.fspath(value) if kind is str else kind(value))
+
+
+def warn_of_unused(given: Iterable[str], *runs: BaseSettings) -> None:
+    if unused := sorted(set(given).intersection(*(settings.unused() for settings in runs))):
+        models = ", ".join(dict.fromkeys(vars(settings)["model"] for settings in runs))
+        log.warning(f"This --model ({models}) does not use {', '.join(map(flag, unused))}.")
 
 
 def plain_type(annotation: Any) -> Any:

@@ -22,6 +22,10 @@ log = logging.getLogger(__name__)
 COPIES_IN_TRAINING = 9
 
 
+class Diverged(InputError):
+    """The loss became NaN or infinite."""
+
+
 class Task(Protocol):
     model: nn.Module
     steps_per_epoch: int
@@ -118,14 +122,12 @@ def _keep_best(task: Task, run: Run, output: Output | None) -> None:
         output.discard_checkpoint()
 
 
-def _diverged(
-    task: Task, run: Run, settings: TrainingSettings, output: Output | None
-) -> InputError:
+def _diverged(task: Task, run: Run, settings: TrainingSettings, output: Output | None) -> Diverged:
     kept = ""
     if run.best_epoch and output:
         _keep_best(task, run, output)
         kept = f" The best model so far, from epoch {run.best_epoch}, is in {output.path}."
-    return InputError(
+    return Diverged(
         f"the loss became NaN or infinite in epoch {len(run.history) + 1}.{kept} "
         f"Try a lower learning rate, such as --lr {min(settings.lr / 10, 0.01):g}."
     )

@@ -68,13 +68,18 @@ class Classifier:
         self, texts: Iterable[str], batch_size: int = SCORING_BATCH
     ) -> Iterator[Prediction]:
         """Like `predict`, but it holds only one batch of texts at a time."""
-        remaining = iter(texts)
+        remaining, unknown, tokens = iter(texts), 0, 0
         while batch := list(itertools.islice(remaining, batch_size)):
-            probabilities = self._scores(self._encode(batch)).double().softmax(1)
+            documents = self._encode(batch)
+            unknown += int(np.sum(documents.ids == Vocabulary.unk_id))
+            tokens += len(documents.ids)
+            probabilities = self._scores(documents).double().softmax(1)
             for text, row in zip(batch, probabilities.tolist()):
                 by_label = dict(zip(self.labels, row))
                 yield Prediction(text, max(by_label, key=by_label.__getitem__), by_label)
         self._cut.report_truncation()
+        if unknown:
+            log.info(f"Unknown tokens: {unknown / tokens:.1%}")
 
     def evaluate(self, split: Split) -> Evaluation:
         """A row whose label the model never saw counts as an error."""

@@ -20,6 +20,8 @@ from tinygrad_nlp.recipes.classification.training import (
     train_on_ids,
 )
 from tinygrad_nlp.recipes.progress import progress_bar
+from tinygrad_nlp.recipes.settings import warn_of_unused
+from tinygrad_nlp.recipes.training import Diverged
 
 log = logging.getLogger(__name__)
 
@@ -140,6 +142,7 @@ def compare(
     for each model by mean validation accuracy. `jobs` is joblib's `n_jobs`.
     """
     trials = _trials(models, seeds, vary or {}, options, jobs)
+    warn_of_unused([*options, *(vary or {})], *(settings for settings, _ in trials))
     dataset = as_dataset(data, read, trials[0][0])
     encodings: dict[tuple[Any, ...], Encoded] = {}
     for settings, _ in trials:
@@ -154,11 +157,11 @@ def compare(
         for run in joblib.Parallel(jobs, return_as="generator")(calls):
             runs.append(run)
             advance()
-            log.info(
-                f"{describe_trial(run)}, seed {run.seed}: validation {run.validation_accuracy:.2%}"
-            )
+            if isinstance(run, Run):
+                score = percent(run.validation_accuracy)
+                log.info(f"{describe_trial(run)}, seed {run.seed}: validation {score}")
 
-    groups = [runs[at : at + len(seeds)] for at in range(0, len(runs), len(seeds))]
+    groups = _by_trial(runs, len(seeds), models)
     chosen = [max((g for g in groups if g[0].model == m), key=_mean_validation) for m in models]
     groups = [g if g in chosen else [_without_test_scores(run) for run in g] for g in groups]
     return Comparison(
@@ -187,6 +190,8 @@ def _trials(
             raise InputError(f"{name} needs a list of one or more different values, got {values}")
     if fixed := {"model", "seed"} & options.keys() | {"model", "seed", "split_seed"} & vary.keys():
         raise InputError(f"{min(fixed)} cannot be set or varied here: use --models and --seeds")
+    if twice := options.keys() & vary.keys():
+        raise InputError(f"{min(twice)} is both set and varied: drop one of the two")
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for every core")
     combinations = [dict(zip(vary, values)) for values in itertools.product(*vary.values())]
@@ -196,8 +201,12 @@ def _trials(
     ]
 
 
-def _run(encoded: Encoded, settings: Settings, varied: dict[str, Any]) -> Run:
-    result = train_on_ids(encoded, settings)
+def _run(encoded: Encoded, settings: Settings, varied: dict[str, Any]) -> Run | Diverged:
+    try:
+        result = train_on_ids(encoded, settings)
+    except Diverged as error:
+        values = "".join(f" {name}={value}" for name, value in varied.items())
+        return Diverged(f"{settings.model}{values}, seed {settings.seed}: {error}")
     return Run(
         model=settings.model,
         seed=settings.seed,
@@ -207,6 +216,19 @@ def _run(encoded: Encoded, settings: Settings, varied: dict[str, Any]) -> Run:
         test_accuracy=result.test.accuracy if result.test else None,
         test_accuracy_by_kind=result.test.accuracy_by_kind if result.test else {},
     )
+
+
+def _by_trial(runs: list[Any], seeds: int, models: Sequence[str]) -> list[list[Run]]:
+    """The runs that differ only by seed. A value that diverged is left out, and the rest go on."""
+    groups, failures = [], []
+    for group in (runs[at : at + seeds] for at in range(0, len(runs), seeds)):
+        failures += (failed := [run for run in group if isinstance(run, Diverged)][:1])
+        groups += [] if failed else [group]
+    if {group[0].model for group in groups} != set(models):
+        raise failures[-1]
+    for failure in failures:
+        log.warning(f"Left out {failure}")
+    return groups
 
 
 def _without_test_scores(run: Run) -> Run:

@@ -64,6 +64,10 @@ class Settings(TrainingSettings):
         if self.model == "lstm" and self.ngrams > 1:
             raise InputError("--ngrams is for bags of words: the lstm reads the order itself")
 
+    def unused(self) -> set[str]:
+        by_model = {"cbow": "hidden_dim hidden_layers activation dropout", "lstm": "activation"}
+        return {*by_model.get(self.model, "").split(), "dim" if self.vectors else "vector_scale"}
+
     def encoding_key(self) -> tuple[Any, ...]:
         """Runs that agree on these turn texts into the same ids."""
         names = "tokenizer token_pattern min_freq max_tokens ngrams vectors vector_scale"

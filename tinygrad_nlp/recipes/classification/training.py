@@ -25,6 +25,7 @@ from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
 from tinygrad_nlp.recipes.classification.networks import build_model
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
+from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, fit
 from tinygrad_nlp.tensor import Tensor, wrap
 
@@ -78,6 +79,7 @@ def train(
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
     """
     settings = Settings.create(**options)
+    warn_of_unused(options, settings)
     check_output(out, resume, data, settings.vectors)
     encoded = encode(as_dataset(data, read, settings), settings)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)

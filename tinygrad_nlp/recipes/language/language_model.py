@@ -135,7 +135,7 @@ class LanguageModel:
             nats = total_loss(self.model, np.append(self._codec.start_id, ids), advance)
         loss = nats / len(ids)
         return Evaluation(
-            perplexity=math.inf if loss > 700 else math.exp(loss),  # exp would overflow
+            perplexity=math.exp(min(loss, 700)),  # more would overflow
             bits_per_character=nats / math.log(2) / characters,
             tokens=len(ids),
             characters=characters,

@@ -53,3 +53,8 @@ class Settings(TrainingSettings):
             raise InputError(f"--dim {self.dim} must be divisible by --heads {self.heads}")
         if self.model == "transformer" and not self.tied:
             raise InputError("--no-tied is for recurrent models: the transformer is always tied")
+
+    def unused(self) -> set[str]:
+        if self.model == "ngram":
+            return vars(self).keys() - {"model", "tokenizer", "min_freq", "order", "discount"}
+        return {"order", "discount"} | (set() if self.model == "transformer" else {"heads"})

@@ -24,7 +24,7 @@ from tinygrad_nlp.recipes.language.language_model import Evaluation, LanguageMod
 from tinygrad_nlp.recipes.language.networks import build_network
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
-from tinygrad_nlp.recipes.settings import check_memory
+from tinygrad_nlp.recipes.settings import check_memory, warn_of_unused
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, fit
 from tinygrad_nlp.tensor import Tensor, wrap
 from tinygrad_nlp.text import Documents, Vocabulary, get_tokenizer
@@ -74,6 +74,7 @@ def train(
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
     """
     settings = Settings.create(**options)
+    warn_of_unused(options, settings)
     check_output(out, resume, corpus)
     corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, read)
     data = _encode(corpus, settings)
@@ -85,10 +86,15 @@ def train(
         )
         model, run = LanguageModel(counted, data.codec, settings), Run()
         if output:
+            output.restore({})  # there is nothing to load, but --resume must refuse another run
             model._save(output.path, output.identity)
     else:
         task = LanguageTask(data, settings)
         model, run = task.language_model, fit(task, settings, output, progress)
+    if run.history and run.history[run.best_epoch - 1]["validation_perplexity"] > len(
+        data.vocabulary
+    ):
+        log.warning("This model does worse than guessing. Try a lower --lr, or more text.")
     return TrainingResult(
         language_model=model,
         corpus=corpus.name,

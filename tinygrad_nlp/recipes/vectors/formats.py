@@ -13,7 +13,7 @@ import numpy as np
 from tinygrad_nlp.data.lines import format_suffix, open_bytes, read_lines
 from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, replacing
+from tinygrad_nlp.files import PathLike, replacing, user_path
 from tinygrad_nlp.printing import counted
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ MAX_WIDTH = 2**20
 
 
 def read_vectors(path: PathLike, encoding: str = "utf-8") -> tuple[list[str], Array]:
-    file = Path(path).expanduser()
+    file = user_path(path)
     entries = (
         _binary_entries(file) if format_suffix(file) == ".bin" else _text_entries(file, encoding)
     )

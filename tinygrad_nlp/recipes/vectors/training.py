@@ -88,6 +88,8 @@ def train(
         model = SkipGram(len(words), settings.dim)
         losses = _fit(model, documents, settings, progress)
     seconds = time.perf_counter() - start
+    if not any(losses):
+        log.warning("Subsampling left no pair of words, so nothing was learned. Try --subsample 0.")
     vectors = WordVectors(words, model.centre.weight.array)
     if out is not None:
         vectors.save(out)

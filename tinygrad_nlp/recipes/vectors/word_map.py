@@ -1,5 +1,7 @@
 """A two-dimensional map of word vectors. It needs the extra `plot`."""
 
+import logging
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +11,8 @@ from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.printing import printable
 from tinygrad_nlp.recipes.plots import new_figure, save_figure
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
+
+log = logging.getLogger(__name__)
 
 MAX_WORDS = 2000
 
@@ -29,6 +33,16 @@ def plot_words(
     )
     shares = spreads**2 / (np.sum(spreads**2) or 1)
 
+    with warnings.catch_warnings(record=True, action="always") as complaints:
+        _draw(places, shares.tolist(), path)
+    if any("missing from" in str(complaint.message) for complaint in complaints):
+        log.warning(
+            "matplotlib's font lacks some of these letters. Set font.family in matplotlibrc."
+        )
+    return places
+
+
+def _draw(places: dict[str, list[float]], shares: list[float], path: PathLike) -> None:
     figure = new_figure(10, 8)
     axes = figure.subplots()
     axes.scatter(*zip(*places.values()), s=9)
@@ -58,4 +72,3 @@ def plot_words(
         for unused in corners[1:]:
             unused.remove()
     save_figure(figure, path)
-    return places
