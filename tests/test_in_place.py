@@ -146,3 +146,11 @@ def test_tracked_edits_match_pytorch(pytorch, program):
 def test_edits_that_do_not_fit(edit, message):
     with pytest.raises(RuntimeError, match=message):
         edit()
+
+
+def test_a_second_edit_does_not_spoil_the_rule_of_the_first():
+    x = torch.tensor([-1.0, 2.0], requires_grad=True)
+    y = torch.nn.functional.relu(x * 1, inplace=True)
+    y += 5
+    y.sum().backward()
+    assert x.grad.tolist() == [0, 1]

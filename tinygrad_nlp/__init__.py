@@ -49,6 +49,7 @@ if _TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+concat, cosine_similarity = cat, nn.functional.cosine_similarity
 float, double, int, long = float32, float64, int32, int64
 
 # `tanh(x)` is `x.tanh()`: the same function, so there is one place to read and to break in.
@@ -124,6 +125,7 @@ dot = Tensor.dot
 mm = Tensor.mm
 bmm = Tensor.bmm
 mv = Tensor.mv
+diag = Tensor.diag
 outer = Tensor.outer
 unbind = Tensor.unbind
 index_select = Tensor.index_select
@@ -196,4 +198,5 @@ __all__ = [
     "flip", "roll", "repeat_interleave", "scatter", "equal", "isclose", "allclose", "logical_and",
     "logical_or", "logical_not", "floor", "ceil", "round", "sign", "floor_divide", "remainder",
     "nonzero", "multinomial", "is_floating_point",
+    "concat", "cosine_similarity", "diag",
 ]  # fmt: skip

@@ -2,16 +2,18 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from tinygrad_nlp import dtypes
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import shape
-from tinygrad_nlp.subscripts import as_dim
+from tinygrad_nlp.subscripts import also_axis, as_dim
 from tinygrad_nlp.tensor import Operand, Tensor, apply, promote
 
 
+@also_axis
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along an existing dimension."""
     parts = _of_one_dtype("cat", tensors)
@@ -21,14 +23,19 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return apply(shape.Cat(as_dim(dim, parts[0].ndim)), *parts)
 
 
+@also_axis
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors of one shape along a new dimension."""
     parts = _of_one_dtype("stack", tensors)
     return apply(shape.Stack(as_dim(dim, parts[0].ndim + 1)), *parts)
 
 
-def where(condition: Tensor, input: Operand, other: Operand) -> Tensor:
-    """`input` where the condition holds, and `other` elsewhere."""
+def where(condition: Tensor, input: "Operand | None" = None, other: "Operand | None" = None) -> Any:
+    """`input` where the condition holds, and `other` elsewhere. Without them, those places."""
+    if input is None and other is None:
+        return condition.nonzero(as_tuple=True)
+    if input is None or other is None:
+        raise TypeError("where needs both input and other, or neither")
     chosen, rest = promote(input, other)
     return chosen.where(condition, rest)
 

@@ -29,10 +29,10 @@ def save(obj: Any, f: PathLike | BinaryIO) -> None:
 
 
 def load(
-    f: PathLike | BinaryIO, map_location: str | None = None, *, weights_only: bool | None = None
+    f: PathLike | BinaryIO, map_location: Any = None, *, weights_only: bool | None = None
 ) -> Any:
     """What `save` stored, or the tensors of any other safetensors file. It never runs code."""
-    check_device(map_location)
+    check_device(None if callable(map_location) else map_location)  # all is on the CPU already
     if isinstance(f, str | os.PathLike):
         os.stat(f)  # scripts catch FileNotFoundError, to start without a checkpoint
         tensors, metadata = read_safetensors(f)

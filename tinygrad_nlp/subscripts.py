@@ -1,9 +1,11 @@
 """Turning the dims, sizes and indices that PyTorch accepts into the ones that NumPy does."""
 
+import functools
 import itertools
+import math
 import operator
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +14,38 @@ from tinygrad_nlp.errors import ShapeError
 
 Dims: TypeAlias = int | Sequence[int] | None
 Sizes: TypeAlias = int | Sequence[int]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Size(tuple[int, ...]):
+    """A shape. It is a tuple, but `Tensor(x.shape)` can tell it from data."""
+
+    def numel(self) -> int:
+        return math.prod(self)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = tuple.__getitem__(self, index)
+        return Size(found) if type(index) is slice else found
+
+
+def also_axis(function: Function) -> Function:
+    """Take NumPy's `axis` and `keepdims` for `dim` and `keepdim`, as PyTorch does."""
+    spellings = {"axis": "dim", "keepdims": "keepdim"}
+
+    @functools.wraps(function)
+    def respelled(*args: Any, **kwargs: Any) -> Any:
+        renamed = {spellings[name]: kwargs.pop(name) for name in kwargs.keys() & spellings}
+        return function(*args, **kwargs, **renamed)
+
+    return cast(Function, respelled)
+
+
+def as_sizes_if_any(arguments: Sequence[Any]) -> tuple[int, ...] | None:
+    """The old constructors take either sizes, as in `Tensor(2, 3)`, or data."""
+    if len(arguments) == 1 and isinstance(arguments[0], Size):
+        return arguments[0]
+    are_sizes = all(isinstance(size, int | np.integer) for size in arguments)
+    return tuple(arguments or [0]) if are_sizes else None
 
 
 def as_shape(sizes: Sequence[Sizes]) -> tuple[int, ...]:
@@ -68,8 +102,8 @@ def check_ids(ids: Array, size: int, user: str, what: str = "id") -> None:
 
 def as_index(index: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
     """A NumPy index that picks what `index` picks from a PyTorch tensor of `shape`."""
-    if isinstance(index, list) and any(isinstance(part, list | tuple | slice) for part in index):
-        raise IndexError("a nested list is an ambiguous index: pass a tuple or a tensor")
+    if isinstance(index, list) and not all(isinstance(part, int | np.generic) for part in index):
+        raise IndexError("a nested list is an ambiguous index: pass a tuple or one tensor")
     parts = [_as_index_part(part) for part in (index if isinstance(index, tuple) else (index,))]
     if not any(isinstance(part, np.ndarray) for part in parts):
         # With a trailing `...`, NumPy gives a view even of a single element.

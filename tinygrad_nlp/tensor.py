@@ -1,7 +1,7 @@
 """An array that remembers how it was made.
 
 Read `apply` and `Tensor.backward` first. Nearly every other method is a line that calls an op.
-Those that only combine other methods, or that have no gradient, are inherited from methods/.
+Those that combine other methods, edit in place or have no gradient are inherited from methods/.
 """
 
 from __future__ import annotations
@@ -21,17 +21,20 @@ from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.gradients import Rows, merge_rows
 from tinygrad_nlp.graph import Memory, Node, Vertex, mode, walk
 from tinygrad_nlp.methods.composed import Composed
+from tinygrad_nlp.methods.in_place import InPlace
 from tinygrad_nlp.methods.queries import NUMBERS, Queries
 from tinygrad_nlp.ops import Op, Piece, activations, arithmetic, indexing, matrix, reductions, shape
 from tinygrad_nlp.printing import tensor_repr
-from tinygrad_nlp.random import Generator, numpy_rng
 from tinygrad_nlp.subscripts import (
     Dims,
+    Size,
     Sizes,
+    also_axis,
     as_dim,
     as_dims,
     as_index,
     as_shape,
+    as_sizes_if_any,
     check_ids,
     expanded_shape,
 )
@@ -63,7 +66,7 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
     return output
 
 
-class Tensor(Composed, Queries):
+class Tensor(Composed, InPlace, Queries):
     """A NumPy array, `array`, with a place in the graph if it needs a gradient."""
 
     array: Array
@@ -75,11 +78,15 @@ class Tensor(Composed, Queries):
 
     def __init__(self, *data_or_sizes: Any) -> None:
         """float32 from data, `Tensor([1, 2])`, or from sizes, `Tensor(2, 3)`. See also `tensor`."""
-        if all(isinstance(size, int | np.integer) for size in data_or_sizes):
-            self.array = np.zeros(data_or_sizes or 0, np.float32)
+        if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
+            self.array = np.zeros(sizes, np.float32)
         else:
             (data,) = data_or_sizes
-            self.array = np.asarray(data, np.float32).copy()
+            if isinstance(data, Tensor) and (data.requires_grad or data.dtype != np.float32):
+                raise TypeError("this is a tensor already: use it as it is, or call .float() on it")
+            is_list = isinstance(data, list | tuple)
+            items = [float(x) if isinstance(x, Tensor) else x for x in data] if is_list else data
+            self.array = np.asarray(items, np.float32).copy()
         self._memory = Memory()
 
     # The graph
@@ -191,8 +198,10 @@ class Tensor(Composed, Queries):
     def sub(self, other: Operand, *, alpha: float = 1) -> Tensor:
         return apply(arithmetic.Sub(), *promote(self, other if alpha == 1 else alpha * other))
 
-    def div(self, other: Operand) -> Tensor:
+    def div(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
         a, b = promote(self, other)
+        if rounding_mode is not None:
+            return a._divided_to_whole(b, rounding_mode)
         return apply(arithmetic.Div(), a._floating(), b._floating())
 
     def pow(self, exponent: Operand) -> Tensor:
@@ -270,23 +279,28 @@ class Tensor(Composed, Queries):
     def erf(self) -> Tensor:
         return apply(activations.Erf(), self._floating())
 
+    @also_axis
     def softmax(self, dim: int) -> Tensor:
         return apply(activations.Softmax(as_dims(dim, self.ndim)), self._floating())
 
+    @also_axis
     def log_softmax(self, dim: int) -> Tensor:
         return apply(activations.LogSoftmax(as_dims(dim, self.ndim)), self._floating())
 
     # Reductions
 
+    @also_axis
     def sum(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
         terms = self if self.is_floating_point() else self.long()
         return apply(reductions.Sum(as_dims(dim, self.ndim), keepdim), terms)
 
+    @also_axis
     def mean(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
         if not self.is_floating_point():
             raise RuntimeError(f"mean needs floating point input, got {self.dtype}: use .float()")
         return apply(reductions.Mean(as_dims(dim, self.ndim), keepdim), self)
 
+    @also_axis
     def var(
         self,
         dim: Dims = None,
@@ -300,8 +314,9 @@ class Tensor(Composed, Queries):
         lost = int(unbiased) if correction is None else correction
         return apply(reductions.Var(as_dims(dim, self.ndim), keepdim, lost), self._floating())
 
-    def norm(self, p: float = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
-        if p == 2:
+    @also_axis
+    def norm(self, p: float | str = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
+        if p in (2, "fro"):
             return apply(reductions.Norm(as_dims(dim, self.ndim), keepdim), self._floating())
         if p == math.inf:
             return self.abs().amax(dim, keepdim)
@@ -309,15 +324,19 @@ class Tensor(Composed, Queries):
             return self.abs().sum(dim, keepdim)
         raise NotImplementedError(f"norm supports p = 1, 2 and inf, not {p!r}")
 
+    @also_axis
     def logsumexp(self, dim: Dims, keepdim: bool = False) -> Tensor:
         return apply(reductions.LogSumExp(as_dims(dim, self.ndim), keepdim), self._floating())
 
+    @also_axis
     def amax(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
         return apply(reductions.Max(as_dims(dim, self.ndim), keepdim), self)
 
+    @also_axis
     def amin(self, dim: Dims = None, keepdim: bool = False) -> Tensor:
         return apply(reductions.Min(as_dims(dim, self.ndim), keepdim), self)
 
+    @also_axis
     def cumsum(self, dim: int) -> Tensor:
         terms = self if self.is_floating_point() else self.long()
         return apply(reductions.CumSum(as_dim(dim, self.ndim)), terms)
@@ -371,31 +390,6 @@ class Tensor(Composed, Queries):
     def masked_fill(self, mask: Tensor, value: Operand) -> Tensor:
         return as_operand(value, self.dtype).where(mask, self)
 
-    # In-place edits. Outside the graph they simply write; inside it, see `_edit`.
-
-    def add_(self, other: Operand, *, alpha: float = 1) -> Self:
-        return self._edit(Tensor.add, other if alpha == 1 else alpha * other, reads_self=False)
-
-    def sub_(self, other: Operand, *, alpha: float = 1) -> Self:
-        return self._edit(Tensor.sub, other if alpha == 1 else alpha * other, reads_self=False)
-
-    def mul_(self, other: Operand) -> Self:
-        return self._edit(Tensor.mul, other)
-
-    def div_(self, other: Operand) -> Self:
-        return self._edit(Tensor.div, other)
-
-    def pow_(self, exponent: Operand) -> Self:
-        return self._edit(Tensor.pow, exponent)
-
-    __iadd__, __isub__, __imul__, __itruediv__, __ipow__ = add_, sub_, mul_, div_, pow_
-
-    def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
-        return self._edit(Tensor.clamp, min, max)
-
-    def masked_fill_(self, mask: Tensor, value: Operand) -> Self:
-        return self._edit(Tensor.masked_fill, mask, value, reads_self=False)
-
     def __setitem__(self, index: Any, value: Operand) -> None:
         op = indexing.IndexPut(as_index(index, self.shape))
         values = as_operand(value, self.dtype)
@@ -403,71 +397,10 @@ class Tensor(Composed, Queries):
             while values.ndim and len(values) == 1:  # x[0] = v takes a v of shape (1, n) too
                 values = values.squeeze(0)
             self._edit(lambda x, v: apply(op, x, v), values, reads_self=False)
+            if node := self.grad_fn:  # so that a loop of x[t] = h does not keep T copies of x
+                node.saved[0], node.memories[0] = self.array, self._memory
         else:
             self._write(op.index, values.array)
-
-    def copy_(self, source: Operand) -> Self:
-        self[...] = source
-        return self
-
-    fill_ = copy_
-
-    def zero_(self) -> Self:
-        return self.fill_(0)
-
-    def uniform_(self, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> Self:
-        return self.copy_(numpy_rng(generator).uniform(a, b, self.shape))
-
-    def normal_(
-        self, mean: float = 0, std: float = 1, *, generator: Generator | None = None
-    ) -> Self:
-        return self.copy_(numpy_rng(generator).normal(mean, std, self.shape))
-
-    def _edit(self, compute: Callable[..., Tensor], *others: Any, reads_self: bool = True) -> Self:
-        """Run the ordinary op, write its result here, and point this tensor at the new node."""
-        needs_grad = self.requires_grad or any(getattr(t, "requires_grad", False) for t in others)
-        if mode.grad_enabled and needs_grad:
-            self._check_tracked_edit()
-            before = self.clone() if reads_self else self  # the rule will want the old values
-            result = compute(before, *(before if other is self else other for other in others))
-        else:
-            result = compute(self, *others)
-        if result.shape != self.shape:
-            raise ShapeError(f"cannot write shape {result.shape} in place into {self.shape}")
-        if dtypes.KIND_RANK[result.dtype.kind] > dtypes.KIND_RANK[self.dtype.kind]:
-            raise RuntimeError(f"cannot write {result.dtype} in place into {self.dtype}")
-        result = result.to(self.dtype)
-        self._write(..., result.array)
-        if node := result.grad_fn:
-            if old := self._vertex:
-                node.keeps_grad, old.keeps_grad = old.keeps_grad, False
-            node.tensor = weakref.ref(self)
-            node.saved[0] = self.array  # so that a loop of x[t] = h does not keep T copies of x
-            self._vertex = node
-        return self
-
-    def _check_tracked_edit(self) -> None:
-        if self.requires_grad and self.is_leaf:
-            raise RuntimeError(
-                "a leaf tensor that requires grad cannot be edited in-place: "
-                "update it under `with no_grad():`, or make a new tensor, as in y = x + v"
-            )
-        views = self._memory.views or ()
-        if len(views) > 1 and id(self) in views:
-            raise RuntimeError(
-                "an in-place edit of a view, or of a tensor with live views, cannot be tracked: "
-                "write x = x + v or x[i] = x[i] + v instead of +=, x[i, j] = v instead of "
-                "x[i][j] = v, or edit a .clone()"
-            )
-
-    def _write(self, index: Any, values: Array) -> None:
-        if not self.array.flags.writeable:
-            raise RuntimeError("cannot edit an expanded or read-only tensor: .clone() it first")
-        try:
-            self.array[index] = values
-        except ValueError as error:
-            raise ShapeError(f"cannot assign into shape {self.shape}: {error}") from error
-        self._memory.mark_edited()
 
     def _join_if_view(self, inputs: Sequence[Tensor]) -> None:
         """A view shares its source's Memory, so that an edit of either counts for both."""
@@ -494,7 +427,7 @@ class Tensor(Composed, Queries):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.array.shape
+        return Size(self.array.shape)
 
     @property
     def dtype(self) -> DType:
@@ -580,8 +513,14 @@ class Tensor(Composed, Queries):
     device = CPU
     is_cuda = False
 
-    def to(self, *targets: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:
-        """Cast to a dtype, or to another tensor's. The only device is "cpu"."""
+    def to(
+        self,
+        *targets: Any,
+        dtype: DType | None = None,
+        device: str | None = None,
+        non_blocking: bool = False,
+    ) -> Tensor:
+        """Cast to a dtype, or to another tensor's. With one device, nothing ever blocks."""
         for target in (*targets, device):
             if isinstance(target, str | int):
                 check_device(target)
@@ -619,6 +558,9 @@ class Tensor(Composed, Queries):
     def int(self) -> Tensor:
         return self.to(dtypes.int32)
 
+    def byte(self) -> Tensor:
+        return self.to(dtypes.uint8)
+
     def bool(self) -> Tensor:
         return self.to(dtypes.bool_)
 
@@ -643,7 +585,7 @@ class SparseGrad(Tensor):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.rows.shape
+        return Size(self.rows.shape)
 
     def indices(self) -> Tensor:
         return wrap(self.rows.ids[None])

@@ -12,6 +12,16 @@ import tinygrad_nlp
 from tinygrad_nlp.compat import legacy
 
 SNIPPETS = [
+    "result = x.sum(axis=1, keepdims=True), x.argmax(axis=0), torch.cat([x, x], axis=1)",
+    "result = torch.max(x, axis=1).values, torch.flip(x, dims=[1]), *torch.where(x > 4)",
+    "result = torch.FloatTensor(x.size()).zero_(), torch.Tensor(x.shape[1:]).zero_()",
+    "result = torch.LongTensor((2, 3)), torch.Tensor([x[:1, 0], x[1:, 0]]), x.size().numel()",
+    "w = x.requires_grad_(); (torch.FloatTensor(w * 2) * w).sum().backward(); result = w.grad",
+    "y = x.long() - 4; result = y.div(2, rounding_mode='trunc'), y.div(2, rounding_mode='floor')",
+    "result = x.diag(), x[0].diag(), x.clone().unsqueeze_(0), x[:1].clone().squeeze_()",
+    "result = (x.requires_grad_() * 2).detach_().requires_grad, x.to('cpu', non_blocking=True)",
+    "m = nn.Module(); m.b = None; m.a = nn.ReLU(); m.b = nn.Tanh()\n"
+    "result = [name for name, _ in m.named_children()] == ['a', 'b']",
     "result = torch.tensor([-7, 7]) // 2, torch.tensor([-7, 7]) % 3, 7 // x[0], 5 % x[1]",
     "y = torch.arange(4); z = y; y //= 2; y %= 2; y **= 2; result = z",
     "m = x > 2; n = m; m &= x < 5; m |= x == 1; result = n, m ^ (x > 3), torch.logical_not(x - 1)",

@@ -89,3 +89,22 @@ def test_after_backward_it_checks_what_it_can_and_says_so(caplog):
     loss.backward()
     assert list(kinds(model, loss)) == ["vanishing-gradient"]
     assert "before backward" in caplog.text
+
+
+def test_mistakes_at_the_loss_are_seen_through_loops_and_dropout():
+    model, x, y = nn.Linear(4, 2), torch.randn(16, 4), torch.randint(2, (16,))
+    looped = F.dropout(torch.stack([model(row).softmax(0) for row in x]))
+    assert list(kinds(model, F.cross_entropy(looped, y))) == ["squashed-twice"]
+    assert list(kinds(model, F.nll_loss(model(x).softmax(1), y))) == ["no-logarithm"]
+    assert list(kinds(model, model(x).sum() / 0)) == ["not-finite"]
+    assert kinds(model, F.nll_loss(model(x).log_softmax(1), y)) == {}
+    assert kinds(model, F.relu(-9 - model(x)).mean()) == {}
+
+
+def test_stuck_units_in_sequence_layers():
+    convolution, lstm, x = nn.Conv1d(8, 32, 3), nn.LSTM(20, 8), torch.randn(16, 8, 20)
+    assert kinds(lstm, lstm(x[:1])[0].mean()) == {}
+    convolution.bias.data[:31] = -100
+    lstm.weight_ih_l0.data *= 100
+    assert "97%" in kinds(convolution, convolution(x).relu().mean())["dead-relu"]
+    assert "saturated" in kinds(lstm, lstm(x)[0].mean())

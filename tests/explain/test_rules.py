@@ -64,3 +64,14 @@ def test_a_rule_that_is_wrong_at_one_value_among_many():
     (failure,) = explain.check_rules(apply(Square(), x).sum())
     assert "Square.backward is wrong" in str(failure)
     assert "element [7, 9]" in str(failure)
+
+
+@pytest.mark.parametrize(("factor", "failures"), [(1, 0), (1.5, 1)])
+def test_a_function_that_only_works_in_float32(factor, failures):
+    weight = torch.randn(3, 2)
+
+    class Product(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x @ weight)
+        backward = staticmethod(lambda ctx, grad: factor * grad @ weight.T)
+
+    assert len(explain.check_rules(Product.apply(torch.randn(4, 3).requires_grad_()))) == failures

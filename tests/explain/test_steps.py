@@ -60,3 +60,15 @@ def test_errors_name_the_layers_path():
         model(torch.tensor([1]))
     with pytest.raises(IndexError, match=r"id 7.*layer '0'"):
         model(torch.tensor([7]))
+
+
+def test_values_that_were_edited_in_place_are_recovered_or_marked(worked):
+    a, b, _ = worked
+    loss = a * b
+    loss += 10
+    loss += 100
+    shown = [(*step.inputs, step.output) for step in explain.backward_steps(loss)]
+    assert shown == [(16, 100, 116), (6, 10, 16), (3, 2, 6)]
+    total = torch.zeros(())
+    total += a
+    assert "overwritten in place" in str(explain.graph(total))

@@ -35,6 +35,7 @@ LAYERS = [
     ("nn.MultiheadAttention(3, 1)", X, P, P[::-1]),
     ("nn.Conv1d(4, 2, 2, stride=2, padding=1)", X),
     ("nn.MaxPool1d(2)", X),
+    ("nn.CosineSimilarity(-1)", X, P),
     ("nn.L1Loss()", X, P),
     ("nn.GELU('tanh')", X),
     ("nn.Softmax(1)", X),

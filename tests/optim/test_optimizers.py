@@ -201,3 +201,8 @@ def test_sparse_adam_follows_pytorch(pytorch):
         return table.weight.tolist()
 
     np.testing.assert_allclose(final(torch), final(pytorch), rtol=0, atol=1e-12)
+
+
+def test_a_group_cannot_smuggle_in_an_unsupported_setting():
+    with pytest.raises(ValueError, match="maximize"):
+        optim.Adam([{"params": [torch.ones(1, requires_grad=True)], "maximize": True}])

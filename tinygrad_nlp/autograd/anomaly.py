@@ -79,7 +79,7 @@ def _unintended_infinities(op: Op, arrays: list[Array], output: Tensor) -> Array
     infinite: Array = np.isinf(output.array)
     if output.ndim == 0 and isinstance(op, reductions.Sum | reductions.Mean):
         return infinite  # a total, such as the loss, that a mask has leaked into
-    if not output.requires_grad and mode.grad_enabled:
+    if not output.requires_grad and (mode.grad_enabled or np.isin(arrays[0], (0, 1)).all()):
         infinite = infinite & (output.array > 0)  # log(tril(ones)) is a way to write a mask
     if any(np.isinf(array).any() for array in arrays):
         unmasked = [np.where(np.isinf(array), np.ones_like(array), array) for array in arrays]

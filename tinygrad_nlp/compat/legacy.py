@@ -7,6 +7,7 @@ import numpy as np
 
 from tinygrad_nlp.compat import backends, cuda
 from tinygrad_nlp.creation import tensor, zeros
+from tinygrad_nlp.subscripts import Size, as_sizes_if_any
 from tinygrad_nlp.tensor import Tensor
 
 __all__ = [
@@ -14,7 +15,7 @@ __all__ = [
     "Size", "backends", "cuda", "dtype", "finfo", "iinfo", "inf", "nan", "pi",
 ]  # fmt: skip
 
-Size, dtype, finfo, iinfo = tuple, np.dtype, np.finfo, np.iinfo
+dtype, finfo, iinfo = np.dtype, np.finfo, np.iinfo
 inf, nan, pi = math.inf, math.nan, math.pi
 
 
@@ -24,10 +25,10 @@ class _TensorOfType(type):
     dtype: np.dtype[Any]
 
     def __call__(cls, *data_or_sizes: Any) -> Tensor:
-        if all(isinstance(size, int | np.integer) for size in data_or_sizes):
-            return zeros(data_or_sizes or 0, dtype=cls.dtype)
+        if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
+            return zeros(sizes, dtype=cls.dtype)
         (data,) = data_or_sizes
-        return tensor(data, dtype=cls.dtype)
+        return data.to(cls.dtype) if isinstance(data, Tensor) else tensor(data, dtype=cls.dtype)
 
     def __instancecheck__(cls, value: object) -> bool:
         return isinstance(value, Tensor) and value.dtype == cls.dtype

@@ -69,8 +69,8 @@ def read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator
     for line, ends in long_cells.items():
         if sum(end in labels for end in filter(None, ends)) > len(ends) / 2:
             log.warning(
-                f"{path}, line {line}: a quoted text runs over {len(ends) + 2} lines that look like "
-                'rows of their own. If its first quote is part of the text, write it as """.'
+                f"{path}, line {line}: a quoted text runs over {len(ends) + 2} lines that look "
+                'like rows of their own. If its first quote is part of the text, write it as """.'
             )
 
 

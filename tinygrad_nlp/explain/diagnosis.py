@@ -12,7 +12,16 @@ from tinygrad_nlp.explain.steps import is_intact, quiet_walk
 from tinygrad_nlp.gradients import as_dense
 from tinygrad_nlp.graph import Node, Vertex
 from tinygrad_nlp.nn import Module, Parameter
-from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, losses, matrix, shape
+from tinygrad_nlp.ops import (
+    Array,
+    activations,
+    arithmetic,
+    indexing,
+    losses,
+    matrix,
+    recurrent,
+    shape,
+)
 from tinygrad_nlp.optim import Optimizer
 from tinygrad_nlp.tensor import Tensor
 
@@ -26,13 +35,20 @@ ENOUGH = 8  # rows or units; fewer say too little
 VANISHING_RATIO = 1e-4  # of the largest layer's gradient norm
 EXPLODING_NORM = 1e3  # and at least ten times the norm of the weights
 
-MOVES = (shape.Reshape, shape.Permute, matrix.Transpose, arithmetic.Copy, indexing.Index)
+MOVES = (
+    shape.Reshape,
+    shape.Permute,
+    matrix.Transpose,
+    arithmetic.Copy,
+    indexing.Index,
+    shape.Cat,
+    shape.Stack,
+)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`kind` is one of: no-gradient, not-optimized, stale-gradient, squashed-twice, dead-relu,
-    saturated, vanishing-gradient, exploding-gradient."""
+    """docs/explain.md lists the kinds, such as "dead-relu"."""
 
     kind: str
     message: str
@@ -49,6 +65,9 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
     if not loss.requires_grad:
         cause = "the loss has no graph: look for no_grad, detach(), .item() or frozen parameters."
         return [Finding("no-gradient", cause)]
+    if not loss.isfinite().all():
+        cause = "the loss is NaN or infinite. To see why, run it under autograd.detect_anomaly()."
+        return [Finding("not-finite", cause)]
     root, seed = loss._start_of_walk(None)
     labels = Labels(root, model)
     nodes = [vertex for vertex in reversed(labels.vertices) if isinstance(vertex, Node)]
@@ -61,6 +80,7 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
         *_unreached(names, leaves),
         *_not_optimized(names, leaves.values(), optimizer),
         *_squashed_twice(nodes),
+        *_no_logarithm(root),
     ]
     if is_intact(labels.vertices):
         grads = {
@@ -127,19 +147,18 @@ def _stale(names: dict[Parameter, str], grads: dict[Tensor, Array]) -> Iterator[
 def _squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
     softmax, sigmoid = activations.Softmax, activations.Sigmoid
     wants_raw_scores = {
-        losses.CrossEntropy: ("cross-entropy", (softmax, sigmoid)),
         activations.LogSoftmax: ("cross-entropy or log_softmax", (softmax,)),
+        losses.CrossEntropy: ("cross-entropy", (softmax, sigmoid)),
         activations.LogSigmoid: ("binary cross-entropy with logits", (sigmoid,)),
     }
-    mistakes = set()
+    mistakes: dict[str, str] = {}
     for node in nodes:
-        user, squashes = wants_raw_scores.get(type(node.op), ("", ()))
-        source = node.parents[0]
-        while user and isinstance(source, Node) and isinstance(source.op, MOVES):
-            source = source.parents[0]
-        if isinstance(source, Node) and isinstance(source.op, squashes):
-            mistakes.add((type(source.op).__name__.lower(), user))
-    for squash, user in sorted(mistakes):
+        if type(node.op) in wants_raw_scores:
+            user, squashes = wants_raw_scores[type(node.op)]
+            for source in _sources(node):
+                if isinstance(source.op, squashes):
+                    mistakes.setdefault(type(source.op).__name__.lower(), user)
+    for squash, user in mistakes.items():
         yield Finding(
             "squashed-twice",
             f"{squash} comes before {user}, which expects raw scores and squashes them itself. "
@@ -147,43 +166,88 @@ def _squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
         )
 
 
+def _no_logarithm(root: Vertex) -> Iterator[Finding]:
+    """nll_loss leaves Mean(Neg(Index(x))) in the graph, and x must hold log-probabilities."""
+    chain: list[Node] = []
+    vertex: Vertex | None = root
+    while isinstance(vertex, Node) and len(chain) < 3:
+        chain.append(vertex)
+        vertex = vertex.parents[0]
+    if [type(node.op).__name__ for node in chain] == ["Mean", "Neg", "Index"] and any(
+        isinstance(source.op, activations.Softmax | matrix.Linear) for source in _sources(chain[2])
+    ):
+        yield Finding(
+            "no-logarithm",
+            "nll_loss needs log-probabilities, but gets probabilities or raw scores. "
+            "End the model with log_softmax, or give raw scores to cross_entropy.",
+        )
+
+
+def _sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
+    """The ops that computed a node's input, looking past moves and factors like dropout's."""
+    stack, seen = [node.parents[0]], set()
+    while stack:
+        source = stack.pop()
+        if isinstance(source, Node) and source not in seen:
+            seen.add(source)
+            is_scaling = isinstance(source.op, arithmetic.Mul) and None in source.parents
+            if is_scaling or isinstance(source.op, through):
+                stack += source.parents
+            else:
+                yield source
+
+
 def _stuck_units(nodes: list[Node], labels: Labels) -> Iterator[Finding]:
     # A confident output is no fault, and its loss undoes the flatness.
-    outputs = _inputs_of(losses.BinaryCrossEntropy, nodes)
+    outputs = {s for n in nodes if isinstance(n.op, losses.BinaryCrossEntropy) for s in _sources(n)}
     found: dict[str, Finding] = {}  # by layer, since a recurrent one comes up at every step
     for node in nodes:
-        out, name = node.saved[0], type(node.op).__name__
-        if not isinstance(node.op, activations.ReLU | activations.Tanh | activations.Sigmoid):
+        if node.saved[0].size < ENOUGH or node in outputs:
             continue
-        if out.size < ENOUGH or node in outputs:
+        dead, saturated = _dead_share(node), _saturated_share(node)
+        if dead < DEAD_SHARE and saturated < SATURATED_SHARE:
             continue
-        layer = f"{name} after {_nearest_weight(node, labels)}"
-        if isinstance(node.op, activations.ReLU):
-            rows = out.reshape(-1, out.shape[-1])
-            share = float(np.mean(~rows.any(0)))
-            if share == 1 or (share >= DEAD_SHARE and min(rows.shape) >= 2 * ENOUGH):
-                found[layer] = Finding(
-                    "dead-relu",
-                    f"{share:.0%} of the units of the {layer} are dead: off for every example "
-                    "here, so no gradient passes. Lower the rate, or try LeakyReLU or GELU.",
-                )
-            continue
-        centred = out if isinstance(node.op, activations.Tanh) else 2 * out - 1
-        if (share := float(np.mean(np.abs(centred) > SATURATED_BEYOND))) >= SATURATED_SHARE:
+        layer = f"{type(node.op).__name__} after {_nearest_weight(node, labels)}"
+        if dead:
+            found[layer] = Finding(
+                "dead-relu",
+                f"{dead:.0%} of the units of the {layer} are dead: off for every example here, "
+                "so no gradient passes. Lower the rate, or try LeakyReLU or GELU.",
+            )
+        else:
             found[layer] = Finding(
                 "saturated",
-                f"{share:.0%} of the outputs of the {layer} are saturated, where its slope is "
-                "near 0. Scale its inputs or the starting weights down.",
+                f"{saturated:.0%} of the activations of the {layer} are saturated, where the slope "
+                "is near 0. Scale its inputs or the starting weights down.",
             )
     yield from found.values()
 
 
-def _inputs_of(kind: type, nodes: list[Node]) -> set[Vertex | None]:
-    found: set[Vertex | None] = set()
-    for node in reversed(nodes):
-        if isinstance(node.op, kind) or (node in found and isinstance(node.op, MOVES)):
-            found.add(node.parents[0])
-    return found
+def _dead_share(node: Node) -> float:
+    if not isinstance(node.op, activations.ReLU):
+        return 0
+    sources = _sources(node, (*MOVES, arithmetic.Add))
+    if any(isinstance(source.op, arithmetic.Sub | arithmetic.Neg) for source in sources):
+        return 0  # a hinge loss, which is meant to reach zero
+    out = node.saved[0]
+    is_convolution = isinstance(getattr(node.parents[0], "op", None), matrix.Transpose)
+    units_last = out.swapaxes(-1, -2) if is_convolution and out.ndim > 1 else out
+    rows = units_last.reshape(-1, units_last.shape[-1])
+    share = float(np.mean(~rows.any(0)))
+    return share if share == 1 or min(rows.shape) >= 2 * ENOUGH else 0
+
+
+def _saturated_share(node: Node) -> float:
+    if isinstance(node.op, activations.Tanh):
+        centred = node.saved[0]
+    elif isinstance(node.op, activations.Sigmoid):
+        centred = 2 * node.saved[0] - 1
+    elif isinstance(node.op, recurrent.LSTMSequence):
+        i, f, g, o = np.split(node.op.gates, 4, axis=1)
+        centred = np.stack([2 * i - 1, 2 * f - 1, g, 2 * o - 1])
+    else:
+        return 0
+    return float(np.mean(np.abs(centred) > SATURATED_BEYOND))
 
 
 def _nearest_weight(node: Node, labels: Labels) -> str:
@@ -209,7 +273,8 @@ def _norms_by_layer(layers: dict[str, tuple[Parameter, Array]]) -> Iterator[Find
             f"the gradient is exploding at {_some(exploding)}. Scale the inputs or the starting "
             f"weights down, or use clip_grad_norm_. Norms by layer: {table}.",
         )
-    elif faint := [p for p in norms if norms[p] < VANISHING_RATIO * max(norms.values())]:
+    elif faint := [p for p in norms if 0 < norms[p] < VANISHING_RATIO * max(norms.values())]:
+        # Exactly 0 is something else, and can be right: a recurrent weight at the first step.
         yield Finding(
             "vanishing-gradient",
             f"the gradient is vanishing at {_some(faint)}. Try ReLU or tanh for sigmoid, fewer "

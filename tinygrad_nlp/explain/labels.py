@@ -1,5 +1,7 @@
 """What to call the tensors of a graph, and how to show their numbers in a line."""
 
+import copy
+
 import numpy as np
 
 from tinygrad_nlp.graph import Memory, Node, Vertex, newest_first
@@ -46,11 +48,33 @@ class Labels:
         array = node.saved[position + 1]
         if (given := _given_name(array, node.memories[position + 1])) is not None:
             return _shortened(given)
-        return "constant" if array.ndim else summary(array)
+        return (
+            "constant" if array.ndim or value_seen(node, position + 1) is None else summary(array)
+        )
 
 
-def summary(array: Array, most: int = 4, detailed: bool = False) -> str:
+def value_seen(node: Node, position: int) -> Array | None:
+    """`node.saved[position]` as the forward pass saw it, or None if an edit has lost that."""
+
+    def is_lost(at: int) -> bool:
+        return node.memories[at].edited_at > node.made_at
+
+    if not is_lost(position):
+        return node.saved[position]
+    if position:
+        parent = node.parents[position - 1]
+        return value_seen(parent, 0) if isinstance(parent, Node) and parent.saved else None
+    if not any(map(is_lost, range(1, len(node.saved)))):
+        with np.errstate(all="ignore"):
+            return np.asarray(copy.copy(node.op).forward(*node.saved[1:]))
+    is_latest = getattr(node.tensor(), "grad_fn", None) is node
+    return node.saved[0] if is_latest else None
+
+
+def summary(array: Array | None, most: int = 4, detailed: bool = False) -> str:
     """Up to `most` numbers in full, and more by their range."""
+    if array is None:
+        return "overwritten in place"
     if array.size == 0:
         return "empty"
     if array.size <= most:

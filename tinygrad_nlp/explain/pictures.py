@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tinygrad_nlp.errors import InputError, import_extra
-from tinygrad_nlp.explain.labels import Labels, summary
+from tinygrad_nlp.explain.labels import Labels, summary, value_seen
 from tinygrad_nlp.explain.steps import is_intact, listed, quiet_walk
 from tinygrad_nlp.files import PathLike, replacing
 from tinygrad_nlp.gradients import as_dense
@@ -141,13 +141,14 @@ def _choose_boxes(labels: Labels, max_nodes: int) -> tuple[dict[object, Box], li
 def _boxes_at(node: Node, labels: Labels) -> Iterator[tuple[object, Box]]:
     names = [labels.of_input(node, at) for at in range(len(node.parents))]
     title = f"{labels.of(node)} = {type(node.op).__name__}({', '.join(listed(names))})"
-    _, value = _shape_and_value(node.saved[0] if node.saved else node.tensor())
+    value = summary(value_seen(node, 0)) if node.saved else _shape_and_value(node.tensor())[1]
     yield node, Box("", "op", title, str(node.shape), value)
     for at, parent in reversed(list(enumerate(node.parents))):
         if isinstance(parent, Node):
             continue
         held = node.saved[at + 1] if node.saved else parent.tensor() if parent else None
         shape, value = _shape_and_value(held)
+        value = summary(value_seen(node, at + 1)) if node.saved else value
         if parent:
             yield parent, Box("", "leaf", names[at], shape, value)
         elif value not in ("", names[at]):  # a plain number is in the op's title already

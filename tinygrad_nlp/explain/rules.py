@@ -19,8 +19,8 @@ from tinygrad_nlp.graph import Node
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.tensor import Tensor
 
-STEP = 1e-6
-TOLERANCE = 1e-4
+# The nudge and the tolerance. An op that insists on float32 can only be checked roughly.
+FINE, ROUGH = (1e-6, 1e-4), (1e-3, 1e-2)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,11 @@ def _find_problem(node: Node, rng: np.random.Generator) -> str | None:
     twin = copy.copy(node)
     twin.op = copy.copy(node.op)  # an op may keep things from its forward pass
     inputs = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in node.saved[1:]]
-    twin.saved = [np.asarray(twin.op.forward(*inputs)), *inputs]
+    try:
+        twin.saved = [np.asarray(twin.op.forward(*inputs)), *inputs]
+    except RuntimeError:  # a Function that multiplies by a float32 tensor of its own
+        inputs = node.saved[1:]
+        twin.saved = [np.asarray(twin.op.forward(*inputs)), *inputs]
     upstream = rng.standard_normal(node.shape)
     # A stack of a thousand parts is checked as one input would be.
     directions = {
@@ -108,17 +112,18 @@ def _worst_element(node: Node, upstream: Array, position: int, direction: Array)
 
 def _compare(node: Node, upstream: Array, directions: dict[int, Array]) -> _Verdict:
     out, *inputs = node.saved
+    size, tolerance = FINE if out.dtype == np.float64 else ROUGH
 
     def slope(step: float) -> Array:
-        nudged = [
-            x + step * directions[at] if at in directions else x for at, x in enumerate(inputs)
-        ]
-        return np.asarray((copy.copy(node.op).forward(*map(np.asarray, nudged)) - out) / step)
+        nudged = list(inputs)
+        for at, direction in directions.items():
+            nudged[at] = np.asarray(inputs[at] + step * direction, inputs[at].dtype)
+        return np.asarray((copy.copy(node.op).forward(*nudged) - out) / step, np.float64)
 
-    right, left = slope(STEP), slope(-STEP)
-    rounding = np.finfo(out.dtype).eps * np.maximum(np.abs(out), 1) / STEP
+    right, left = slope(size), slope(-size)
+    rounding = np.finfo(out.dtype).eps * np.maximum(np.abs(out), 1) / size
     # Where the two sides disagree there is a kink or an edge. Those outputs get no gradient.
-    smooth = np.abs(right - left) <= TOLERANCE * np.abs(right + left) + 8 * rounding
+    smooth = np.abs(right - left) <= tolerance * np.abs(right + left) + 8 * rounding
     smooth &= np.isfinite(right + left)
     weights = np.where(smooth, upstream, 0)
     terms = np.where(smooth, upstream * (right + left) / 2, 0)
@@ -132,5 +137,5 @@ def _compare(node: Node, upstream: Array, directions: dict[int, Array]) -> _Verd
             counted = (direction != 0) & (np.isfinite(dense) | smooth.all())
             analytical += float(np.sum(dense * direction, where=counted))
     return _Verdict(
-        analytical, float(terms.sum()), TOLERANCE * norm(terms) + 8 * norm(noise) + 1e-12
+        analytical, float(terms.sum()), tolerance * norm(terms) + 8 * norm(noise) + 1e-12
     )

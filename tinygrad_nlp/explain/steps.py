@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.explain.labels import Labels, summary
+from tinygrad_nlp.explain.labels import Labels, summary, value_seen
 from tinygrad_nlp.gradients import as_dense
 from tinygrad_nlp.graph import Node, Vertex, Visit, check_saved_arrays, walk
 from tinygrad_nlp.ops import Array, Op
@@ -22,15 +22,15 @@ MAX_LISTED_NUMBERS = 12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Step:
-    """One node's turn. The numbers are NumPy arrays, just as its rule saw them."""
+    """One node's turn. The numbers are NumPy arrays, or None where an in-place edit lost them."""
 
     number: int
     op: str  # such as "Mul"
     name: str  # of the op's output
-    output: Array
+    output: Array | None
     upstream: Array  # the gradient of the loss with respect to that output
     input_names: list[str]
-    inputs: list[Array]
+    inputs: list[Array | None]
     grads: list[Array | None]  # sent to each input, and None for one that needs none
     node: Node
 
@@ -104,7 +104,7 @@ def quiet_walk(root: Vertex, seed: Array, retain_graph: bool) -> Iterator[Visit]
 def as_step(visit: Visit, number: int, labels: Labels) -> Step:
     node = visit.vertex
     assert isinstance(node, Node)
-    output, *inputs = node.saved
+    output, *inputs = (value_seen(node, at) for at in range(len(node.saved)))
     return Step(
         number=number,
         op=type(node.op).__name__,
@@ -113,7 +113,7 @@ def as_step(visit: Visit, number: int, labels: Labels) -> Step:
         upstream=np.asarray(visit.upstream),
         input_names=[labels.of_input(node, at) for at in range(len(inputs))],
         inputs=inputs,
-        grads=[None if g is None else as_dense(g, x) for g, x in zip(visit.sent, inputs)],
+        grads=[None if g is None else as_dense(g, x) for g, x in zip(visit.sent, node.saved[1:])],
         node=node,
     )
 
@@ -161,6 +161,8 @@ def _settings(op: Op) -> list[str]:
     return [printable(text) for text in texts if len(text) <= 30]
 
 
-def _numbers(array: Array) -> str:
-    is_cut = array.size > MAX_LISTED_NUMBERS
-    return f"shape {array.shape}: " * is_cut + summary(array, MAX_LISTED_NUMBERS, detailed=True)
+def _numbers(array: Array | None) -> str:
+    is_cut = array is not None and array.size > MAX_LISTED_NUMBERS
+    return f"shape {getattr(array, 'shape', ())}: " * is_cut + summary(
+        array, MAX_LISTED_NUMBERS, detailed=True
+    )

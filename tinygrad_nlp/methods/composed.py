@@ -8,7 +8,16 @@ import numpy as np
 
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.methods import T
-from tinygrad_nlp.subscripts import Dims, Sizes, as_dim, as_dims, as_shape, check_ids, split_bounds
+from tinygrad_nlp.subscripts import (
+    Dims,
+    Sizes,
+    also_axis,
+    as_dim,
+    as_dims,
+    as_shape,
+    check_ids,
+    split_bounds,
+)
 
 
 class Picked(NamedTuple):
@@ -60,12 +69,14 @@ class Composed:
 
     # Picking by size
 
+    @also_axis
     def max(self: T, dim: Any = None, keepdim: bool = False) -> Any:
         """The largest value; along `dim`, `(values, indices)`; with a tensor, `maximum`."""
         if isinstance(dim, Composed):
             return self.maximum(dim)
         return self.amax() if dim is None else _picked(self, dim, self.argmax(dim, True), keepdim)
 
+    @also_axis
     def min(self: T, dim: Any = None, keepdim: bool = False) -> Any:
         """The smallest value; along `dim`, `(values, indices)`; with a tensor, `minimum`."""
         if isinstance(dim, Composed):
@@ -75,7 +86,8 @@ class Composed:
     def sort(self: T, dim: int = -1, descending: bool = False) -> Picked:
         return _picked(self, dim, self.argsort(dim, descending))
 
-    def topk(self: T, k: int, dim: int = -1, largest: bool = True) -> Picked:
+    def topk(self: T, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Picked:
+        """The values come in order, which `sorted=False` also allows."""
         return _picked(self, dim, self.argsort(dim, largest).narrow(dim, 0, k))
 
     # Shapes
@@ -85,6 +97,7 @@ class Composed:
             raise ShapeError(f"t() needs at most 2 dimensions, got {self.shape}: use transpose")
         return self.transpose(0, -1)
 
+    @also_axis
     def squeeze(self: T, dim: Dims = None) -> T:
         dims = as_dims(dim, self.ndim)
         return self.reshape([n for at, n in enumerate(self.shape) if n != 1 or at not in dims])
@@ -137,6 +150,13 @@ class Composed:
         shape = np.broadcast_shapes(self.shape, mask.shape)
         return self.expand(shape)[mask.bool().expand(shape)]
 
+    def diag(self: T) -> T:
+        """A matrix's diagonal, or the matrix with this vector as its diagonal."""
+        if self.ndim not in (1, 2):
+            raise ShapeError(f"diag needs a vector or a matrix, got {self.shape}")
+        places = np.arange(min(self.shape))
+        return self[places, places] if self.ndim == 2 else self.expand(len(self), -1).tril().triu()
+
     def tril(self: T, diagonal: int = 0) -> T:
         """Zero above the diagonal, or above the one so many places over it."""
         return self.where(_below(self, diagonal), self.new_zeros(()))
@@ -146,8 +166,8 @@ class Composed:
 
     # Rearranging
 
-    def flip(self: T, *dims: Sizes) -> T:
-        for dim in as_shape(dims):
+    def flip(self: T, dims: Sizes, *more: int) -> T:
+        for dim in (*as_shape([dims]), *more):
             self = _along(self, dim, np.arange(self.size(dim))[::-1])
         return self
 
@@ -175,11 +195,14 @@ class Composed:
             source, dim or 0, np.arange(source.size(dim or 0)).repeat(np.asarray(repeats))
         )
 
-    def scatter(self: T, dim: int, index: T, src: Any) -> T:
+    def scatter(self: T, dim: int, index: T, src: Any = None, *, value: Any = None) -> T:
         """The reverse of gather: for dim 1, a copy with [i, index[i, j]] set to src[i, j]."""
-        return self.clone().scatter_(dim, index, src)
+        return self.clone().scatter_(dim, index, src, value=value)
 
-    def scatter_(self: T, dim: int, index: T, src: Any) -> T:
+    def scatter_(self: T, dim: int, index: T, src: Any = None, *, value: Any = None) -> T:
+        if (src is None) == (value is None):
+            raise TypeError("scatter needs either src or value")
+        src = value if src is None else src
         check_ids(index.array, self.size(dim), "scatter", "index")
         if index.ndim != self.ndim:
             raise ShapeError(f"scatter needs equal ranks, got {self.shape} and index {index.shape}")

@@ -7,7 +7,7 @@ import numpy as np
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.methods import T
 from tinygrad_nlp.random import draw_positions
-from tinygrad_nlp.subscripts import Dims, as_dims
+from tinygrad_nlp.subscripts import Dims, also_axis, as_dims
 
 NUMBERS = (np.ndarray, np.number, np.bool_, int, float)
 
@@ -101,9 +101,11 @@ class Queries:
     def logical_not(self: T) -> T:
         return self == 0
 
+    @also_axis
     def any(self: T, dim: Dims = None, keepdim: bool = False) -> T:
         return self._outside_graph(self.array.any(as_dims(dim, self.ndim), keepdims=keepdim))
 
+    @also_axis
     def all(self: T, dim: Dims = None, keepdim: bool = False) -> T:
         return self._outside_graph(self.array.all(as_dims(dim, self.ndim), keepdims=keepdim))
 
@@ -123,6 +125,13 @@ class Queries:
 
     def floor_divide(self: T, other: Any) -> T:
         return _pairwise(np.floor_divide, self, other)
+
+    def _divided_to_whole(self: T, other: T, rounding_mode: str) -> T:
+        if rounding_mode not in ("floor", "trunc"):
+            raise ValueError(f"rounding_mode must be 'floor' or 'trunc', got {rounding_mode!r}")
+        if rounding_mode == "floor":
+            return self // other
+        return abs(self) // abs(other) * self.sign() * other.sign()
 
     def remainder(self: T, other: Any) -> T:
         """Alone in this file, it passes a gradient: it is self less a multiple of other."""
@@ -152,12 +161,15 @@ class Queries:
 
     # Positions
 
+    @also_axis
     def argmax(self: T, dim: int | None = None, keepdim: bool = False) -> T:
         return self._outside_graph(np.argmax(self.array, dim, keepdims=keepdim))
 
+    @also_axis
     def argmin(self: T, dim: int | None = None, keepdim: bool = False) -> T:
         return self._outside_graph(np.argmin(self.array, dim, keepdims=keepdim))
 
+    @also_axis
     def argsort(self: T, dim: int = -1, descending: bool = False) -> T:
         if not descending:
             return self._outside_graph(self.array.argsort(dim, stable=True))

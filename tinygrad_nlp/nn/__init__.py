@@ -31,11 +31,12 @@ from tinygrad_nlp.nn.loss_layers import (
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.nn.normalization import LayerNorm
 from tinygrad_nlp.nn.recurrent import GRU, LSTM, RNN
+from tinygrad_nlp.nn.similarity import CosineSimilarity
 
 __all__ = [
     "functional", "init", "utils",
     "Module", "ModuleList", "ModuleDict", "Parameter", "ParameterList", "Sequential",
-    "Conv1d", "Flatten", "MaxPool1d",
+    "Conv1d", "CosineSimilarity", "Flatten", "MaxPool1d",
     "Dropout", "Embedding", "EmbeddingBag", "Linear", "LayerNorm", "MultiheadAttention",
     "RNN", "LSTM", "GRU", "RNNCell", "LSTMCell", "GRUCell",
     "GELU", "Identity", "LeakyReLU", "LogSoftmax", "ReLU", "Sigmoid", "Softmax", "Tanh",

@@ -23,6 +23,8 @@ class ModuleList(Module):
             self.append(module)
         return self
 
+    __iadd__ = extend
+
     def __iter__(self) -> Iterator[Module]:
         return (module for _, module in self._attributes(Module))
 

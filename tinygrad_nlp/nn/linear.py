@@ -28,11 +28,16 @@ class Linear(Module):
     """y = x W^T + b. Weights and bias start uniform within 1 / sqrt(in_features)."""
 
     def __init__(
-        self, in_features: int, out_features: int, bias: bool = True, *, dtype: DType | None = None
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: str | None = None,
+        dtype: DType | None = None,
     ) -> None:
         self.in_features = in_features
         self.out_features = out_features
-        self.weight = Parameter(empty(out_features, in_features, dtype=dtype))
+        self.weight = Parameter(empty(out_features, in_features, dtype=dtype, device=device))
         self.bias = Parameter(empty(out_features, dtype=dtype)) if bias else None
         self.reset_parameters()
 

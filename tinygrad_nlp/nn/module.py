@@ -19,6 +19,9 @@ class Parameter(Tensor):
         self._memory = data._memory
         self.requires_grad = requires_grad
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "grad": None}
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
@@ -60,6 +63,8 @@ class Module:
                 f"{name!r} is a parameter, and would stop learning as a {type(value).__name__}: "
                 f"assign an nn.Parameter, or write to {name}.data"
             )
+        if vars(self).get(name, ...) is None:  # a placeholder does not hold a place in the order
+            del vars(self)[name]
         super().__setattr__(name, value)
 
     def add_module(self, name: str, module: "Module") -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tinygrad_nlp.nn.module import Module
 from tinygrad_nlp.tensor import Tensor
 
 
@@ -15,3 +16,11 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     shape = np.broadcast_shapes(x1.shape, x2.shape)
     first, second = (normalize(x.expand(shape), 2, dim, eps) for x in (x1, x2))
     return (first * second).sum(dim)
+
+
+class CosineSimilarity(Module):
+    def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
+        self.dim, self.eps = dim, eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return cosine_similarity(x1, x2, self.dim, self.eps)

@@ -100,6 +100,8 @@ class Optimizer:
         sizes = [len(group["params"]) for group in saved["param_groups"]]
         if sizes != [len(group["params"]) for group in self.param_groups]:
             raise ValueError(f"the state_dict is for parameter groups of other sizes: {sizes}")
+        for group in saved["param_groups"]:
+            _check_settings(group)
         positions = [at for group in saved["param_groups"] for at in group["params"]]
         parameters = dict(zip(positions, self._parameters()))
         states = {parameters[at]: _fitted(s, parameters[at]) for at, s in saved["state"].items()}
@@ -136,6 +138,9 @@ def _fitted(state: State, parameter: Tensor) -> State:
 
 
 def _check_settings(group: Group) -> None:
+    for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
+        if group.get(name):
+            raise ValueError(f"{name} is not supported by tinygrad_nlp's optimizers")
     for name in ("lr", "eps", "weight_decay", "momentum", "alpha", "lr_decay", "momentum_decay"):
         if not group.get(name, 0) >= 0:
             raise ValueError(f"{name} must be at least 0, got {group[name]}")

@@ -105,7 +105,7 @@ def encode(dataset: Dataset, settings: Settings) -> Encoded:
     if len(vocabulary) == len(Vocabulary([])):
         raise InputError(
             f"{dataset.name}: no token occurs {settings.min_freq} times in the training texts. "
-            f"Check {'--min-freq, ' * (settings.min_freq > 1)}--text-column and any --token-pattern."
+            f"Check {'--min-freq, ' * (settings.min_freq > 1)}--text-column and --token-pattern."
         )
     for name, split in dataset.splits.items():
         if name not in documents:
