@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tinygrad_nlp as torch
 from tinygrad_nlp.data import load_corpus
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.recipes.vectors import WordVectors, evaluate_analogies, evaluate_similarity, train
+from tinygrad_nlp.recipes.vectors.by_hand import set_gradients
 
 NAMES = ["v.txt", "v.bin", "v.TXT.gz", "v.bin.gz"]
 TOPICS = [["cat", "dog", "cow", "hen"], ["red", "blue", "green", "pink"]]
@@ -30,6 +33,18 @@ def test_words_that_keep_company_become_neighbours(tmp_path):
         assert {near.word for near in first.vectors.similar(word, 3)} == set(others)
     assert "." not in first.vectors
     np.testing.assert_array_equal(first.vectors.table, again.vectors.table)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0.1, 1, 100]))
+def test_the_written_out_gradient_is_that_of_autograd(seed, scale):
+    rng, model = np.random.default_rng(seed), SkipGram(9, 4).double()
+    for table in model.parameters():
+        table.data = torch.tensor(scale * rng.standard_normal((9, 4)))
+    batch = rng.integers(9, size=(3, 5)), rng.integers(9, size=(3, 2)), rng.random((3, 5, 7))
+    loss = model.run_loss(*map(torch.tensor, batch))
+    set_gradients(model, *batch)
+    for table, expected in zip(model.parameters(), torch.autograd.grad(loss, model.parameters())):
+        np.testing.assert_allclose(table.grad.to_dense(), expected.to_dense(), atol=1e-12)
 
 
 @pytest.mark.parametrize(

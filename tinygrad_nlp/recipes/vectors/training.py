@@ -14,14 +14,14 @@ from tinygrad_nlp.data import Corpus, ReadOptions, load_corpus
 from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.files import PathLike
-from tinygrad_nlp.grad_mode import enable_grad
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes.checkpoints import check_output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import BaseSettings, check_memory, setting
+from tinygrad_nlp.recipes.vectors.by_hand import set_gradients
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
-from tinygrad_nlp.tensor import SparseGrad, Tensor, wrap
+from tinygrad_nlp.tensor import SparseGrad, wrap
 from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
 from tinygrad_nlp.text.windows import draw_noise, keep_probabilities, nearness, subsample
 
@@ -32,6 +32,7 @@ SHARED_NOISE = 16
 RUNS_PER_STEP = 64
 MIN_STEPS_PER_EPOCH = 200  # a small corpus gets smaller steps, to have enough of them
 MAX_MOVE = 0.5
+LOSS_EVERY = 16  # the loss is only for the report, so a sample of the steps will do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +53,7 @@ class TrainingResult:
     corpus: str
     settings: Settings
     tokens: int  # in one pass, before subsampling
-    losses: list[float]  # of a true pair with its noise words, by epoch
+    losses: list[float]  # of a true pair with its noise words, by epoch, from a sample of steps
     seconds: float  # of training, without reading
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,7 +85,7 @@ def train(
     check_memory(6 * len(words) * settings.dim, "Lower --dim, or raise --min-count.")
 
     start = time.perf_counter()
-    with seeded(settings.seed), enable_grad():
+    with seeded(settings.seed):
         model = SkipGram(len(words), settings.dim)
         losses = _fit(model, documents, settings, progress)
     seconds = time.perf_counter() - start
@@ -123,18 +124,16 @@ def _fit(model: SkipGram, documents: Documents, settings: Settings, progress: bo
     with progress_bar("Training", settings.epochs, progress) as advance:
         for epoch in range(1, settings.epochs + 1):
             total = pairs = 0.0
-            for share, runs, noise, weights in batches(
-                subsample(documents, keep), counts, settings
-            ):
+            text = subsample(documents, keep)
+            for step, (share, runs, noise, weights) in enumerate(batches(text, counts, settings)):
+                if step % LOSS_EVERY == 0 or not pairs:
+                    total += model.run_loss(wrap(runs), wrap(noise), wrap(weights)).item()
+                    pairs += weights[..., -1].sum().item() * SHARED_NOISE / settings.negatives
                 lr = settings.lr * max(1 - done / settings.epochs, 1e-4)
                 optimizer.param_groups[0]["lr"] = lr
-                loss = model.run_loss(runs, noise, weights)
-                optimizer.zero_grad()
-                loss.backward()
+                set_gradients(model, runs, noise, weights)
                 _limit_rows(model, MAX_MOVE / lr)
                 optimizer.step()
-                total += loss.item()
-                pairs += weights.array[..., -1].sum().item() * SHARED_NOISE / settings.negatives
                 done += share
                 advance(share)
             losses.append(total / max(pairs, 1))
@@ -145,7 +144,7 @@ def _fit(model: SkipGram, documents: Documents, settings: Settings, progress: bo
 
 def batches(
     documents: Documents, counts: Array, settings: Settings
-) -> Iterator[tuple[float, Tensor, Tensor, Tensor]]:
+) -> Iterator[tuple[float, Array, Array, Array]]:
     """Each batch's share of the epoch, and the arguments of `run_loss`, for shuffled runs of text.
 
     A pair that straddles two runs is missed, so the cuts fall elsewhere in each epoch.
@@ -165,7 +164,7 @@ def batches(
         rows = order[start : start + size]
         weights = within_one_document.repeat(len(rows), 0)
         weights[is_mixed[rows]] = pair_weights(owners[rows[is_mixed[rows]]], settings)
-        yield 1 / math.ceil(len(runs) / size), wrap(runs[rows]), wrap(noise[rows]), wrap(weights)
+        yield 1 / math.ceil(len(runs) / size), runs[rows], noise[rows], weights
 
 
 def pair_weights(owners: Array, settings: Settings) -> Array:
