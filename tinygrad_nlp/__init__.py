@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from tinygrad_nlp import autograd, nn, optim
+from tinygrad_nlp.allocator import keep_freed_memory as _keep_freed_memory
 from tinygrad_nlp.creation import (
     arange,
     as_tensor,
@@ -48,6 +49,8 @@ if _TYPE_CHECKING:
     from tinygrad_nlp import utils
 
 __version__ = "0.1.0"
+
+_keep_freed_memory()
 
 concat, cosine_similarity = cat, nn.functional.cosine_similarity
 float, double, int, long = float32, float64, int32, int64

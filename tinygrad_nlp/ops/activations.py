@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp.ops.base import Array, Grads, Op
+from tinygrad_nlp.ops.reuse import ReusingOp
 
 
 class ReLU(Op):
@@ -68,20 +69,20 @@ class Erf(Op):
         return (grad * np.exp(-x * x) * (2 / math.sqrt(math.pi)),)
 
 
-class GELU(Op):
+class GELU(ReusingOp):
     """y = x P(Z < x) for a standard normal Z: a smooth ReLU. dy/dx = P(Z < x) + x p(x)."""
 
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return (x * _normal_cdf(x)).astype(x.dtype, copy=False)
+        return (x * self.keep(x, _normal_cdf(x))).astype(x.dtype, copy=False)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-        return (grad * (_normal_cdf(x) + x * density),)
+        return (grad * (self.reuse(x, _normal_cdf) + x * density),)
 
 
-class TanhGELU(Op):
+class TanhGELU(ReusingOp):
     """GPT-2's approximation of GELU: y = x (1 + t) / 2, with t = tanh(c (x + k x^3))."""
 
     C = math.sqrt(2 / math.pi)
@@ -89,10 +90,10 @@ class TanhGELU(Op):
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return (self._t(x) + 1) * x * 0.5
+        return (self.keep(x, self._t(x)) + 1) * x * 0.5
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        t = self._t(x)
+        t = self.reuse(x, self._t)
         slope = (x * x * (3 * self.K) + 1) * self.C * (1 - t * t) * x + t + 1
         return (slope * grad * 0.5,)
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from tinygrad_nlp.ops.activations import shift_to_zero
 from tinygrad_nlp.ops.base import Array, Grads, Op
+from tinygrad_nlp.ops.reuse import ReusingOp
 
 
-class CrossEntropy(Op):
+class CrossEntropy(ReusingOp):
     """loss = -log softmax(logits)[target], for logits (N, C) and class ids (N,).
 
     The gradient is softmax(logits) - one_hot(target): what was predicted, less what was true.
@@ -17,13 +18,12 @@ class CrossEntropy(Op):
     def forward(self, logits: Array, target: Array) -> Array:
         shifted = shift_to_zero(logits, 1)
         right_score = shifted[np.arange(len(target)), target]
-        total = np.exp(shifted, out=shifted).sum(1)
-        return np.log(total) - right_score
+        weights = self.keep(logits, np.exp(shifted, out=shifted))
+        return np.log(weights.sum(1)) - right_score
 
     def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
         # In place, since with a large vocabulary each copy of this array is tens of megabytes.
-        error = shift_to_zero(logits, 1)
-        np.exp(error, out=error)
+        error = self.reuse(logits, lambda logits: np.exp(shift_to_zero(logits, 1)))
         error *= (grad / error.sum(1))[:, None]  # now grad * softmax(logits)
         error[np.arange(len(target)), target] -= grad
         return error, None
