@@ -9,6 +9,7 @@ from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.gradients import merge_rows
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.ops import Piece
+from tinygrad_nlp.ops.activations import Sigmoid
 from tinygrad_nlp.tensor import SparseGrad, Tensor
 
 
@@ -20,7 +21,7 @@ def set_gradients(model: SkipGram, runs: Array, noise: Array, weights: Array) ->
     is_true = np.arange(contexts.shape[1]) < runs.shape[1]
     # As in any classifier, a score's gradient is what was predicted, less what was true.
     with np.errstate(over="ignore"):
-        predicted = 1 / (1 + np.exp(-(v @ u.swapaxes(1, 2))))
+        predicted = Sigmoid().forward(v @ u.swapaxes(1, 2))
     error = (predicted - is_true.astype(v.dtype)) * weights
     _set_rows(model.centre.weight, runs, error @ u)
     _set_rows(model.context.weight, contexts, error.swapaxes(1, 2) @ v)

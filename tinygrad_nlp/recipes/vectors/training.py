@@ -14,6 +14,7 @@ from tinygrad_nlp.data import Corpus, ReadOptions, load_corpus
 from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.grad_mode import no_grad
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes.checkpoints import check_output
@@ -85,7 +86,7 @@ def train(
     check_memory(6 * len(words) * settings.dim, "Lower --dim, or raise --min-count.")
 
     start = time.perf_counter()
-    with seeded(settings.seed):
+    with seeded(settings.seed), no_grad():  # the gradient is written out, so no graph is needed
         model = SkipGram(len(words), settings.dim)
         losses = _fit(model, documents, settings, progress)
     seconds = time.perf_counter() - start
