@@ -11,13 +11,12 @@ import sys
 # The numbers of these settings in glibc's malloc.h.
 TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3
 
+USER_SETTINGS = "MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_", "GLIBC_TUNABLES"
+
 
 def keep_freed_memory() -> None:
     """Keep up to 256 MB, for arrays up to 32 MB. Settings that the user has made are left alone."""
-    is_tuned = {"MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_", "GLIBC_TUNABLES"} & {
-        *os.environ
-    }
-    if sys.platform == "linux" and not is_tuned:
+    if sys.platform == "linux" and not any(name in os.environ for name in USER_SETTINGS):
         mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
         if mallopt and mallopt(MMAP_THRESHOLD, 32 * 2**20):
             mallopt(TRIM_THRESHOLD, 256 * 2**20)
