@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from tinygrad_nlp import autograd, nn, optim
-from tinygrad_nlp.allocator import keep_freed_memory as _keep_freed_memory
-from tinygrad_nlp.creation import (
+from tinygrad_nlp.api.creation import (
     arange,
     as_tensor,
     bernoulli,
@@ -29,28 +28,29 @@ from tinygrad_nlp.creation import (
     zeros,
     zeros_like,
 )
-from tinygrad_nlp.devices import device
-from tinygrad_nlp.dtypes import bool_ as bool
-from tinygrad_nlp.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
-from tinygrad_nlp.einsum import einsum
-from tinygrad_nlp.functions import cat, is_tensor, stack, where
-from tinygrad_nlp.grad_mode import (
+from tinygrad_nlp.api.einsum import einsum
+from tinygrad_nlp.api.functions import cat, is_tensor, stack, where
+from tinygrad_nlp.api.serialization import load, save
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import (
     enable_grad,
     inference_mode,
     is_grad_enabled,
     no_grad,
     set_grad_enabled,
 )
+from tinygrad_nlp.moved import keep_old_paths as _keep_old_paths
 from tinygrad_nlp.random import Generator, manual_seed
-from tinygrad_nlp.serialization import load, save
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.devices import device
+from tinygrad_nlp.support.dtypes import bool_ as bool
+from tinygrad_nlp.support.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
 
 if _TYPE_CHECKING:
     from tinygrad_nlp import utils
 
 __version__ = "0.1.0"
 
-_keep_freed_memory()
+_keep_old_paths()
 
 concat, cosine_similarity = cat, nn.functional.cosine_similarity
 float, double, int, long = float32, float64, int32, int64

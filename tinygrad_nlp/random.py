@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_nlp.devices import check_device
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.support.devices import check_device
+from tinygrad_nlp.support.dtypes import Array
 
 __all__ = ["Generator", "manual_seed", "seeded"]
 

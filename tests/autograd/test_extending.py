@@ -175,3 +175,77 @@ def test_a_hook_keeps_a_sparse_gradient_sparse():
     layer.weight.register_hook(lambda gradient: gradient.mul_(3))
     layer(torch.tensor([1])).sum().backward()
     assert layer.weight.grad.values().tolist() == [[3, 3]]
+
+
+def test_editing_an_outside_tensor_that_a_function_saved_is_caught():
+    scale = torch.ones(2)
+
+    class Scale(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(scale)
+            return x * scale
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * ctx.saved_tensors[0]
+
+    y = Scale.apply(torch.ones(2, requires_grad=True))
+    scale.zero_()
+    with pytest.raises(RuntimeError, match=r"ScaleBackward needs its saved tensor 0.*inplace"):
+        y.sum().backward()
+
+
+@pytest.mark.parametrize("misspelt", [("input",), ("X",), "value"])
+def test_a_misspelt_name_in_reads_stands_for_every_argument(misspelt):
+    class Square(torch.autograd.Op):
+        reads = misspelt
+
+        def forward(self, x):
+            return x * x
+
+        def backward(self, grad, out, x):
+            return (2 * x * grad,)
+
+    x = torch.tensor([1.0, 2.0], requires_grad=True) * 1
+    y = torch.autograd.apply(Square(), x)
+    x += 10
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.sum().backward()
+
+
+class EditsGrad(torch.autograd.Op):
+    def forward(self, x):
+        return np.maximum(x, 0)
+
+    def backward(self, grad, out, x):
+        grad[x <= 0] = 0
+        return (grad,)
+
+
+class EditsOutput(EditsGrad):
+    def backward(self, grad, out, x):
+        out[out > 0] = 1
+        return (grad * out,)
+
+
+class EditsInput(EditsGrad):
+    def forward(self, x):
+        x[x <= 0] = 0
+        return x.copy()
+
+
+@pytest.mark.parametrize(
+    ("op", "in_gradcheck", "in_check_rules"),
+    [
+        (EditsGrad, "EditsGrad.backward edits its argument grad", "its argument grad"),
+        (EditsOutput, "EditsOutput.backward edits its argument out", "its argument out"),
+        (EditsInput, "a forward rule edits input 0", "forward edits its argument x"),
+    ],
+)
+def test_the_checks_name_a_rule_that_edits_its_arguments(op, in_gradcheck, in_check_rules):
+    x = torch.tensor([-1.0, 2.0, -3.0], requires_grad=True)
+    with pytest.raises(torch.autograd.GradcheckError, match=in_gradcheck):
+        torch.autograd.gradcheck(lambda x: torch.autograd.apply(op(), x), [x])
+    (wrong,) = torch.explain.check_rules(torch.autograd.apply(op(), x * 1).sum())
+    assert in_check_rules in wrong.problem

@@ -6,6 +6,8 @@ import pytest
 import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
 from tinygrad_nlp import explain, nn
+from tinygrad_nlp.engine.graph import walk
+from tinygrad_nlp.engine.scattered import Scattered
 from tinygrad_nlp.nn.utils.rnn import pack_padded_sequence, pack_sequence, pad_packed_sequence
 
 LAYERS = [nn.RNN, nn.LSTM, nn.GRU]
@@ -57,10 +59,9 @@ def test_dropout_falls_between_layers_and_only_in_training(kind):
 def test_backward_moves_numbers_in_proportion_to_the_length(kind):
     def numbers_sent(steps):
         root, seed = kind(3, 4)(torch.randn(steps, 2, 3))[0].sum()._start_of_walk(None)
-        sent = (
-            g for visit in torch.graph.walk(root, seed, False) for g in visit.sent if g is not None
-        )
-        return sum(getattr(grad, "values", grad).size for grad in sent)
+        sent = [g for *_, sent in walk(root, seed, False) for g in sent if g is not None]
+        pieces = [piece for grad in sent if isinstance(grad, Scattered) for piece in grad.pieces()]
+        return sum(getattr(grad, "size", 0) for grad in sent) + sum(p.values.size for p in pieces)
 
     assert numbers_sent(200) < 4.1 * numbers_sent(50)
 
@@ -97,3 +98,23 @@ def test_layer_norm_is_its_formula():
     x = torch.randn(3, 5)
     plain = (x - x.mean(-1, True)) / (x.var(-1, False, True) + 1e-5).sqrt()
     assert torch.allclose(F.layer_norm(x, [5]), plain, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", LAYERS)
+def test_each_sequence_of_an_unsorted_batch_gets_its_own_initial_state(kind):
+    layer, first = kind(3, 4, 2, bidirectional=True).double(), torch.randn(4, 3, 4).double()
+    sequences = [torch.randn(length, 3).double() for length in (2, 1, 3)]  # sorting is no swap
+
+    def last_h(inputs, h):
+        state = layer(inputs, (h, -h) if kind is nn.LSTM else h)[1]
+        return state[0] if kind is nn.LSTM else state
+
+    alone = torch.stack([last_h(x, first[:, at]) for at, x in enumerate(sequences)], 1)
+    assert torch.allclose(last_h(pack_sequence(sequences, False), first), alone, atol=1e-12)
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(2, 5), (5, 2), (3, 3)])
+def test_causal_query_i_sees_the_keys_up_to_i(queries, keys):
+    q, k = torch.zeros(queries, 4), torch.randn(keys, 4)
+    weights = F.scaled_dot_product_attention(q, k, torch.eye(keys), is_causal=True)
+    assert (weights > 0).tolist() == [[j <= i for j in range(keys)] for i in range(queries)]

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 import tinygrad_nlp
 from tinygrad_nlp import explain, ops
 from tinygrad_nlp.autograd import gradcheck, gradgradcheck
-from tinygrad_nlp.graph import Node, newest_first
+from tinygrad_nlp.engine.graph import Node, newest_first
+from tinygrad_nlp.engine.scattered import Scattered, as_dense
+from tinygrad_nlp.ops.tuned import TWINS
 from tinygrad_nlp.testing import OP_TABLE
 
 seeds = st.integers(0, 2**32 - 1)
@@ -38,13 +40,14 @@ def test_every_op_is_in_the_table():
     classes = {cls for module in modules for _, cls in inspect.getmembers(module, inspect.isclass)}
     with_rules = {c for c in classes if issubclass(c, ops.Op) and c.forward is not ops.Op.forward}
     assert len(with_rules) > 40
-    assert with_rules - {row.op for row in OP_TABLE} == set()
+    assert with_rules - {row.op for row in OP_TABLE} == set(TWINS.values())  # see test_tuned.py
 
 
 @pytest.mark.parametrize("row", [row for row in OP_TABLE if row.op], ids=lambda r: r.op.__name__)
 def test_a_row_really_runs_its_op(row):
     calls = [row.bind(tinygrad_nlp, seed) for seed in range(10)]
-    assert row.op in {type(node.op) for call, inputs in calls for node in nodes_of(call(*inputs))}
+    used = [node.op for call, inputs in calls for node in nodes_of(call(*inputs))]
+    assert row.op.__name__ in {type(op).__name__ for op in used if isinstance(op, row.op)}
 
 
 def test_samplers_cover_the_awkward_inputs():
@@ -104,7 +107,8 @@ def test_rules_read_only_what_they_declare_and_edit_nothing(row, seed):
                 for at, array in enumerate(arguments)
             ]
             with np.errstate(all="ignore"):
-                np.testing.assert_equal(node.op.backward(*blinded)[position], expected[position])
+                pair = node.op.backward(*blinded)[position], expected[position]
+            np.testing.assert_equal(*(as_dense(g) if isinstance(g, Scattered) else g for g in pair))
 
 
 @every_row
@@ -124,3 +128,19 @@ def test_values_dtypes_and_gradients_match_pytorch(pytorch, row, dtype, toleranc
 
     for ours, theirs in zip(run(tinygrad_nlp), run(pytorch), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance, strict=True)
+
+
+@every_row
+@pytest.mark.parametrize("is_transposed", [False, True])
+@given(seed=seeds)
+@settings(max_examples=settings().max_examples // 3)
+def test_a_result_that_is_contiguous_in_pytorch_is_so_here(pytorch, row, is_transposed, seed):
+    """Or `view` would copy it, and an edit of that view would be lost."""
+
+    def contiguous(library):
+        call, inputs = row.bind(library, seed)
+        if is_transposed and row.name != "Tensor.view":
+            inputs = [x.transpose(0, -1).contiguous().transpose(0, -1) for x in inputs]
+        return [y.detach().numpy().flags.c_contiguous for y in outputs_of(call(*inputs))]
+
+    assert all(ours >= theirs for ours, theirs in zip(*map(contiguous, (tinygrad_nlp, pytorch))))

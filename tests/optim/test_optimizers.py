@@ -25,9 +25,12 @@ CASES = [
 every_optimizer = pytest.mark.parametrize(("name", "settings"), CASES)
 
 
-@pytest.fixture(autouse=True)
-def _several_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
+@pytest.fixture(autouse=True, params=["small", "large"])
+def _size(request, monkeypatch):
+    """Every test runs on the textbook rules, and then on the tuned twins, in several blocks."""
+    if request.param == "large":
+        monkeypatch.setattr(blocks, "SMALL", 0)
+        monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
 
 
 def make(library, name, params, settings):
@@ -206,3 +209,81 @@ def test_sparse_adam_follows_pytorch(pytorch):
 def test_a_group_cannot_smuggle_in_an_unsupported_setting():
     with pytest.raises(ValueError, match="maximize"):
         optim.Adam([{"params": [torch.ones(1, requires_grad=True)], "maximize": True}])
+
+
+@pytest.mark.parametrize(("name", "settings"), [*CASES, ("SparseAdam", {"eps": 0.01})])
+def test_a_twin_is_its_textbook_rule(name, settings, monkeypatch):
+    def final(small):
+        monkeypatch.setattr(blocks, "SMALL", small)
+        torch.manual_seed(0)
+        table = nn.Embedding(5, 3, sparse=name == "SparseAdam").double()
+        optimizer = make(torch, name, table.parameters(), settings)
+        for step in range(20):
+            optimizer.zero_grad()
+            table(torch.tensor([0, step % 5])).sin().sum().backward()
+            optimizer.step()
+        return table.weight.tolist()
+
+    np.testing.assert_allclose(final(0), final(15), rtol=0, atol=1e-13)
+
+
+class Normalized(optim.Optimizer):
+    """It rebinds its state, counts, and needs the whole gradient at once."""
+
+    def _update(self, weight, grad, state, group):
+        state["m"] = 0.5 * state.get("m", 0) + grad / np.abs(grad).max()
+        state["calls"] = state.get("calls", 0) + 1
+        state["by_column"] = grad.sum(0)
+        weight -= state["m"]
+
+
+class Declared(Normalized):
+    def _buffers(self, group):
+        return {"m": 0}
+
+
+@pytest.mark.parametrize("kind", [Normalized, Declared])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_rule_of_your_own_keeps_what_it_puts_in_its_state(kind, sparse):
+    table = nn.Embedding.from_pretrained(torch.zeros(4, 2), freeze=False, sparse=sparse)
+    optimizer = kind(table.parameters(), {})
+    for _ in range(2):
+        optimizer.zero_grad()
+        table(torch.tensor([0, 1, 3, 3])).sum().backward()
+        optimizer.step()
+        optimizer.load_state_dict(optimizer.state_dict())
+    assert table.weight[:, 0].tolist() == [-1.25, -1.25, 0, -2.5]
+    assert optimizer.state[table.weight]["calls"] == 2
+
+
+def test_a_subclass_of_adam_is_not_passed_over_for_the_twin():
+    class Still(optim.Adam):
+        def _update(self, weight, grad, state, group):
+            super()._update(weight, grad * 0, state, group)
+
+    w = torch.ones(9, requires_grad=True)
+    descend(Still([w]), 2)
+    assert w.tolist() == [1] * 9
+
+
+def test_a_rate_that_has_fallen_to_zero_is_zero_and_any_own_state_loads():
+    optimizer, schedulers = scheduled(torch, "[LinearLR(o, 0.1, 0.0, 3)]")
+    assert rates(optimizer, schedulers, 5)[3:] == [0, 0]
+    optimizer.param_groups[0]["lr"] = -1e-18
+    optimizer.load_state_dict(optimizer.state_dict())
+    assert optimizer.param_groups[0]["lr"] == -1e-18
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda parameters: nn.utils.clip_grad_norm_(parameters, 1),
+        lambda parameters: nn.utils.clip_grad_value_(parameters, 1),
+        lambda parameters: optim.SGD([{"params": parameters}]),
+    ],
+)
+def test_a_spent_generator_gets_a_warning(use):
+    parameters = nn.Linear(1, 1).parameters()
+    use(parameters)
+    with pytest.warns(UserWarning, match="used up"):
+        use(parameters)

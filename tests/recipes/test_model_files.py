@@ -6,8 +6,8 @@ import pytest
 import safetensors.numpy
 
 import tinygrad_nlp as torch
+from tinygrad_nlp.api.serialization import read_safetensors, write_safetensors
 from tinygrad_nlp.recipes.classification import Classifier
-from tinygrad_nlp.serialization import read_safetensors, write_safetensors
 
 # Written by the first release. They are never regenerated: every release must open them.
 RELEASED = Path(__file__).parent / "released"

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import tinygrad_nlp as torch
+from tinygrad_nlp.api.serialization import write_safetensors
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import DAN
 from tinygrad_nlp.recipes.classification import Classifier, train
-from tinygrad_nlp.serialization import write_safetensors
 
 
 @pytest.fixture

@@ -93,3 +93,15 @@ def test_a_nan_loss_keeps_the_best_model_so_far(cli, tmp_path, in_epoch):
 
 def test_a_rate_that_is_far_too_high_is_reported(cli):
     assert "NaN" in cli("train", "--optimizer", "sgd", "--lr", 1e30).error
+
+
+def test_each_epoch_draws_its_own_order_and_dropout(monkeypatch):
+    losses, draws = ClassificationTask.losses, []
+
+    def watched(task):
+        draws.append(torch.rand(1).item())
+        return losses(task)
+
+    monkeypatch.setattr(ClassificationTask, "losses", watched)
+    train(**OPTIONS)
+    assert len(set(draws)) == OPTIONS["epochs"]

@@ -6,8 +6,8 @@ from tinygrad_nlp.autograd.checking import GradcheckError, gradcheck, gradgradch
 from tinygrad_nlp.autograd.differentiate import grad
 from tinygrad_nlp.autograd.function import Function
 from tinygrad_nlp.autograd.legacy import Variable
+from tinygrad_nlp.engine import apply
 from tinygrad_nlp.ops import Op
-from tinygrad_nlp.tensor import apply
 
 __all__ = [
     "grad", "Op", "apply", "Function", "function", "Variable",

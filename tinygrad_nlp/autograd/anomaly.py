@@ -5,14 +5,16 @@ import inspect
 import linecache
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tinygrad_nlp.graph import Node, mode
-from tinygrad_nlp.ops import Array, Grads, Op, Piece, reductions
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import mode, no_grad
+from tinygrad_nlp.engine.gradients import Gradient, Sent
+from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.engine.hooks import as_tensor
+from tinygrad_nlp.ops import Array, Op, reductions
 
 PACKAGE = Path(__file__).parent.parent
 
@@ -60,7 +62,7 @@ class _Detector:
                 f"{_inputs_there(arrays, faulty)}.{cause}\n{_users_line()}"
             )
 
-    def rule_ran(self, node: Node, upstream: Array, sent: Grads) -> None:
+    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
         for position, grad in enumerate(sent):
             if grad is not None and (faulty := ~np.isfinite(_numbers(grad))).any():
                 unknown = "Run the forward pass under detect_anomaly too, to see the op's line."
@@ -88,9 +90,13 @@ def _unintended_infinities(op: Op, arrays: list[Array], output: Tensor) -> Array
     return infinite
 
 
-def _numbers(grad: Any) -> Array:
-    values = grad.values if isinstance(grad, Piece) else grad
-    return values.array if isinstance(values, Tensor) else np.asarray(values)
+def _numbers(grad: Gradient) -> Array:
+    watching, mode.observer = mode.observer, None  # adding pieces up may itself run ops
+    try:
+        with no_grad():
+            return as_tensor(grad).array
+    finally:
+        mode.observer = watching
 
 
 def _describe(array: Array, faulty: Array) -> str:
@@ -101,7 +107,7 @@ def _describe(array: Array, faulty: Array) -> str:
 
 def _inputs_there(arrays: list[Array], faulty: Array) -> str:
     """For an op that works element by element, the numbers that went wrong."""
-    if any(array.shape not in (faulty.shape, ()) for array in arrays):
+    if not arrays or any(array.shape not in (faulty.shape, ()) for array in arrays):
         return ""
     values = [np.broadcast_to(array, faulty.shape)[faulty].flat[0] for array in arrays[:4]]
     return f", from {' and '.join(f'{value:g}' for value in values)}"

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tinygrad_nlp.autograd.differentiate import as_tuple, grad
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.grad_mode import enable_grad
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.autograd.differentiate import as_tuple, grad, gradients
+from tinygrad_nlp.autograd.guard import RuleEditedArguments, run_guarded, unchanged
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.grad_mode import enable_grad
+from tinygrad_nlp.support.dtypes import Array
 
 
 class GradcheckError(RuntimeError):
@@ -59,12 +60,14 @@ def gradcheck(
     time it is called: put a model in eval mode, or seed its dropout inside `func`. The inputs are
     lent float64 arrays; a float32 matrix that `func` multiplies them with must be an input too.
     """
-    for comparison in compare_gradients(func, as_tuple(inputs), eps):
-        if not comparison.agrees(atol, rtol):
-            if raise_exception:
-                raise GradcheckError(f"wrong gradient for {comparison}")
-            return False
-    return True
+    try:
+        comparisons = compare_gradients(func, as_tuple(inputs), eps)
+        faults = [f"wrong gradient for {c}" for c in comparisons if not c.agrees(atol, rtol)]
+    except RuleEditedArguments as error:
+        faults = [str(error)]
+    if faults and raise_exception:
+        raise GradcheckError(faults[0])
+    return not faults
 
 
 def gradgradcheck(
@@ -88,7 +91,7 @@ def gradient_function(
     def tracked_outputs(arguments: Sequence[Any]) -> list[Tensor]:
         return [y for y in as_tuple(func(*arguments)) if y.requires_grad]
 
-    def gradients(*arguments: Any) -> list[Tensor]:
+    def differentiate(*arguments: Any) -> list[Tensor]:
         own, upstreams = arguments[: len(inputs)], arguments[len(inputs) :]
         wanted = [x for x in own if isinstance(x, Tensor) and x.requires_grad]
         found = grad(tracked_outputs(own), wanted, upstreams, create_graph=True, allow_unused=True)
@@ -99,7 +102,7 @@ def gradient_function(
         with in_float64(inputs), enable_grad():
             drawn = [np.asarray(rng.standard_normal(y.shape)) for y in tracked_outputs(inputs)]
         grad_outputs = [wrap(array).requires_grad_() for array in drawn]
-    return gradients, [*inputs, *as_tuple(grad_outputs)]
+    return differentiate, [*inputs, *as_tuple(grad_outputs)]
 
 
 def compare_gradients(
@@ -113,7 +116,9 @@ def compare_gradients(
         return [out for out in as_tuple(func(*inputs)) if out.is_floating_point()]
 
     with in_float64(inputs), enable_grad():
-        outputs = run()
+        arrays = [x.array for x in checked.values()]
+        with unchanged(arrays, lambda at: f"a forward rule edits input {list(checked)[at]}"):
+            outputs = run()
         # An upstream gradient of ones would miss a rule that ignores it, or that permutes it.
         rng = np.random.default_rng(0)
         upstreams = [rng.standard_normal(output.shape) for output in outputs]
@@ -151,7 +156,7 @@ def _backward_gradients(
     found: Sequence[Tensor | None] = [None] * len(inputs)
     if tracked:
         roots, weights = zip(*tracked)
-        found = grad(roots, inputs, weights, retain_graph=True, allow_unused=True)
+        found = gradients(roots, inputs, weights, True, run_guarded)
     return [np.zeros(x.shape) if g is None else g.array for x, g in zip(inputs, found)]
 
 

@@ -1,15 +1,16 @@
 """`grad`: the same walk as `backward()`, but it returns the gradients and fills no `.grad`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.autograd.higher_order import record_rule
-from tinygrad_nlp.grad_mode import enable_grad
-from tinygrad_nlp.graph import Node, Vertex, newest_first, walk
+from tinygrad_nlp.engine import Tensor, apply, higher_order, wrap
+from tinygrad_nlp.engine.grad_mode import enable_grad
+from tinygrad_nlp.engine.gradients import Gradient, Sent
+from tinygrad_nlp.engine.graph import Node, Rule, Vertex, newest_first, walk
+from tinygrad_nlp.engine.hooks import as_tensor
 from tinygrad_nlp.ops import Array, Grads, Op
-from tinygrad_nlp.tensor import Tensor, apply, as_gradient, wrap
 
 
 def grad(
@@ -25,24 +26,41 @@ def grad(
 
     With `create_graph`, the gradients have a graph of their own, and can be differentiated again.
     """
-    wanted = [tensor._vertex for tensor in as_tuple(inputs)]
-    if None in wanted:
-        raise RuntimeError(f"input {wanted.index(None)} does not require grad")
-    root, seed = _single_root(as_tuple(outputs), grad_outputs)._start_of_walk(None)
     keep = create_graph if retain_graph is None else retain_graph
-    run_rule = record_rule if create_graph else Node.run_rule
-    found: dict[Vertex | None, Tensor | None] = dict.fromkeys(wanted)
-    with np.errstate(all="ignore"), enable_grad():
-        for visit in walk(root, seed, keep, _leading_to(set(wanted), root), run_rule):
-            if visit.vertex in found:
-                found[visit.vertex] = as_gradient(visit.upstream)
-    for position, vertex in enumerate(wanted):
-        if found[vertex] is None and not allow_unused:
+    rule = higher_order.record_rule if create_graph else Node.run_rule
+    found = gradients(as_tuple(outputs), as_tuple(inputs), grad_outputs, keep, rule)
+    for position, gradient in enumerate(found):
+        if gradient is None and not allow_unused:
             raise RuntimeError(
                 f"input {position} was not used to compute the outputs: "
                 "pass allow_unused=True to get None for it"
             )
-    return tuple(found[vertex] for vertex in wanted)
+    return tuple(found)
+
+
+def gradients(
+    outputs: Sequence[Tensor],
+    inputs: Sequence[Tensor],
+    grad_outputs: Tensor | Iterable[Tensor | None] | None,
+    retain_graph: bool,
+    run_rule: Rule,
+) -> list[Tensor | None]:
+    wanted = [tensor._vertex for tensor in inputs]
+    if None in wanted:
+        raise RuntimeError(f"input {wanted.index(None)} does not require grad")
+    root, seed = _single_root(outputs, grad_outputs)._start_of_walk(None)
+    found: dict[Vertex | None, Tensor | None] = dict.fromkeys(wanted)
+    between = _leading_to(set(wanted), root)
+
+    def run_if_needed(node: Node, upstream: Gradient) -> Sent:
+        sent = run_rule(node, upstream) if node in between else ()
+        return [g if p in between or p in found else None for p, g in zip(node.parents, sent)]
+
+    with np.errstate(all="ignore"), enable_grad():
+        for vertex, upstream, _ in walk(root, seed, retain_graph, run_if_needed):
+            if vertex in found:
+                found[vertex] = as_tensor(upstream)
+    return [found[vertex] for vertex in wanted]
 
 
 def as_tuple(values: Any) -> tuple[Any, ...]:
@@ -66,7 +84,7 @@ class Seed(Op):
         return (*outputs_and_seeds[count:], *[None] * count)
 
 
-def _single_root(outputs: tuple[Tensor, ...], grad_outputs: Any) -> Tensor:
+def _single_root(outputs: Sequence[Tensor], grad_outputs: Any) -> Tensor:
     given = (None,) * len(outputs) if grad_outputs is None else as_tuple(grad_outputs)
     with enable_grad():
         seeds = [_seed(y, seed) for y, seed in zip(outputs, given, strict=True)]

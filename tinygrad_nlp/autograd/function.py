@@ -6,10 +6,10 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from tinygrad_nlp.autograd.recorder import Recorder, unwrapped
-from tinygrad_nlp.grad_mode import no_grad, set_grad_enabled
+from tinygrad_nlp.engine import Tensor, apply, edits, wrap
+from tinygrad_nlp.engine.grad_mode import no_grad, set_grad_enabled
+from tinygrad_nlp.engine.recorder import Recorder, unwrapped
 from tinygrad_nlp.ops import Array, Grads, Op
-from tinygrad_nlp.tensor import Tensor, apply, wrap
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
@@ -78,13 +78,15 @@ class FunctionOp(Op):
         arguments = tuple(given.get(at, other) for at, other in enumerate(self.arguments))
         self.ctx = FunctionCtx()
         self.ctx.needs_input_grad = self.wanted
+        began_at = next(edits.clock)
         with no_grad():
             if setup_context := getattr(self.function, "setup_context", None):
                 result = self.function.forward(*arguments)
                 setup_context(self.ctx, arguments, result)
             else:
                 result = self.function.forward(self.ctx, *arguments)
-        if any(x._memory.edited_at for x in self.inputs):
+        self.ended_at = next(edits.clock)
+        if any(edits.edited_since(array, began_at) for array in inputs):
             raise RuntimeError(f"{type(self).__name__}.forward edited an input: edit a .clone()")
 
         self.returns_tuple = isinstance(result, tuple)
@@ -95,13 +97,19 @@ class FunctionOp(Op):
             if isinstance(y, Tensor) and y.is_floating_point()
             if id(y) not in self.ctx._constant_outputs
         ]
-        self.reads = (self._read_by_backward(),) * len(inputs)
+        read = self._read_by_backward()
+        self.reads = (read,) * len(inputs) if read else ()
         arrays = [self.outputs[at].array for at in self.differentiable]
         if len(arrays) == 1:
             return np.asarray(arrays[0])
         return np.concatenate([np.empty(0, np.float32), *(array.ravel() for array in arrays)])
 
     def backward(self, grad: Array, out: Array, *inputs: Array) -> Grads:
+        for at, saved in enumerate(self.ctx.saved_tensors):  # some are neither input nor output
+            if isinstance(saved, Tensor) and edits.edited_since(saved.array, self.ended_at):
+                raise edits.spoiled(
+                    f"{type(self).__name__}Backward", f"saved tensor {at}", saved.array
+                )
         is_recording = isinstance(grad, Recorder)
         with set_grad_enabled(is_recording):
             ctx = self._ctx_in_graph(out, inputs) if is_recording else self.ctx
@@ -133,12 +141,12 @@ class FunctionOp(Op):
         return [value for value in kept if isinstance(value, Tensor)]
 
     def _read_by_backward(self) -> str:
-        kept = {id(tensor._memory) for tensor in self._kept_tensors()}
+        kept = {id(edits.owner(tensor.array)) for tensor in self._kept_tensors()}
         candidates = {"out": self.outputs, "inputs": self.inputs}
         return " ".join(
             name
             for name, tensors in candidates.items()
-            if any(isinstance(x, Tensor) and id(x._memory) in kept for x in tensors)
+            if any(isinstance(x, Tensor) and id(edits.owner(x.array)) in kept for x in tensors)
         )
 
     def _ctx_in_graph(self, out: Array, inputs: Sequence[Array]) -> FunctionCtx:

@@ -1,6 +1,6 @@
 """An old spelling that course code still uses."""
 
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
 
 
 def Variable(data: Tensor, requires_grad: bool = False) -> Tensor:

@@ -11,7 +11,7 @@ from tinygrad_nlp import __version__
 from tinygrad_nlp.cli import classify, inspection, lm, run, tokens, vectors
 from tinygrad_nlp.cli.output import log_to_stderr
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.printing import printable
+from tinygrad_nlp.support.printing import printable
 
 __all__ = ["main"]
 

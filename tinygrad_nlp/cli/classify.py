@@ -24,11 +24,11 @@ from tinygrad_nlp.cli.output import log, offering_resume, print_json, print_tabl
 from tinygrad_nlp.data import load_split
 from tinygrad_nlp.data.lines import as_utf8, decode_lines
 from tinygrad_nlp.metrics import LabelScores
-from tinygrad_nlp.printing import counted, printable
 from tinygrad_nlp.recipes import classification
 from tinygrad_nlp.recipes.classification import Classifier, Evaluation, Prediction, Settings
 from tinygrad_nlp.recipes.classification.classifier import SCORING_BATCH
 from tinygrad_nlp.recipes.plots import check_plot
+from tinygrad_nlp.support.printing import counted, printable
 
 DATA_HELP = "A file, a folder of train/validation/test files, a Hub id, or toy-reviews."
 Data = Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)]

@@ -11,9 +11,9 @@ from tinygrad_nlp.cli.output import log, print_json, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain import save_html
-from tinygrad_nlp.files import check_distinct
 from tinygrad_nlp.recipes.classification import Classifier, Explanation, explain_prediction
 from tinygrad_nlp.recipes.classification.explanation import loss_for
+from tinygrad_nlp.support.files import check_distinct
 from tinygrad_nlp.testing import check_ops
 
 BAR_WIDTH = 20

@@ -19,10 +19,10 @@ from tinygrad_nlp.cli.output import offering_resume, print_json, print_table, re
 from tinygrad_nlp.data import load_corpus
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.printing import printable
 from tinygrad_nlp.recipes import language
 from tinygrad_nlp.recipes.language import LanguageModel, Sampling, Settings
 from tinygrad_nlp.recipes.plots import check_plot
+from tinygrad_nlp.support.printing import printable
 
 app = typer.Typer(help="Train, score and sample language models.")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tinygrad_nlp.printing import format_table, printable
+from tinygrad_nlp.support.printing import format_table, printable
 
 log = logging.getLogger("tinygrad_nlp")
 

@@ -8,7 +8,7 @@ from tinygrad_nlp.cli.options import Json
 from tinygrad_nlp.cli.output import log, print_json, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.printing import counted
+from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import TOKENIZERS, SubwordTokenizer, get_tokenizer
 
 

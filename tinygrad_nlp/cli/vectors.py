@@ -10,11 +10,11 @@ from tinygrad_nlp.cli.options import CorpusName, Json, given, with_read_options,
 from tinygrad_nlp.cli.output import log, print_json, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.printing import percent
 from tinygrad_nlp.recipes import vectors
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.recipes.vectors import Neighbour, WordVectors
 from tinygrad_nlp.recipes.vectors.evaluation import MAX_CANDIDATES
+from tinygrad_nlp.support.printing import percent
 
 app = typer.Typer(help="Train, query and evaluate word vectors.")
 

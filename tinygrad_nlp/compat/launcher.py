@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tinygrad_nlp.compat.aliases import ADVICE, PACKAGE, install
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.nn import Module
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.files import PathLike
 
 
 def run(script: PathLike, args: Sequence[str] = ()) -> int:

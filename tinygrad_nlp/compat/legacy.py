@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.api.creation import tensor, zeros
 from tinygrad_nlp.compat import backends, cuda
-from tinygrad_nlp.creation import tensor, zeros
-from tinygrad_nlp.subscripts import Size, as_sizes_if_any
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.support.subscripts import Size, as_sizes_if_any
 
 __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor",

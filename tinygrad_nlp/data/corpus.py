@@ -13,8 +13,8 @@ from tinygrad_nlp.data.readers import find_reader, read_rows
 from tinygrad_nlp.data.rows import ReadOptions, Row
 from tinygrad_nlp.data.sources import text_files
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, user_path
-from tinygrad_nlp.printing import counted
+from tinygrad_nlp.support.files import PathLike, user_path
+from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 

@@ -22,8 +22,8 @@ from tinygrad_nlp.data.sources import (
     read_hub_split,
 )
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, user_path
-from tinygrad_nlp.printing import counted
+from tinygrad_nlp.support.files import PathLike, user_path
+from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from tinygrad_nlp.data.rows import (
     wanted_names,
 )
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.printing import counted
+from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 

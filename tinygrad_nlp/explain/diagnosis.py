@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.labels import Labels, norm
 from tinygrad_nlp.explain.steps import is_intact, quiet_walk
-from tinygrad_nlp.gradients import as_dense
-from tinygrad_nlp.graph import Node, Vertex
 from tinygrad_nlp.nn import Module, Parameter
 from tinygrad_nlp.ops import (
     Array,
@@ -23,7 +24,6 @@ from tinygrad_nlp.ops import (
     shape,
 )
 from tinygrad_nlp.optim import Optimizer
-from tinygrad_nlp.tensor import Tensor
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
     ]
     if is_intact(labels.vertices):
         grads = {
-            leaves[visit.vertex]: as_dense(visit.upstream, seed)
+            leaves[visit.vertex]: np.asarray(as_dense(visit.upstream))
             for visit in quiet_walk(root, seed, retain_graph=True)
             if visit.vertex in leaves
         }
@@ -153,9 +153,8 @@ def _squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
     }
     mistakes: dict[str, str] = {}
     for node in nodes:
-        if type(node.op) in wants_raw_scores:
-            user, squashes = wants_raw_scores[type(node.op)]
-            for source in _sources(node):
+        for kind, (user, squashes) in wants_raw_scores.items():
+            for source in _sources(node) if isinstance(node.op, kind) else ():
                 if isinstance(source.op, squashes):
                     mistakes.setdefault(type(source.op).__name__.lower(), user)
     for squash, user in mistakes.items():
@@ -230,7 +229,9 @@ def _dead_share(node: Node) -> float:
     if any(isinstance(source.op, arithmetic.Sub | arithmetic.Neg) for source in sources):
         return 0  # a hinge loss, which is meant to reach zero
     out = node.saved[0]
-    is_convolution = isinstance(getattr(node.parents[0], "op", None), matrix.Transpose)
+    is_convolution = any(
+        isinstance(s.op, matrix.Transpose) for s in _sources(node, (arithmetic.Copy,))
+    )
     units_last = out.swapaxes(-1, -2) if is_convolution and out.ndim > 1 else out
     rows = units_last.reshape(-1, units_last.shape[-1])
     share = float(np.mean(~rows.any(0)))

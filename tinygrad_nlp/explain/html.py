@@ -6,13 +6,13 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.explain.labels import Labels
 from tinygrad_nlp.explain.pictures import GRADIENT_COLOUR, Graph, graph
 from tinygrad_nlp.explain.steps import as_step, quiet_walk, require_intact
-from tinygrad_nlp.files import PathLike, replacing
-from tinygrad_nlp.graph import Node
-from tinygrad_nlp.printing import printable
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.files import PathLike, replacing
+from tinygrad_nlp.support.printing import printable
 
 
 def save_html(

@@ -4,11 +4,13 @@ import copy
 
 import numpy as np
 
-from tinygrad_nlp.graph import Memory, Node, Vertex, newest_first
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.edits import edited_since
+from tinygrad_nlp.engine.graph import Node, Vertex, newest_first
+from tinygrad_nlp.engine.names import name_of
 from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.ops import Array
-from tinygrad_nlp.printing import printable
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.printing import printable
 
 MAX_NAME = 48
 
@@ -29,10 +31,8 @@ class Labels:
             if (tensor := vertex.tensor()) is not None and tensor.name is not None:
                 given[vertex] = tensor.name
             if isinstance(vertex, Node):
-                for owner, array, memory in zip(
-                    [vertex, *vertex.parents], vertex.saved, vertex.memories
-                ):
-                    if owner and (found := _given_name(array, memory)) is not None:
+                for owner, array in zip([vertex, *vertex.parents], vertex.saved):
+                    if owner and (found := name_of(array)) is not None:
                         given.setdefault(owner, found)
         unnamed = (vertex for vertex in reversed(self.vertices) if vertex not in given)
         self._labels = given | {vertex: f"t{at}" for at, vertex in enumerate(unnamed, start=1)}
@@ -46,7 +46,7 @@ class Labels:
         if not node.saved:
             return "constant"
         array = node.saved[position + 1]
-        if (given := _given_name(array, node.memories[position + 1])) is not None:
+        if (given := name_of(array)) is not None:
             return _shortened(given)
         return (
             "constant" if array.ndim or value_seen(node, position + 1) is None else summary(array)
@@ -57,7 +57,7 @@ def value_seen(node: Node, position: int) -> Array | None:
     """`node.saved[position]` as the forward pass saw it, or None if an edit has lost that."""
 
     def is_lost(at: int) -> bool:
-        return node.memories[at].edited_at > node.made_at
+        return edited_since(node.saved[at], node.made_at)
 
     if not is_lost(position):
         return node.saved[position]
@@ -99,10 +99,6 @@ def _nested(values: list[float] | float) -> str:
     if isinstance(values, list):
         return f"[{', '.join(map(_nested, values))}]"
     return f"{values + 0.0:.4g}" if isinstance(values, float) else str(values)  # + 0.0 drops -0
-
-
-def _given_name(array: Array, memory: Memory) -> str | None:
-    return next((label for named, label in memory.names if named is array), None)
 
 
 def _shortened(label: str) -> str:

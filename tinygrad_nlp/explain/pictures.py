@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.errors import InputError, import_extra
 from tinygrad_nlp.explain.labels import Labels, summary, value_seen
 from tinygrad_nlp.explain.steps import is_intact, listed, quiet_walk
-from tinygrad_nlp.files import PathLike, replacing
-from tinygrad_nlp.gradients import as_dense
-from tinygrad_nlp.graph import Node, Vertex
 from tinygrad_nlp.ops import Array
-from tinygrad_nlp.printing import format_table
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.files import PathLike, replacing
+from tinygrad_nlp.support.printing import format_table
 
 FORMATS = (".svg", ".png", ".pdf")
 FILLS = {"op": "#ffffff", "leaf": "#dcebfb", "constant": "#eeeeee"}
@@ -104,7 +106,7 @@ def graph(loss: Tensor, gradient: Tensor | None = None, *, max_nodes: int = 80) 
     elif has_seed:
         for visit in quiet_walk(root, seed, retain_graph=True):
             if visit.vertex in boxes:
-                boxes[visit.vertex].grad = summary(as_dense(visit.upstream, seed))
+                boxes[visit.vertex].grad = summary(np.asarray(as_dense(visit.upstream)))
     else:
         notices.append("No gradients: the result is not one number, and no gradient was given.")
     return Graph(boxes, notices)

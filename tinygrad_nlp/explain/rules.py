@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_nlp.autograd.checking import Comparison
+from tinygrad_nlp.autograd.guard import RuleEditedArguments, forward_guarded, run_guarded
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.explain.labels import Labels, norm
 from tinygrad_nlp.explain.steps import require_intact
-from tinygrad_nlp.gradients import as_dense
-from tinygrad_nlp.graph import Node
 from tinygrad_nlp.ops import Array
-from tinygrad_nlp.tensor import Tensor
 
 # The nudge and the tolerance. An op that insists on float32 can only be checked roughly.
 FINE, ROUGH = (1e-6, 1e-4), (1e-3, 1e-2)
@@ -86,7 +87,7 @@ def _find_problem(node: Node, rng: np.random.Generator) -> str | None:
     try:
         if _compare(twin, upstream, directions).excess <= 1:
             return None
-    except (ShapeError, TypeError) as error:
+    except (RuleEditedArguments, ShapeError, TypeError) as error:
         return str(error)
 
     position = max(directions, key=lambda at: _compare(twin, upstream, {at: directions[at]}).excess)
@@ -118,7 +119,7 @@ def _compare(node: Node, upstream: Array, directions: dict[int, Array]) -> _Verd
         nudged = list(inputs)
         for at, direction in directions.items():
             nudged[at] = np.asarray(inputs[at] + step * direction, inputs[at].dtype)
-        return np.asarray((copy.copy(node.op).forward(*nudged) - out) / step, np.float64)
+        return np.asarray((forward_guarded(copy.copy(node.op), nudged) - out) / step, np.float64)
 
     right, left = slope(size), slope(-size)
     rounding = np.finfo(out.dtype).eps * np.maximum(np.abs(out), 1) / size
@@ -129,10 +130,10 @@ def _compare(node: Node, upstream: Array, directions: dict[int, Array]) -> _Verd
     terms = np.where(smooth, upstream * (right + left) / 2, 0)
     noise = np.where(smooth, upstream * (np.abs(right - left) + rounding), 0)
 
-    sent, analytical = node.run_rule(weights.astype(out.dtype)), 0.0
+    sent, analytical = run_guarded(node, weights.astype(out.dtype)), 0.0
     for at, direction in directions.items():
         if (grad := sent[at]) is not None:
-            dense = as_dense(grad, inputs[at])
+            dense = as_dense(grad)
             # At an edge, a sound rule may give 0 * inf.
             counted = (direction != 0) & (np.isfinite(dense) | smooth.all())
             analytical += float(np.sum(dense * direction, where=counted))

@@ -5,16 +5,17 @@ import itertools
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tinygrad_nlp.engine import Tensor, edits
+from tinygrad_nlp.engine.gradients import Gradient, Sent
+from tinygrad_nlp.engine.graph import Node, Vertex, walk
+from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.labels import Labels, summary, value_seen
-from tinygrad_nlp.gradients import as_dense
-from tinygrad_nlp.graph import Node, Vertex, Visit, check_saved_arrays, walk
 from tinygrad_nlp.ops import Array, Op
-from tinygrad_nlp.printing import printable
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.printing import printable
 
 MAX_LISTED_INPUTS = 8
 MAX_LISTED_NUMBERS = 12
@@ -85,9 +86,16 @@ def backward_steps(
     root, seed = loss._start_of_walk(gradient)
     labels, numbers = Labels(root), itertools.count(1)
     for visit in quiet_walk(root, seed, retain_graph):
-        visit.keep_grad()
+        if visit.vertex.keeps_grad and (tensor := visit.vertex.tensor()) is not None:
+            tensor._add_to_grad(visit.upstream)
         if isinstance(visit.vertex, Node):
             yield as_step(visit, next(numbers), labels)
+
+
+class Visit(NamedTuple):
+    vertex: Vertex
+    upstream: Gradient
+    sent: Sent
 
 
 def quiet_walk(root: Vertex, seed: Array, retain_graph: bool) -> Iterator[Visit]:
@@ -98,22 +106,23 @@ def quiet_walk(root: Vertex, seed: Array, retain_graph: bool) -> Iterator[Visit]
             visit = next(visits, None)
         if visit is None:
             return
-        yield visit
+        yield Visit(*visit)
 
 
 def as_step(visit: Visit, number: int, labels: Labels) -> Step:
     node = visit.vertex
     assert isinstance(node, Node)
-    output, *inputs = (value_seen(node, at) for at in range(len(node.saved)))
+    positions = range(len(node.parents) + 1)
+    output, *inputs = (value_seen(node, at) if node.saved else None for at in positions)
     return Step(
         number=number,
         op=type(node.op).__name__,
         name=labels.of(node),
         output=output,
-        upstream=np.asarray(visit.upstream),
+        upstream=np.asarray(as_dense(visit.upstream)),
         input_names=[labels.of_input(node, at) for at in range(len(inputs))],
         inputs=inputs,
-        grads=[None if g is None else as_dense(g, x) for g, x in zip(visit.sent, node.saved[1:])],
+        grads=[None if g is None else np.asarray(as_dense(g)) for g in visit.sent],
         node=node,
     )
 
@@ -121,12 +130,9 @@ def as_step(visit: Visit, number: int, labels: Labels) -> Step:
 def is_intact(vertices: list[Vertex]) -> bool:
     """Whether the rules can still run: no backward pass has freed, and no edit has spoiled them."""
     try:
-        for vertex in vertices:
-            if isinstance(vertex, Node):
-                check_saved_arrays(vertex)
+        return all(edits.checked(node) is node.saved for node in vertices if isinstance(node, Node))
     except RuntimeError:
         return False
-    return True
 
 
 def require_intact(vertices: list[Vertex], user: str) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.subscripts import check_ids
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.subscripts import check_ids
 
 
 @dataclass(frozen=True)

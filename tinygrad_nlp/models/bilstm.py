@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from tinygrad_nlp import nn
+from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
-from tinygrad_nlp.tensor import Tensor, wrap
 
 
 class BiLSTM(nn.Module):

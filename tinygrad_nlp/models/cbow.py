@@ -5,7 +5,7 @@ return scores (batch, classes). Padding is left out of the pool, and an empty te
 """
 
 from tinygrad_nlp import nn
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "gelu": nn.GELU}
 

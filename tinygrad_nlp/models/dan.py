@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.models.cbow import DeepCBOW
 from tinygrad_nlp.models.word_dropout import drop_words
-from tinygrad_nlp.tensor import Tensor
 
 
 class DAN(DeepCBOW):

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.support.dtypes import Array
 
 UNSEEN = -1
 

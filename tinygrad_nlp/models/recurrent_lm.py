@@ -3,7 +3,7 @@
 from typing import Any
 
 from tinygrad_nlp import nn
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
 
 CELLS: dict[str, Any] = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 

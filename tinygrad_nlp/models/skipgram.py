@@ -5,10 +5,10 @@ The score of a pair is u . v. The centre vectors are the result.
 """
 
 from tinygrad_nlp import nn
-from tinygrad_nlp.creation import ones
-from tinygrad_nlp.functions import cat
+from tinygrad_nlp.api.creation import ones
+from tinygrad_nlp.api.functions import cat
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.functional import cross_entropy, linear, logsigmoid
-from tinygrad_nlp.tensor import Tensor
 
 
 class SkipGram(nn.Module):

@@ -4,11 +4,11 @@ import math
 from typing import TypeAlias
 
 from tinygrad_nlp import nn
-from tinygrad_nlp.creation import arange
+from tinygrad_nlp.api.creation import arange
+from tinygrad_nlp.api.functions import cat
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.functions import cat
 from tinygrad_nlp.nn.functional import gelu, linear, scaled_dot_product_attention
-from tinygrad_nlp.tensor import Tensor
 
 # The keys and values of the tokens so far. With them, a new token costs one position's work.
 Past: TypeAlias = tuple[Tensor, Tensor]

@@ -1,7 +1,7 @@
 """Word dropout: training on texts with words missing, so that no single word carries a decision."""
 
-from tinygrad_nlp.creation import rand
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.api.creation import rand
+from tinygrad_nlp.engine import Tensor
 
 
 def drop_words(ids: Tensor, p: float, replacement: int = 0) -> Tensor:

@@ -2,13 +2,15 @@
 
 import warnings
 
+from tinygrad_nlp.engine import Tensor, apply
+from tinygrad_nlp.engine.operands import floating
+from tinygrad_nlp.engine.writes import edit
 from tinygrad_nlp.nn.module import Module
-from tinygrad_nlp.ops import activations
-from tinygrad_nlp.tensor import Tensor, apply
+from tinygrad_nlp.ops import activations, tuned
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    return input._edit(Tensor.relu) if inplace else input.relu()
+    return edit(input, Tensor.relu) if inplace else input.relu()
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
@@ -19,12 +21,12 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', got {approximate!r}")
-    op = activations.TanhGELU() if approximate == "tanh" else activations.GELU()
-    return apply(op, input._floating())
+    op = activations.TanhGELU if approximate == "tanh" else activations.GELU
+    return apply(tuned.twin_if_large(op, input.array), floating(input))
 
 
 def logsigmoid(input: Tensor) -> Tensor:
-    return apply(activations.LogSigmoid(), input._floating())
+    return apply(activations.LogSigmoid(), floating(input))
 
 
 def silu(input: Tensor) -> Tensor:

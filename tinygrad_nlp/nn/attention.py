@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from tinygrad_nlp.creation import empty, zeros
-from tinygrad_nlp.dtypes import DType, bool_
+from tinygrad_nlp.api.creation import empty, zeros
+from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn import init
 from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import Linear, linear
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.support.dtypes import DType, bool_
+from tinygrad_nlp.support.subscripts import check_broadcasts_to
 
 
 def scaled_dot_product_attention(
@@ -43,6 +44,8 @@ def _attention_weights(
     # A sum of `width` products grows like sqrt(width), and large scores saturate the softmax.
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = (query * scale) @ key.transpose(-2, -1)
+    if mask is not None:
+        check_broadcasts_to(mask.shape, scores.shape, "attention", "mask")
     if mask is None:
         return scores.softmax(-1)
     sees_nothing = (mask == -math.inf).all(-1, keepdim=True)
@@ -118,7 +121,7 @@ class MultiheadAttention(Module):
         if query.ndim == 2:
             output, weights = output[0], weights[0]
         elif not self.batch_first:
-            output = output.transpose(0, 1)
+            output = output.transpose(0, 1).contiguous()
         return output, weights if need_weights else None
 
     def _split_heads(self, x: Tensor) -> Tensor:

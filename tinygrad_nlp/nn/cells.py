@@ -7,12 +7,13 @@ scores of all the gates side by side, so that one matrix product computes them.
 import math
 from collections.abc import Sequence
 
-from tinygrad_nlp.creation import empty, zeros
-from tinygrad_nlp.dtypes import DType
+from tinygrad_nlp.api.creation import empty, zeros
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.operands import check_same_dtype
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.tensor import Tensor, check_same_dtype
+from tinygrad_nlp.support.dtypes import DType
 
 
 def rnn_step(x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:

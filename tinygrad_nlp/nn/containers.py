@@ -4,8 +4,8 @@ import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.tensor import Tensor
 
 
 class ModuleList(Module):

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from tinygrad_nlp.creation import empty, full
-from tinygrad_nlp.dtypes import DType
+from tinygrad_nlp.api.creation import empty, full
+from tinygrad_nlp.api.functions import cat, stack
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.functions import cat, stack
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.subscripts import Sizes, as_shape
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.dtypes import DType
+from tinygrad_nlp.support.subscripts import Sizes, as_shape
 
 
 def pad(
@@ -19,6 +19,8 @@ def pad(
     """`pad` is (before, after) for the last dimension, then for the one before it, and so on."""
     if mode != "constant":
         raise NotImplementedError(f"pad supports mode='constant', not {mode!r}")
+    if len(pad) % 2:
+        raise ShapeError(f"pad needs two numbers for each dimension, got {tuple(pad)}")
     for dim, before, after in zip(range(-1, -len(pad), -1), pad[::2], pad[1::2]):
         kept = input.size(dim) + min(before, 0) + min(after, 0)  # negative padding cuts
         sizes = ([*input.shape[:dim], max(n, 0), *input.shape[dim:][1:]] for n in (before, after))
@@ -42,33 +44,32 @@ def conv1d(
             f"Conv1d(in_channels={channels}) got input of shape {input.shape}: "
             f"it needs (batch, {channels}, length)"
         )
+    if bias is not None and bias.shape != weight.shape[:1]:
+        raise ShapeError(f"Conv1d needs a bias of shape {weight.shape[:1]}, got {bias.shape}")
     if isinstance(padding, str):
         if padding != "valid" and (padding != "same" or _one(stride) != 1):
             raise ValueError("padding must be a number, 'valid', or with stride 1 'same'")
         missing = _one(dilation) * (kernel - 1) * (padding == "same")
     else:
         missing = 2 * _one(padding)
+    if missing < 0:
+        raise ShapeError(f"Conv1d needs a padding of at least 0, got {padding}")
     padded = pad(input, (missing // 2, missing - missing // 2)) if missing else input
     windows = _windows(padded, kernel, _one(stride), _one(dilation)).transpose(-3, -2)
-    return linear(windows.flatten(-2), weight.flatten(1), bias).transpose(-2, -1)
+    return linear(windows.flatten(-2), weight.flatten(1), bias).transpose(-2, -1).contiguous()
 
 
 def max_pool1d(
     input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Tensor:
     """The largest value in each window. By default the windows do not overlap."""
-    padded = pad(input, [_one(padding)] * 2, value=-math.inf) if padding else input
-    largest: Tensor = (
-        _windows(padded, _one(kernel_size), _one(stride or kernel_size)).max(-1).values
-    )
-    return largest
+    return _pooling_windows(input, kernel_size, stride, padding, -math.inf).max(-1).values
 
 
 def avg_pool1d(
     input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Tensor:
-    padded = pad(input, [_one(padding)] * 2)
-    return _windows(padded, _one(kernel_size), _one(stride or kernel_size)).mean(-1)
+    return _pooling_windows(input, kernel_size, stride, padding, 0).mean(-1)
 
 
 class Conv1d(Module):
@@ -118,6 +119,16 @@ class MaxPool1d(Module):
 
     def extra_repr(self) -> str:
         return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"
+
+
+def _pooling_windows(
+    x: Tensor, kernel_size: Sizes, stride: Sizes | None, padding: Sizes, fill: float
+) -> Tensor:
+    kernel, width = _one(kernel_size), _one(padding)
+    if not 0 <= width <= kernel // 2:
+        raise ShapeError(f"pooling needs a padding from 0 to half the kernel {kernel}, got {width}")
+    padded = pad(x, [width, width], value=fill) if width else x
+    return _windows(padded, kernel, _one(stride or kernel_size))
 
 
 def _windows(x: Tensor, kernel: int, stride: int, dilation: int = 1) -> Tensor:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tinygrad_nlp.creation import rand
+from tinygrad_nlp.api.creation import rand
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.operands import floating
 from tinygrad_nlp.nn.module import Module
-from tinygrad_nlp.tensor import Tensor, wrap
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
@@ -16,7 +17,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     if not training or p == 0:
         return input
     survives = rand(input.shape).array >= p
-    scale = input._floating().dtype.type(0 if p == 1 else 1 / (1 - p))
+    scale = floating(input).dtype.type(0 if p == 1 else 1 / (1 - p))
     return input * wrap(np.asarray(survives * scale))
 
 

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_nlp.creation import empty
-from tinygrad_nlp.dtypes import Array, DType, int64
+from tinygrad_nlp.api.creation import empty
+from tinygrad_nlp.api.functions import stack
+from tinygrad_nlp.engine import Tensor, apply, wrap
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.functions import stack
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.ops import indexing, matrix
-from tinygrad_nlp.subscripts import check_ids
-from tinygrad_nlp.tensor import Tensor, apply, wrap
+from tinygrad_nlp.support.dtypes import Array, DType, int64
+from tinygrad_nlp.support.subscripts import check_ids
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:

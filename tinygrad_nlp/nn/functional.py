@@ -3,6 +3,7 @@
 Each is defined in the file of its layer.
 """
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.activations import (
     gelu,
     leaky_relu,
@@ -28,7 +29,6 @@ from tinygrad_nlp.nn.losses import (
 )
 from tinygrad_nlp.nn.normalization import layer_norm
 from tinygrad_nlp.nn.similarity import cosine_similarity, normalize
-from tinygrad_nlp.tensor import Tensor
 
 sigmoid = Tensor.sigmoid
 tanh = Tensor.tanh

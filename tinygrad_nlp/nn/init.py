@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.random import numpy_rng
-from tinygrad_nlp.tensor import Tensor
 
 __all__ = [
     "calculate_gain",

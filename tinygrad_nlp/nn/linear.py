@@ -2,26 +2,37 @@
 
 import math
 
-from tinygrad_nlp.creation import empty
-from tinygrad_nlp.dtypes import DType
+from tinygrad_nlp.api.creation import empty
+from tinygrad_nlp.engine import Tensor, apply
+from tinygrad_nlp.engine.operands import check_same_dtype
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.ops import matrix
-from tinygrad_nlp.tensor import Tensor, apply, check_same_dtype
+from tinygrad_nlp.support.dtypes import DType
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias, for input (..., in), weight (out, in) and bias (out,)."""
     operands = (input, weight) if bias is None else (input, weight, bias)
-    check_same_dtype("Linear", *operands)
+    if not (isinstance(input, Tensor) and isinstance(weight, Tensor) and _fit(*operands)):
+        _refuse(*operands)
+    return apply(matrix.Linear(), *operands)
+
+
+def _fit(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
+    x, w = input.array, weight.array
+    has_one_dtype = x.dtype == w.dtype and (bias is None or bias.array.dtype == w.dtype)
+    return has_one_dtype and w.ndim == 2 and x.shape[-1:] == w.shape[1:]
+
+
+def _refuse(input: Tensor, weight: Tensor, *bias: Tensor) -> None:
+    check_same_dtype("Linear", input, weight, *bias)
     if weight.ndim != 2:
         raise ShapeError(f"Linear needs a weight of shape (out, in), got {weight.shape}")
-    if input.shape[-1:] != weight.shape[1:]:
-        raise ShapeError(
-            f"Linear(in_features={weight.shape[1]}) got input of shape {input.shape}: "
-            f"its last dimension must be {weight.shape[1]}"
-        )
-    return apply(matrix.Linear(), *operands)
+    raise ShapeError(
+        f"Linear(in_features={weight.shape[1]}) got input of shape {input.shape}: "
+        f"its last dimension must be {weight.shape[1]}"
+    )
 
 
 class Linear(Module):

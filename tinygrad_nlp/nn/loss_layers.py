@@ -1,8 +1,8 @@
 """The functions of `losses`, as modules that remember their settings."""
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn import losses
 from tinygrad_nlp.nn.module import Module
-from tinygrad_nlp.tensor import Tensor
 
 
 class _WeightedLoss(Module):

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tinygrad_nlp.engine import Tensor, apply, wrap
+from tinygrad_nlp.engine.operands import apply_summing, floating, promote
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.activations import logsigmoid
-from tinygrad_nlp.ops import losses
-from tinygrad_nlp.subscripts import check_ids
-from tinygrad_nlp.tensor import Tensor, apply, promote, wrap
+from tinygrad_nlp.ops import losses, tuned
+from tinygrad_nlp.support.subscripts import check_broadcasts_to, check_ids
 
 
 def cross_entropy(
@@ -32,12 +33,19 @@ def cross_entropy(
     if target.shape == input.shape:
         if ignore_index >= 0:
             raise ValueError("ignore_index needs class ids as targets, not probabilities")
-        wanted = _classes_last("cross_entropy", target._floating(), None)
+        wanted = _classes_last("cross_entropy", floating(target), None)
+        if not target.is_floating_point() and not _is_one_hot(wanted):
+            raise ShapeError(
+                f"cross_entropy got integer targets in the shape of the scores, {input.shape}. "
+                "Class ids need one dimension fewer, and probabilities a floating point dtype. For "
+                "one score for each example, use binary_cross_entropy_with_logits"
+            )
         smoothed = wanted * (1 - label_smoothing) + label_smoothing / scores.shape[-1]
         return _reduce(_expected_surprise(scores, smoothed, weight), reduction)
 
     def per_row(rows: Tensor, ids: Tensor) -> Tensor:
-        loss = _times(apply(losses.CrossEntropy(), rows, ids), weight, ids)
+        op = tuned.twin_if_large(losses.CrossEntropy, rows.array)
+        loss = _times(apply_summing(op, rows, ids), weight, ids)
         if not label_smoothing:
             return loss
         uniform = _expected_surprise(rows, 1 / rows.shape[-1], weight)
@@ -67,14 +75,14 @@ def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
     """-t log p - (1 - t) log(1 - p), for probabilities. Given raw scores, use the next one."""
-    _check_same_shape("binary_cross_entropy", input, target)
+    _check_same_shape("binary_cross_entropy", input, target, weight)
     for name, tensor in ("input", input), ("target", target):
         if not ((tensor.array >= 0) & (tensor.array <= 1)).all():
             raise RuntimeError(
                 f"binary_cross_entropy needs every {name} between 0 and 1: "
                 "for raw scores, use binary_cross_entropy_with_logits"
             )
-    loss = apply(losses.BinaryCrossEntropy(), *promote(input._floating(), target))
+    loss = apply(losses.BinaryCrossEntropy(), *promote(floating(input), target))
     return _reduce(loss if weight is None else loss * weight, reduction)
 
 
@@ -87,8 +95,8 @@ def binary_cross_entropy_with_logits(
     pos_weight: Tensor | None = None,
 ) -> Tensor:
     """binary_cross_entropy of sigmoid(input), but exact however large the scores are."""
-    _check_same_shape("binary_cross_entropy_with_logits", input, target)
-    target = target._floating()
+    _check_same_shape("binary_cross_entropy_with_logits", input, target, weight, pos_weight)
+    target = floating(target)
     yes = target if pos_weight is None else target * pos_weight
     loss = -(yes * logsigmoid(input) + (1 - target) * logsigmoid(-input))
     return _reduce(loss if weight is None else loss * weight, reduction)
@@ -139,6 +147,13 @@ def _class_loss(
     return loss.reshape(target.shape) if reduction == "none" else _reduce(loss, reduction)
 
 
+def _is_one_hot(rows: Tensor) -> bool:
+    """Whether these can only be what `one_hot` gave. One row or one column could be class ids."""
+    values = rows.array
+    is_table = values.ndim > 1 and values.shape[-1] > 1
+    return is_table and bool(np.isin(values, (0, 1)).all() and (values.sum(-1) == 1).all())
+
+
 def _expected_surprise(scores: Tensor, target: Tensor | float, weight: Tensor | None) -> Tensor:
     """Cross-entropy by its definition: -sum over classes of target * log(probability)."""
     terms = -scores.log_softmax(-1) * target
@@ -158,13 +173,15 @@ def _classes_last(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     return moved
 
 
-def _check_same_shape(name: str, input: Tensor, target: Tensor) -> None:
+def _check_same_shape(name: str, input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
     """Broadcasting (N, 1) against (N,) would compare every prediction with every target."""
     if input.shape != target.shape:
         raise ShapeError(
             f"{name} got input of shape {input.shape} and target of shape {target.shape}: "
             "they must be equal, so squeeze or reshape one of them"
         )
+    for weight in weights:
+        check_broadcasts_to(getattr(weight, "shape", ()), input.shape, name, "weight")
 
 
 def _reduce(loss: Tensor, reduction: str) -> Tensor:

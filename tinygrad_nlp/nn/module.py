@@ -4,9 +4,9 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from tinygrad_nlp import dtypes
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support import dtypes
 
 
 class Parameter(Tensor):
@@ -16,11 +16,11 @@ class Parameter(Tensor):
         if not isinstance(data, Tensor):
             raise TypeError(f"Parameter needs a Tensor, not {type(data).__name__}: use tensor(...)")
         self.array = data.array
-        self._memory = data._memory
         self.requires_grad = requires_grad
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "grad": None}
+        # A new array object, or a deep copy would share it with a state_dict copied alongside.
+        return {**super().__getstate__(), "array": self.array.view(), "grad": None}
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

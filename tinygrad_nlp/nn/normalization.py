@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from tinygrad_nlp.creation import ones, zeros
-from tinygrad_nlp.dtypes import DType
+from tinygrad_nlp.api.creation import ones, zeros
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.operands import apply_summing, floating
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.ops import activations
-from tinygrad_nlp.subscripts import Sizes, as_shape
-from tinygrad_nlp.tensor import Tensor, apply
+from tinygrad_nlp.support.dtypes import DType
+from tinygrad_nlp.support.subscripts import Sizes, as_shape
 
 
 def layer_norm(
@@ -24,7 +25,11 @@ def layer_norm(
         raise ShapeError(
             f"LayerNorm({shape}) got input of shape {input.shape}: it must end in {shape}"
         )
-    output = apply(activations.Standardize(tuple(range(-len(shape), 0)), eps), input._floating())
+    for name, tensor in ("weight", weight), ("bias", bias):
+        if tensor is not None and tensor.shape != shape:
+            raise ShapeError(f"LayerNorm({shape}) needs a {name} of that shape, not {tensor.shape}")
+    op = activations.Standardize(tuple(range(-len(shape), 0)), float(eps))
+    output = apply_summing(op, floating(input))
     output = output if weight is None else output * weight
     return output if bias is None else output + bias
 

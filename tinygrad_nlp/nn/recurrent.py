@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array, DType
+from tinygrad_nlp.api.functions import cat, stack
+from tinygrad_nlp.engine import Tensor, apply
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.functions import cat, stack
 from tinygrad_nlp.nn.cells import Recurrent, checked_nonlinearity, gru_step, rnn_step
 from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.utils.rnn import PackedSequence, packed_places
 from tinygrad_nlp.ops.recurrent import LSTMSequence
-from tinygrad_nlp.tensor import Tensor, apply
+from tinygrad_nlp.support.dtypes import Array, DType
 
 
 class _Layers(Recurrent):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.module import Module
-from tinygrad_nlp.tensor import Tensor
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:

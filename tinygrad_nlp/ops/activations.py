@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp.ops.base import Array, Grads, Op
-from tinygrad_nlp.ops.reuse import ReusingOp
+from tinygrad_nlp.ops.summation import total
 
 
 class ReLU(Op):
@@ -49,6 +49,7 @@ class LogSigmoid(Op):
     """y = log sigmoid(x), so dy/dx = sigmoid(-x). Finite even where the sigmoid rounds to 0."""
 
     reads = ("x",)
+    _layout = "C"
 
     def forward(self, x: Array) -> Array:
         return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))
@@ -63,26 +64,25 @@ class Erf(Op):
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return _erf(x).astype(x.dtype, copy=False)
+        return _erf(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (grad * np.exp(-x * x) * (2 / math.sqrt(math.pi)),)
 
 
-class GELU(ReusingOp):
+class GELU(Op):
     """y = x P(Z < x) for a standard normal Z: a smooth ReLU. dy/dx = P(Z < x) + x p(x)."""
 
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return (x * self.keep(x, _normal_cdf(x))).astype(x.dtype, copy=False)
+        return x * normal_cdf(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-        return (grad * (self.reuse(x, _normal_cdf) + x * density),)
+        return (grad * (normal_cdf(x) + x * normal_density(x)),)
 
 
-class TanhGELU(ReusingOp):
+class TanhGELU(Op):
     """GPT-2's approximation of GELU: y = x (1 + t) / 2, with t = tanh(c (x + k x^3))."""
 
     C = math.sqrt(2 / math.pi)
@@ -90,16 +90,13 @@ class TanhGELU(ReusingOp):
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return (self.keep(x, self._t(x)) + 1) * x * 0.5
+        t = np.tanh(self.C * (x + self.K * x * x * x))
+        return x * (1 + t) / 2
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        t = self.reuse(x, self._t)
-        slope = (x * x * (3 * self.K) + 1) * self.C * (1 - t * t) * x + t + 1
-        return (slope * grad * 0.5,)
-
-    def _t(self, x: Array) -> Array:
-        # With each temporary on the left of its operator, NumPy reuses its memory.
-        return np.tanh((x * x * self.K + 1) * x * self.C)
+        t = np.tanh(self.C * (x + self.K * x * x * x))
+        slope_of_t = (1 - t * t) * self.C * (1 + 3 * self.K * x * x)
+        return (grad * (1 + t + x * slope_of_t) / 2,)
 
 
 @dataclass
@@ -108,14 +105,13 @@ class Softmax(Op):
 
     dim: tuple[int, ...]
     reads = ("out",)
+    _layout = "C"
 
     def forward(self, x: Array) -> Array:
-        weights = np.exp(shift_to_zero(x, self.dim))
-        weights /= weights.sum(self.dim, keepdims=True)
-        return weights
+        return softmax(x, self.dim)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        return (out * (grad - (grad * out).sum(self.dim, keepdims=True)),)
+        return (out * (grad - total(grad * out, self.dim, keepdims=True)),)
 
 
 @dataclass
@@ -124,13 +120,14 @@ class LogSoftmax(Op):
 
     dim: tuple[int, ...]
     reads = ("out",)
+    _layout = "C"
 
     def forward(self, x: Array) -> Array:
         shifted = shift_to_zero(x, self.dim)
-        return shifted - np.log(np.exp(shifted).sum(self.dim, keepdims=True))
+        return shifted - np.log(total(np.exp(shifted), self.dim, keepdims=True))
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        return (grad - np.exp(out) * grad.sum(self.dim, keepdims=True),)
+        return (grad - np.exp(out) * total(grad, self.dim, keepdims=True),)
 
 
 @dataclass
@@ -143,6 +140,7 @@ class Standardize(Op):
     dim: tuple[int, ...]
     eps: float
     reads = ("x out",)
+    _layout = "C"
 
     def forward(self, x: Array) -> Array:
         centred = x - self._mean(x)
@@ -153,10 +151,16 @@ class Standardize(Op):
         return (kept / self._spread(x - self._mean(x)),)
 
     def _mean(self, x: Array) -> Array:
-        return x.sum(self.dim, keepdims=True) / math.prod(x.shape[dim] for dim in self.dim)
+        return total(x, self.dim, keepdims=True) / math.prod(x.shape[dim] for dim in self.dim)
 
     def _spread(self, centred: Array) -> Array:
         return np.sqrt(self._mean(centred * centred) + self.eps)
+
+
+def softmax(scores: Array, dims: tuple[int, ...]) -> Array:
+    weights = np.exp(shift_to_zero(scores, dims))
+    weights /= total(weights, dims, keepdims=True)
+    return weights
 
 
 def shift_to_zero(scores: Array, dim: int | tuple[int, ...]) -> Array:
@@ -164,11 +168,15 @@ def shift_to_zero(scores: Array, dim: int | tuple[int, ...]) -> Array:
     return scores - np.max(scores, dim, keepdims=True, initial=-np.inf)
 
 
-def _normal_cdf(x: Array) -> Array:
+def normal_cdf(x: Array) -> Array:
     return (1 + _erf(x / math.sqrt(2))) / 2
+
+
+def normal_density(x: Array) -> Array:
+    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
 def _erf(x: Array) -> Array:
     from scipy.special import erf
 
-    return erf(x)
+    return erf(x).astype(x.dtype, copy=False)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import DType
 from tinygrad_nlp.ops.base import Array, Grads, Op
+from tinygrad_nlp.support.dtypes import DType
 
 
 class Add(Op):

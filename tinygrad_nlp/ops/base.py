@@ -1,9 +1,9 @@
 """What an op is: a forward rule and its local derivative, on plain NumPy arrays."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.support.dtypes import Array
 
 __all__ = ["Array", "Grads", "Op", "Piece"]
 
@@ -42,6 +42,9 @@ class Op:
 
     # Which inputs want a gradient, so that a rule can skip work. Set when the op is recorded.
     needs_grad: Sequence[bool]
+
+    # "C" where PyTorch's result is contiguous whatever the input, so that `view` of it is no copy.
+    _layout: Literal["C", "K"] = "K"
 
     def forward(self, *inputs: Any, **_: Any) -> Array:
         raise NotImplementedError(f"{type(self).__name__} has no forward rule")

@@ -34,7 +34,9 @@ class Index(Op):
     reads = ()
 
     def forward(self, x: Array) -> Array:
-        return x[self.index]
+        picked = x[self.index]
+        is_view = np.may_share_memory(picked, x)
+        return picked if is_view else np.asarray(picked, order="C")  # PyTorch's layout for a copy
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (Piece(self.index, grad),)
@@ -80,6 +82,7 @@ class Gather(Op):
 
     dim: int
     reads = ("index",)
+    _layout = "C"
 
     def forward(self, x: Array, index: Array) -> Array:
         return x[self._positions(index)]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tinygrad_nlp.ops.activations import shift_to_zero
+from tinygrad_nlp.ops.activations import shift_to_zero, softmax
 from tinygrad_nlp.ops.base import Array, Grads, Op
-from tinygrad_nlp.ops.reuse import ReusingOp
+from tinygrad_nlp.ops.summation import total
 
 
-class CrossEntropy(ReusingOp):
+class CrossEntropy(Op):
     """loss = -log softmax(logits)[target], for logits (N, C) and class ids (N,).
 
     The gradient is softmax(logits) - one_hot(target): what was predicted, less what was true.
@@ -18,15 +18,12 @@ class CrossEntropy(ReusingOp):
     def forward(self, logits: Array, target: Array) -> Array:
         shifted = shift_to_zero(logits, 1)
         right_score = shifted[np.arange(len(target)), target]
-        weights = self.keep(logits, np.exp(shifted, out=shifted))
-        return np.log(weights.sum(1)) - right_score
+        return np.log(total(np.exp(shifted), (1,))) - right_score
 
     def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
-        # In place, since with a large vocabulary each copy of this array is tens of megabytes.
-        error = self.reuse(logits, lambda logits: np.exp(shift_to_zero(logits, 1)))
-        error *= (grad / error.sum(1))[:, None]  # now grad * softmax(logits)
-        error[np.arange(len(target)), target] -= grad
-        return error, None
+        predicted = softmax(logits, (1,))
+        one_hot = target[:, None] == np.arange(logits.shape[1])
+        return grad[:, None] * (predicted - one_hot), None
 
 
 class BinaryCrossEntropy(Op):

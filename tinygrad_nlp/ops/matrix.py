@@ -1,9 +1,8 @@
 """Matrix products, where nearly all the time of training goes."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from tinygrad_nlp.ops.base import Array, Grads, Op
 
@@ -27,6 +26,7 @@ class MatMul(Op):
     """C = A B, so dA = dC B^T and dB = A^T dC. Dimensions before the last two are a batch."""
 
     reads = ("b", "a")
+    _layout = "C"
 
     def forward(self, a: Array, b: Array) -> Array:
         return a @ b
@@ -49,10 +49,10 @@ class Linear(Op):
     reads = ("weight", "x")
 
     def forward(self, x: Array, weight: Array, bias: Array | None = None) -> Array:
-        y = _as_rows(x) @ weight.T
+        y = x @ weight.T if x.ndim <= 2 else _as_one_product(x, weight.T)
         if bias is not None:
             y += bias
-        return y.reshape(*x.shape[:-1], len(weight))
+        return y
 
     def backward(self, grad: Array, out: Array, x: Array, weight: Array, *bias: Array) -> Grads:
         rows = _as_rows(grad)
@@ -78,6 +78,10 @@ class Pool(Op):
         return (self.matrix.T @ grad,)
 
 
+def _as_one_product(x: Array, matrix: Array) -> Array:
+    """x @ matrix. One large product is faster than one for each member of a batch."""
+    return (_as_rows(x) @ matrix).reshape(*x.shape[:-1], matrix.shape[1])
+
+
 def _as_rows(x: Array) -> Array:
-    """Fold the batch dimensions together: one large product is faster than many small ones."""
-    return x if x.ndim == 2 else x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1])
+    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp.ops.base import Array, Grads, Op
+from tinygrad_nlp.ops.summation import running_total, total
 
 
 @dataclass
@@ -14,6 +15,7 @@ class Reduction(Op):
 
     dim: tuple[int, ...]
     keepdim: bool
+    _layout = "C"
 
     def aligned(self, reduced: Array) -> Array:
         """Put the reduced dimensions back as 1, so that the array broadcasts against the input."""
@@ -29,7 +31,7 @@ class Sum(Reduction):
     reads = ()
 
     def forward(self, x: Array) -> Array:
-        return x.sum(self.dim, keepdims=self.keepdim)
+        return total(x, self.dim, self.keepdim)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (np.broadcast_to(self.aligned(grad), x.shape),)
@@ -41,14 +43,10 @@ class Mean(Reduction):
     reads = ()
 
     def forward(self, x: Array) -> Array:
-        # np.mean would warn about an empty input; the answer is a quiet NaN.
-        return x.mean(self.dim, keepdims=self.keepdim) if x.size else self._of_nothing(x)
+        return total(x, self.dim, self.keepdim) / self.count(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (np.broadcast_to(self.aligned(grad) / self.count(x), x.shape),)
-
-    def _of_nothing(self, x: Array) -> Array:
-        return np.full_like(x.sum(self.dim, keepdims=self.keepdim), np.nan)
 
 
 @dataclass
@@ -60,13 +58,13 @@ class Var(Reduction):
 
     def forward(self, x: Array) -> Array:
         squares = self._centred(x) ** 2
-        return squares.sum(self.dim, keepdims=self.keepdim) / self._degrees(x)
+        return total(squares, self.dim, self.keepdim) / self._degrees(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (self.aligned(grad) * 2 * self._centred(x) / self._degrees(x),)
 
     def _centred(self, x: Array) -> Array:
-        return x - x.sum(self.dim, keepdims=True) / self.count(x)
+        return x - total(x, self.dim, keepdims=True) / self.count(x)
 
     def _degrees(self, x: Array) -> float:
         return max(self.count(x) - self.correction, 0)
@@ -78,14 +76,15 @@ class CumSum(Op):
 
     dim: int
     reads = ()
+    _layout = "C"
 
     def forward(self, x: Array) -> Array:
-        return np.cumsum(x, self.dim).reshape(x.shape)
+        return running_total(x, self.dim).reshape(x.shape)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         if not x.ndim:
             return (grad,)
-        return (np.flip(np.cumsum(np.flip(grad, self.dim), self.dim), self.dim),)
+        return (np.flip(running_total(np.flip(grad, self.dim), self.dim), self.dim),)
 
 
 class Norm(Reduction):
@@ -94,7 +93,7 @@ class Norm(Reduction):
     reads = ("x out",)
 
     def forward(self, x: Array) -> Array:
-        return np.sqrt((x * x).sum(self.dim, keepdims=self.keepdim))
+        return np.sqrt(total(x * x, self.dim, self.keepdim))
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (x * self.aligned(grad / np.where(out == 0, np.inf, out)),)
@@ -109,9 +108,9 @@ class Max(Reduction):
         return x.max(self.dim, keepdims=self.keepdim)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        winners = x == self.aligned(out)
-        share = self.aligned(grad) / winners.sum(self.dim, dtype=x.dtype, keepdims=True)
-        return (np.where(winners, share, 0),)
+        winners = (x == self.aligned(out)) | np.isnan(x)  # a NaN wins, but equals nothing
+        share = self.aligned(grad) / winners.sum(self.dim, keepdims=True)
+        return (np.where(winners, share.astype(x.dtype), 0),)
 
 
 class Min(Max):
@@ -130,7 +129,7 @@ class LogSumExp(Reduction):
         # Taking the largest term out keeps exp from overflowing.
         largest = x.max(self.dim, keepdims=True, initial=-np.inf)
         shift = np.where(np.isinf(largest), 0, largest)
-        y = shift + np.log(np.exp(x - shift).sum(self.dim, keepdims=True))
+        y = shift + np.log(total(np.exp(x - shift), self.dim, keepdims=True))
         return y if self.keepdim else y.squeeze(self.dim)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:

@@ -43,7 +43,8 @@ class Expand(Op):
     reads = ()
 
     def forward(self, x: Array) -> Array:
-        return np.broadcast_to(x, self.shape)
+        copies = np.broadcast_to(x, self.shape)  # read-only, since the copies share their memory
+        return x.reshape(self.shape) if copies.size == x.size else copies
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (grad,)
@@ -55,6 +56,7 @@ class Cat(Op):
 
     dim: int
     reads = ()
+    _layout = "C"
 
     def forward(self, *parts: Array) -> Array:
         return np.concatenate(parts, self.dim)
@@ -70,6 +72,7 @@ class Stack(Op):
 
     dim: int
     reads = ()
+    _layout = "C"
 
     def forward(self, *parts: Array) -> Array:
         return np.stack(parts, self.dim)

@@ -4,16 +4,19 @@ import math
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.optim.optimizer import Group, Optimizer, Params, State, with_l2_penalty
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.optim import tuned
+from tinygrad_nlp.optim.blocks import Group, State, elementwise
+from tinygrad_nlp.optim.decay import decay, rising_momentum
+from tinygrad_nlp.optim.optimizer import Optimizer, Params
+from tinygrad_nlp.support.dtypes import Array
 
 
 class Adam(Optimizer):
-    """With m and v the running means of g and g^2, w -= lr m / (sqrt(v) + eps).
+    """With m and v the running means of g and g^2, w -= lr m_hat / (sqrt(v_hat) + eps).
 
-    Both means start at 0, which makes them too small at first. Dividing each by 1 - beta^step
-    corrects that.
+    Both means start at 0, which makes them too small at first. Dividing each by 1 - beta^t, at
+    step t, corrects that, and gives m_hat and v_hat.
     """
 
     def __init__(
@@ -29,12 +32,16 @@ class Adam(Optimizer):
         settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, {**settings, "decoupled_weight_decay": decoupled_weight_decay})
 
+    @elementwise(twin=tuned.adam)
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        grad = _decay(weight, grad, group)
-        mean, root, correction = _track_moments(grad, state, group)
-        step = np.divide(mean, root, out=root)
-        step *= float(group["lr"]) * correction / (1 - group["betas"][0] ** state["step"])
-        weight -= step
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
+        (beta1, beta2), t = group["betas"], state["step"]
+        m, v = state["exp_avg"], state["exp_avg_sq"]
+        m[...] = beta1 * m + (1 - beta1) * grad
+        v[...] = beta2 * v + (1 - beta2) * grad**2
+        m_hat, v_hat = m / (1 - beta1**t), v / (1 - beta2**t)
+        weight -= float(group["lr"]) * m_hat / (np.sqrt(v_hat) + group["eps"])
 
     def _buffers(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0}
@@ -71,6 +78,7 @@ class SparseAdam(Adam):
             raise RuntimeError("SparseAdam needs sparse gradients: for dense ones, use Adam")
         super()._begin_step(parameter, state, group)
 
+    @elementwise(twin=tuned.sparse_adam)
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         correction = math.sqrt(1 - group["betas"][1] ** state["step"])
         super()._update(weight, grad, state, {**group, "eps": group["eps"] / correction})
@@ -93,24 +101,26 @@ class NAdam(Optimizer):
         decay = {"weight_decay": weight_decay, "decoupled_weight_decay": decoupled_weight_decay}
         super().__init__(params, settings | decay)
 
+    @elementwise(twin=tuned.nadam)
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        grad = _decay(weight, grad, group)
-        mean, root, correction = _track_moments(grad, state, group)
-        now, ahead = self._momentum(state["step"], group), self._momentum(state["step"] + 1, group)
-        grad_share = (1 - now) / (1 - state["mu_product"])
-        mean_share = ahead / (1 - state["mu_product"] * ahead)
-        weight -= float(group["lr"]) * correction * (grad_share * grad + mean_share * mean) / root
-
-    def _momentum(self, step: int, group: Group) -> float:
-        """It rises from half of beta1 towards beta1."""
-        return float(group["betas"][0] * (1 - 0.5 * 0.96 ** (step * group["momentum_decay"])))
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
+        (beta1, beta2), t = group["betas"], state["step"]
+        m, v = state["exp_avg"], state["exp_avg_sq"]
+        m[...] = beta1 * m + (1 - beta1) * grad
+        v[...] = beta2 * v + (1 - beta2) * grad**2
+        mu, mu_next = rising_momentum(t, group), rising_momentum(t + 1, group)
+        mu_product = state["mu_product"]  # of every mu so far
+        m_hat = mu_next * m / (1 - mu_product * mu_next) + (1 - mu) * grad / (1 - mu_product)
+        v_hat = v / (1 - beta2**t)
+        weight -= float(group["lr"]) * m_hat / (np.sqrt(v_hat) + group["eps"])
 
     def _buffers(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0}
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
         super()._begin_step(parameter, state, group)
-        state["mu_product"] = state.get("mu_product", 1.0) * self._momentum(state["step"], group)
+        state["mu_product"] = state.get("mu_product", 1.0) * rising_momentum(state["step"], group)
 
 
 class NAdamW(NAdam):
@@ -126,29 +136,3 @@ class NAdamW(NAdam):
         momentum_decay: float = 4e-3,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, momentum_decay, True)
-
-
-def _decay(weight: Array, grad: Array, group: Group) -> Array:
-    """Apply either kind of weight decay, and return the gradient to go on with."""
-    if not group["decoupled_weight_decay"]:
-        return with_l2_penalty(grad, weight, group)
-    if group["weight_decay"]:
-        weight *= float(1 - group["lr"] * group["weight_decay"])
-    return grad
-
-
-def _track_moments(grad: Array, state: State, group: Group) -> tuple[Array, Array, float]:
-    """Update both running means, in place and with one spare array, since time goes into passes.
-
-    Returns m, `root` and `correction`. The divisor sqrt(corrected v) + eps is root / correction.
-    """
-    beta1, beta2 = group["betas"]
-    mean, mean_square, spare = state["exp_avg"], state["exp_avg_sq"], np.empty_like(grad)
-    mean *= beta1
-    mean += np.multiply(grad, 1 - beta1, out=spare)
-    mean_square *= beta2
-    mean_square += np.multiply(np.square(grad, out=spare), 1 - beta2, out=spare)
-    correction = math.sqrt(1 - beta2 ** state["step"])
-    root = np.sqrt(mean_square, out=spare)
-    root += group["eps"] * correction
-    return mean, root, correction

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.optim.optimizer import Group, Optimizer, Params, State, with_l2_penalty
+from tinygrad_nlp.optim.blocks import Group, State, elementwise
+from tinygrad_nlp.optim.decay import decay
+from tinygrad_nlp.optim.optimizer import Optimizer, Params
+from tinygrad_nlp.support.dtypes import Array
 
 
 class Adagrad(Optimizer):
@@ -25,12 +27,14 @@ class Adagrad(Optimizer):
             params, {**settings, "initial_accumulator_value": initial_accumulator_value}
         )
 
+    @elementwise()
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        grad = with_l2_penalty(grad, weight, group)
-        squares = state["sum"]
-        squares += grad * grad
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
+        s = state["sum"]
+        s += grad**2
         lr = float(group["lr"]) / (1 + (state["step"] - 1) * group["lr_decay"])
-        weight -= lr * grad / (np.sqrt(squares) + group["eps"])
+        weight -= lr * grad / (np.sqrt(s) + group["eps"])
 
     def _buffers(self, group: Group) -> dict[str, float]:
         return {"sum": group["initial_accumulator_value"]}
@@ -52,21 +56,23 @@ class RMSprop(Optimizer):
         settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, {**settings, "momentum": momentum, "centered": centered})
 
+    @elementwise()
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        grad = with_l2_penalty(grad, weight, group)
-        alpha, spread = group["alpha"], state["square_avg"]
-        spread *= alpha
-        spread += (1 - alpha) * grad * grad
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
+        alpha, s = group["alpha"], state["square_avg"]
+        s *= alpha
+        s += (1 - alpha) * grad**2
         if group["centered"]:  # the variance, instead of the mean square
-            mean = state["grad_avg"]
-            mean += (1 - alpha) * (grad - mean)
-            spread = spread - mean * mean
-        direction = grad / (np.sqrt(spread) + group["eps"])
+            m = state["grad_avg"]
+            m += (1 - alpha) * (grad - m)
+            s = s - m**2
+        direction = grad / (np.sqrt(s) + group["eps"])
         if group["momentum"]:
-            velocity = state["momentum_buffer"]
-            velocity *= group["momentum"]
-            velocity += direction
-            direction = velocity
+            v = state["momentum_buffer"]
+            v *= group["momentum"]
+            v += direction
+            direction = v
         weight -= float(group["lr"]) * direction
 
     def _buffers(self, group: Group) -> dict[str, float]:

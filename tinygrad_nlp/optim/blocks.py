@@ -1,12 +1,20 @@
-"""Running an update rule over a parameter: in blocks, or on a sparse gradient's rows."""
+"""Running an update rule where it takes more than one call: in blocks, or on a sparse gradient."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.tensor import SparseGrad, Tensor
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.sparse import SparseGrad
+from tinygrad_nlp.support.dtypes import Array
+
+Group: TypeAlias = dict[str, Any]
+State: TypeAlias = dict[str, Any]
+Rule: TypeAlias = Callable[[Array, Array, State, Group], None]
+Method = TypeVar("Method")
+
+SMALL = 16_384  # numbers. Up to here a tuned twin saves too little to be worth the detour.
 
 # A rule passes over its arrays a dozen times. Blocks of this many numbers stay in the cache.
 BLOCK_SIZE = 65_536
@@ -18,34 +26,74 @@ FLUSH_BELOW = 1e-30
 MOMENTA = ("momentum_buffer", "exp_avg")
 
 
+def elementwise(twin: Rule | None = None) -> Callable[[Method], Method]:
+    """Marks an `_update` that treats each number alone, and only edits its state in place.
+
+    It may run in blocks, and on large arrays `twin` runs in its stead. Nothing is wrapped.
+    """
+
+    def mark(update: Method) -> Method:
+        vars(update)["twin"] = twin
+        return update
+
+    return mark
+
+
+def needs_detour(rule: Rule, parameter: Tensor, grad: Tensor) -> bool:
+    is_plain = hasattr(rule, "twin") and not grad.is_sparse
+    return not (is_plain and grad.array.shape == parameter.array.shape and grad.array.size <= SMALL)
+
+
 def update_in_blocks(
-    rule: Callable[..., None], parameter: Tensor, state: dict[str, Any], group: dict[str, Any]
+    rule: Rule, parameter: Tensor, grad: Tensor, state: State, group: Group
 ) -> None:
     """Call `rule(weight, grad, state, group)` on arrays that cover the parameter.
 
     With a row-sparse gradient, only its rows come up. The others keep their weights and their
     state: no decay, and no coasting on momentum.
     """
-    grad = parameter.grad
-    assert grad is not None
     if grad.shape != parameter.shape:
         raise RuntimeError(f"a parameter of shape {parameter.shape} has a grad of {grad.shape}")
     ids, values = grad.rows[:2] if isinstance(grad, SparseGrad) else (None, grad.array)
     weights = parameter.array
-    buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
+    arrays = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
+    buffers = {name: array for name, array in arrays.items() if array.shape == weights.shape}
+    is_elementwise = hasattr(rule, "twin")
+    if values.size > SMALL:
+        rule = getattr(rule, "twin", None) or rule
 
-    for block in _blocks(values):
+    for block in _blocks(values) if is_elementwise else [...]:
         rows = block if ids is None else ids[block]
         weight = _pick(weights, rows)
-        part = {name: _pick(buffer, rows) for name, buffer in buffers.items()}
-        rule(weight, values[block], {**state, **part}, group)
-        if state["step"] % FLUSH_EVERY == 0:
-            for name in part.keys() & MOMENTA:
-                part[name][np.abs(part[name]) < FLUSH_BELOW] = 0
+        part = state | arrays | {name: _pick(buffer, rows) for name, buffer in buffers.items()}
+        given = dict(part)
+        rule(weight, values[block], part, group)
         if ids is not None:  # slices are views, but rows picked by id are copies
+            if given["step"] % FLUSH_EVERY == 0:
+                flush({name: given[name] for name in buffers})
             weights[rows] = weight
             for name, buffer in buffers.items():
-                buffer[rows] = part[name]
+                buffer[rows] = given[name]
+        if not is_elementwise:
+            for name, value in part.items():
+                if name not in given or value is not given[name]:
+                    state[name] = _kept(value, weight, weights, buffers.get(name), rows)
+
+
+def flush(buffers: dict[str, Array]) -> None:
+    for name in buffers.keys() & MOMENTA:
+        buffers[name][np.abs(buffers[name]) < FLUSH_BELOW] = 0
+
+
+def _kept(value: Any, weight: Array, weights: Array, buffer: Array | None, rows: Any) -> Any:
+    """What to store after a rule of the user's has written `state[name] = value`."""
+    if not isinstance(value, np.ndarray | np.floating) or (np.isscalar(value) and weights.ndim):
+        return value
+    if value.shape != weight.shape:
+        return wrap(np.array(value))
+    buffer = np.zeros(weights.shape, value.dtype) if buffer is None else buffer
+    buffer[rows] = value
+    return wrap(buffer)
 
 
 def _pick(array: Array, rows: Any) -> Array:

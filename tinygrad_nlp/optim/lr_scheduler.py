@@ -148,7 +148,8 @@ class LinearLR(LRScheduler):
         return [lr * change for lr in self.get_last_lr()]
 
     def _factor(self, step: int) -> float:
-        return self.start_factor + (self.end_factor - self.start_factor) * step / self.total_iters
+        done = step / self.total_iters
+        return (1 - done) * self.start_factor + done * self.end_factor  # exact at both ends
 
 
 class CosineAnnealingLR(LRScheduler):

@@ -1,20 +1,22 @@
 """What all optimizers share: parameter groups, state, and the loop over the parameters."""
 
 import copy
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.grad_mode import enable_grad
-from tinygrad_nlp.optim.blocks import update_in_blocks
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.edits import mark_edited
+from tinygrad_nlp.engine.grad_mode import enable_grad
+from tinygrad_nlp.optim import blocks
+from tinygrad_nlp.optim.blocks import Group, State
+from tinygrad_nlp.support.allocator import keep_freed_memory
+from tinygrad_nlp.support.dtypes import Array
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
-Group: TypeAlias = dict[str, Any]
-State: TypeAlias = dict[str, Any]
 
 
 class Optimizer:
@@ -31,6 +33,7 @@ class Optimizer:
         self.param_groups: list[Group] = []
         for group in listed if isinstance(listed[0], dict) else [{"params": listed}]:
             self.add_param_group(group)
+        keep_freed_memory()  # training is about to begin
 
     def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
         """Move every parameter that has a gradient. `closure` recomputes the loss first."""
@@ -38,13 +41,21 @@ class Optimizer:
         with np.errstate(all="ignore"):
             for group in self.param_groups:
                 for parameter in group["params"]:
-                    if parameter.grad is None:
-                        continue
-                    state = self.state[parameter]
-                    self._begin_step(parameter, state, group)
-                    update_in_blocks(self._update, parameter, state, group)
-                    parameter._memory.mark_edited()
+                    if parameter.grad is not None:
+                        self._move(parameter, parameter.grad, group)
         return loss
+
+    def _move(self, parameter: Tensor, grad: Tensor, group: Group) -> None:
+        state = self.state[parameter]
+        self._begin_step(parameter, state, group)
+        buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
+        if blocks.needs_detour(self._update, parameter, grad):
+            blocks.update_in_blocks(self._update, parameter, grad, state, group)
+        else:
+            self._update(parameter.array, grad.array, state | buffers, group)
+        if state["step"] % blocks.FLUSH_EVERY == 0 and not grad.is_sparse:
+            blocks.flush(buffers)
+        mark_edited(parameter.array, *buffers.values())
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Clear the gradients. Without this, backward() adds to those of the last step."""
@@ -53,7 +64,7 @@ class Optimizer:
             parameter.grad = None if set_to_none or grad is None else grad.zero_()
 
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        """Edit `weight` and the arrays in `state` in place. `grad` must stay as it is."""
+        """Edit `weight` in place, and keep what you need in `state`. `grad` must stay as it is."""
         raise NotImplementedError(f"{type(self).__name__} has no update rule")
 
     def _buffers(self, group: Group) -> dict[str, float]:
@@ -62,9 +73,9 @@ class Optimizer:
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
         state["step"] = int(state.get("step", 0)) + 1
-        for name, start in self._buffers(group).items():
-            if name not in state:
-                state[name] = wrap(np.full(parameter.shape, start, parameter.dtype))
+        for name in sorted(self._buffers(group).keys() - state.keys()):
+            start = self._buffers(group)[name]
+            state[name] = wrap(np.full(parameter.shape, start, parameter.dtype))
 
     def add_param_group(self, param_group: Group) -> None:
         """Add parameters with settings of their own, such as a lower rate for embeddings."""
@@ -72,6 +83,8 @@ class Optimizer:
         if isinstance(given, set):
             raise TypeError("a set has no fixed order, which a state_dict relies on: pass a list")
         parameters = [given] if isinstance(given, Tensor) else list(given)
+        if not parameters and isinstance(given, Iterator):
+            warnings.warn("this group's generator of parameters is empty or used up", stacklevel=3)
         for parameter in parameters:
             if not isinstance(parameter, Tensor):
                 raise TypeError(f"an optimizer updates tensors, not {type(parameter).__name__}")
@@ -80,6 +93,7 @@ class Optimizer:
         if not set(parameters).isdisjoint(self._parameters()):
             raise ValueError("some parameters appear in more than one parameter group")
         group = {**self.defaults, **param_group, "params": parameters}
+        _check_supported(group)
         _check_settings(group)
         self.param_groups.append(group)
 
@@ -101,10 +115,14 @@ class Optimizer:
         if sizes != [len(group["params"]) for group in self.param_groups]:
             raise ValueError(f"the state_dict is for parameter groups of other sizes: {sizes}")
         for group in saved["param_groups"]:
-            _check_settings(group)
+            _check_supported(group)
         positions = [at for group in saved["param_groups"] for at in group["params"]]
         parameters = dict(zip(positions, self._parameters()))
-        states = {parameters[at]: _fitted(s, parameters[at]) for at, s in saved["state"].items()}
+        buffers = {name for group in self.param_groups for name in self._buffers(group)}
+        states = {
+            parameters[at]: _fitted(state, parameters[at], buffers.union(blocks.MOMENTA))
+            for at, state in saved["state"].items()
+        }
         self.state = defaultdict(dict, states)
         for group, saved_group in zip(self.param_groups, saved["param_groups"]):
             group.update(saved_group, params=group["params"])
@@ -117,19 +135,14 @@ class Optimizer:
         return f"{type(self).__name__}({settings})"
 
 
-def with_l2_penalty(grad: Array, weight: Array, group: Group) -> Array:
-    """Classic weight decay: the gradient of weight_decay * |w|^2 / 2 joins that of the loss."""
-    return grad + float(group["weight_decay"]) * weight if group["weight_decay"] else grad
-
-
-def _fitted(state: State, parameter: Tensor) -> State:
+def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
     """Saved state in the parameter's dtype. PyTorch's 0-d counters become numbers."""
     for name, value in state.items():
         if isinstance(value, Tensor) and name in ("step", "mu_product"):
             state[name] = value.item()
         elif isinstance(value, Tensor) and value.shape == parameter.shape:
             state[name] = value.to(parameter.dtype)
-        elif isinstance(value, Tensor) and value.ndim:
+        elif isinstance(value, Tensor) and value.ndim and name in buffers:
             raise ValueError(
                 f"the state_dict's {name} has shape {value.shape}, "
                 f"but its parameter has {parameter.shape}"
@@ -137,10 +150,13 @@ def _fitted(state: State, parameter: Tensor) -> State:
     return state
 
 
-def _check_settings(group: Group) -> None:
+def _check_supported(group: Group) -> None:
     for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
         if group.get(name):
             raise ValueError(f"{name} is not supported by tinygrad_nlp's optimizers")
+
+
+def _check_settings(group: Group) -> None:
     for name in ("lr", "eps", "weight_decay", "momentum", "alpha", "lr_decay", "momentum_decay"):
         if not group.get(name, 0) >= 0:
             raise ValueError(f"{name} must be at least 0, got {group[name]}")

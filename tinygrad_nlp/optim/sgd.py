@@ -1,8 +1,10 @@
 """Stochastic gradient descent: a step against the gradient, with or without momentum."""
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.optim.optimizer import Group, Optimizer, Params, State, with_l2_penalty
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.optim.blocks import Group, State, elementwise
+from tinygrad_nlp.optim.decay import decay
+from tinygrad_nlp.optim.optimizer import Optimizer, Params
+from tinygrad_nlp.support.dtypes import Array
 
 
 class SGD(Optimizer):
@@ -25,14 +27,16 @@ class SGD(Optimizer):
         settings = {"lr": lr, "momentum": momentum, "dampening": dampening, "nesterov": nesterov}
         super().__init__(params, {**settings, "weight_decay": weight_decay})
 
+    @elementwise()
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        grad = with_l2_penalty(grad, weight, group)
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
         if momentum := group["momentum"]:
-            velocity = state["momentum_buffer"]
-            velocity *= momentum
-            is_damped = group["dampening"] and state["step"] > 1  # the first v is g itself
-            velocity += (1 - group["dampening"]) * grad if is_damped else grad
-            grad = grad + momentum * velocity if group["nesterov"] else velocity
+            v = state["momentum_buffer"]
+            dampening = group["dampening"] if state["step"] > 1 else 0  # the first v is g itself
+            v *= momentum
+            v += (1 - dampening) * grad if dampening else grad
+            grad = grad + momentum * v if group["nesterov"] else v
         weight -= float(group["lr"]) * grad
 
     def _buffers(self, group: Group) -> dict[str, float]:

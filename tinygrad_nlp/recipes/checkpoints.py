@@ -6,12 +6,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tinygrad_nlp.api.serialization import flatten, unflatten
 from tinygrad_nlp.data.sources import could_be_read
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, check_distinct, check_writable, real_path, user_path
 from tinygrad_nlp.recipes.model_file import read_model_file, reporting_damage, write_model_file
 from tinygrad_nlp.recipes.settings import BaseSettings, flag
-from tinygrad_nlp.serialization import flatten, unflatten
+from tinygrad_nlp.support.files import (
+    PathLike,
+    check_distinct,
+    check_writable,
+    real_path,
+    user_path,
+)
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from tinygrad_nlp.api.serialization import read_safetensors
 from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.data.sources import is_hub_id
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import user_path
-from tinygrad_nlp.serialization import read_safetensors
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.files import user_path
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from tinygrad_nlp.api.serialization import read_safetensors, write_safetensors
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
-from tinygrad_nlp.serialization import read_safetensors, write_safetensors
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.files import PathLike
 
 FORMAT_VERSION = 1
 METADATA_KEY = "tinygrad_nlp"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.errors import InputError, import_extra
-from tinygrad_nlp.files import PathLike, check_distinct, check_writable, replacing
+from tinygrad_nlp.support.files import PathLike, check_distinct, check_writable, replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from tinygrad_nlp import nn, optim
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.grad_mode import enable_grad
 from tinygrad_nlp.random import seeded
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import OPTIMIZERS, TrainingSettings
-from tinygrad_nlp.tensor import Tensor
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.support.dtypes import Array
 
 Rng: TypeAlias = np.random.Generator
 Shape: TypeAlias = tuple[int, ...]

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.text.vocabulary import Vocabulary
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.random import numpy_rng
+from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.text.documents import Documents
 
 __all__ = ["context_pairs", "draw_noise", "keep_probabilities", "nearness", "subsample"]

@@ -1,13 +1,17 @@
 """Gradient clipping, so that one steep batch cannot throw the weights far away."""
 
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.creation import tensor
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.tensor import SparseGrad, Tensor
+from tinygrad_nlp.api.creation import tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.edits import mark_edited
+from tinygrad_nlp.engine.sparse import SparseGrad
+from tinygrad_nlp.support.dtypes import Array
 
 
 def clip_grad_norm_(
@@ -24,7 +28,7 @@ def clip_grad_norm_(
         raise ValueError(f"max_norm must be at least 0, got {max_norm}: it would reverse the step")
     grads = _gradient_values(parameters)
     with np.errstate(all="ignore"):
-        norms = [np.linalg.norm(grad.ravel("K"), float(norm_type)) for grad in grads if grad.size]
+        norms = [_norm(grad, float(norm_type)) for grad in grads if grad.size]
         total = np.linalg.norm(np.array(norms or [np.float32(0)]), float(norm_type))
         if error_if_nonfinite and not math.isfinite(total):
             raise RuntimeError(f"the norm of the gradients is {total}, so it cannot be clipped")
@@ -32,6 +36,7 @@ def clip_grad_norm_(
         if not scale >= 1:
             for grad in grads:
                 grad *= scale
+            mark_edited(*grads)
     return tensor(total)
 
 
@@ -41,8 +46,20 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -
         raise ValueError(f"clip_value must be at least 0, got {clip_value}")
     for grad in _gradient_values(parameters):
         np.clip(grad, -clip_value, clip_value, out=grad)
+        mark_edited(grad)
+
+
+def _norm(grad: Array, p: float) -> np.floating[Any]:
+    wide = np.promote_types(grad.dtype, np.float32)  # float16 would overflow
+    return np.linalg.norm(grad.ravel("K").astype(wide, copy=False), p)
 
 
 def _gradient_values(parameters: Tensor | Iterable[Tensor]) -> list[Array]:
     grads = [p.grad for p in ([parameters] if isinstance(parameters, Tensor) else parameters)]
+    if not grads and isinstance(parameters, Iterator):
+        warnings.warn(
+            "nothing was clipped, since this generator of parameters is empty or used up: "
+            "call model.parameters() anew, or keep a list",
+            stacklevel=3,
+        )
     return [g.rows.values if isinstance(g, SparseGrad) else g.array for g in grads if g is not None]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_nlp.creation import full, tensor
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.api.creation import full, tensor
+from tinygrad_nlp.api.functions import cat
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.functions import cat
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.dtypes import Array
 
 __all__ = [
     "PackedSequence",

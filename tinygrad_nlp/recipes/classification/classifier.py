@@ -10,13 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from tinygrad_nlp import nn
+from tinygrad_nlp.api.functions import cat
 from tinygrad_nlp.data import Split
 from tinygrad_nlp.data.dataset import sorted_labels
-from tinygrad_nlp.files import PathLike
-from tinygrad_nlp.functions import cat
-from tinygrad_nlp.grad_mode import no_grad
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.metrics import ClassificationReport, classification_report
-from tinygrad_nlp.printing import counted
 from tinygrad_nlp.recipes.classification.encoding import TextCutter
 from tinygrad_nlp.recipes.classification.networks import Model, build_model, set_embeddings
 from tinygrad_nlp.recipes.classification.settings import Settings
@@ -27,7 +26,8 @@ from tinygrad_nlp.recipes.model_file import (
     write_model_file,
 )
 from tinygrad_nlp.recipes.vectors import WordVectors
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import Documents, Vocabulary
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,7 @@ from typing import Any
 
 from tinygrad_nlp.data import Dataset, ReadOptions
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.metrics import confidence_interval, welch_p_value
-from tinygrad_nlp.printing import percent
 from tinygrad_nlp.recipes.classification.comparison_results import (
     SIGNIFICANCE_LEVEL,
     Comparison,
@@ -27,6 +25,8 @@ from tinygrad_nlp.recipes.classification.training import as_dataset, train_on_id
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import Diverged
+from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.printing import percent
 
 log = logging.getLogger(__name__)
 

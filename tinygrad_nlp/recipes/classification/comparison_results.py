@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinygrad_nlp.data import Dataset
-from tinygrad_nlp.printing import format_table, percent, printable
 from tinygrad_nlp.recipes.classification.training import describe_dataset
+from tinygrad_nlp.support.printing import format_table, percent, printable
 
 SIGNIFICANCE_LEVEL = 0.05
 

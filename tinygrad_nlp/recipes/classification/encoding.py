@@ -9,10 +9,10 @@ import numpy as np
 
 from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.printing import counted
 from tinygrad_nlp.recipes.classification.pretrained import load_pretrained
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.vectors import WordVectors
+from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import Documents, SubwordTokenizer, Vocabulary, get_tokenizer
 
 log = logging.getLogger(__name__)

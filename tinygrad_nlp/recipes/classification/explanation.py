@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp import nn
+from tinygrad_nlp.api.creation import arange, tensor
 from tinygrad_nlp.autograd import grad
-from tinygrad_nlp.creation import arange, tensor
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.grad_mode import enable_grad
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.dtypes import Array
 
 PATH_STEPS = 200
 

@@ -3,11 +3,11 @@
 from typing import Any, TypeAlias
 
 from tinygrad_nlp import models, nn
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.engine import wrap
 from tinygrad_nlp.random import seeded
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.settings import check_memory
-from tinygrad_nlp.tensor import wrap
+from tinygrad_nlp.support.dtypes import Array
 
 Model: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from tinygrad_nlp import nn
-from tinygrad_nlp.creation import randperm
+from tinygrad_nlp.api.creation import randperm
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
-from tinygrad_nlp.files import PathLike
+from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.models import DAN, drop_words
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.recipes.checkpoints import Output, check_output
@@ -27,7 +27,7 @@ from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, fit
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.support.files import PathLike
 
 log = logging.getLogger(__name__)
 

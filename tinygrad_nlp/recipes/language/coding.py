@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.text import Documents, SubwordTokenizer, Tokenizer, Vocabulary, WordTokenizer
 
 CHUNK = 2**20

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.engine import wrap
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.models import NGramModel
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes.gpt2_files import names_gpt2
@@ -27,7 +26,8 @@ from tinygrad_nlp.recipes.model_file import (
     write_model_file,
 )
 from tinygrad_nlp.recipes.progress import progress_bar
-from tinygrad_nlp.tensor import wrap
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Vocabulary, get_tokenizer
 
 log = logging.getLogger(__name__)

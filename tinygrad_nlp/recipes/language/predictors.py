@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinygrad_nlp.creation import tensor
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.grad_mode import no_grad
+from tinygrad_nlp.api.creation import tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.models import NGramModel, RecurrentLM, Transformer
 from tinygrad_nlp.nn.functional import cross_entropy
-from tinygrad_nlp.tensor import Tensor
+from tinygrad_nlp.support.dtypes import Array
 
 Model: TypeAlias = NGramModel | RecurrentLM | Transformer
 

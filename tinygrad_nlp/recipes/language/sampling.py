@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.recipes.settings import BaseSettings, setting
+from tinygrad_nlp.support.dtypes import Array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,8 @@ import numpy as np
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.data import Corpus, ReadOptions, load_corpus
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.models import NGramModel, RecurrentLM
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.random import numpy_rng, seeded
@@ -26,7 +25,8 @@ from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import check_memory, warn_of_unused
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, fit
-from tinygrad_nlp.tensor import Tensor, wrap
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Vocabulary, get_tokenizer
 
 log = logging.getLogger(__name__)

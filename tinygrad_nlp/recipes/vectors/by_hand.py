@@ -5,12 +5,12 @@ Training needs the gradient but not the loss. Leaving that out saves a quarter o
 
 import numpy as np
 
-from tinygrad_nlp.dtypes import Array
-from tinygrad_nlp.gradients import merge_rows
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.sparse import SparseGrad, merge_rows
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.ops import Piece
 from tinygrad_nlp.ops.activations import Sigmoid
-from tinygrad_nlp.tensor import SparseGrad, Tensor
+from tinygrad_nlp.support.dtypes import Array
 
 
 def set_gradients(model: SkipGram, runs: Array, noise: Array, weights: Array) -> None:

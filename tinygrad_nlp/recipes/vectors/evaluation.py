@@ -10,8 +10,8 @@ import numpy as np
 
 from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors, folded
+from tinygrad_nlp.support.files import PathLike
 
 MAX_CANDIDATES = 300_000
 QUESTIONS_AT_ONCE = 256

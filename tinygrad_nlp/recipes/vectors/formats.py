@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from tinygrad_nlp.data.lines import format_suffix, open_bytes, read_lines
-from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike, replacing, user_path
-from tinygrad_nlp.printing import counted
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.files import PathLike, replacing, user_path
+from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from tinygrad_nlp import optim
 from tinygrad_nlp.data import Corpus, ReadOptions, load_corpus
-from tinygrad_nlp.dtypes import Array
+from tinygrad_nlp.engine import wrap
+from tinygrad_nlp.engine.grad_mode import no_grad
+from tinygrad_nlp.engine.sparse import SparseGrad
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
-from tinygrad_nlp.grad_mode import no_grad
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes.checkpoints import check_output
@@ -22,7 +22,8 @@ from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import BaseSettings, check_memory, setting
 from tinygrad_nlp.recipes.vectors.by_hand import set_gradients
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
-from tinygrad_nlp.tensor import SparseGrad, wrap
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
 from tinygrad_nlp.text.windows import draw_noise, keep_probabilities, nearness, subsample
 

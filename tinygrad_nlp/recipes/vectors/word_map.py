@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
-from tinygrad_nlp.printing import printable
 from tinygrad_nlp.recipes.plots import new_figure, save_figure
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
+from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.printing import printable
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinygrad_nlp.dtypes import Array
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.files import PathLike
 from tinygrad_nlp.recipes.vectors.formats import read_vectors, write_vectors
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.files import PathLike
 
 
 class Neighbour(NamedTuple):

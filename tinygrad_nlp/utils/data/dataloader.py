@@ -6,11 +6,11 @@ from typing import Any, Generic
 
 import numpy as np
 
-from tinygrad_nlp.creation import tensor
+from tinygrad_nlp.api.creation import tensor
+from tinygrad_nlp.api.functions import stack
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.functions import stack
 from tinygrad_nlp.random import Generator
-from tinygrad_nlp.tensor import Tensor
 from tinygrad_nlp.utils.data.dataset import Example, IterableDataset
 from tinygrad_nlp.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 

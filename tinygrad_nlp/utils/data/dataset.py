@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from tinygrad_nlp.creation import randperm
+from tinygrad_nlp.api.creation import randperm
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.random import Generator
-from tinygrad_nlp.tensor import Tensor
 
 Example = TypeVar("Example", covariant=True)
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from tinygrad_nlp.creation import as_tensor, randint, randperm
-from tinygrad_nlp.dtypes import float64
+from tinygrad_nlp.api.creation import as_tensor, randint, randperm
 from tinygrad_nlp.random import Generator
+from tinygrad_nlp.support.dtypes import float64
 
 Index = TypeVar("Index", covariant=True)
 

@@ -1,0 +1,198 @@
+"""Functions that make new tensors: from data, filled with a constant, or at random."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.edits import unwatched_alias
+from tinygrad_nlp.random import Generator, numpy_rng
+from tinygrad_nlp.support.devices import check_device
+from tinygrad_nlp.support.dtypes import (
+    KIND_RANK,
+    Array,
+    DType,
+    default_dtype,
+    float32,
+    float64,
+    int64,
+)
+from tinygrad_nlp.support.subscripts import Sizes, as_shape
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every function here takes."""
+
+    dtype: DType | None
+    device: str | None
+    requires_grad: bool
+
+
+def _leaf(
+    array: Array,
+    default: DType,
+    /,
+    dtype: DType | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    check_device(device)
+    cast = array.astype(default if dtype is None else dtype, copy=False)
+    return from_numpy(cast).requires_grad_(requires_grad)
+
+
+def from_numpy(array: Array) -> Tensor:
+    """A tensor that shares `array`'s memory."""
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in KIND_RANK:
+        found = f"an array of {array.dtype}" if isinstance(array, np.ndarray) else type(array)
+        raise TypeError(f"a tensor needs an array of booleans, integers or floats, not {found}")
+    # Tensors on two parts of one array are not each other's views, and their edits count apart.
+    is_whole = array.base is None and type(array) is np.ndarray
+    return wrap(array if is_whole else unwatched_alias(array))
+
+
+def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
+    """A copy of `data`. Python floats become float32; arrays and tensors keep their dtype."""
+    plain = _without_tensors(data)
+    try:
+        array = np.array(plain, order="C")
+    except ValueError as error:
+        raise ValueError("tensor() needs rows of equal length: pad the shorter ones") from error
+    default = default_dtype(array)
+    keeps_dtype = array.dtype != float64 or _holds_float64(plain)
+    return _leaf(array, array.dtype if keeps_dtype else default, **options)
+
+
+def _without_tensors(data: Any) -> Any:
+    if isinstance(data, Tensor):
+        return data.array
+    if isinstance(data, list | tuple) and not {*map(type, data)} <= {int, float, bool}:
+        # In a list, PyTorch reads a one-element tensor as a number, whatever its shape.
+        items = (x.reshape(()) if isinstance(x, Tensor) and x.numel() == 1 else x for x in data)
+        return [_without_tensors(item) for item in items]
+    return data
+
+
+def _holds_float64(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return any(map(_holds_float64, data))
+    return bool(getattr(data, "dtype", float32) == float64)
+
+
+def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:
+    """Like `tensor`, but with no copy of an array or tensor that already has the dtype."""
+    check_device(device)
+    if isinstance(data, np.ndarray):
+        data = from_numpy(data)
+    return data.to(dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype)
+
+
+def zeros(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    return full(_shape(sizes, size), 0.0, **options)
+
+
+def ones(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    return full(_shape(sizes, size), 1.0, **options)
+
+
+empty = zeros  # PyTorch promises nothing about the values, and zeros make runs repeatable
+
+
+def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
+    dtype = options.get("dtype") or default_dtype(fill_value)
+    return _leaf(np.full(as_shape([size]), fill_value, dtype), dtype, **options)
+
+
+def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> Tensor:
+    return full(input.shape, fill_value, **_like(input, options))
+
+
+def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    return full_like(input, 0, **options)
+
+
+def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    return full_like(input, 1, **options)
+
+
+empty_like = zeros_like
+
+
+def arange(
+    start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
+) -> Tensor:
+    bounds = (0, start, step) if end is None else (start, end, step)
+    array = np.arange(*(np.asarray(bound).item() for bound in bounds))
+    return _leaf(array, default_dtype(array), **options)
+
+
+def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
+    return _leaf(np.linspace(start, end, steps), float32, **options)
+
+
+def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    return _leaf(np.eye(n, m, dtype=float32), float32, **options)
+
+
+def rand(
+    *sizes: Sizes,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Uniform on [0, 1)."""
+    # Drawn in the final precision, since rounding a float64 could reach 1.
+    drawn_as: Any = float64 if options.get("dtype") == float64 else float32
+    return _leaf(numpy_rng(generator).random(_shape(sizes, size), drawn_as), float32, **options)
+
+
+def randn(
+    *sizes: Sizes,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Standard normal."""
+    return _leaf(numpy_rng(generator).standard_normal(_shape(sizes, size)), float32, **options)
+
+
+def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    return rand(input.shape, **_like(input, options))
+
+
+def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    return randn(input.shape, **_like(input, options))
+
+
+def randint(
+    low: int = 0,
+    high: Any = None,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Integers from [low, high): `randint(10, (3,))` or `randint(5, 10, (3,))`."""
+    if size is None:
+        low, high, size = 0, low, high
+    elif high is None:
+        low, high = 0, low
+    return _leaf(numpy_rng(generator).integers(low, high, as_shape([size])), int64, **options)
+
+
+def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+    return _leaf(numpy_rng(generator).permutation(int(n)), int64, **options)
+
+
+def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
+    """1 with the probability that `input` gives, and else 0."""
+    return (rand(input.shape, generator=generator) < input).to(input.dtype)
+
+
+def _shape(sizes: Sequence[Sizes], size: Sequence[int] | None) -> tuple[int, ...]:
+    return as_shape(sizes if size is None else size)
+
+
+def _like(input: Tensor, options: Options) -> Options:
+    return {**options, "dtype": options.get("dtype") or input.dtype}

@@ -1,0 +1,10 @@
+"""The engine. Read tensor.py, graph.py and gradients.py; each other file serves one feature.
+
+The files that Tensor's class is built from load before it. They reach it, and what loads after
+it, through this package when they are called: `engine.Tensor`, `engine.apply`.
+"""
+
+from tinygrad_nlp.engine import higher_order, hooks, sparse
+from tinygrad_nlp.engine.tensor import Tensor, apply, wrap
+
+__all__ = ["Tensor", "apply", "higher_order", "hooks", "sparse", "wrap"]

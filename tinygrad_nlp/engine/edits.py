@@ -1,0 +1,90 @@
+"""Noticing an in-place edit of an array that a backward rule still needs.
+
+One clock stamps both the making of nodes and the edits of memory. A rule may run if nothing that
+it reads has a later stamp than its node.
+"""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import threading
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tinygrad_nlp.ops import Array, Op
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine.graph import Node
+
+clock = itertools.count(1)
+latest = 0  # when anything was last edited. A newer node needs no check.
+
+# By the id of the memory's owner. An entry may outlive it: an array that later gets that id is
+# newer than the stamp, and so is every node that holds it.
+_edited_at: dict[int, int] = {}
+_stamping = threading.RLock()  # or one thread could set `latest` back behind another's edit
+
+
+def owner(array: Array) -> Array:
+    """The array that stands for a block of memory. NumPy points every view straight at it."""
+    return array.base if isinstance(array.base, np.ndarray) else array
+
+
+def unwatched_alias(array: Array) -> Array:
+    """The same memory under an owner of its own, so that their edits count apart."""
+    return np.asarray(array.data)
+
+
+def mark_edited(*arrays: Array) -> None:
+    global latest
+    with _stamping:
+        latest = next(clock)
+        _edited_at.update(dict.fromkeys(map(id, map(owner, arrays)), latest))
+
+
+def edited_since(array: Array, time: int) -> bool:
+    return _edited_at.get(id(owner(array)), 0) > time
+
+
+def checked(node: Node) -> list[Array]:
+    """The arrays for a node's rule, unless one that it reads is gone or has changed."""
+    if not node.saved:
+        if not node.outlines:
+            raise RuntimeError(
+                f"Trying to backward through the graph a second time, but {node.name()} has freed "
+                "its saved arrays. Pass retain_graph=True the first time, or run the forward pass "
+                "again."
+            )
+        return [blank(shape, dtype) for shape, dtype in node.outlines]
+    for position, array in enumerate(node.saved):
+        if edited_since(array, node.made_at) and rule_reads(node.op, position):
+            which = f"input {position - 1}" if position else "output"
+            raise spoiled(node.name(), which, array)
+    return node.saved
+
+
+def spoiled(rule: str, which: str, array: Array) -> RuntimeError:
+    return RuntimeError(
+        f"{rule} needs its {which} of shape {array.shape}, which has been modified by an inplace "
+        "operation since the forward pass. Write x = x + y instead of x += y, and call "
+        "optimizer.step() only after backward()."
+    )
+
+
+def blank(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+    """For a rule that looks only at shapes. One that reads it after all gets NaN."""
+    return np.broadcast_to(np.array(np.nan if dtype.kind == "f" else 0, dtype), shape)
+
+
+def rule_reads(op: Op, position: int) -> bool:
+    """Whether the wanted gradients depend on the values of `saved[position]`."""
+    if op.reads is None:
+        return True
+    read = " ".join(itertools.compress(op.reads, op.needs_grad)).split()
+    if not read:
+        return False
+    names = list(inspect.signature(op.backward).parameters)
+    is_misspelt = not set(read) <= set(names)  # then it may mean any of them
+    return is_misspelt or names[min(position + 1, len(names) - 1)] in read

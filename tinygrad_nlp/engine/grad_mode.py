@@ -1,0 +1,114 @@
+"""Switching the recording of the graph off and on, for this thread."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine.gradients import Gradient, Sent
+    from tinygrad_nlp.engine.graph import Node
+    from tinygrad_nlp.engine.tensor import Tensor
+    from tinygrad_nlp.ops import Op
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Observer(Protocol):
+    """Watches both passes, as `detect_anomaly` does."""
+
+    def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None: ...
+
+    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None: ...
+
+
+class _Mode(threading.local):
+    grad_enabled = True
+    observer: Observer | None = None
+
+
+mode = _Mode()
+
+
+def is_grad_enabled() -> bool:
+    return mode.grad_enabled
+
+
+class _GradMode:
+    """A `with` block or a decorator."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._previous: list[bool] = []
+
+    def __enter__(self) -> None:
+        self._previous.append(mode.grad_enabled)
+        mode.grad_enabled = self._enabled
+
+    def __exit__(self, *exception: object) -> None:
+        mode.grad_enabled = self._previous.pop()
+
+    def __call__(self, function: _Function) -> _Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with _GradMode(self._enabled):
+                return function(*args, **kwargs)
+
+        def generate(*args: Any, **kwargs: Any) -> Iterator[Any]:
+            # The mode must not leak to the caller while the generator is paused.
+            generator, sent = function(*args, **kwargs), None
+            while True:
+                try:
+                    with _GradMode(self._enabled):
+                        item = generator.send(sent)
+                except StopIteration:
+                    return
+                sent = yield item
+
+        wrapper = generate if inspect.isgeneratorfunction(function) else call
+        return cast(_Function, functools.wraps(function)(wrapper))
+
+
+class no_grad(_GradMode):
+    """Record nothing: for evaluation, and for updating weights by hand."""
+
+    def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
+        # `@no_grad` without parentheses passes the function here.
+        return super().__new__(cls) if function is None else cls()(function)
+
+    def __init__(self) -> None:
+        super().__init__(False)
+
+
+class inference_mode(_GradMode):
+    """`no_grad`, if `mode` is true. PyTorch's saves a little more work; ours has none to save."""
+
+    def __new__(cls, mode: Any = True) -> Any:
+        return no_grad()(mode) if callable(mode) else super().__new__(cls)
+
+    def __init__(self, mode: bool = True) -> None:
+        super().__init__(not mode)
+
+
+class enable_grad(_GradMode):
+    """Record again inside `no_grad`."""
+
+    def __init__(self) -> None:
+        super().__init__(True)
+
+
+class set_grad_enabled(_GradMode):
+    """Switch recording at once. Used as a `with` block, it switches back at the end."""
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(mode)
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __call__(self, function: _Function) -> _Function:
+        self.__exit__()
+        return super().__call__(function)

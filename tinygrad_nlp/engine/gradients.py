@@ -1,0 +1,56 @@
+"""A gradient has the shape and dtype of the tensor that it is for.
+
+A rule need not see to that. In `x + bias`, NumPy broadcasts the bias over the rows of x, so Add's
+rule returns a gradient with all those rows. Each row was a use of the bias, and the chain rule sums
+over uses. That sum is taken here, once for all ops.
+"""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from tinygrad_nlp.engine.scattered import Scattered
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.ops import Array, Grads, Op, Piece
+from tinygrad_nlp.ops.summation import total
+
+# An array. Only the gradient of a tensor that was indexed is kept in pieces for a while.
+Gradient: TypeAlias = Array | Scattered
+
+# What a node sends to each of its parents. A constant gets None.
+Sent: TypeAlias = Sequence[Gradient | None]
+
+
+def fit_to_inputs(grads: Grads, inputs: Sequence[Array], op: Op) -> Sent:
+    """What the op's rule returned, each gradient in the shape and dtype of its input."""
+    if not isinstance(grads, (tuple, list)) or len(grads) != len(inputs):
+        raise TypeError(
+            f"{type(op).__name__}.backward must return a tuple with one gradient for "
+            f"each of its {len(inputs)} inputs, such as (grad,) for one"
+        )
+    sent = list(grads)
+    for at, x in enumerate(inputs):
+        if (grad := grads[at]) is None or not op.needs_grad[at]:
+            sent[at] = None
+        elif isinstance(grad, Piece) or grad.shape != x.shape or grad.dtype != x.dtype:
+            sent[at] = fit_to_input(grad, x, op)
+    return sent
+
+
+def fit_to_input(grad: Array | Piece, x: Array, op: Op) -> Gradient:
+    if isinstance(grad, Piece):
+        return Scattered.of([grad], like=x)
+    if grad.shape != x.shape:
+        grad = undo_broadcast(grad, x.shape, op)
+    return grad.astype(x.dtype, copy=False)
+
+
+def undo_broadcast(grad: Array, shape: tuple[int, ...], op: Op) -> Array:
+    """Broadcasting adds dimensions in front, and stretches those of size 1. Sum over both kinds."""
+    added = grad.ndim - len(shape)
+    if added < 0 or any(size not in (1, full) for size, full in zip(shape, grad.shape[added:])):
+        raise ShapeError(
+            f"{type(op).__name__}.backward returned a gradient of shape {grad.shape} "
+            f"for an input of shape {shape}"
+        )
+    stretched = [added + dim for dim, size in enumerate(shape) if size == 1]
+    return total(grad, (*range(added), *stretched)).reshape(shape)

@@ -1,0 +1,123 @@
+"""The graph that the forward pass records, and the one walk that runs it backward.
+
+Each tensor that needs a gradient has a vertex. The vertex of an op's output is a node: it holds the
+op, the arrays that its rule will want, and the vertices of its inputs, its parents. Backpropagation
+visits the vertices newest first. At each node, the op's rule turns the gradient of the output into
+gradients of the inputs, and those are sent on to the parents.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from heapq import heappop, heappush
+from operator import attrgetter
+from typing import TYPE_CHECKING, TypeAlias
+
+from tinygrad_nlp.engine import edits
+from tinygrad_nlp.engine.grad_mode import mode
+from tinygrad_nlp.engine.gradients import Gradient, Sent, fit_to_inputs
+from tinygrad_nlp.engine.scattered import Scattered, settled
+from tinygrad_nlp.ops import Array, Op
+from tinygrad_nlp.support.dtypes import DType
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine.tensor import Tensor
+
+
+class Vertex:
+    """A tensor's place in the graph. A plain Vertex is a leaf, such as a weight."""
+
+    parents: Sequence[Vertex | None] = ()
+    hooks: Sequence[Callable[[Gradient], Gradient]] = ()
+    keeps_grad = True
+
+    def __init__(self, tensor: Tensor) -> None:
+        # The tensor owns its vertex. A strong link back would be a cycle, and leak the graph.
+        self.tensor, self.made_at = weakref.ref(tensor), next(edits.clock)
+
+
+class Node(Vertex):
+    """The vertex of an op's output, with all that the op's backward rule needs: a `grad_fn`."""
+
+    keeps_grad = False
+    outlines: Sequence[tuple[tuple[int, ...], DType]] = ()
+
+    def __init__(
+        self, tensor: Tensor, op: Op, parents: Sequence[Vertex | None], saved: list[Array]
+    ) -> None:
+        """`saved` has the output and then the inputs: the order of `op.backward`'s arguments."""
+        self.tensor, self.made_at = weakref.ref(tensor), next(edits.clock)
+        self.op, self.parents = op, parents
+        self.saved, self.shape = saved, saved[0].shape
+        op.needs_grad = list(map(bool, parents))
+
+    def run_rule(self, grad: Gradient) -> Sent:
+        """From the gradient of the op's output, the gradient of each input that wants one."""
+        # If anything was edited in place since this node was made, it may have been one of these.
+        saved = self.saved if self.saved and self.made_at > edits.latest else edits.checked(self)
+        grads = self.op.backward(grad, *saved)
+        sent = fit_to_inputs(grads, saved[1:], self.op)
+        if mode.observer:
+            mode.observer.rule_ran(self, grad, sent)
+        return sent
+
+    def free(self) -> None:
+        """Let go of the arrays. A rule that reads none, such as Add's, can run on outlines."""
+        if self.op.reads == () and self.saved:
+            self.outlines = list(map(_shape_and_dtype, self.saved))
+        self.saved = []
+
+    def name(self) -> str:
+        return f"{type(self.op).__name__}Backward"
+
+    def __repr__(self) -> str:
+        return f"<{self.name()}>"
+
+
+_shape_and_dtype = attrgetter("shape", "dtype")
+
+Rule: TypeAlias = Callable[[Node, Gradient], Sent]
+
+
+def walk(
+    root: Vertex, seed: Gradient, retain_graph: bool, run_rule: Rule = Node.run_rule
+) -> Iterator[tuple[Vertex, Gradient, Sent]]:
+    """Backpropagation. Yields each vertex, its gradient, and what it sent to its parents.
+
+    A vertex is made after all that it depends on. So, going newest first, every user of a tensor
+    has sent its gradient by the time we come to that tensor, and its total is final.
+    """
+    pending, queue = {root: seed}, [(-root.made_at, root)]
+    while queue:
+        _, vertex = heappop(queue)
+        grad = pending.pop(vertex)
+        if vertex.hooks or isinstance(grad, Scattered):
+            grad = settled(grad, vertex)
+        if isinstance(vertex, Node):
+            sent = run_rule(vertex, grad)
+            for parent, part in zip(vertex.parents, sent):
+                if parent is None or part is None:
+                    continue
+                if parent in pending:
+                    pending[parent] = pending[parent] + part  # the chain rule sums over all uses
+                else:
+                    pending[parent] = part
+                    heappush(queue, (-parent.made_at, parent))
+            yield vertex, grad, sent
+            if sent and not retain_graph:
+                vertex.free()
+        else:
+            yield vertex, grad, ()
+
+
+def newest_first(root: Vertex) -> list[Vertex]:
+    """Every vertex that the root depends on. A stack, since recursion would limit the depth."""
+    found = {root}
+    stack = [root]
+    while stack:
+        for parent in stack.pop().parents:
+            if parent is not None and parent not in found:
+                found.add(parent)
+                stack.append(parent)
+    return sorted(found, key=attrgetter("made_at"), reverse=True)

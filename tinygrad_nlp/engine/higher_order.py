@@ -1,0 +1,110 @@
+"""Gradients of gradients, from the same backward rules.
+
+A rule is NumPy code. Hand it `Recorder`s in place of arrays, and each NumPy call in it becomes one
+of our ops. The gradient that it returns then has a graph, like the result of any forward pass.
+"""
+
+import copy
+from typing import Any, cast
+
+import numpy as np
+
+from tinygrad_nlp.engine import edits, writes
+from tinygrad_nlp.engine.grad_mode import enable_grad, mode
+from tinygrad_nlp.engine.gradients import Gradient, Sent, fit_to_inputs
+from tinygrad_nlp.engine.graph import Node, walk
+from tinygrad_nlp.engine.recorder import Recorder, unwrapped
+from tinygrad_nlp.engine.scattered import Scattered, as_dense
+from tinygrad_nlp.engine.tensor import GRAD_LOCK, Tensor, wrap
+from tinygrad_nlp.ops import Array, Op, Piece
+
+
+def backward(output: Tensor, gradient: Tensor | None, retain_graph: bool | None) -> None:
+    """`output.backward(gradient, retain_graph, create_graph=True)`."""
+    root, ones = output._start_of_walk(gradient)
+    with np.errstate(all="ignore"), enable_grad():
+        seed = recorded(ones if gradient is None else gradient.to(output.dtype))
+        for vertex, grad, _ in walk(root, seed, retain_graph in (None, True), record_rule):
+            if vertex.keeps_grad and (tensor := vertex.tensor()) is not None:
+                with GRAD_LOCK:
+                    new = as_tensor(grad)
+                    tensor.grad = new.clone() if tensor.grad is None else tensor.grad + new
+
+
+def record_rule(node: Node, upstream: Gradient) -> Sent:
+    """What `Node.run_rule` does, on tensors that stay in the graph."""
+    saved = edits.checked(node)
+    _check_differentiable(node.op, saved[1:])
+    arguments = []
+    for array, vertex in zip(saved, [node, *node.parents]):
+        tensor = wrap(array)
+        tensor._vertex = vertex
+        arguments.append(recorded(tensor) if tensor.is_floating_point() else array)
+    try:
+        grads = node.op.backward(_recorded_gradient(upstream), *arguments)
+    except (TypeError, AttributeError, ValueError) as error:
+        raise RuntimeError(
+            f"{type(node.op).__name__}.backward cannot be differentiated: {error}. Write it with "
+            "operators and plain NumPy functions of its arguments, and no in-place edits."
+        ) from error
+    fitted = fit_to_inputs(grads, saved[1:], node.op)
+    sent = [None if grad is None else _recorded_gradient(grad) for grad in fitted]
+    if mode.observer:
+        mode.observer.rule_ran(node, upstream, sent)
+    return sent
+
+
+def recorded(value: Tensor | Array) -> Array:
+    """A new Recorder, which passes for an array wherever the walk takes it."""
+    return cast(Array, Recorder(unwrapped(value)))
+
+
+def is_recorded(grad: object) -> bool:
+    return isinstance(grad, Recorder | _RecordedScattered)
+
+
+def as_tensor(grad: Gradient) -> Tensor:
+    return unwrapped(as_dense(grad))
+
+
+def _recorded_gradient(grad: Gradient) -> Gradient:
+    if isinstance(grad, Scattered):
+        return grad if is_recorded(grad) else _RecordedScattered(**vars(grad))
+    return recorded(grad)
+
+
+class _RecordedScattered(Scattered):
+    """Its total is made by tracked in-place edits, so a piece still costs only its own size."""
+
+    def _zeros(self) -> Array:
+        return recorded(super()._zeros())
+
+    def _copy(self, array: Array) -> Array:
+        return recorded(unwrapped(array).clone())
+
+    def _clear(self, buffer: Array, hole: tuple[Any, ...]) -> None:
+        writes.assign(unwrapped(buffer), hole, wrap(np.zeros((), self.dtype)))
+
+    def _add(self, buffer: Array, piece: Piece) -> None:
+        writes.add_at(unwrapped(buffer), piece.where, unwrapped(piece.values))
+
+
+def _check_differentiable(op: Op, inputs: list[Array]) -> None:
+    """What `forward` left on the op would pass for a constant, and give a wrong number."""
+    refusal = f"{type(op).__name__} is first-order only, so create_graph=True cannot pass it"
+    if op.first_order_only:
+        raise RuntimeError(f"{refusal}. Compose it from simpler ops instead.")
+    kept = {
+        name: value
+        for name, value in vars(op).items()
+        if isinstance(value, np.ndarray | np.floating) and not np.isin(value, (0, 1)).all()
+        if value.dtype.kind == "f"
+    }
+    if kept:
+        twin = copy.copy(op)
+        twin.forward(*(np.array(x) for x in inputs))
+        if cached := [name for name, value in kept.items() if getattr(twin, name) is not value]:
+            raise RuntimeError(
+                f"{refusal}: forward keeps self.{cached[0]}. "
+                "Compute that again in backward, from the arguments."
+            )

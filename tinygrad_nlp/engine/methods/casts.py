@@ -1,0 +1,109 @@
+"""Copies of a tensor in other dtypes, and new tensors in its own. There is one device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_nlp import engine
+from tinygrad_nlp.engine.operands import constant
+from tinygrad_nlp.ops import arithmetic
+from tinygrad_nlp.support import dtypes
+from tinygrad_nlp.support.devices import check_device
+from tinygrad_nlp.support.dtypes import DType
+from tinygrad_nlp.support.subscripts import Sizes, as_shape
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine import Tensor
+
+
+def clone(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Copy(self.dtype), self)
+
+
+def to(
+    self: Tensor,
+    *targets: Tensor | DType | str | None,
+    dtype: DType | None = None,
+    device: str | None = None,
+    non_blocking: bool = False,
+) -> Tensor:
+    """Cast to a dtype, or to another tensor's. With one device, nothing ever blocks."""
+    for target in (*targets, device):
+        if isinstance(target, str | int):
+            check_device(target)
+        elif target is not None:
+            dtype = target.dtype if isinstance(target, engine.Tensor) else np.dtype(target)
+    if dtype is None or dtype == self.array.dtype:
+        return self
+    return engine.apply(arithmetic.Copy(dtype), self)
+
+
+def type(self: Tensor, dtype: DType) -> Tensor:
+    return self.to(dtype)
+
+
+def type_as(self: Tensor, other: Tensor) -> Tensor:
+    return self.to(other.dtype)
+
+
+def to_float32(self: Tensor) -> Tensor:
+    return self.to(dtypes.float32)
+
+
+def to_float64(self: Tensor) -> Tensor:
+    return self.to(dtypes.float64)
+
+
+def to_int32(self: Tensor) -> Tensor:
+    return self.to(dtypes.int32)
+
+
+def to_int64(self: Tensor) -> Tensor:
+    return self.to(dtypes.int64)
+
+
+def to_uint8(self: Tensor) -> Tensor:
+    return self.to(dtypes.uint8)
+
+
+def to_bool(self: Tensor) -> Tensor:
+    return self.to(dtypes.bool_)
+
+
+def to_dense(self: Tensor) -> Tensor:
+    return self
+
+
+def cpu(self: Tensor) -> Tensor:
+    return self
+
+
+def cuda(self: Tensor, device: object = None) -> Tensor:
+    return self.to("cuda")
+
+
+def new_tensor(
+    self: Tensor,
+    data: object,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    values = data.array if isinstance(data, engine.Tensor) else data
+    return constant(values, dtype or self.dtype).to(device=device).requires_grad_(requires_grad)
+
+
+def new_full(self: Tensor, size: Sequence[int], fill_value: float, **options: Any) -> Tensor:
+    return self.new_tensor(np.full(as_shape([size]), fill_value), **options)
+
+
+def new_zeros(self: Tensor, *sizes: Sizes, **options: Any) -> Tensor:
+    return self.new_full(as_shape(sizes), 0, **options)
+
+
+def new_ones(self: Tensor, *sizes: Sizes, **options: Any) -> Tensor:
+    return self.new_full(as_shape(sizes), 1, **options)

@@ -1,0 +1,119 @@
+"""Methods that work element by element. Each calls an op, or is written with other methods."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from tinygrad_nlp import engine
+from tinygrad_nlp.engine.operands import Operand, floating, promote
+from tinygrad_nlp.ops import activations, arithmetic
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine import Tensor
+
+
+def sub(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+    return engine.apply(arithmetic.Sub(), *promote(self, other if alpha == 1 else alpha * other))
+
+
+def div(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    a, b = promote(self, other)
+    if rounding_mode is None:
+        return engine.apply(arithmetic.Div(), floating(a), floating(b))
+    if rounding_mode == "floor":
+        return a // b
+    if rounding_mode == "trunc":
+        return a.abs() // b.abs() * a.sign() * b.sign()
+    raise ValueError(f"rounding_mode must be 'floor' or 'trunc', got {rounding_mode!r}")
+
+
+def pow(self: Tensor, exponent: Operand) -> Tensor:
+    return engine.apply(arithmetic.Pow(), *promote(self, exponent))
+
+
+def neg(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Neg(), self)
+
+
+def rsub(self: Tensor, other: Operand) -> Tensor:
+    return sub(*promote(other, self))
+
+
+def rdiv(self: Tensor, other: Operand) -> Tensor:
+    return div(*promote(other, self))
+
+
+def rpow(self: Tensor, other: Operand) -> Tensor:
+    return pow(*promote(other, self)).contiguous()
+
+
+def square(self: Tensor) -> Tensor:
+    return self * self
+
+
+def sqrt(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Sqrt(), floating(self))
+
+
+def rsqrt(self: Tensor) -> Tensor:
+    return 1 / self.sqrt()
+
+
+def exp(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Exp(), floating(self))
+
+
+def log(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Log(), floating(self))
+
+
+def log2(self: Tensor) -> Tensor:
+    return self.log() / math.log(2)
+
+
+def log10(self: Tensor) -> Tensor:
+    return self.log() / math.log(10)
+
+
+def sin(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Sin(), floating(self))
+
+
+def cos(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Cos(), floating(self))
+
+
+def abs(self: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Abs(), self)
+
+
+def maximum(self: Tensor, other: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Maximum(), *promote(self, other))
+
+
+def minimum(self: Tensor, other: Tensor) -> Tensor:
+    return engine.apply(arithmetic.Minimum(), *promote(self, other))
+
+
+def clamp(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    if min is None and max is None:
+        raise RuntimeError("clamp needs at least one of min and max")
+    raised = self if min is None else engine.apply(arithmetic.ClampMin(), *promote(self, min))
+    return raised if max is None else engine.apply(arithmetic.ClampMax(), *promote(raised, max))
+
+
+def relu(self: Tensor) -> Tensor:
+    return engine.apply(activations.ReLU(), self)
+
+
+def sigmoid(self: Tensor) -> Tensor:
+    return engine.apply(activations.Sigmoid(), floating(self))
+
+
+def tanh(self: Tensor) -> Tensor:
+    return engine.apply(activations.Tanh(), floating(self))
+
+
+def erf(self: Tensor) -> Tensor:
+    return engine.apply(activations.Erf(), floating(self))

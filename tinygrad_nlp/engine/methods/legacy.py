@@ -1,0 +1,21 @@
+"""PyTorch's old constructor, which course code still calls."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp import engine
+from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.subscripts import as_sizes_if_any
+
+
+def float32_array(data_or_sizes: Sequence[Any]) -> Array:
+    if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
+        return np.zeros(sizes, np.float32)
+    (data,) = data_or_sizes
+    if isinstance(data, engine.Tensor) and (data.requires_grad or data.dtype != np.float32):
+        raise TypeError("this is a tensor already: use it as it is, or call .float() on it")
+    if isinstance(data, list | tuple):
+        data = [float(item) if isinstance(item, engine.Tensor) else item for item in data]
+    return np.asarray(data, np.float32).copy()

@@ -1,0 +1,114 @@
+"""Looking at a tensor or its gradient, and leaving for Python, NumPy or a pickle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from tinygrad_nlp import engine
+from tinygrad_nlp.engine.grad_mode import mode
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.support.dtypes import Array, DType
+from tinygrad_nlp.support.printing import tensor_repr
+from tinygrad_nlp.support.subscripts import as_dim
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine import Tensor
+
+
+def dim(self: Tensor) -> int:
+    return self.ndim
+
+
+@overload
+def size(self: Tensor, dim: None = None) -> tuple[int, ...]: ...
+@overload
+def size(self: Tensor, dim: int) -> int: ...
+def size(self: Tensor, dim: int | None = None) -> tuple[int, ...] | int:
+    return self.shape if dim is None else self.shape[as_dim(dim, self.ndim)]
+
+
+def numel(self: Tensor) -> int:
+    return self.array.size
+
+
+def length(self: Tensor) -> int:
+    return len(self.array)
+
+
+def is_floating_point(self: Tensor) -> bool:
+    return self.array.dtype.kind == "f"
+
+
+def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> engine.hooks.Hook:
+    """Call `hook` with this tensor's gradient in each backward pass. It may return another."""
+    if self._vertex is None:
+        raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+    return engine.hooks.Hook(self._vertex, hook)
+
+
+def item(self: Tensor) -> Any:
+    if self.array.size != 1:
+        raise ShapeError(f"a tensor of shape {self.shape} is not one number")
+    return self.array.item()
+
+
+def tolist(self: Tensor) -> Any:
+    return self.array.tolist()
+
+
+def numpy(self: Tensor) -> Array:
+    if self.requires_grad and mode.grad_enabled:
+        raise RuntimeError("this tensor requires grad: use tensor.detach().numpy()")
+    return self.array
+
+
+def as_array(self: Tensor, dtype: DType | None = None, copy: bool | None = None) -> Array:
+    return np.array(self.numpy(), dtype, copy=copy)
+
+
+def as_bool(self: Tensor) -> bool:
+    return bool(self.item())
+
+
+def as_int(self: Tensor) -> int:
+    return int(self.item())
+
+
+def as_float(self: Tensor) -> float:
+    return float(self.item())
+
+
+def as_position(self: Tensor) -> int:
+    if self.is_floating_point() or self.array.size != 1:
+        raise TypeError("only an integer tensor with one element can be an index")
+    return int(self)
+
+
+def formatted(self: Tensor, spec: str) -> str:
+    return format(self.item(), spec) if self.ndim == 0 or spec else repr(self)
+
+
+def as_text(self: Tensor) -> str:
+    if self.grad_fn:
+        return tensor_repr(self.array, [f"grad_fn={self.grad_fn}"])
+    return tensor_repr(self.array, ["requires_grad=True"] if self.requires_grad else [])
+
+
+GRAPH_FIELDS = ("_leaf", "_origin", "_edits", "_vertex", "_memory")  # the last is in old pickles
+
+
+def get_state(self: Tensor) -> dict[str, Any]:
+    """Copies and pickles take the values, and leave the graph behind."""
+    return {**_without_graph(vars(self)), "_vertex": self.requires_grad}
+
+
+def set_state(self: Tensor, state: dict[str, Any]) -> None:
+    vars(self).update(_without_graph(state), _vertex=None)
+    self.requires_grad = state["_vertex"]
+
+
+def _without_graph(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in GRAPH_FIELDS}

@@ -1,0 +1,177 @@
+"""Methods that take parts of a tensor, rearrange them, or put others in their place."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_nlp import engine
+from tinygrad_nlp.engine.operands import Operand, as_operand, constant, promote
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.ops import indexing
+from tinygrad_nlp.support.dtypes import KIND_RANK, bool_
+from tinygrad_nlp.support.subscripts import (
+    Dims,
+    Sizes,
+    as_dim,
+    as_index,
+    as_shape,
+    check_ids,
+    split_bounds,
+)
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine import Tensor
+
+
+def getitem(self: Tensor, index: Any) -> Tensor:
+    return engine.apply(indexing.Index(as_index(index, self.array.shape)), self)
+
+
+def rows(self: Tensor) -> Iterator[Tensor]:
+    return (self[row] for row in range(len(self)))
+
+
+def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
+    size = self.size(dim)
+    first = start + size if start < 0 else start
+    if not 0 <= first <= first + length <= size:
+        raise ShapeError(f"cannot take {length} elements at {start} from a length of {size}")
+    return _along(self, dim, slice(first, first + length))
+
+
+def split(self: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
+    return tuple(self.narrow(dim, *part) for part in split_bounds(self.size(dim), split_size))
+
+
+def chunk(self: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    return self.split(math.ceil(self.size(dim) / chunks) or [0] * chunks, dim)
+
+
+def unbind(self: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    return tuple(_along(self, dim, at) for at in range(self.size(dim)))
+
+
+def diag(self: Tensor) -> Tensor:
+    """A matrix's diagonal, or the matrix with this vector as its diagonal."""
+    if self.ndim not in (1, 2):
+        raise ShapeError(f"diag needs a vector or a matrix, got {self.shape}")
+    places = np.arange(min(self.shape))
+    return self[places, places] if self.ndim == 2 else self.expand(len(self), -1).tril().triu()
+
+
+# By position
+
+
+def gather(self: Tensor, dim: int, index: Tensor) -> Tensor:
+    dim = as_dim(dim, self.ndim)
+    if index.ndim != self.ndim:
+        raise ShapeError(f"gather needs equal ranks, got {self.shape} and index {index.shape}")
+    check_ids(index.array, _length(self, dim), "gather", "index")
+    return engine.apply(indexing.Gather(dim), self, index)
+
+
+def scatter(
+    self: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: Operand | None = None,
+) -> Tensor:
+    """The reverse of gather: for dim 1, a copy with [i, index[i, j]] set to src[i, j]."""
+    return self.clone().scatter_(dim, index, src, value=value)
+
+
+def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
+    check_ids(index.array, _length(self, dim), "index_select", "index")
+    if index.ndim > 1:
+        raise ShapeError(f"index_select needs a vector of indices, got shape {index.shape}")
+    return _picked_along(self, dim, index.array.reshape(-1))
+
+
+def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    dim = as_dim(dim, self.ndim)
+    check_ids(index.array, _length(self, dim), "index_add", "index")
+    if not self.ndim:
+        return self.reshape(1).index_add(0, index, source.reshape(-1)).reshape(())
+    wanted = (*self.shape[:dim], index.numel(), *self.shape[dim + 1 :])
+    if (source.shape or (1,)) != wanted or index.ndim > 1:
+        raise ShapeError(
+            f"index_add on shape {self.shape} needs a vector of indices and a source of shape "
+            f"{wanted}, got {index.shape} and {source.shape}"
+        )
+    if KIND_RANK[source.dtype.kind] > KIND_RANK[self.dtype.kind]:
+        raise RuntimeError(f"index_add cannot add {source.dtype} into {self.dtype}")
+    where = (slice(None),) * dim + (index.array.flatten(),)
+    return engine.apply(indexing.IndexAdd(where), self, source)
+
+
+def flip(self: Tensor, dims: Sizes, *more: int) -> Tensor:
+    flipped = self
+    for dim in (*as_shape([dims]), *more):
+        flipped = _picked_along(flipped, dim, np.arange(_length(self, dim))[::-1])
+    return self.clone() if flipped is self else flipped
+
+
+def roll(self: Tensor, shifts: Sizes, dims: Dims = None) -> Tensor:
+    if dims is None:
+        return self.flatten().roll(shifts, 0).reshape(self.shape)
+    for shift, dim in zip(as_shape([shifts]), as_shape([dims]), strict=True):
+        self = _along(self, dim, np.roll(np.arange(self.size(dim)), shift))
+    return self
+
+
+def repeat_interleave(self: Tensor, repeats: Tensor | int, dim: int | None = None) -> Tensor:
+    """Copies of each element, side by side."""
+    source = self.flatten() if dim is None else self
+    return _along(source, dim or 0, np.arange(source.size(dim or 0)).repeat(np.asarray(repeats)))
+
+
+# By mask
+
+
+def where(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    if condition.dtype != bool_:
+        raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
+    return engine.apply(indexing.Where(), condition, *promote(self, other))
+
+
+def masked_fill(self: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    return as_operand(value, self.dtype).where(mask, self).contiguous()
+
+
+def masked_select(self: Tensor, mask: Tensor) -> Tensor:
+    shape = np.broadcast_shapes(self.shape, mask.shape)
+    return self.expand(shape)[mask.bool().expand(shape)]
+
+
+def tril(self: Tensor, diagonal: int = 0) -> Tensor:
+    """Zero above the diagonal, or above the one so many places over it."""
+    return self.masked_fill(~_below(self, diagonal), 0)
+
+
+def triu(self: Tensor, diagonal: int = 0) -> Tensor:
+    return self.masked_fill(_below(self, diagonal - 1), 0)
+
+
+def _along(x: Tensor, dim: int, index: Any) -> Tensor:
+    return x[(slice(None),) * as_dim(dim, x.ndim) + (index,)]
+
+
+def _length(x: Tensor, dim: int) -> int:
+    """A 0-d tensor counts as one element along dimension 0."""
+    return (x.shape or (1,))[as_dim(dim, x.ndim)]
+
+
+def _picked_along(x: Tensor, dim: int, ids: Any) -> Tensor:
+    return _along(x, dim, ids) if x.ndim else x.reshape(1)[ids].reshape(())
+
+
+def _below(x: Tensor, diagonal: int) -> Tensor:
+    if x.ndim < 2:
+        raise ShapeError(f"tril and triu need at least 2 dimensions, got {x.shape}")
+    return constant(np.tri(x.shape[-2], x.shape[-1], diagonal, dtype=bool))

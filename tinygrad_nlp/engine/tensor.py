@@ -1,0 +1,211 @@
+"""A tensor is an array that remembers how it was made.
+
+`a * b` calls `apply`, which runs the op Mul on the two arrays, and gives the result a node that
+points back to a and b. Those nodes are the graph. `loss.backward()` walks it from the loss to the
+leaves, and adds the gradient that arrives at each leaf to its `grad`.
+
+Every other method is built like `add` and `mul` below. They are listed in methods/.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+from typing import Any, Self
+
+import numpy as np
+
+from tinygrad_nlp import engine
+from tinygrad_nlp.engine import edits, names, views
+from tinygrad_nlp.engine.grad_mode import mode
+from tinygrad_nlp.engine.gradients import Gradient
+from tinygrad_nlp.engine.graph import Node, Vertex, walk
+from tinygrad_nlp.engine.methods import Methods, legacy
+from tinygrad_nlp.engine.operands import Operand, naming_the_op, promote
+from tinygrad_nlp.engine.scattered import Scattered
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.ops import Op, arithmetic
+from tinygrad_nlp.support.dtypes import Array, DType
+from tinygrad_nlp.support.subscripts import Size
+
+# inf and NaN are values here, as in PyTorch. np.errstate would do, but it costs more than most ops.
+WITHOUT_WARNINGS = contextvars.Context()
+WITHOUT_WARNINGS.run(np.seterr, all="ignore")
+
+GRAD_LOCK = threading.RLock()  # several threads may add to one `grad`
+
+
+def apply(op: Op, *inputs: Tensor) -> Tensor:
+    """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph."""
+    arrays, parents = [], []
+    for tensor in inputs:
+        arrays.append(tensor.array)
+        parents.append(tensor._vertex)  # None for a constant
+    try:
+        out = np.asarray(WITHOUT_WARNINGS.copy().run(op.forward, *arrays), order=op._layout)
+    except (ValueError, IndexError) as error:
+        raise naming_the_op(error, op, arrays) from error
+    output = wrap(out)
+    if mode.grad_enabled and any(parents) and out.dtype.kind == "f":
+        output._vertex = Node(output, op, parents, [out, *arrays])
+    if type(op) not in views.NEVER_VIEWS:
+        views.note(output, op, inputs)
+    if mode.observer:
+        mode.observer.op_ran(op, inputs, output)
+    return output
+
+
+def wrap(array: Array) -> Tensor:
+    """A constant tensor around `array` itself, with no copy and no check."""
+    tensor = object.__new__(Tensor)
+    tensor.array, tensor._vertex = array, None
+    return tensor
+
+
+class Tensor(Methods):
+    """A NumPy array, `array`, with a vertex in the graph if it needs a gradient."""
+
+    array: Array
+    grad: Tensor | None = None
+    _vertex = views.VertexLookup()  # a plain attribute, except on a view
+
+    def __init__(self, *data_or_sizes: Any) -> None:
+        """float32 from data, `Tensor([1, 2])`, or from sizes, `Tensor(2, 3)`. See also `tensor`."""
+        self.array, self._vertex = legacy.float32_array(data_or_sizes), None
+
+    def add(self, other: Operand, *, alpha: float = 1) -> Tensor:
+        return apply(arithmetic.Add(), *promote(self, other if alpha == 1 else alpha * other))
+
+    def mul(self, other: Operand) -> Tensor:
+        return apply(arithmetic.Mul(), *promote(self, other))
+
+    __add__ = __radd__ = add
+    __mul__ = __rmul__ = mul
+
+    def backward(
+        self,
+        gradient: Tensor | None = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+    ) -> None:
+        """Add d(self)/d(leaf) to the `grad` of every leaf that this tensor was made from.
+
+        With `create_graph`, those gradients have a graph too, and can be differentiated again.
+        """
+        if create_graph:
+            engine.higher_order.backward(self, gradient, retain_graph)
+            return
+        root, seed = self._start_of_walk(gradient)
+        with np.errstate(all="ignore"):
+            for vertex, grad, _ in walk(root, seed, bool(retain_graph)):
+                if vertex.keeps_grad and (tensor := vertex.tensor()) is not None:
+                    tensor._add_to_grad(grad)
+
+    def _start_of_walk(self, gradient: Tensor | None) -> tuple[Vertex, Array]:
+        if self._vertex is None:
+            raise RuntimeError(
+                "this tensor does not require grad and has no grad_fn: it was made under no_grad, "
+                "from detached tensors, or from none with requires_grad=True"
+            )
+        if gradient is None and self.array.size == 1:
+            return self._vertex, np.ones_like(self.array)  # d(self)/d(self) = 1
+        if gradient is None:
+            raise RuntimeError(
+                f"backward() needs a scalar, got shape {self.shape}: reduce it with .sum() or "
+                ".mean(), or pass the upstream gradient"
+            )
+        if gradient.shape != self.shape:
+            raise ShapeError(f"got a gradient of shape {gradient.shape} for shape {self.shape}")
+        return self._vertex, gradient.array.astype(self.dtype)
+
+    def _add_to_grad(self, grad: Gradient) -> None:
+        """Gradients add up from one backward pass to the next, until they are cleared."""
+        with GRAD_LOCK:
+            if self.grad is None and not isinstance(grad, Scattered):
+                # A copy: Add hands one array to both of its inputs, but each `grad` is its own.
+                self.grad = wrap(np.array(grad, order="C"))
+            elif self.grad is None or self.grad.is_sparse or isinstance(grad, Scattered):
+                self.grad = engine.sparse.added(self.grad, grad)
+            else:
+                self.grad.array += grad
+                edits.mark_edited(self.grad.array)
+
+    # Entering and leaving the graph
+
+    _leaf: Vertex | None = None
+
+    @property
+    def requires_grad(self) -> bool:
+        return self._vertex is not None
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if bool(wanted) == self.requires_grad:
+            return
+        if not self.is_leaf:
+            raise RuntimeError("requires_grad can only be changed on a leaf: use .detach()")
+        if not self.is_floating_point():
+            raise RuntimeError(f"only floating point tensors can require grad: {self.dtype}")
+        # One vertex for life, so that a graph from before a freeze still leads to this tensor.
+        self._leaf = self._leaf or Vertex(self)
+        self._leaf.keeps_grad = bool(wanted)
+        if wanted:
+            self._vertex = self._leaf
+        else:
+            del self._vertex
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        self.requires_grad = requires_grad
+        return self
+
+    @property
+    def grad_fn(self) -> Node | None:
+        """The node of the op that made this tensor. A leaf has none."""
+        return self._vertex if isinstance(self._vertex, Node) else None
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.grad_fn is None
+
+    def retain_grad(self) -> None:
+        """Fill this tensor's `grad` too. By default only leaves keep theirs."""
+        if self._vertex is None:
+            raise RuntimeError("can't retain_grad on a tensor that has requires_grad=False")
+        self._vertex.keeps_grad = True
+
+    def detach(self) -> Tensor:
+        """The same memory, outside the graph: no gradient flows back through it."""
+        return wrap(self.array)
+
+    @property
+    def data(self) -> Tensor:
+        """Like `detach()`, except that backward does not notice edits made through it."""
+        return wrap(edits.unwatched_alias(self.array))
+
+    @data.setter
+    def data(self, other: Tensor) -> None:
+        if not isinstance(other, Tensor):
+            raise TypeError(f".data takes a Tensor, not {type(other).__name__}: use tensor(...)")
+        # `w.data -= step` ends by assigning the memory that w has already.
+        if other.array.__array_interface__ != self.array.__array_interface__:
+            self.array = edits.unwatched_alias(other.array)
+
+    # Looking at a tensor
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return Size(self.array.shape)
+
+    @property
+    def dtype(self) -> DType:
+        return self.array.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self.array.ndim
+
+    @property
+    def T(self) -> Tensor:
+        return self.t() if self.ndim <= 2 else self.permute(range(self.ndim)[::-1])
+
+    name = names.Name()  # what `explain` calls this tensor

@@ -1,0 +1,1 @@
+"""Plumbing that every floor may use. Nothing here knows of tensors."""
