@@ -1,5 +1,7 @@
 """Users' own ops, hooks, and gradients of gradients."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -249,3 +251,53 @@ def test_the_checks_name_a_rule_that_edits_its_arguments(op, in_gradcheck, in_ch
         torch.autograd.gradcheck(lambda x: torch.autograd.apply(op(), x), [x])
     (wrong,) = torch.explain.check_rules(torch.autograd.apply(op(), x * 1).sum())
     assert in_check_rules in wrong.problem
+
+
+def test_one_op_can_serve_twice():
+    op, a, b = torch.ops.arithmetic.Mul(), *(torch.ones((), requires_grad=True) for _ in range(2))
+    (torch.autograd.apply(op, a, b) + torch.autograd.apply(op, a, torch.tensor(5.0))).backward()
+    assert (a.grad.item(), b.grad.item()) == (6, 1)
+
+
+@pytest.mark.parametrize("keep", [np.exp, lambda x: {"parts": (x,)}])
+def test_a_cache_is_found_in_a_container_or_where_it_looks_like_a_mask(keep):
+    class Cached(EditsGrad):
+        def forward(self, x):
+            self.kept = keep(x)
+            return np.exp(x)
+
+    x = torch.zeros(1, requires_grad=True)
+    with pytest.raises(RuntimeError, match=r"forward keeps self\.kept"):
+        torch.autograd.apply(Cached(), x).backward(create_graph=True)
+
+
+class Cubed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.parts = {"x": [x]}
+        return x**3
+
+    @staticmethod
+    def backward(ctx, grad):
+        (x,) = ctx.parts["x"]
+        return 3 * x * x * grad if x.requires_grad else None
+
+
+def test_a_function_may_keep_its_input_in_a_container():
+    x = torch.randn(3, requires_grad=True)
+    assert torch.autograd.gradcheck(Cubed.apply, [x])
+    assert torch.autograd.gradgradcheck(Cubed.apply, [x])
+
+
+class Doubled(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: 2 * x)
+    backward = staticmethod(lambda ctx, grad: 2 * grad)
+
+
+@pytest.mark.parametrize("function", [Cubed, Doubled])
+def test_backward_frees_what_a_function_holds(function):
+    h = torch.ones(2, requires_grad=True) + 1
+    loss, array = function.apply(h).sum(), weakref.ref(h.array)
+    del h
+    loss.backward()
+    assert array() is None

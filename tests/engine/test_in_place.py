@@ -1,5 +1,7 @@
 """In-place edits simply write, or are tracked, or are refused. None gives a wrong gradient."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -201,11 +203,38 @@ def test_edits_through_data_or_a_neighbouring_array_are_not_counted():
     assert (w.grad.tolist(), table[1].tolist()) == ([2, 4], [2, 2])
 
 
-def test_an_update_through_data_does_not_hide_later_edits():
+@pytest.mark.parametrize(
+    "update",
+    ["w.data -= 0", "w.data = w.data[None][0]", "old = w.data; w.data = w.data * 0; w.data = old"],
+)
+def test_an_update_through_data_does_not_hide_later_edits(update):
     w = leaf([1, 2])
     y = (w * w).sum()
-    w.data -= 0
+    exec(update)
     with torch.no_grad():
         w += 1
     with pytest.raises(RuntimeError, match="inplace"):
         y.backward()
+
+
+@pytest.mark.parametrize("step", [lambda x: x.data, lambda x: x.data[:]])
+def test_data_of_data_keeps_no_chain_of_arrays_alive(step):
+    x = step(torch.zeros(2))
+    first = weakref.ref(x.array.base if x.array.base.__class__ is np.ndarray else x.array)
+    x = step(step(x))
+    assert first() is None
+
+
+@pytest.mark.parametrize("clear", [lambda m: m, lambda m: optim.SGD(m.parameters())])
+def test_zeroing_a_gradient_drops_its_graph(clear):
+    layer = nn.Linear(1, 1)
+    layer(torch.ones(1)).square().backward(create_graph=True)
+    clear(layer).zero_grad(set_to_none=False)
+    assert (layer.weight.grad.item(), layer.weight.grad.requires_grad) == (0, False)
+
+
+def test_a_hook_records_nothing_so_it_may_update_its_leaf():
+    w = leaf([1, 2])
+    w.register_hook(lambda grad: w.sub_(grad).grad)
+    w.sum().backward()
+    assert w.tolist() == [0, 1]

@@ -149,6 +149,7 @@ LOOPS = [
     "for i in range(len(h)): h[i] += v",
     "for i in range(len(h)): h[i][0] = v[0]",
     "for i in range(1, len(h)): h[i] = (h[i - 1] + v).tanh()",
+    "grid = h.view(len(h), -1)\nfor i in range(len(h)): grid[[i]] += v",
     "for row in h.unbind(): row *= v",
     "grid = h.view(len(h), 2, -1)\nfor i in range(1, len(h)): grid[i] += grid[i - 1] / 2",
     "h = stack([row.sin() for row in h.unbind()])",

@@ -15,7 +15,14 @@ CALLS = [
     "(x / 1000).softmax(0)", "(x / 1000).log_softmax(0)", "x.amax(0)", "x * b", "x + b",
     "b.expand(len(x), 2)", "F.linear(x, b.diag().detach(), b)", "F.layer_norm(x.T, [len(x)])",
     "F.cross_entropy(x.T / 1000, ids)", "F.mse_loss(x, x.detach() + b)",
+    "b.repeat_interleave(len(x))", "wide_after_an_edit(b * 1, len(x))",
 ]  # fmt: skip
+
+
+def wide_after_an_edit(row, rows):
+    wide = row.expand(rows, 2)
+    row += 1
+    return wide
 
 
 def errors(library, source, rows, dtype):
@@ -28,7 +35,14 @@ def errors(library, source, rows, dtype):
             for v in (values, values[0] - 999)
         )
         y = eval(
-            source, {"x": x, "b": b, "F": library.nn.functional, "ids": library.tensor([0, 1])}
+            source,
+            {
+                "wide_after_an_edit": wide_after_an_edit,
+                "x": x,
+                "b": b,
+                "F": library.nn.functional,
+                "ids": library.tensor([0, 1]),
+            },
         )
         upstream = (0.1 + np.random.default_rng(1).random(y.shape) / 8) / 64
         y.backward(library.tensor(np.asarray(upstream).astype(dtype).astype(precision)))
@@ -53,6 +67,7 @@ def test_float16_sums():
     pair = torch.tensor([300, 400], dtype=torch.float16)
     found = {
         5000: [ones.sum(0)[0], ones.cumsum(0)[-1, 0], bias.grad[0]],
+        0.05: [ones.sum(0)[0] / 100_000],
         500: [pair.norm(), (ones * 500).mean(0)[0], (pair * 10).std(unbiased=False)],
         1 / 5000: [ones.softmax(0)[0, 0]],
         np.log(5000): [ones.logsumexp(0)[0] - 1, -ones.log_softmax(0)[0, 0]],

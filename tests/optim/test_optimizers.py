@@ -231,7 +231,9 @@ class Normalized(optim.Optimizer):
     """It rebinds its state, counts, and needs the whole gradient at once."""
 
     def _update(self, weight, grad, state, group):
-        state["m"] = 0.5 * state.get("m", 0) + grad / np.abs(grad).max()
+        before = state.get("m", 0)
+        state["m"] = 0.5 * before + grad / np.abs(grad).max()
+        state["before"] = before
         state["calls"] = state.get("calls", 0) + 1
         state["by_column"] = grad.sum(0)
         weight -= state["m"]
@@ -254,6 +256,7 @@ def test_a_rule_of_your_own_keeps_what_it_puts_in_its_state(kind, sparse):
         optimizer.load_state_dict(optimizer.state_dict())
     assert table.weight[:, 0].tolist() == [-1.25, -1.25, 0, -2.5]
     assert optimizer.state[table.weight]["calls"] == 2
+    assert optimizer.state[table.weight]["before"][3, 0] == 1
 
 
 def test_a_subclass_of_adam_is_not_passed_over_for_the_twin():

@@ -1,7 +1,7 @@
 """`grad`: the same walk as `backward()`, but it returns the gradients and fills no `.grad`."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def grad(
     create_graph: bool = False,
     *,
     allow_unused: bool = False,
-) -> tuple[Any, ...]:
+) -> tuple[Tensor, ...]:
     """The gradient of `outputs`, weighted by `grad_outputs`, with respect to each input.
 
     With `create_graph`, the gradients have a graph of their own, and can be differentiated again.
@@ -35,7 +35,7 @@ def grad(
                 f"input {position} was not used to compute the outputs: "
                 "pass allow_unused=True to get None for it"
             )
-    return tuple(found)
+    return cast(tuple[Tensor, ...], tuple(found))  # as in PyTorch, the type leaves out None
 
 
 def gradients(

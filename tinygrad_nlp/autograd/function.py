@@ -8,6 +8,7 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor, apply, edits, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad, set_grad_enabled
+from tinygrad_nlp.engine.higher_order import contents
 from tinygrad_nlp.engine.recorder import Recorder, unwrapped
 from tinygrad_nlp.ops import Array, Grads, Op
 
@@ -52,7 +53,13 @@ class Function:
         outputs = list(op.outputs)
         for position, output in zip(op.differentiable, op.unpack(packed)):
             outputs[position] = output
+        if not op.reads:  # then the op outlives backward, and needs only the shapes
+            op.inputs, op.outputs = [], tuple(map(_outline, op.outputs))
         return tuple(outputs) if op.returns_tuple else outputs[0]
+
+
+def _outline(value: object) -> object:
+    return wrap(edits.blank(value.shape, value.dtype)) if isinstance(value, Tensor) else value
 
 
 def once_differentiable(backward: Rule) -> Rule:
@@ -73,7 +80,8 @@ class FunctionOp(Op):
         self.first_order_only = hasattr(getattr(self.function, "backward", 0), "first_order_only")
 
     def forward(self, *inputs: Array) -> Array:
-        self.inputs = [wrap(array) for array in inputs]
+        wanted = (self.wanted[at] for at in self.positions)
+        self.inputs = [wrap(x).requires_grad_(is_wanted) for x, is_wanted in zip(inputs, wanted)]
         given = dict(zip(self.positions, self.inputs))
         arguments = tuple(given.get(at, other) for at, other in enumerate(self.arguments))
         self.ctx = FunctionCtx()
@@ -98,7 +106,7 @@ class FunctionOp(Op):
             if id(y) not in self.ctx._constant_outputs
         ]
         read = self._read_by_backward()
-        self.reads = (read,) * len(inputs) if read else ()
+        self.reads = (read,) * len(inputs) if self._kept_tensors() else ()
         arrays = [self.outputs[at].array for at in self.differentiable]
         if len(arrays) == 1:
             return np.asarray(arrays[0])
@@ -137,8 +145,7 @@ class FunctionOp(Op):
         return [part.reshape(y.shape).to(y.dtype).clone() for part, y in zip(parts, outputs)]
 
     def _kept_tensors(self) -> list[Tensor]:
-        kept = [*self.ctx.saved_tensors, *vars(self.ctx).values()]
-        return [value for value in kept if isinstance(value, Tensor)]
+        return [value for value in contents(vars(self.ctx)) if isinstance(value, Tensor)]
 
     def _read_by_backward(self) -> str:
         kept = {id(edits.owner(tensor.array)) for tensor in self._kept_tensors()}
@@ -161,9 +168,12 @@ class FunctionOp(Op):
             )
 
         def swap(value: Any) -> Any:
+            if type(value) in (list, tuple):
+                return type(value)(map(swap, value))
+            if type(value) is dict:
+                return {key: swap(item) for key, item in value.items()}
             return in_graph.get(value, value) if isinstance(value, Tensor) else value
 
         ctx = copy.copy(self.ctx)
-        vars(ctx).update({name: swap(value) for name, value in vars(ctx).items()})
-        ctx.saved_tensors = tuple(map(swap, ctx.saved_tensors))
+        vars(ctx).update(swap(vars(ctx)))
         return ctx

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tinygrad_nlp.ops import Array, Op
+from tinygrad_nlp.ops import Array
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine.graph import Node
@@ -34,7 +34,24 @@ def owner(array: Array) -> Array:
 
 def unwatched_alias(array: Array) -> Array:
     """The same memory under an owner of its own, so that their edits count apart."""
-    return np.asarray(array.data)
+    return np.asarray(watched(array).data)
+
+
+def watched(array: Array) -> Array:
+    """The reverse: such an alias, or a view of one, under the owner that it came from."""
+    alias = owner(array)
+    source = alias.base.obj if isinstance(alias.base, memoryview) else None
+    if not isinstance(source, np.ndarray):
+        return array
+    if array is alias:
+        return np.asarray(source)
+    memory = owner(source).ravel("K")
+    if not np.may_share_memory(memory, array):  # it has gaps, so no flat view of it exists
+        return array
+    offset = array.ctypes.data - memory.ctypes.data
+    view: Array = np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
+    view.flags.writeable = array.flags.writeable
+    return view
 
 
 def mark_edited(*arrays: Array) -> None:
@@ -59,7 +76,7 @@ def checked(node: Node) -> list[Array]:
             )
         return [blank(shape, dtype) for shape, dtype in node.outlines]
     for position, array in enumerate(node.saved):
-        if edited_since(array, node.made_at) and rule_reads(node.op, position):
+        if edited_since(array, node.made_at) and rule_reads(node, position):
             which = f"input {position - 1}" if position else "output"
             raise spoiled(node.name(), which, array)
     return node.saved
@@ -78,11 +95,12 @@ def blank(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
     return np.broadcast_to(np.array(np.nan if dtype.kind == "f" else 0, dtype), shape)
 
 
-def rule_reads(op: Op, position: int) -> bool:
+def rule_reads(node: Node, position: int) -> bool:
     """Whether the wanted gradients depend on the values of `saved[position]`."""
+    op = node.op
     if op.reads is None:
         return True
-    read = " ".join(itertools.compress(op.reads, op.needs_grad)).split()
+    read = " ".join(itertools.compress(op.reads, node.parents)).split()
     if not read:
         return False
     names = list(inspect.signature(op.backward).parameters)

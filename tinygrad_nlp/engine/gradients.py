@@ -20,7 +20,7 @@ Gradient: TypeAlias = Array | Scattered
 Sent: TypeAlias = Sequence[Gradient | None]
 
 
-def fit_to_inputs(grads: Grads, inputs: Sequence[Array], op: Op) -> Sent:
+def fit_to_inputs(grads: Grads, inputs: Sequence[Array], wanted: Sequence[object], op: Op) -> Sent:
     """What the op's rule returned, each gradient in the shape and dtype of its input."""
     if not isinstance(grads, (tuple, list)) or len(grads) != len(inputs):
         raise TypeError(
@@ -29,7 +29,7 @@ def fit_to_inputs(grads: Grads, inputs: Sequence[Array], op: Op) -> Sent:
         )
     sent = list(grads)
     for at, x in enumerate(inputs):
-        if (grad := grads[at]) is None or not op.needs_grad[at]:
+        if (grad := grads[at]) is None or not wanted[at]:
             sent[at] = None
         elif isinstance(grad, Piece) or grad.shape != x.shape or grad.dtype != x.dtype:
             sent[at] = fit_to_input(grad, x, op)

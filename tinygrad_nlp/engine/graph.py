@@ -57,16 +57,18 @@ class Node(Vertex):
         # If anything was edited in place since this node was made, it may have been one of these.
         saved = self.saved if self.saved and self.made_at > edits.latest else edits.checked(self)
         grads = self.op.backward(grad, *saved)
-        sent = fit_to_inputs(grads, saved[1:], self.op)
+        sent = fit_to_inputs(grads, saved[1:], self.parents, self.op)
         if mode.observer:
             mode.observer.rule_ran(self, grad, sent)
         return sent
 
     def free(self) -> None:
         """Let go of the arrays. A rule that reads none, such as Add's, can run on outlines."""
-        if self.op.reads == () and self.saved:
-            self.outlines = list(map(_shape_and_dtype, self.saved))
-        self.saved = []
+        if self.op.reads == ():
+            self.outlines = self.outlines or list(map(_shape_and_dtype, self.saved))
+            self.saved = []
+        else:  # the op may hold arrays too, so a bare one stays to give the name
+            self.saved, self.op = [], object.__new__(type(self.op))
 
     def name(self) -> str:
         return f"{type(self.op).__name__}Backward"

@@ -5,6 +5,7 @@ of our ops. The gradient that it returns then has a graph, like the result of an
 """
 
 import copy
+from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -47,7 +48,7 @@ def record_rule(node: Node, upstream: Gradient) -> Sent:
             f"{type(node.op).__name__}.backward cannot be differentiated: {error}. Write it with "
             "operators and plain NumPy functions of its arguments, and no in-place edits."
         ) from error
-    fitted = fit_to_inputs(grads, saved[1:], node.op)
+    fitted = fit_to_inputs(grads, saved[1:], node.parents, node.op)
     sent = [None if grad is None else _recorded_gradient(grad) for grad in fitted]
     if mode.observer:
         mode.observer.rule_ran(node, upstream, sent)
@@ -94,17 +95,30 @@ def _check_differentiable(op: Op, inputs: list[Array]) -> None:
     refusal = f"{type(op).__name__} is first-order only, so create_graph=True cannot pass it"
     if op.first_order_only:
         raise RuntimeError(f"{refusal}. Compose it from simpler ops instead.")
-    kept = {
-        name: value
-        for name, value in vars(op).items()
-        if isinstance(value, np.ndarray | np.floating) and not np.isin(value, (0, 1)).all()
-        if value.dtype.kind == "f"
-    }
-    if kept:
-        twin = copy.copy(op)
-        twin.forward(*(np.array(x) for x in inputs))
-        if cached := [name for name, value in kept.items() if getattr(twin, name) is not value]:
+    if type(op).__module__.startswith("tinygrad_nlp.") or not (kept := _float_arrays(op)):
+        return
+    # Run it again elsewhere. A setting stays the same array, and a mask stays zeros and ones.
+    twin = copy.copy(op)
+    twin.forward(*(np.array(x * 0.9 + 0.01 if x.dtype.kind == "f" else x) for x in inputs))
+    for (name, old), (_, new) in zip(kept, _float_arrays(twin)):
+        if new is not old and not all(np.isin(array, (0, 1)).all() for array in (old, new)):
             raise RuntimeError(
-                f"{refusal}: forward keeps self.{cached[0]}. "
+                f"{refusal}: forward keeps self.{name}. "
                 "Compute that again in backward, from the arguments."
             )
+
+
+def _float_arrays(op: Op) -> list[tuple[str, Any]]:
+    found = ((name, item) for name, value in vars(op).items() for item in contents(value))
+    return [
+        (n, x) for n, x in found if isinstance(x, np.ndarray | np.floating) and x.dtype.kind == "f"
+    ]
+
+
+def contents(value: object) -> Iterator[object]:
+    """A value itself, or all that is nested in a list, tuple or dict."""
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from contents(item)
+    else:
+        yield value

@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable
 
 from tinygrad_nlp.engine import higher_order, sparse
+from tinygrad_nlp.engine.grad_mode import set_grad_enabled
 from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.engine.graph import Vertex
 from tinygrad_nlp.engine.tensor import Tensor
@@ -20,7 +21,8 @@ class Hook:
 
     def __call__(self, grad: Gradient) -> Gradient:
         given = as_tensor(grad)
-        returned = self._function(given)
+        with set_grad_enabled(higher_order.is_recorded(grad)):
+            returned = self._function(given)
         result = given if returned is None else returned
         if not isinstance(result, Tensor) or result.shape != given.shape:
             raise ShapeError(f"a hook must return None or a tensor of shape {given.shape}")

@@ -188,7 +188,7 @@ class Tensor(Methods):
             raise TypeError(f".data takes a Tensor, not {type(other).__name__}: use tensor(...)")
         # `w.data -= step` ends by assigning the memory that w has already.
         if other.array.__array_interface__ != self.array.__array_interface__:
-            self.array = edits.unwatched_alias(other.array)
+            self.array = edits.watched(other.array)
 
     # Looking at a tensor
 

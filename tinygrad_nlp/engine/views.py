@@ -31,6 +31,7 @@ from tinygrad_nlp.ops import (
     reductions,
     shape,
 )
+from tinygrad_nlp.ops.summation import total
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
@@ -56,6 +57,7 @@ class Origin:
     """What a view remembers."""
 
     base: Tensor
+    base_size: int
     base_edits: int  # how many tracked edits the base had when `vertex` was made
     vertex: Vertex | None
     is_plain: bool  # whether its gradient simply goes back to its places in the base
@@ -72,7 +74,7 @@ def note(output: Tensor, op: Op, inputs: Sequence[Tensor]) -> None:
         if origin := origin_of(source):
             base = origin.base
             is_plain = is_plain and origin.is_plain and source._vertex is origin.vertex
-        output._origin = Origin(base, base._edits, output._vertex, is_plain)
+        output._origin = Origin(base, base.array.size, base._edits, output._vertex, is_plain)
         del output._vertex  # from now on, VertexLookup answers
     elif any(owner(source.array) is memory for source in inputs):
         # A user's op may hand its input back under a rule of its own, which an edit would skip.
@@ -84,7 +86,9 @@ def note(output: Tensor, op: Op, inputs: Sequence[Tensor]) -> None:
 def origin_of(tensor: Tensor) -> Origin | None:
     """None for a tensor that is no view, or no longer one since `.data` was assigned."""
     origin = tensor._origin
-    return origin if origin and owner(origin.base.array) is owner(tensor.array) else None
+    if origin is None or origin.base.array.size != origin.base_size:
+        return None
+    return origin if owner(origin.base.array) is owner(tensor.array) else None
 
 
 class VertexLookup:
@@ -129,17 +133,17 @@ class Place(NamedTuple):
         if not self.base.ndim:
             return (np.array(part.size > 0),)
         if owner(part) is owner(self.view):
-            return _positions(part, self.base)
-        return tuple(positions[where] for positions in _positions(self.view, self.base))
+            return _positions(part, ..., self.base)
+        return _positions(self.view, where, self.base)
 
 
-def _positions(view: Array, base: Array) -> tuple[Array, ...]:
-    """For each dimension of the base, the position there of each element of the view."""
+def _positions(view: Array, where: Any, base: Array) -> tuple[Array, ...]:
+    """For each dimension of the base, the position there of each element of `view[where]`."""
     lowest, _ = np.lib.array_utils.byte_bounds(base)
-    offsets = np.full(view.shape, view.ctypes.data - lowest)
+    offsets = np.full(view[where].shape, view.ctypes.data - lowest)
     grids: tuple[Array, ...] = np.indices(view.shape, sparse=True)
     for grid, stride in zip(grids, view.strides):
-        offsets += grid * stride
+        offsets += np.broadcast_to(grid * stride, view.shape)[where]
     positions = [np.zeros_like(offsets)] * base.ndim
     for dim in sorted(range(base.ndim), key=lambda dim: -abs(base.strides[dim])):
         if base.shape[dim] > 1 and base.strides[dim]:
@@ -167,4 +171,7 @@ class View(TakesScattered):
         if isinstance(grad, Scattered) and grad.is_only_pieces:  # so that a row costs a row
             pieces = [Piece(self.place.index(where), values) for where, values, _ in grad.pieces()]
             return (Scattered.of(pieces, like=x),)
-        return (Piece(self.place.index(), as_dense(grad)),)
+        view = self.place.view
+        expanded = tuple(dim for dim in range(view.ndim) if not view.strides[dim] and view.size)
+        once = tuple(slice(1 if dim in expanded else None) for dim in range(view.ndim))
+        return (Piece(self.place.index((*once, ...)), total(as_dense(grad), expanded, True)),)

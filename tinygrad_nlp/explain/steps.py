@@ -1,5 +1,6 @@
 """The backward pass, one rule at a time."""
 
+import copy
 import inspect
 import itertools
 import textwrap
@@ -123,7 +124,7 @@ def as_step(visit: Visit, number: int, labels: Labels) -> Step:
         input_names=[labels.of_input(node, at) for at in range(len(inputs))],
         inputs=inputs,
         grads=[None if g is None else np.asarray(as_dense(g)) for g in visit.sent],
-        node=node,
+        node=copy.copy(node),  # as it is now, before the walk frees it
     )
 
 

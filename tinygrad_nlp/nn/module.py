@@ -143,9 +143,8 @@ class Module:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         for parameter in self.parameters():
-            parameter.grad = (
-                None if set_to_none or parameter.grad is None else parameter.grad.zero_()
-            )
+            grad = parameter.grad
+            parameter.grad = None if set_to_none or grad is None else grad.detach_().zero_()
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         for parameter in self.parameters():

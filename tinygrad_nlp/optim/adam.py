@@ -41,7 +41,7 @@ class Adam(Optimizer):
         m[...] = beta1 * m + (1 - beta1) * grad
         v[...] = beta2 * v + (1 - beta2) * grad**2
         m_hat, v_hat = m / (1 - beta1**t), v / (1 - beta2**t)
-        weight -= float(group["lr"]) * m_hat / (np.sqrt(v_hat) + group["eps"])
+        weight -= float(group["lr"]) * (m_hat / (np.sqrt(v_hat) + group["eps"]))
 
     def _buffers(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0}
@@ -113,7 +113,7 @@ class NAdam(Optimizer):
         mu_product = state["mu_product"]  # of every mu so far
         m_hat = mu_next * m / (1 - mu_product * mu_next) + (1 - mu) * grad / (1 - mu_product)
         v_hat = v / (1 - beta2**t)
-        weight -= float(group["lr"]) * m_hat / (np.sqrt(v_hat) + group["eps"])
+        weight -= float(group["lr"]) * (m_hat / (np.sqrt(v_hat) + group["eps"]))
 
     def _buffers(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0}

@@ -1,5 +1,6 @@
 """Running an update rule where it takes more than one call: in blocks, or on a sparse gradient."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -75,9 +76,12 @@ def update_in_blocks(
             for name, buffer in buffers.items():
                 buffer[rows] = given[name]
         if not is_elementwise:
-            for name, value in part.items():
-                if name not in given or value is not given[name]:
-                    state[name] = _kept(value, weight, weights, buffers.get(name), rows)
+            # Copies, since a new value may be another entry's buffer, which is about to change.
+            rebound = {
+                k: copy.copy(v) for k, v in part.items() if k not in given or v is not given[k]
+            }
+            for name, value in rebound.items():
+                state[name] = _kept(value, weight, weights, buffers.get(name), rows)
 
 
 def flush(buffers: dict[str, Array]) -> None:

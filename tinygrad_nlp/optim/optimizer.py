@@ -61,7 +61,7 @@ class Optimizer:
         """Clear the gradients. Without this, backward() adds to those of the last step."""
         for parameter in self._parameters():
             grad = parameter.grad
-            parameter.grad = None if set_to_none or grad is None else grad.zero_()
+            parameter.grad = None if set_to_none or grad is None else grad.detach_().zero_()
 
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         """Edit `weight` in place, and keep what you need in `state`. `grad` must stay as it is."""

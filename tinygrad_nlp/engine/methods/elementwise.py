@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import Operand, floating, promote
 from tinygrad_nlp.ops import activations, arithmetic
+from tinygrad_nlp.support.dtypes import float16
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
@@ -18,6 +19,8 @@ def sub(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
 
 
 def div(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    if isinstance(other, (int, float)) and self.array.dtype == float16:  # which ends at 65,504
+        return div(self.float(), other, rounding_mode=rounding_mode).to(float16)
     a, b = promote(self, other)
     if rounding_mode is None:
         return engine.apply(arithmetic.Div(), floating(a), floating(b))

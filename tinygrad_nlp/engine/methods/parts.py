@@ -128,7 +128,11 @@ def roll(self: Tensor, shifts: Sizes, dims: Dims = None) -> Tensor:
 def repeat_interleave(self: Tensor, repeats: Tensor | int, dim: int | None = None) -> Tensor:
     """Copies of each element, side by side."""
     source = self.flatten() if dim is None else self
-    return _along(source, dim or 0, np.arange(source.size(dim or 0)).repeat(np.asarray(repeats)))
+    at = as_dim(dim or 0, source.ndim)
+    if not isinstance(repeats, int) or repeats < 0:
+        return _along(source, at, np.arange(source.size(at)).repeat(np.asarray(repeats)))
+    sizes = (*source.shape[: at + 1], repeats, *source.shape[at + 1 :])
+    return source.unsqueeze(at + 1).expand(sizes).clone().flatten(at, at + 1)
 
 
 # By mask
