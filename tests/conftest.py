@@ -82,6 +82,17 @@ def _seeded():
     tinygrad_nlp.manual_seed(0)
 
 
+@pytest.fixture
+def write(tmp_path):
+    def save(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
 class Finished(NamedTuple):
     status: int
     out: str

@@ -36,6 +36,11 @@ def test_predict_reads_standard_input(python, toy_model):
     assert [each["text"] for each in done.json] == ["superb", "", "café"]
 
 
+def test_redirected_output_keeps_the_text_whatever_the_console(python, toy_model):
+    env = {"PYTHONIOENCODING": "cp1252"}
+    assert "\t映画" in python("-m", "tinygrad_nlp", "predict", toy_model, "映画", env=env).out
+
+
 def test_users_text_cannot_steer_the_terminal(cli, toy_model):
     assert "[bold]\\x1b[2J" in cli("predict", toy_model, "[bold]\x1b[2J").out
 
@@ -57,6 +62,8 @@ def test_tokenize_shows_the_tokenizers_side_by_side(cli, subwords):
     "args",
     [
         ["train", "--epochs", "many"],
+        ["train", "--epochs", "9" * 400],
+        ["train", "--out", "new/"],
         ["train", "--dropout", "2"],
         ["train", "--tokenizer", "bytes"],
         ["train", "--plot", "curves.gif"],

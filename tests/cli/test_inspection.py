@@ -23,7 +23,7 @@ def test_explain_takes_an_empty_text_and_protects_the_model(cli, toy_model):
 
 
 def test_in_cbow_a_push_is_the_tokens_vote():
-    classifier = train(epochs=1).classifier
+    classifier = train(epochs=1, pooling="mean").classifier
     found = explain_prediction(classifier, "superb plot")
     negative, positive = classifier.model.output.weight.detach().numpy()
     votes = [(positive - negative) @ token.embedding / 2 for token in found.tokens]

@@ -60,17 +60,6 @@ def clean_text(characters, without=""):
     return normalised.filter(bool)
 
 
-@pytest.fixture
-def write(tmp_path):
-    def save(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
 def pairs(split):
     return list(zip(split.texts, split.labels))
 

@@ -3,10 +3,8 @@
 from collections import Counter
 
 import datasets
-import pytest
 
-from tinygrad_nlp.data import ReadOptions, load_dataset, toy_reviews
-from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.data import load_dataset, toy_reviews
 
 
 def hub_data():
@@ -40,15 +38,6 @@ def test_a_folder_in_the_hubs_layout_keeps_its_class_names(tmp_path):
     data = load_dataset(tmp_path)
     assert data.train.labels == ["pos", "neg", "pos"]
     assert data.test.texts == ["test 0"]
-
-
-def test_a_hub_id_goes_to_the_datasets_library(monkeypatch):
-    known = {("someone/reviews", "plain"): hub_data()}
-    monkeypatch.setattr(datasets, "load_dataset", lambda *asked: known[asked])
-    data = load_dataset("someone/reviews", ReadOptions(config="plain"))
-    assert data.validation.labels == ["neg", "pos"]
-    with pytest.raises(InputError, match="To work offline"):
-        load_dataset("someone/reviews")
 
 
 def test_toy_reviews_are_seeded_and_held_out():

@@ -1,9 +1,17 @@
+import numpy as np
 import pytest
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinygrad_nlp.metrics import classification_report, confidence_interval, welch_p_value
+from tinygrad_nlp.metrics import (
+    best_threshold,
+    classification_report,
+    confidence_interval,
+    micro_f1,
+    multi_label_report,
+    welch_p_value,
+)
 
 
 def test_a_report_worked_by_hand():
@@ -41,3 +49,26 @@ def test_too_little_to_go_on():
     assert confidence_interval([0.5]) is None
     assert welch_p_value([0.5], [0.4, 0.6]) is None
     assert welch_p_value([0.5, 0.5], [0.5, 0.5]) == 1
+
+
+@given(
+    st.lists(
+        st.lists(
+            st.tuples(st.booleans(), st.sampled_from([0.1, 0.3, 0.6, 0.9])), min_size=3, max_size=3
+        ),
+        min_size=1,
+    )
+)
+def test_many_labels_are_scored_as_scikit_learn_scores_them(peer, table):
+    truth, probabilities = np.array(table)[..., 0].astype(bool), np.array(table)[..., 1]
+
+    def theirs(threshold, **options):
+        score = peer("sklearn.metrics").f1_score
+        return score(truth, probabilities >= threshold, zero_division=0, **options)
+
+    report = multi_label_report(truth, probabilities >= 0.5, "abc")
+    assert [each.f1 for each in report.per_label.values()] == pytest.approx(
+        theirs(0.5, average=None)
+    )
+    best = micro_f1(truth, probabilities >= best_threshold(truth, probabilities))
+    assert best == pytest.approx(max(theirs(cut, average="micro") for cut in (0, 0.2, 0.5, 0.8)))

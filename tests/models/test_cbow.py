@@ -5,7 +5,7 @@ import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
 from tinygrad_nlp import nn
 from tinygrad_nlp.autograd import gradcheck
-from tinygrad_nlp.models import CBOW, DeepCBOW, drop_words
+from tinygrad_nlp.models import CBOW, DeepCBOW, TfidfBag, drop_words
 
 MODELS = {
     "mean": lambda: CBOW(6, 3, 4),
@@ -80,3 +80,18 @@ def test_one_unbatched_sentence_as_lectures_write_it(pytorch):
             yield loss.item()
 
     np.testing.assert_allclose(list(losses(torch)), list(losses(pytorch)), atol=1e-5)
+
+
+def test_tfidf_weights_are_scikit_learns_and_their_gradient_is_right(peer):
+    ids = torch.tensor([[1, 2, 2, 0], [3, 1, 0, 0], [0, 0, 0, 0], [4, 4, 4, 1]])
+    bag = TfidfBag(5, 3, padding_idx=0).double()
+    bag.fit(ids)
+    counts = torch.nn.functional.one_hot(ids).sum(1).numpy()[:, 1:]
+    weigher = peer("sklearn.feature_extraction.text").TfidfTransformer(sublinear_tf=True)
+    weights = torch.tensor(weigher.fit_transform(counts).toarray())
+    expected = weights @ bag.weight[1:]
+    np.testing.assert_allclose(bag(ids).tolist(), expected.tolist(), atol=1e-6)
+    found, wanted = (
+        torch.autograd.grad(x.square().sum(), bag.weight)[0] for x in (bag(ids), expected)
+    )
+    np.testing.assert_allclose(found.tolist(), wanted.tolist(), atol=1e-5)

@@ -4,7 +4,7 @@ import tinygrad_nlp as torch
 from tinygrad_nlp.data import Dataset, Split
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.classification import Classifier, Settings, compare, train
-from tinygrad_nlp.recipes.classification.training import ClassificationTask
+from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.settings import OPTIMIZERS
 
 

@@ -2,13 +2,14 @@
 
 import errno
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
 import tinygrad_nlp as torch
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.classification import Classifier, train
-from tinygrad_nlp.recipes.classification.training import ClassificationTask
+from tinygrad_nlp.recipes.classification.task import ClassificationTask
 
 OPTIONS = {"model": "deep-cbow", "epochs": 3, "schedule": "cosine", "word_dropout": 0.1}
 
@@ -70,6 +71,18 @@ def test_resuming_refuses_other_settings_or_data(cli, tmp_path, in_epoch):
     assert "--lr was 0.02, now 0.5" in cli(*again, "--lr", 0.5).error
     data.write_text("a ||| x\nb ||| z\n" * 100)
     assert "data has changed" in cli(*again).error
+
+
+def test_with_no_checkpoint_yet_there_is_no_advice_to_resume(cli, tmp_path, in_epoch):
+    in_epoch(1, ctrl_c)
+    assert "--resume" not in cli("train", "--out", tmp_path / "m").err
+
+
+def test_a_disk_without_room_is_found_before_training(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=100))
+    done = cli("train", "--out", tmp_path / "m")
+    assert "Free some space" in done.error
+    assert "Epoch" not in done.err
 
 
 def test_a_full_disk_leaves_the_previous_model(tmp_path, monkeypatch):

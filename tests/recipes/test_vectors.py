@@ -1,7 +1,10 @@
+import pickle
 import random
+import zipfile
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -198,3 +201,25 @@ def test_the_example_learns_and_prints_neighbours(example, loss):
     first, second = (float(line.split()[3]) for line in lines[1:3])
     assert second < first
     assert lines[3].startswith("near integer: ")
+
+
+def test_vectors_in_an_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
+        archive.writestr("1d.txt", "a 1\n"), archive.writestr("2d.txt", "b 1 2\n")
+    with pytest.raises(InputError, match=r"1d.txt, 2d.txt. Name one"):
+        WordVectors.load(tmp_path / "glove.zip")
+    assert WordVectors.load(tmp_path / "glove.zip" / "2d.txt").words == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("cc.en.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "a fastText model"),
+        ("words.kv", pickle.dumps({}), "gensim's .kv"),
+        ("lm.safetensors", safetensors.numpy.save({"a": np.ones(1)}), "this is a model"),
+        ("cut.txt", b"a 0.123456 0.234567\nb 0.345678 0.4", "cut inside its last number"),
+    ],
+)
+def test_what_is_no_whole_vector_file_is_named(write, name, content, message):
+    with pytest.raises(InputError, match=message):
+        WordVectors.load(write(name, content))

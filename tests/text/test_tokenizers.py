@@ -73,3 +73,11 @@ def test_without_a_network_the_error_says_how_to_work_offline(monkeypatch):
     monkeypatch.setattr("tiktoken.get_encoding", offline)
     with pytest.raises(InputError, match="TIKTOKEN_CACHE_DIR"):
         get_tokenizer("gpt2")
+
+
+def test_a_sign_in_page_for_a_vocabulary_is_one_message(monkeypatch, tmp_path):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("tiktoken.load.read_file", lambda url: b"<html>Sign in</html>")
+    monkeypatch.setattr("tiktoken.registry.ENCODINGS", {})
+    with pytest.raises(InputError, match="cannot download"):
+        SubwordTokenizer("gpt2")

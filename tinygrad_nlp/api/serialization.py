@@ -15,7 +15,8 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.files import PathLike, replacing
 
-SAVED_KEY, SAVED_VERSION = "tinygrad_nlp.save", 1
+SAVED_KEY = "tinygrad_nlp.save"
+MAX_LAYOUT = 2**24  # characters. With its escapes it must fit in safetensors' 100 MB of metadata.
 
 
 def save(obj: Any, f: PathLike | BinaryIO) -> None:
@@ -24,7 +25,9 @@ def save(obj: Any, f: PathLike | BinaryIO) -> None:
     PyTorch reads a saved state dict with `safetensors.torch.load_file`.
     """
     tensors, layout = flatten(obj)
-    header = json.dumps({"format_version": SAVED_VERSION, "layout": layout})
+    header = json.dumps({"format_version": 1, "layout": layout})
+    if len(header) > MAX_LAYOUT:  # such as a large vocabulary
+        tensors, header = {**tensors, SAVED_KEY: to_json(layout)}, json.dumps({"format_version": 2})
     write_safetensors(f, tensors, {SAVED_KEY: header})
 
 
@@ -46,8 +49,10 @@ def load(
         return tensors
     try:
         header = json.loads(metadata[SAVED_KEY])
-        if header["format_version"] == SAVED_VERSION:
+        if header["format_version"] == 1:
             return unflatten(tensors, header["layout"])
+        if header["format_version"] == 2:
+            return unflatten(tensors, from_json(tensors[SAVED_KEY]))
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{f}: damaged. Copy the file again.") from error
     raise InputError(f"{f}: saved by a newer release. Upgrade tinygrad-nlp.")
@@ -91,6 +96,16 @@ def read_safetensors(
         ) from error
 
 
+def to_json(value: Any) -> Tensor:
+    """The bytes of its JSON. Unlike the metadata, a tensor may be of any size."""
+    text = json.dumps(value, ensure_ascii=False)
+    return from_numpy(np.frombuffer(bytearray(text.encode(errors="surrogatepass")), np.uint8))
+
+
+def from_json(stored: Tensor) -> Any:
+    return json.loads(stored.array.tobytes())
+
+
 def flatten(value: Any) -> tuple[dict[str, Tensor], Any]:
     """The tensors in nested dicts and lists, by their paths, and the rest as a JSON layout."""
     tensors: dict[str, Tensor] = {}
@@ -99,7 +114,7 @@ def flatten(value: Any) -> tuple[dict[str, Tensor], Any]:
         if isinstance(item, Tensor | np.ndarray):
             name = path.removesuffix(".") or "tensor"
             # {"a.b": x} and {"a": {"b": y}} have the same path, and the format keeps one name.
-            while name in tensors or name == "__metadata__":
+            while name in tensors or name in ("__metadata__", SAVED_KEY):
                 name += "_"
             if isinstance(item, np.ndarray):
                 tensors[name] = from_numpy(item)

@@ -36,8 +36,9 @@ app.add_typer(lm.app, name="lm")
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
     for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):  # a terminal may lack the letters of a text
-            stream.reconfigure(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):  # unlike a file, a terminal may lack some letters
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     args = sys.argv[1:] if args is None else args
     try:
         with log_to_stderr():

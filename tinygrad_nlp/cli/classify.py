@@ -1,9 +1,10 @@
 """train, evaluate, predict and compare."""
 
-import json
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,29 +16,36 @@ from tinygrad_nlp.cli.options import (
     Plot,
     Resume,
     given,
+    new_file,
     parse_list,
     parse_variations,
     with_read_options,
     with_settings,
 )
-from tinygrad_nlp.cli.output import log, offering_resume, print_json, print_table, report_files, say
+from tinygrad_nlp.cli.output import log, offering_resume, print_json, report_files
+from tinygrad_nlp.cli.reports import print_evaluation, print_predictions, print_training
 from tinygrad_nlp.data import load_split
+from tinygrad_nlp.data.columns import TEXT_ALONE
+from tinygrad_nlp.data.entries import format_suffix
 from tinygrad_nlp.data.lines import as_utf8, decode_lines
-from tinygrad_nlp.metrics import LabelScores
+from tinygrad_nlp.data.readers import SUFFIXES
+from tinygrad_nlp.data.sources import SPLIT_NAMES
+from tinygrad_nlp.data.writing import check_table
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import classification
-from tinygrad_nlp.recipes.classification import Classifier, Evaluation, Prediction, Settings
+from tinygrad_nlp.recipes.checkpoints import check_output
+from tinygrad_nlp.recipes.classification import Classifier, Settings, tables
 from tinygrad_nlp.recipes.classification.classifier import SCORING_BATCH
 from tinygrad_nlp.recipes.plots import check_plot
-from tinygrad_nlp.support.printing import counted, printable
+from tinygrad_nlp.support.printing import counted
 
 DATA_HELP = "A file, a folder of train/validation/test files, a Hub id, or toy-reviews."
 Data = Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)]
-
-MAX_LABELS_IN_MATRIX = 12
+TABLES = ".csv, .tsv, .jsonl or .xlsx"
 
 
 @with_settings(Settings)
-@with_read_options
+@with_read_options()
 def train(
     data: Data = None,
     out: Out = None,
@@ -54,14 +62,11 @@ def train(
     if as_json:
         print_json(result.to_dict())
     else:
-        note = " (synthetic data)" if result.dataset.synthetic else ""
-        say(f"{result.classifier.settings.model} on {result.dataset.name}{note}")
-        say(f"Kept epoch {result.best_epoch}: validation accuracy {result.validation.accuracy:.2%}")
-        print_evaluation("Test" if result.test else "Validation", result.test or result.validation)
+        print_training(result)
     report_files(out, plot, result.plot)
 
 
-@with_read_options
+@with_read_options()
 def evaluate(
     file: ModelFile,
     data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
@@ -69,53 +74,95 @@ def evaluate(
         str | None,
         typer.Option(help="train, validation or test. By default test, or all of a single file."),
     ] = None,
+    mistakes: Annotated[
+        Path | None, new_file(f"List the wrong rows here, the most confident first: {TABLES}.")
+    ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Score a trained classifier on labelled texts."""
+    if mistakes:
+        check_table(mistakes, model=file)
+        check_output(mistakes, False, data)
     classifier = Classifier.load(file)
-    rows = load_split(data, split, given(options)["read"], classifier.settings.split_seed)
+    read = classifier._reading(given(options)["read"])
+    rows = load_split(data, split, read, classifier.settings.split_seed)
+    if classifier._refitted and SPLIT_NAMES.get(split or "") == "validation":
+        log.warning(
+            "This model also learned from its validation rows, so a score on those says nothing "
+            "about new texts. Score the test split, or train with --no-refit."
+        )
     evaluation = classifier.evaluate(rows)
     if as_json:
         print_json(asdict(evaluation))
     else:
         print_evaluation("Overall", evaluation)
+    if mistakes:
+        count = tables.write_mistakes(classifier, rows, mistakes)
+        log.info(f"Saved {counted(count, 'mistake')} to {mistakes}")
 
 
+@with_read_options("label_column", "multi_label", "config")
 def predict(
     file: ModelFile,
     texts: Annotated[
         list[str] | None,
         typer.Argument(metavar="[TEXT]...", help="By default, each line of standard input."),
     ] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of standard input.")] = "utf-8",
+    input: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Label its rows. The text columns are those of training."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, new_file(f"Write the rows here, with their labels added: {TABLES}.")
+    ] = None,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
-    """Label texts with a trained classifier."""
-    classifier = Classifier.load(file)
-    if texts:
-        predictions = classifier.predict_stream(map(as_utf8, texts))
+    """Label texts, or the rows of a table, with a trained classifier."""
+    if input and texts:
+        raise InputError("give texts or --input, not both")
+    if output:
+        check_table(output, model=file)
+    classifier, read = Classifier.load(file), given(options)["read"]
+    if input and output:
+        count = tables.predict_file(classifier, input, output, read)
     else:
-        lines = (
-            line.rstrip("\n") for line in decode_lines(sys.stdin.buffer, "standard input", encoding)
-        )
-        if is_typing := sys.stdin.isatty():
-            log.info("Type a text on each line, and Ctrl-D to end.")
-        predictions = classifier.predict_stream(lines, 1 if is_typing else SCORING_BATCH)
+        if input:
+            lines: Iterator[str] = (
+                row.text for row in tables.rows_of_file(classifier, input, read)
+            )
+        else:
+            lines = _typed_texts(texts, read.encoding)
+        if not output:
+            is_typing = not (texts or input) and sys.stdin.isatty()
+            size = 1 if is_typing else SCORING_BATCH
+            print_predictions(classifier.predict_stream(lines, size), as_json)
+            return
+        rows = (TEXT_ALONE.row("the texts", "a line", [line]) for line in lines)
+        count = tables.write_labelled(classifier, rows, ["text"], output, read)
+    log.info(f"Saved {counted(count, 'row')} to {output}")
     if as_json:
-        _stream_json(predictions)
-        return
-    for each in predictions:
-        print(
-            printable(each.label),
-            f"{each.probabilities[each.label]:.1%}",
-            printable(each.text),
-            sep="\t",
-        )
+        print_json({"rows": count, "output": str(output)})
+
+
+def _typed_texts(texts: list[str] | None, encoding: str) -> Iterator[str]:
+    for text in texts or []:
+        if format_suffix(Path(text)) in (*SUFFIXES, ".zip") and os.path.isfile(text):
+            raise InputError(f"{text} is a file. To label its rows, use --input {text}")
+    if texts:
+        return map(as_utf8, texts)
+    if sys.stdin.isatty():
+        log.info("Type a text on each line, and Ctrl-D to end.")
+    return (
+        line.rstrip("\n") for line in decode_lines(sys.stdin.buffer, "standard input", encoding)
+    )
 
 
 @with_settings(Settings, without=("model", "seed"))
-@with_read_options
+@with_read_options()
 def compare(
     data: Data = None,
     models: Annotated[str, typer.Option(help="Models, between commas.")] = "cbow,deep-cbow",
@@ -142,38 +189,3 @@ def compare(
         print_json(comparison.to_dict())
     else:
         print(comparison)
-
-
-def print_evaluation(title: str, result: Evaluation) -> None:
-    say(f"{title} accuracy {result.accuracy:.2%} on {counted(result.rows, 'text')}")
-    say()
-    named: list[tuple[str, LabelScores | Evaluation, int]] = [
-        *((label, scores, scores.support) for label, scores in result.per_label.items()),
-        ("macro average", result, result.rows),
-    ]
-    print_table(
-        ["label", "precision", "recall", "F1", "texts"],
-        [
-            [name, f"{s.precision:.2%}", f"{s.recall:.2%}", f"{s.f1:.2%}", f"{count:,}"]
-            for name, s, count in named
-        ],
-    )
-    if len(result.per_label) <= MAX_LABELS_IN_MATRIX:
-        rows = [[label, *row] for label, row in zip(result.per_label, result.confusion_matrix)]
-        print_table(["true \\ predicted", *result.per_label], rows)
-    else:
-        say("The confusion matrix is too wide to print; --json has it.")
-    if result.accuracy_by_kind:
-        rows = [[kind, f"{accuracy:.2%}"] for kind, accuracy in result.accuracy_by_kind.items()]
-        print_table(["sentences that need", "accuracy"], rows)
-
-
-def _stream_json(predictions: Iterable[Prediction]) -> None:
-    """One JSON list, written as it grows, and closed even after an error."""
-    opening = "["
-    try:
-        for prediction in predictions:
-            print(opening, json.dumps(vars(prediction)), sep="\n  ", end="")
-            opening = ","
-    finally:
-        print("[]" if opening == "[" else "\n]")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tinygrad_nlp.cli.options import Json, ModelFile
+from tinygrad_nlp.cli.options import Json, ModelFile, new_file
 from tinygrad_nlp.cli.output import log, print_json, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
@@ -24,29 +24,33 @@ def explain(
     text: Annotated[str, typer.Argument(metavar="TEXT")],
     html: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write a page that steps through the backward pass."),
+        new_file("Write a page that steps through the backward pass."),
     ] = None,
     label: Annotated[
         str | None,
-        typer.Option(help="The true label for that page's loss. By default, the predicted one."),
+        typer.Option(
+            help="The true label for that page's loss. With many labels to a text, also the one "
+            "to explain. By default, the likeliest."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Follow one text through a trained classifier, and show how each token pushed it."""
-    if label is not None and not html:
+    classifier, text, label = Classifier.load(file), as_utf8(text), label and as_utf8(label)
+    is_multi = classifier.threshold is not None
+    if label is not None and not (html or is_multi):
         raise InputError("--label is for the loss on the page: add --html FILE")
-    classifier, text = Classifier.load(file), as_utf8(text)
-    found = explain_prediction(classifier, text)
+    found = explain_prediction(classifier, text, label if is_multi else None)
     if html:
         check_distinct(html, file, "the model")
-        truth = found.label if label is None else as_utf8(label)
+        truth = found.label if label is None else label
         title = f"The loss of \u201c{text[:200]}\u201d as {truth}"
         save_html(loss_for(classifier, text, truth), html, title=title)
         log.info(f"Saved the page to {html}")
     if as_json:
         print_json(asdict(found))
     else:
-        _print_explanation(found)
+        _print_explanation(found, classifier.threshold)
 
 
 def gradcheck(
@@ -80,7 +84,7 @@ def gradcheck(
     raise typer.Exit(1 if failures else 0)
 
 
-def _print_explanation(found: Explanation) -> None:
+def _print_explanation(found: Explanation, threshold: float | None) -> None:
     largest = max((abs(token.push) for token in found.tokens), default=0) or 1
     say(f"1. Tokens, ids and embeddings. A push is towards {found.label} (+) or {found.rival} (-).")
     rows = [
@@ -96,13 +100,17 @@ def _print_explanation(found: Explanation) -> None:
     print_table(["token", "id", "embedding", "   push"], rows, left=4)
     say(f"2. The pooled vector, of {len(found.pooled)} numbers: {_vector(found.pooled)}")
     say()
-    say("3. Scores, and their softmax.")
+    if threshold is None:
+        say("3. Scores, and their softmax.")
+    else:
+        say(f"3. Scores, and the sigmoid of each. A label is given from {threshold:.1%}.")
     rows = [
         [name, f"{found.scores[name]:.3f}", f"{p:.1%}"] for name, p in found.probabilities.items()
     ]
     print_table(["label", "score", "probability"], rows)
+    verb = "leads" if found.margin >= 0 else "trails"
     say(
-        f"{found.label} leads {found.rival} by {found.margin:.3f}: "
+        f"{found.label} {verb} {found.rival} by {abs(found.margin):.3f}: "
         f"{sum(each.push for each in found.tokens):+.3f} from the tokens, "
         f"{found.baseline:+.3f} from the biases."
     )

@@ -34,7 +34,7 @@ Model = Annotated[
 
 @app.command()
 @with_settings(Settings)
-@with_read_options
+@with_read_options("multi_label")
 def train(
     corpus: CorpusName = None,
     out: Out = None,
@@ -63,7 +63,7 @@ def train(
 
 
 @app.command()
-@with_read_options
+@with_read_options("multi_label")
 def evaluate(
     model: Model,
     text_file: Annotated[

@@ -1,6 +1,7 @@
 """Options that several commands share, and one option for each field of a Settings class."""
 
 import inspect
+import os
 from collections.abc import Callable, Collection
 from dataclasses import fields
 from pathlib import Path
@@ -15,6 +16,18 @@ from tinygrad_nlp.recipes.settings import BaseSettings, flag, plain_type
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+
+def new_file(help: str) -> Any:
+    """An option that names a file to write. It is checked as typed: Path("new/") is "new"."""
+
+    def checked(name: str) -> Path:
+        if name.endswith(("/", os.sep)):
+            raise typer.BadParameter(f"cannot write {name}, a folder. Add the name of a file.")
+        return Path(name)
+
+    return typer.Option(metavar="FILE", help=help, parser=checked)
+
+
 CorpusName = Annotated[
     str | None,
     typer.Argument(
@@ -23,15 +36,21 @@ CorpusName = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="A model made by train --out.")]
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here.")]
-Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw learning curves (PNG, SVG).")]
+Out = Annotated[Path | None, new_file("Save the model here.")]
+Plot = Annotated[Path | None, new_file("Draw learning curves (PNG, SVG).")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the stopped run for --out.")]
 
-READ_OPTIONS = {
-    "text_column": "The column of the texts. By default: text, sentence or review.",
-    "label_column": "The column of the labels. By default: label, sentiment or class.",
-    "encoding": "The encoding of the files, if it is not UTF-8.",
-    "config": "The configuration of a Hub data set.",
+READ_OPTIONS: dict[str, tuple[Any, str]] = {
+    "text_column": (list[str], "By default: text, sentence or review. Repeat it to join several."),
+    "label_column": (
+        list[str],
+        "By default: label, sentiment, class, labels or category. Repeat it for 0/1 columns.",
+    ),
+    "multi_label": (bool, "A label cell such as a;b holds several labels."),
+    "no_header": (bool, "The first row is data, and the columns are called 1, 2, ..."),
+    "sheet": (str, "The sheet of a workbook."),
+    "encoding": (str, "The encoding of the files, if it is not UTF-8."),
+    "config": (str, "The configuration of a Hub data set."),
 }
 
 
@@ -60,18 +79,26 @@ def with_settings(
     return lambda command: _extended(command, parameters)
 
 
-def with_read_options(command: Command) -> Command:
+def with_read_options(*without: str) -> Callable[[Command], Command]:
     options = [
-        _parameter(name, str, typer.Option(help=help)) for name, help in READ_OPTIONS.items()
+        _parameter(name, kind, typer.Option(flag(name), help=help))
+        for name, (kind, help) in READ_OPTIONS.items()
+        if name not in without
     ]
-    return _extended(command, options)
+    return lambda command: _extended(command, options)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The settings that the user gave, and any options for reading as `read`."""
     chosen = {name: value for name, value in options.items() if value is not None}
-    read = {name: as_utf8(chosen.pop(name)) for name in READ_OPTIONS if name in chosen}
+    read = {name: _decoded(chosen.pop(name)) for name in READ_OPTIONS if name in chosen}
     return {**chosen, "read": ReadOptions(**read)} if "encoding" in options else chosen
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(as_utf8, value)) or None
+    return as_utf8(value) if isinstance(value, str) else value
 
 
 def parse_list(text: str, kind: type, option: str) -> list[Any]:

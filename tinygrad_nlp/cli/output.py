@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tinygrad_nlp.recipes.checkpoints import checkpoint_path
 from tinygrad_nlp.support.printing import format_table, printable
 
 log = logging.getLogger("tinygrad_nlp")
@@ -48,10 +49,12 @@ def offering_resume(out: Path | None) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        advice = (
-            "Run the same command with --resume." if out else "With --out, a run can be resumed."
-        )
-        log.info(f"Stopped. {advice}")
+        if out is None:
+            log.info("Stopped. With --out, a run can be resumed.")
+        elif checkpoint_path(out).exists():
+            log.info("Stopped. Run the same command with --resume.")
+        else:
+            log.info("Stopped before the first checkpoint, so nothing was saved.")
         raise
 
 

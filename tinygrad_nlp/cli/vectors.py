@@ -6,7 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from tinygrad_nlp.cli.options import CorpusName, Json, given, with_read_options, with_settings
+from tinygrad_nlp.cli.options import (
+    CorpusName,
+    Json,
+    given,
+    new_file,
+    with_read_options,
+    with_settings,
+)
 from tinygrad_nlp.cli.output import log, print_json, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
@@ -25,12 +32,10 @@ Encoding = Annotated[str, typer.Option(help="The encoding of the text files.")]
 
 @app.command()
 @with_settings(vectors.Settings)
-@with_read_options
+@with_read_options("multi_label")
 def train(
     corpus: CorpusName = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="word2vec text, or binary for .bin.")
-    ] = None,
+    out: Annotated[Path | None, new_file("word2vec text, or binary for .bin.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:

@@ -1,19 +1,19 @@
 """Unlabelled text, for word vectors and language models. It is read only as it is needed."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
+from tinygrad_nlp.data.columns import TEXT_ALONE
+from tinygrad_nlp.data.entries import Entry, locate
+from tinygrad_nlp.data.frames import is_frame
 from tinygrad_nlp.data.lines import read_lines
-from tinygrad_nlp.data.loading import Source, find_sources
+from tinygrad_nlp.data.loading import Data, Source, find_sources, name_of
 from tinygrad_nlp.data.readers import find_reader, read_rows
-from tinygrad_nlp.data.rows import ReadOptions, Row
+from tinygrad_nlp.data.rows import Need, ReadOptions, Row
 from tinygrad_nlp.data.sources import text_files
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.support.files import PathLike, user_path
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
@@ -35,17 +35,18 @@ class Corpus:
         return self.splits[split]()
 
 
-def load_corpus(data: PathLike | None = None, options: ReadOptions | None = None) -> Corpus:
+def load_corpus(data: Data = None, options: ReadOptions | None = None) -> Corpus:
     """`data` is as for `load_dataset`, or a folder of text files. None is Python's own manual."""
     if data is None:
         return Corpus(BUILT_IN, {"train": _python_manual})
-    name, options = os.fspath(data), options or ReadOptions()
-    if name and not options.config and (files := text_files(user_path(name))):
+    name, options = name_of(data), options or ReadOptions()
+    is_path = name and not is_frame(data)
+    if is_path and not options.config and (files := text_files(locate(name))):
         listed = ", ".join(file.name for file in files[:5]) + ", ..." * (len(files) > 5)
         log.info(f"Reading {counted(len(files), 'text file')} in {name}: {listed}")
         rows = partial(_read_files, files, options)
         return Corpus(name, {"train": partial(_texts, Source(name, rows))})
-    sources = find_sources(name, options, _read_documents)
+    sources = find_sources(data, options, _read_documents)
     if len(sources) == 1:
         sources = {"train": sources.popitem()[1]}
     if "train" not in sources:
@@ -61,21 +62,22 @@ def _python_manual() -> Iterator[str]:
     return (f"{part}\n\n" for part in dict.fromkeys(parts) if part)
 
 
-def _read_files(paths: list[Path], options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
+def _read_files(paths: list[Entry], options: ReadOptions, need: Need) -> Iterator[Row]:
     for path in paths:
-        for row in _read_documents(path, options, needs_labels):
+        for row in _read_documents(path, options, need):
             yield row._replace(place=path.name)  # so that a file's last line gets its end
 
 
-def _read_documents(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
-    if options.text_column or find_reader(path, options, may_be_prose=True):
-        return read_rows(path, options, needs_labels)
-    return (Row(AS_WRITTEN, line, "") for line in read_lines(path, options.encoding, MAX_LINE))
+def _read_documents(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
+    if options.text_column or options.no_header or find_reader(path, options, may_be_prose=True):
+        return read_rows(path, options, need)
+    lines = read_lines(path, options.encoding, MAX_LINE)
+    return (Row(AS_WRITTEN, line, "", TEXT_ALONE, ()) for line in lines)
 
 
 def _texts(source: Source) -> Iterator[str]:
     empty = 0
-    for row in source.rows(False):
+    for row in source.rows(Need.TEXTS):
         if not row.text:
             empty += 1
         else:

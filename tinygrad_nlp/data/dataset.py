@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.data.labels import count_labels, members, sorted_labels
+from tinygrad_nlp.data.rows import ReadOptions
 from tinygrad_nlp.errors import InputError
 
 HELD_OUT_SHARE = 0.1
@@ -16,20 +18,36 @@ HELD_OUT_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Split:
-    """Texts and their labels. `kinds`, if given, sorts the texts into groups to score apart."""
+    """Texts and their labels: a string for each, or if any has a list, a tuple of strings for each.
+
+    `kinds` sorts the texts into groups to score apart. `places` says where each was in its file.
+    """
 
     texts: list[str]
-    labels: list[str]
+    labels: list[Any]
     kinds: list[str] | None = None
+    places: list[str] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
             raise InputError(f"there are {len(self.texts)} texts but {len(self.labels)} labels")
-        object.__setattr__(self, "labels", [str(label) for label in self.labels])
+        lists = (list, tuple, set, np.ndarray)
+        labels: list[Any] = [
+            tuple(sorted_labels(map(str, label))) if isinstance(label, lists) else str(label)
+            for label in self.labels
+        ]
+        is_multi = any(isinstance(label, tuple) for label in labels)
+        object.__setattr__(self, "labels", list(map(members, labels)) if is_multi else labels)
+
+    @property
+    def multi_label(self) -> bool:
+        return bool(self.labels) and isinstance(self.labels[0], tuple)
 
     def take(self, rows: Sequence[int]) -> "Split":
-        kinds = self.kinds and [self.kinds[row] for row in rows]
-        return Split([self.texts[row] for row in rows], [self.labels[row] for row in rows], kinds)
+        def of(column: Any) -> Any:
+            return None if column is None else [column[row] for row in rows]
+
+        return Split(of(self.texts), of(self.labels), of(self.kinds or None), of(self.places))
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -37,23 +55,33 @@ class Split:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Learn on `train`, choose on `validation`, and score once on `test`, if it has labels."""
+    """Learn on `train`, choose on `validation`, and score once on `test`, if it has labels.
+
+    `held_out` says that the validation rows were taken from the training rows. `read` names the
+    columns that the rows came from.
+    """
 
     name: str
     train: Split
     validation: Split
     test: Split | None
     synthetic: bool = False
+    held_out: bool = False
+    read: ReadOptions | None = field(default=None, compare=False)
 
     @property
     def labels(self) -> list[str]:
         """The classes that training can learn. A label's position here is its class id."""
-        return sorted_labels(self.train.labels)
+        return sorted_labels(count_labels(self.train.labels))
+
+    @property
+    def multi_label(self) -> bool:
+        return any(split.multi_label for split in self.splits.values())
 
     @property
     def splits(self) -> dict[str, Split]:
-        held_out = {"validation": self.validation} | ({"test": self.test} if self.test else {})
-        return {"train": self.train, **held_out}
+        others = {"validation": self.validation} | ({"test": self.test} if self.test else {})
+        return {"train": self.train, **others}
 
     def fingerprint(self) -> str:
         """Changes whenever any text or label does."""
@@ -64,35 +92,25 @@ class Dataset:
         return digest.hexdigest()
 
 
-def sorted_labels(labels: Iterable[str]) -> list[str]:
-    """Numbers by their value, so that 10 comes after 9, and then words."""
-    return sorted(set(labels), key=lambda label: (label_value(label), label))
-
-
-def label_value(label: str) -> float:
-    """The number that a label spells, or infinity."""
-    try:
-        return math.inf if math.isnan(float(label)) else float(label)
-    except ValueError:
-        return math.inf
-
-
 def hold_out(rows: Split, parts: int, seed: int, source: str) -> list[Split]:
-    """What is left for training, and then `parts` splits, each with a tenth of every class."""
-    by_label = defaultdict(list)
+    """What is left for training, and then `parts` splits, each with a tenth of every class.
+
+    A row with several labels goes with the rarest of them.
+    """
+    by_label, counts = defaultdict(list), count_labels(rows.labels)
     for row, label in enumerate(rows.labels):
-        by_label[label].append(row)
-    if sum(len(members) > parts for members in by_label.values()) < 2:
+        by_label[min(members(label), key=counts.__getitem__, default="")].append(row)
+    if sum(len(group) > parts for group in by_label.values()) < 2:
         raise InputError(
-            f"{source}: too few rows to split: {len(rows):,} rows have {len(by_label):,} labels, "
+            f"{source}: too few rows to split: {len(rows):,} rows have {len(counts):,} labels, "
             f"and two labels need at least {parts + 1} rows each. Add rows or check --label-column."
         )
     rng = np.random.default_rng(seed)
     chosen: list[list[int]] = [[] for _ in range(parts + 1)]
     for label in sorted_labels(by_label):
-        members = rng.permutation(by_label[label]).tolist()
-        size = max(round(HELD_OUT_SHARE * len(members)), 1) if len(members) > parts else 0
+        group = rng.permutation(by_label[label]).tolist()
+        size = max(round(HELD_OUT_SHARE * len(group)), 1) if len(group) > parts else 0
         for part in range(parts):
-            chosen[part + 1] += members[part * size : (part + 1) * size]
-        chosen[0] += members[parts * size :]
+            chosen[part + 1] += group[part * size : (part + 1) * size]
+        chosen[0] += group[parts * size :]
     return [rows.take(sorted(part)) for part in chosen]

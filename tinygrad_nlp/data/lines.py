@@ -1,15 +1,12 @@
 """The one place where a file's bytes become text."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TextIO
 
+from tinygrad_nlp.data.entries import Entry, open_bytes, refuse_foreign
 from tinygrad_nlp.data.rows import MAX_RECORD, too_long
 from tinygrad_nlp.errors import InputError
 
@@ -17,34 +14,21 @@ from tinygrad_nlp.errors import InputError
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def format_suffix(path: Path) -> str:
-    """ ".csv" for both reviews.csv and REVIEWS.CSV.GZ."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-@contextmanager
-def open_bytes(path: Path) -> Iterator[Any]:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            yield file
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: not a whole gzip file. Copy or download it again.") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
-
-
-def read_lines(path: Path, encoding: str, limit: int = MAX_RECORD) -> Iterator[str]:
-    """The file's lines. Whatever ended them in the file, they end in "\\n" here."""
+def read_lines(
+    path: Entry, encoding: str, limit: int = MAX_RECORD, keep_ends: bool = False
+) -> Iterator[str]:
+    """The file's lines. Whatever ended them in the file, they end in "\\n", unless `keep_ends`."""
     with open_bytes(path) as file:
-        yield from decode_lines(file, str(path), encoding, limit)
+        refuse_foreign(file, path)
+        yield from decode_lines(file, str(path), encoding, limit, keep_ends)
 
 
 def decode_lines(
-    file: IO[bytes], source: str, encoding: str, limit: int = MAX_RECORD
+    file: IO[bytes], source: str, encoding: str, limit: int = MAX_RECORD, keep_ends: bool = False
 ) -> Iterator[str]:
     number = 1
     try:
-        with _as_text(file, encoding) as text:
+        with _as_text(file, encoding, "" if keep_ends else None) as text:
             while line := text.readline(limit + 1):
                 if len(line) > limit:
                     raise too_long(source, f"line {number}")
@@ -62,10 +46,10 @@ def decode_lines(
         ) from error
 
 
-def _as_text(file: IO[bytes], encoding: str) -> TextIO:
+def _as_text(file: IO[bytes], encoding: str, newline: str | None) -> TextIO:
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        return io.TextIOWrapper(file, codec, errors="surrogateescape")
+        return io.TextIOWrapper(file, codec, errors="surrogateescape", newline=newline)
     except LookupError as error:
         raise InputError(f"unknown --encoding {encoding!r}: try utf-8, cp1252 or utf-16") from error
 

@@ -2,80 +2,58 @@
 
 import itertools
 import logging
-import math
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from tinygrad_nlp.data import toy
-from tinygrad_nlp.data.dataset import Dataset, Split, hold_out, label_value
+from tinygrad_nlp.data import labels, toy
+from tinygrad_nlp.data.columns import HIDDEN_LABEL, MissingColumn
+from tinygrad_nlp.data.dataset import Dataset, Split, hold_out
+from tinygrad_nlp.data.entries import Entry, locate
+from tinygrad_nlp.data.frames import FRAME, is_frame, read_arrow_table, read_frame
+from tinygrad_nlp.data.hub import hub_splits, is_hub_id
 from tinygrad_nlp.data.readers import Reader, read_rows
-from tinygrad_nlp.data.rows import ReadOptions, Row
-from tinygrad_nlp.data.sources import (
-    SPLIT_NAMES,
-    hub_splits,
-    is_hub_id,
-    local_splits,
-    read_hub_split,
-)
+from tinygrad_nlp.data.rows import Need, ReadOptions, Row
+from tinygrad_nlp.data.sources import SPLIT_NAMES, local_splits
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.support.files import PathLike, user_path
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 
-HIDDEN_LABEL = "-1"
 DEFAULTS = ReadOptions()
+
+Data: TypeAlias = Any  # a path, a Hub id, a data frame, or None for the built-in data
 
 
 class Source(NamedTuple):
-    """One split, not yet read. The argument of `rows` says whether labels must be there."""
+    """One split, not yet read."""
 
     name: str
-    rows: Callable[[bool], Iterator[Row]]
+    rows: Callable[[Need], Iterator[Row]]
+
+
+class Unlabelled(InputError):
+    """No row has a label."""
 
 
 def load_dataset(
-    data: PathLike | None = None, options: ReadOptions = DEFAULTS, split_seed: int = 0
+    data: Data = None, options: ReadOptions = DEFAULTS, split_seed: int = 0
 ) -> Dataset:
-    """`data` is a file, a folder, a Hub id, or None for the built-in toy reviews.
+    """`data` is a file, a folder, a Hub id, a data frame, or None for the built-in toy reviews.
 
     One file is split 80/10/10, with each class in proportion. A missing validation split is
     taken from the training rows.
     """
     if _is_toy(data):
         return toy.toy_reviews()
-    name = os.fspath(data or "")
-    sources = find_sources(name, options)
-    if "train" not in sources:
-        raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
-    train = _labelled_rows(sources["train"])
-    if len(set(train.labels)) < 2:
-        raise InputError(
-            f"{sources['train'].name}: every row has the label {train.labels[0]!r}, so there is "
-            "only one class. Add rows of another, or check --label-column."
-        )
-    test = _test_rows(sources["test"], train) if "test" in sources else None
-    if "validation" in sources:
-        validation = _labelled_rows(sources["validation"])
-        if "test" not in sources:
-            log.warning(f"{name}: there is no test split, so there will be no test score.")
-    elif "test" in sources:
-        train, validation = hold_out(train, 1, split_seed, name)
-        log.warning(f"{name}: there is no validation split, so a tenth of train is held out.")
-    else:
-        train, validation, test = hold_out(train, 2, split_seed, name)
-    dataset = Dataset(name, train, validation, test)
-    _point_out_similar_labels(dataset)
-    _point_out_overlap(dataset)
-    return dataset
+    return _dataset(name_of(data), find_sources(data, options), options, split_seed)
 
 
 def load_split(
-    data: PathLike | None = None,
+    data: Data = None,
     split: str | None = None,
     options: ReadOptions = DEFAULTS,
     split_seed: int = 0,
@@ -83,85 +61,135 @@ def load_split(
     """One split of `data`. By default that is "test", or the whole of a single file."""
     if split is not None and split not in SPLIT_NAMES:
         raise InputError(f"unknown split {split!r}: choose from train, validation, test")
-    split = split and SPLIT_NAMES[split]
-    sources = {} if _is_toy(data) else find_sources(os.fspath(data or ""), options)
+    if _is_toy(data):
+        return toy.toy_reviews().splits[SPLIT_NAMES[split or "test"]]
+    name, sources = name_of(data), find_sources(data, options)
     if len(sources) == 1 and split is None:
-        rows = _labelled_rows(sources.popitem()[1])
+        ((kind, source),) = sources.items()
+        rows = _read(source, options)[0]
         if set(rows.labels) == {HIDDEN_LABEL}:
-            log.warning(f"{data}: every label is -1. If they are hidden, a score means nothing.")
+            log.warning(f"{name}: every label is -1. If they are hidden, a score means nothing.")
+        if kind == "train" and "train" in source.name.removeprefix(name).lower():
+            log.warning(
+                f"{name}: it has only a train split, so those are the rows that are scored."
+            )
         return rows
     if len(sources) == 1:
         log.warning(
-            f"{data}: it is split again as train splits it. Those rows were held out only if this "
+            f"{name}: it is split again as train splits it. Those rows were held out only if this "
             "is the file that was trained on, unchanged. Without --split, all of it is scored."
         )
-    splits = load_dataset(data, options, split_seed).splits
-    if (split or "test") not in splits:
-        raise InputError(f"{data}: has no labelled test split. Use --split validation.")
-    return splits[split or "test"]
+    splits = _dataset(name, sources, options, split_seed).splits
+    if SPLIT_NAMES[split or "test"] not in splits:
+        raise InputError(f"{name}: has no labelled test split. Use --split validation.")
+    return splits[SPLIT_NAMES[split or "test"]]
 
 
-def find_sources(data: str, options: ReadOptions, reader: Reader = read_rows) -> dict[str, Source]:
-    if not data:
+def name_of(data: Data) -> str:
+    if is_frame(data):
+        return FRAME
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"the data is a {type(data).__name__}. Give a path, a Hub id or a data frame."
+        )
+    return str(os.fspath(data))
+
+
+def find_sources(data: Data, options: ReadOptions, reader: Reader = read_rows) -> dict[str, Source]:
+    if not (name := name_of(data)):
         raise InputError("the name of the data is empty. Give a file, a folder or a Hub id.")
-    if is_hub_id(data):
+    if is_frame(data):
+        return {"train": Source(name, partial(read_frame, data, options))}
+    if is_hub_id(name):
         return {
-            name: Source(f"{data} ({name})", partial(read_hub_split, data, split, options))
-            for name, split in hub_splits(data, options).items()
+            split: Source(f"{name} ({split})", partial(read_arrow_table, name, table, options))
+            for split, table in hub_splits(name, options).items()
         }
 
-    def read(paths: list[Path], needs_labels: bool) -> Iterator[Row]:
-        return itertools.chain.from_iterable(reader(path, options, needs_labels) for path in paths)
+    def read(paths: list[Entry], need: Need) -> Iterator[Row]:
+        return itertools.chain.from_iterable(reader(path, options, need) for path in paths)
 
-    splits = local_splits(user_path(data), options)
-    return {name: Source(str(paths[0]), partial(read, paths)) for name, paths in splits.items()}
-
-
-def _is_toy(data: PathLike | None) -> bool:
-    return data is None or (data == toy.NAME and not Path(toy.NAME).exists())
+    splits = local_splits(locate(name), options)
+    return {split: Source(str(paths[0]), partial(read, paths)) for split, paths in splits.items()}
 
 
-def _labelled_rows(source: Source, rows: Iterable[Row] | None = None) -> Split:
-    texts, labels, incomplete = [], [], []
-    for row in source.rows(True) if rows is None else rows:
-        if row.text and row.label:
+def _is_toy(data: Data) -> bool:
+    return data is None or (isinstance(data, str) and data == toy.NAME and not Path(data).exists())
+
+
+def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: int) -> Dataset:
+    if "train" not in sources:
+        raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
+    train, chosen = _read(sources["train"], options)
+    labels.point_out_joined_labels(train.labels, sources["train"].name)
+    others = {
+        split: rows
+        for split in ("validation", "test")
+        if split in sources and (rows := _unless_hidden(sources[split], options, train, split))
+    }
+    counts = labels.count_labels(x for split in [train, *others.values()] for x in split.labels)
+    if len(known := labels.one_spelling_each(counts)) < len(counts):
+        train = replace(train, labels=labels.respelled(train.labels, known))
+        others = {
+            n: replace(s, labels=labels.respelled(s.labels, known)) for n, s in others.items()
+        }
+    if len(classes := labels.count_labels(train.labels)) < 2:
+        raise InputError(
+            f"{sources['train'].name}: every row has the label {next(iter(classes))!r}, so there "
+            "is only one class. Add rows of another, or check --label-column."
+        )
+    validation, test = others.get("validation"), others.get("test")
+    if validation is None and "test" in sources:
+        train, validation = hold_out(train, 1, seed, name)
+        log.warning(f"{name}: there is no validation split, so a tenth of train is held out.")
+    elif validation is None:
+        train, validation, test = hold_out(train, 2, seed, name)
+    elif "test" not in sources:
+        log.warning(f"{name}: there is no test split, so there will be no test score.")
+    held_out = "validation" not in others
+    dataset = Dataset(name, train, validation, test, held_out=held_out, read=chosen)
+    every = (label for split in dataset.splits.values() for label in split.labels)
+    labels.point_out_similar_labels(labels.count_labels(every))
+    _point_out_overlap(dataset)
+    return dataset
+
+
+def _read(source: Source, options: ReadOptions) -> tuple[Split, ReadOptions]:
+    """The rows that have a text and a label, and the options that name their columns."""
+    texts, found, places, incomplete, columns = [], [], [], [], None
+    for row in source.rows(Need.LABELS):
+        if row.text and (row.label != "" or options.multi_label):
             texts.append(row.text)
-            labels.append(row.label)
+            found.append(row.label)
+            places.append(row.place)
+            columns = columns or row.columns
         else:
             incomplete.append(row.place)
-    if not texts:
-        raise InputError(f"{source.name}: no row has both a text and a label. Add some.")
+    if columns is None or not any(found):
+        kind = Unlabelled if incomplete or texts else InputError
+        raise kind(f"{source.name}: no row has both a text and a label. Add some.")
     if incomplete:
         log.warning(
             f"{source.name}: skipped {counted(len(incomplete), 'row')} with no text or no label "
             f"({', '.join(incomplete[:5])}{', ...' if incomplete[5:] else ''})."
         )
-    return Split(texts, labels)
+    if options.multi_label:
+        found = labels.split_cells(found)
+    return Split(texts, found, places=places), columns.as_options(options)
 
 
-def _test_rows(source: Source, train: Split) -> Split | None:
-    rows = list(source.rows(False))
-    # Where the classes are -1 and 1, -1 hides nothing.
-    if rows and {row.label for row in rows} <= {"", HIDDEN_LABEL} - set(train.labels):
-        log.warning(
-            f"{source.name}: its labels are hidden (-1 or none), so there is no test score."
-        )
-        return None
-    return _labelled_rows(source, rows)
-
-
-def _point_out_similar_labels(dataset: Dataset) -> None:
-    counts = Counter(label for split in dataset.splits.values() for label in split.labels)
-    spellings: defaultdict[object, list[str]] = defaultdict(list)
-    for label in counts:
-        letters = "".join(filter(str.isalnum, label.casefold())) or label
-        spellings[letters if label_value(label) == math.inf else label_value(label)].append(label)
-    for alike in [labels for labels in spellings.values() if len(labels) > 1][:10]:
-        listed = " and ".join(f"{label!r} ({counted(counts[label], 'row')})" for label in alike)
-        log.warning(
-            f"The labels {listed} differ only by case, punctuation or spelling. "
-            "They count as different classes; edit the data if they are one."
-        )
+def _unless_hidden(source: Source, options: ReadOptions, train: Split, split: str) -> Split | None:
+    try:
+        rows = _read(source, options)[0]
+        # Where the classes are -1 and 1, -1 hides nothing.
+        hidden = {HIDDEN_LABEL} - labels.count_labels(train.labels).keys()
+        if not labels.count_labels(rows.labels).keys() <= hidden:
+            return rows
+    except (MissingColumn, Unlabelled):
+        if not any(row.text for row in source.rows(Need.TEXTS)):
+            raise
+    log.warning(f"{source.name}: its labels are hidden (-1 or none), so it is no {split} split.")
+    return None
 
 
 def _point_out_overlap(dataset: Dataset) -> None:

@@ -3,50 +3,63 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TypeAlias
 
-from tinygrad_nlp.data.lines import as_utf8, format_suffix, read_lines
-from tinygrad_nlp.data.records import (
-    MAX_JSON_ARRAY,
-    read_json_array,
-    read_json_lines,
-    read_parquet,
-)
-from tinygrad_nlp.data.rows import MAX_RECORD, ReadOptions, Row, make_row, too_long
-from tinygrad_nlp.data.tables import read_table
+from tinygrad_nlp.data import grids
+from tinygrad_nlp.data.columns import TEXT_ALONE, TEXT_AND_LABEL, Preferred
+from tinygrad_nlp.data.entries import Entry, format_suffix, visible
+from tinygrad_nlp.data.frames import read_arrow_file
+from tinygrad_nlp.data.lines import as_utf8, read_lines
+from tinygrad_nlp.data.records import MAX_JSON_ARRAY, read_json_array, read_json_lines
+from tinygrad_nlp.data.rows import MAX_RECORD, Need, ReadOptions, Row, too_long
+from tinygrad_nlp.data.tables import find_header, read_table
+from tinygrad_nlp.data.workbooks import read_workbook
 from tinygrad_nlp.errors import InputError
 
-Reader: TypeAlias = Callable[[Path, ReadOptions, bool], Iterator[Row]]
+Reader: TypeAlias = Callable[[Entry, ReadOptions, Need], Iterator[Row]]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES)
-SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+BINARY_READERS: dict[str, Reader] = {
+    ".parquet": read_arrow_file,
+    ".arrow": read_arrow_file,
+    ".xlsx": read_workbook,
+    ".xlsm": read_workbook,
+}
+SUFFIXES = (".csv", ".tsv", ".txt", *JSON_SUFFIXES, *BINARY_READERS)
+SPREADSHEETS = (".xls", ".ods", ".numbers")
 
 _MARKED_LINE = re.compile(r'__label__|[^|]{1,100}\|\|\||{"')
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+# The same lines, saved by a spreadsheet or by pandas: a label ends with its cell.
+_FASTTEXT_CELL = re.compile(r'(?<![^\s,;])"?__label__([^\s,;"]*)"?[,;]?')
 
 
-def read_rows(path: Path, options: ReadOptions, needs_labels: bool = True) -> Iterator[Row]:
-    return (find_reader(path, options) or read_table)(path, options, needs_labels)
+def read_rows(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
+    reader = find_reader(path, options)
+    if options.sheet and reader is not read_workbook:
+        raise InputError(f"{path}: --sheet is for workbooks (.xlsx), and this is none.")
+    if reader is None and need is Need.CELLS and _is_list_of_texts(path, options):
+        return read_plain_lines(path, options, need)
+    return (reader or read_table)(path, options, need)
 
 
-def find_reader(path: Path, options: ReadOptions, may_be_prose: bool = False) -> Reader | None:
+def find_reader(path: Entry, options: ReadOptions, may_be_prose: bool = False) -> Reader | None:
     """By the extension and, where that leaves it open, the first lines. None for plain text."""
     if path.is_dir():
         return read_class_folders
     suffix = format_suffix(path)
     if suffix in SPREADSHEETS:
-        raise InputError(
-            f"{path}: spreadsheet files are not read directly. Save it as CSV (UTF-8)."
-        )
-    if suffix in (".csv", ".tsv", ".parquet"):
-        return read_parquet if suffix == ".parquet" else read_table
-    limit = MAX_RECORD if suffix in (".jsonl", ".ndjson") else MAX_JSON_ARRAY
+        raise InputError(f"{path}: this kind of spreadsheet is not read. Save it as .xlsx or CSV.")
+    if suffix in BINARY_READERS:
+        return BINARY_READERS[suffix]
+    limit = MAX_RECORD if suffix in (".jsonl", ".ndjson", ".csv", ".tsv") else MAX_JSON_ARRAY
     filled = filter(None, map(str.strip, read_lines(path, options.encoding, limit)))
     first = list(itertools.islice(filled, 3))
     if not first:
         raise InputError(f"{path}: the file is empty. It needs a text on each line or row.")
+    if suffix in (".csv", ".tsv"):
+        is_marked = not options.no_header and all(map(_FASTTEXT_CELL.match, first))
+        return read_fasttext if is_marked else read_table
     if suffix in JSON_SUFFIXES and first[0] == "{":
         raise InputError(
             f"{path}, line 1: the file is one JSON object. Write one object on each line, or one "
@@ -64,30 +77,38 @@ def find_reader(path: Path, options: ReadOptions, may_be_prose: bool = False) ->
     return read_json_lines if first[0].startswith('{"') else None
 
 
-def read_barred(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
+def read_barred(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
     """Lines of `label ||| text`."""
     for number, line in enumerate(read_lines(path, options.encoding), start=1):
         label, bars, text = line.partition("|||")
         if line.strip() and not bars:
             raise InputError(f"{path}, line {number}: no '|||'. Write it as: label ||| text")
         if label.strip() or text.strip():
-            yield make_row(path, f"line {number}", text, label)
+            yield TEXT_AND_LABEL.row(path, f"line {number}", (text.strip(), label.strip()))
 
 
-def read_fasttext(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
-    """Lines of `__label__name text`."""
+def read_fasttext(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
+    """Lines of `__label__name text`, with any number of labels."""
+    first = itertools.islice(filter(str.strip, read_lines(path, options.encoding)), 20)
+    has_cells = all(re.match(r'("?__label__[^\s,;"]*"? ?)+(?<! )[,;]', line) for line in first)
+    marker = _FASTTEXT_CELL if has_cells else _FASTTEXT_LABEL
     for number, line in enumerate(read_lines(path, options.encoding), start=1):
-        labels = _FASTTEXT_LABEL.findall(line)
-        if len(set(labels)) > 1 and needs_labels:
-            raise InputError(f"{path}, line {number}: several labels. Keep one for each text.")
+        labels, text = list(dict.fromkeys(marker.findall(line))), marker.sub("", line).strip()
+        if has_cells and len(text) > 1 and text[0] == text[-1] == '"':
+            text = text[1:-1].replace('""', '"')
         if line.strip():
-            text = _FASTTEXT_LABEL.sub("", line)
-            yield make_row(path, f"line {number}", text, labels[0] if labels else None)
+            label = labels if len(labels) > 1 else "".join(labels)
+            yield TEXT_AND_LABEL.row(path, f"line {number}", (text, label))
 
 
-def read_class_folders(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
+def read_plain_lines(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
+    for number, line in enumerate(read_lines(path, options.encoding), start=1):
+        yield TEXT_ALONE.row(path, f"line {number}", (line.removesuffix("\n"),))
+
+
+def read_class_folders(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
     """A folder for each label, with a file for each text."""
-    for folder in filter(Path.is_dir, visible(path)):
+    for folder in (entry for entry in visible(path) if entry.is_dir()):
         for file in visible(folder):
             if file.is_dir() or format_suffix(file) in set(SUFFIXES) - {".txt"}:
                 raise InputError(
@@ -98,13 +119,12 @@ def read_class_folders(path: Path, options: ReadOptions, needs_labels: bool) -> 
             for line in read_lines(file, options.encoding):
                 if len(text := text + line) > MAX_RECORD:
                     raise too_long(path, place)
-            yield make_row(path, place, text, as_utf8(folder.name))
+            yield TEXT_AND_LABEL.row(path, place, (text, as_utf8(folder.name)))
 
 
-def visible(folder: Path) -> list[Path]:
-    """A folder's entries in order, without those that systems and editors leave there."""
-    litter = (".", "~$", "__macosx", "__pycache__", "thumbs.db", "desktop.ini")
-    try:
-        return sorted(p for p in folder.iterdir() if not p.name.lower().startswith(litter))
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}. Check the path.") from error
+def _is_list_of_texts(path: Entry, options: ReadOptions) -> bool:
+    """A plain file is a table only if the user or its first line says so."""
+    if options.no_header or not isinstance(options.text_column, Preferred | None):
+        return False
+    header, first_line = find_header(path, options)
+    return not (header.line == first_line and grids.roles_named(header, options))

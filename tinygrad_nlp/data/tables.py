@@ -3,127 +3,143 @@
 import csv
 import itertools
 import logging
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from tinygrad_nlp.data import grids
+from tinygrad_nlp.data.cards import class_names_in_card
+from tinygrad_nlp.data.columns import Columns
+from tinygrad_nlp.data.entries import Entry
+from tinygrad_nlp.data.grids import Header, is_filled
 from tinygrad_nlp.data.lines import read_lines
-from tinygrad_nlp.data.rows import (
-    MAX_RECORD,
-    ReadOptions,
-    Row,
-    choose_columns,
-    column_key,
-    make_row,
-    too_long,
-    wanted_names,
-)
+from tinygrad_nlp.data.rows import MAX_RECORD, Need, ReadOptions, Row, too_long
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 
-SEPARATORS = ",;\t"
-HEADER_SEARCH = 20  # how many lines with content may come before the header
-
-
-class Header(NamedTuple):
-    line: int
-    separator: str
-    names: list[str]
-
-
-def read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
-    header = _find_header(path, options)
-    where = f"{path}, line {header.line}"
-    text_at, label_at = choose_columns(header.names, options, needs_labels, where)
-    quoted = header.separator != "\t" or _tsv_uses_quotes(path, options, header)
-    width = len(header.names)
-    named = max(at for at, name in enumerate(header.names) if name.strip()) + 1
-    labels, long_cells, overflows = set(), {}, []
-    for line, cells in _records(path, options, header, quoted):
-        if not any(cell.strip() for cell in cells) or cells == header.names:
-            continue  # a blank row, or the header again where two files were joined
-        if any(cell.strip() for cell in cells[width:]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells, but the header has {width}. "
-                f"Put double quotes around a text that contains {header.separator!r}."
-            )
-        cells += [""] * (width - len(cells))
-        label = None if label_at is None else cells[label_at]
-        yield make_row(path, f"line {line}", cells[text_at], label)
-
-        if any(cell.strip() for cell in cells[named:]):
-            overflows.append(line)
-        if label_at is not None:
-            labels.add(cells[label_at].strip())
-            if len(inner := cells[text_at].split("\n")[1:-1]) > 1:
-                end = 0 if label_at < text_at else -1
-                long_cells[line] = [row.split(header.separator)[end].strip() for row in inner]
-    if overflows:
-        log.warning(
-            f"{path}, line {overflows[0]}: ignored cells in columns with no name, in "
-            f"{counted(len(overflows), 'row')}. If they are part of the text, quote the text."
-        )
-    for line, ends in long_cells.items():
-        if sum(end in labels for end in filter(None, ends)) > len(ends) / 2:
-            log.warning(
-                f"{path}, line {line}: a quoted text runs over {len(ends) + 2} lines that look "
-                'like rows of their own. If its first quote is part of the text, write it as """.'
-            )
-
-
-def _find_header(path: Path, options: ReadOptions) -> Header:
-    """The first line that names the most wanted columns. What stands above it is a title."""
-    numbered = enumerate(read_lines(path, options.encoding), start=1)
-    filled = ((number, line) for number, line in numbered if line.strip(SEPARATORS + ' "\n'))
-    candidates = [
-        Header(number, separator, next(csv.reader([line], **_dialect(separator))))
-        for number, line in itertools.islice(filled, HEADER_SEARCH + 1)
-        for separator in SEPARATORS
-    ]
-    if not candidates:
-        raise InputError(f"{path}: the file is empty. It needs a header row and rows of texts.")
-    wanted = [set(wanted_names(role, options)) for role in ("text", "label")]
-
-    def fitness(header: Header) -> tuple[int, bool, int, int]:
-        keys = {column_key(name) for name in header.names} - {""}
-        return sum(bool(keys & names) for names in wanted), len(keys) > 1, -header.line, len(keys)
-
-    header = max(candidates, key=fitness)
-    if header.line > candidates[0].line and fitness(header)[0]:
-        log.warning(f"{path}: skipped what stands above the header, which is line {header.line}.")
-    return header
-
-
-def _tsv_uses_quotes(path: Path, options: ReadOptions, header: Header) -> bool:
-    """Spreadsheets quote TSV cells as in CSV, but in most data sets a quote is just a character.
-
-    Read as quoting, a text that begins with one would swallow the rows after it.
-    """
-    try:
-        records = sum(any(cells) for _, cells in _records(path, options, header, quoted=True))
-    except BrokenQuoting:
-        return False
-    widths = [len(cells) for _, cells in _records(path, options, header, False) if any(cells)]
-    if records < len(widths) and set(widths) == {len(header.names)}:
-        log.warning(f"{path}: every line is a whole row, so double quotes are read as text.")
-        return False
-    return True
+SEPARATORS = "\t,;"  # a tab is the least likely to be part of a text
 
 
 class BrokenQuoting(InputError):
     """A quoted cell does not end where a cell should."""
 
 
+def read_table(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
+    header, first_line = find_header(path, options)
+    if header.line > first_line and grids.roles_named(header, options):
+        log.warning(f"{path}: skipped what stands above the header, which is line {header.line}.")
+    dialect = _dialect(header.separator)
+    if header.separator == "\t" and not _tsv_uses_quotes(path, options, header):
+        dialect["quoting"] = csv.QUOTE_NONE
+    if options.no_header:
+        first = itertools.islice(_records(path, options, header, dialect), grids.GUESSING_ROWS)
+        sample = [cells for _, cells in first]
+        options = grids.with_guessed_columns(options, header, sample, need, str(path))
+    where = f"{path}, line {max(header.line, 1)}"
+    columns = Columns.choose(header.names, options, need, where, class_names_in_card(path))
+    if need is Need.CELLS:  # a space after a separator is part of its cell, unless all have one
+        line = next(itertools.islice(read_lines(path, options.encoding), first_line - 1, None))
+        dialect["skipinitialspace"] &= (
+            line.count(header.separator + " ") >= len(header.names) - 1 > 0
+        )
+    records = _records(path, options, header, dialect, exact=need is Need.CELLS)
+    rows = grids.grid_rows(path, _no_wider_than(header, records, path), columns, need)
+    return _pointing_out_stray_quotes(rows, path, header) if need is Need.LABELS else rows
+
+
+def find_header(path: Entry, options: ReadOptions) -> tuple[Header, int]:
+    """The header, and the number of the first line that has any content."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+    numbered = enumerate(read_lines(path, options.encoding), start=1)
+    filled = ((number, line) for number, line in numbered if line.strip(SEPARATORS + ' "\n'))
+    lines = dict(itertools.islice(filled, grids.HEADER_SEARCH + 1))
+    if not lines:
+        raise InputError(f"{path}: the file is empty. It needs a header row and rows of texts.")
+
+    def records(separator: str) -> list[list[str]]:
+        quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        return list(csv.reader(lines.values(), quoting=quoting, **_dialect(separator)))
+
+    def evenness(separator: str) -> float:
+        """The share of the records that have the commonest width, if that is more than one cell."""
+        widths = Counter(map(len, records(separator)))
+        return max((n for width, n in widths.items() if width > 1), default=0) / widths.total()
+
+    separators = sorted(SEPARATORS, key=evenness, reverse=True)
+    if options.no_header:  # a file of single texts has no separator, and a tab does it no harm
+        separator = separators[0] if evenness(separators[0]) > 0.8 else "\t"
+        return grids.numbered_header(records(separator), separator), min(lines)
+    candidates = [
+        Header(number, next(csv.reader([line], **_dialect(separator))), separator)
+        for number, line in lines.items()
+        for separator in separators
+    ]
+    # Where no line has a second cell, as in a list of texts, the first separator would be chance.
+    if not evenness(separators[0]) > 0.8:
+        candidates.sort(key=lambda header: (-len(header.names), header.separator == "\t"))
+    return grids.best_header(candidates, options), min(lines)
+
+
+def _no_wider_than(
+    header: Header, records: Iterator[tuple[int, list[str]]], path: Entry
+) -> Iterator[tuple[str, list[str]]]:
+    width = len(header.names)
+    for line, cells in records:
+        if is_filled(cells[width:]):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells, but the "
+                f"{'header has' if header.line else 'first rows have'} {width}. "
+                f"Put double quotes around a text that contains {header.separator!r}."
+            )
+        if cells or width == 1:  # only in a table of one column is an empty line a row
+            yield f"line {line}", cells
+
+
+def _pointing_out_stray_quotes(rows: Iterator[Row], path: Entry, header: Header) -> Iterator[Row]:
+    labels, long_cells = set(), {}
+    for row in rows:
+        yield row
+        text_at, label_at = row.columns.text_at[0], row.columns.label_at[0]
+        labels.add(row.cells[label_at].strip())
+        if len(inner := row.cells[text_at].split("\n")[1:-1]) > 1:
+            end = 0 if label_at < text_at else -1
+            long_cells[row.place] = [line.split(header.separator)[end].strip() for line in inner]
+    for place, ends in long_cells.items():
+        if sum(end in labels for end in filter(None, ends)) > len(ends) / 2:
+            log.warning(
+                f"{path}, {place}: a quoted text runs over {len(ends) + 2} lines that look "
+                'like rows of their own. If its first quote is part of the text, write it as """.'
+            )
+
+
+def _tsv_uses_quotes(path: Entry, options: ReadOptions, header: Header) -> bool:
+    """Spreadsheets quote TSV cells as in CSV, but in most data sets a quote is just a character.
+
+    Read as quoting, a text that begins with one would swallow the rows after it.
+    """
+
+    def widths(**dialect: Any) -> Counter[int]:
+        records = _records(path, options, header, {"delimiter": "\t", **dialect})
+        return Counter(len(cells) for _, cells in records if any(cells))
+
+    try:
+        quoted = widths()
+    except BrokenQuoting:
+        return False
+    plain = widths(quoting=csv.QUOTE_NONE)
+    if quoted.total() < plain.total() and set(plain) == {len(header.names)}:
+        log.warning(f"{path}: every line is a whole row, so double quotes are read as text.")
+        return False
+    return True
+
+
 def _records(
-    path: Path, options: ReadOptions, header: Header, quoted: bool
+    path: Entry, options: ReadOptions, header: Header, dialect: dict[str, Any], exact: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """Each record below the header, with the line that it starts on."""
-    lines = itertools.islice(read_lines(path, options.encoding), header.line, None)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, strict=True, quoting=quoting, **_dialect(header.separator))
+    lines = read_lines(path, options.encoding, keep_ends=exact)
+    reader = csv.reader(itertools.islice(lines, header.line, None), strict=True, **dialect)
     start = header.line + 1
     try:
         for cells in reader:

@@ -6,9 +6,10 @@ from tinygrad_nlp.metrics.classification import (
     classification_report,
     confusion_matrix,
 )
+from tinygrad_nlp.metrics.multi_label import best_threshold, micro_f1, multi_label_report
 from tinygrad_nlp.metrics.significance import confidence_interval, welch_p_value
 
 __all__ = [
     "ClassificationReport", "LabelScores", "classification_report", "confusion_matrix",
-    "confidence_interval", "welch_p_value",
+    "best_threshold", "micro_f1", "multi_label_report", "confidence_interval", "welch_p_value",
 ]  # fmt: skip

@@ -1,7 +1,7 @@
 """Accuracy, precision, recall and F1, all read off the confusion matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,16 +47,24 @@ def classification_report(
     """`truth` and `predicted` are positions in `labels`. A share of nothing counts as 0."""
     counts = confusion_matrix(truth, predicted, len(labels))
     right, true, given = counts.diagonal(), counts.sum(1), counts.sum(0)
+    report = report_from_counts(right, true, given, labels, float(right.sum() / counts.sum()))
+    return replace(report, confusion_matrix=counts.tolist())
+
+
+def report_from_counts(
+    right: Array, true: Array, given: Array, labels: Sequence[str], accuracy: float
+) -> ClassificationReport:
+    """For each label: the texts that have it and were given it, that have it, and were given it."""
     precision = right / np.maximum(given, 1)
     recall = right / np.maximum(true, 1)
     f1 = 2 * right / np.maximum(true + given, 1)
-    occurs = true + given > 0
+    occurs = (true + given > 0) | (not (true + given).any())
     columns = (precision.tolist(), recall.tolist(), f1.tolist(), true.tolist())
     return ClassificationReport(
-        accuracy=float(right.sum() / counts.sum()),
+        accuracy=accuracy,
         precision=float(precision[occurs].mean()),
         recall=float(recall[occurs].mean()),
         f1=float(f1[occurs].mean()),
         per_label={label: LabelScores(*scores) for label, *scores in zip(labels, *columns)},
-        confusion_matrix=counts.tolist(),
+        confusion_matrix=[],
     )

@@ -6,11 +6,12 @@ from tinygrad_nlp.models.dan import DAN
 from tinygrad_nlp.models.ngram import NGramModel
 from tinygrad_nlp.models.recurrent_lm import RecurrentLM
 from tinygrad_nlp.models.skipgram import SkipGram
+from tinygrad_nlp.models.tfidf import TfidfBag
 from tinygrad_nlp.models.transformer import Transformer
 from tinygrad_nlp.models.word_dropout import drop_words
 
 __all__ = [
-    "CBOW", "DeepCBOW", "DAN", "BiLSTM", "drop_words",
+    "CBOW", "DeepCBOW", "DAN", "BiLSTM", "TfidfBag", "drop_words",
     "SkipGram",
     "NGramModel", "RecurrentLM", "Transformer",
 ]  # fmt: skip

@@ -2,10 +2,14 @@
 
 Both models take padded ids (batch, length), or the texts end to end with their `offsets`, and
 return scores (batch, classes). Padding is left out of the pool, and an empty text pools to zeros.
+`pooling` is "mean", "sum", "max", or "tfidf" for a weighted sum.
 """
+
+from typing import Any
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.models.tfidf import TfidfBag
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "gelu": nn.GELU}
 
@@ -24,8 +28,8 @@ class CBOW(nn.Module):
         sparse: bool = False,
     ) -> None:
         super().__init__()
-        self.embedding = nn.EmbeddingBag(
-            vocab_size, embedding_dim, mode=pooling, padding_idx=padding_idx, sparse=sparse
+        self.embedding = _bag(
+            vocab_size, embedding_dim, pooling, padding_idx=padding_idx, sparse=sparse
         )
         self.output = nn.Linear(embedding_dim, num_classes)
 
@@ -55,8 +59,8 @@ class DeepCBOW(nn.Module):
         super().__init__()
         if activation not in ACTIVATIONS:
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, got {activation!r}")
-        self.embedding = nn.EmbeddingBag(
-            vocab_size, embedding_dim, mode=pooling, padding_idx=padding_idx, sparse=sparse
+        self.embedding = _bag(
+            vocab_size, embedding_dim, pooling, padding_idx=padding_idx, sparse=sparse
         )
         self.hidden = nn.Sequential()
         width = embedding_dim
@@ -70,3 +74,9 @@ class DeepCBOW(nn.Module):
         pooled = self.embedding(ids, offsets)
         scores: Tensor = self.output(self.hidden(pooled))
         return scores
+
+
+def _bag(vocab_size: int, dim: int, pooling: str, **options: Any) -> nn.EmbeddingBag:
+    if pooling == "tfidf":
+        return TfidfBag(vocab_size, dim, **options)
+    return nn.EmbeddingBag(vocab_size, dim, mode=pooling, **options)

@@ -1,6 +1,7 @@
 """Where a run's results go: the model file at the end, and a checkpoint after each epoch."""
 
 import logging
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -9,11 +10,17 @@ from typing import Any
 from tinygrad_nlp.api.serialization import flatten, unflatten
 from tinygrad_nlp.data.sources import could_be_read
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes.model_file import read_model_file, reporting_damage, write_model_file
+from tinygrad_nlp.recipes.model_file import (
+    FORMAT_VERSION,
+    read_model_file,
+    reporting_damage,
+    write_model_file,
+)
 from tinygrad_nlp.recipes.settings import BaseSettings, flag
 from tinygrad_nlp.support.files import (
     PathLike,
     check_distinct,
+    check_room,
     check_writable,
     real_path,
     user_path,
@@ -43,15 +50,29 @@ def check_output(out: PathLike | None, resume: bool, *sources: object) -> None:
             )
 
 
+def checkpoint_path(out: PathLike) -> Path:
+    return Path(f"{os.fspath(out)}.checkpoint")
+
+
+def version_to_resume(out: PathLike | None, resume: bool) -> int:
+    """A run that an earlier release began goes on with that release's defaults."""
+    files = [checkpoint_path(out), Path(out)] if out and resume else []
+    headers = (read_model_file(file, None)[1] for file in files if file.exists())
+    return next((header["format_version"] for header in headers), FORMAT_VERSION)
+
+
 class Output:
     """The model file is only written when the run ends, so an older one survives until then."""
 
     def __init__(self, path: PathLike, settings: BaseSettings, data: str, resume: bool) -> None:
         self.path = Path(path)
-        self.checkpoint_path = self.path.with_name(self.path.name + ".checkpoint")
+        self.checkpoint_path = checkpoint_path(path)
         self.identity = {"settings": asdict(settings), "data_fingerprint": data}
         self.resume = resume
         check_writable(self.checkpoint_path)
+
+    def check_room(self, size: int) -> None:
+        check_room(self.path, size)
 
     def checkpoint(self, parts: Mapping[str, Any], run: Mapping[str, Any]) -> None:
         states = {name: part.state_dict() for name, part in parts.items()}

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.api.serialization import read_safetensors
+from tinygrad_nlp.data.hub import hub_error, is_hub_id
 from tinygrad_nlp.data.lines import read_lines
-from tinygrad_nlp.data.sources import is_hub_id
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import user_path
@@ -52,8 +52,4 @@ def _fetch(source: str, name: str) -> Path:
     try:
         return Path(hf_hub_download(source, name))
     except Exception as error:  # the library raises many kinds, from its HTTP client too
-        raise InputError(
-            f"{source}: no such file here, and the Hugging Face Hub did not give its {name} "
-            f"({type(error).__name__}).\nCheck the name. To work offline, download {CONFIG} and "
-            f"{WEIGHTS}, and name their folder."
-        ) from error
+        raise hub_error(source, error) from error

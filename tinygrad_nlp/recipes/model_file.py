@@ -1,22 +1,29 @@
-"""A model file: one safetensors file, with all that is not a weight as JSON in its metadata."""
+"""A model file: one safetensors file, with the weights, the vocabulary, and the rest as JSON."""
 
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from tinygrad_nlp.api.serialization import read_safetensors, write_safetensors
+import numpy as np
+
+from tinygrad_nlp.api.serialization import from_json, read_safetensors, to_json, write_safetensors
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "tinygrad_nlp"
+VOCABULARY = (
+    "vocabulary"  # a tensor, since the metadata may not pass 100 MB. Version 1 has it there.
+)
 
 
 def write_model_file(
     path: PathLike, kind: str, tensors: Mapping[str, Tensor], **header: Any
 ) -> None:
+    if VOCABULARY in header:
+        tensors = {**tensors, VOCABULARY: to_json(header.pop(VOCABULARY))}
     described = {"format_version": FORMAT_VERSION, "kind": kind, **header}
     write_safetensors(path, tensors, {METADATA_KEY: json.dumps(described)})
 
@@ -32,10 +39,10 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
         header = json.loads(metadata[METADATA_KEY])
         version, found = header["format_version"], header["kind"]
         is_newer = version > FORMAT_VERSION
-        if not is_newer and not (
-            version == FORMAT_VERSION and isinstance(header["settings"], dict)
-        ):
+        if not is_newer and not (version >= 1 and isinstance(header["settings"], dict)):
             raise ValueError(f"format version {version}")
+        if not is_newer and VOCABULARY in tensors:
+            header[VOCABULARY] = from_json(tensors.pop(VOCABULARY))
     if is_newer:
         raise InputError(
             f"{path}: has format version {version}, which is newer than this release reads "
@@ -43,6 +50,12 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
         )
     if kind is not None and found != kind:
         raise InputError(f"{path}: holds a {found}, and this needs a {kind}.")
+    for name, tensor in tensors.items():
+        # A checkpoint also has the optimizer's sums of squares, which may overflow harmlessly.
+        if found != "checkpoint" and not np.isfinite(tensor.array).all():
+            raise InputError(
+                f"{path}: damaged: {name} has a NaN or infinity. Copy it again, or train again."
+            )
     return tensors, header
 
 

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -56,6 +57,11 @@ class BaseSettings:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
         return cls(**{**defaults, **options})
 
+    @classmethod
+    def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
+        """With the defaults of the release that wrote a file of this version."""
+        return cls.create(**options)
+
     def unused(self) -> set[str]:
         """The settings that make no difference, given the others."""
         return set()
@@ -94,9 +100,12 @@ def _fault(value: Any, kind: type, limits: Mapping[str, Any]) -> str | None:
     if kind is bool:
         return None if isinstance(value, bool) else "true or false"
     is_number = isinstance(value, Integral if kind is int else Real)
-    if is_number and low <= value <= high and value < math.inf:
+    largest = 2**63 if kind is int else sys.float_info.max
+    if is_number and value > largest:
+        high = min(high, largest)
+    if is_number and low <= value <= high:
         return None
-    bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+    bounds = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,.20g}"
     return f"a {'whole ' if kind is int else ''}number {bounds}"
 
 
@@ -105,7 +114,9 @@ class TrainingSettings(BaseSettings):
     """What the training loop needs to know, whatever the task."""
 
     seed: int = setting(0, "Fixes the starting weights, the batches and dropout.", high=2**63)
-    epochs: int = setting(6, "Passes over the training data.", low=1)
+    epochs: int | None = setting(
+        None, "Passes over the training data. By default, until validation stops improving.", low=1
+    )
     batch_size: int = setting(64, "Examples in each step.", low=1)
     optimizer: str = setting(
         "adagrad", "The update rule. Each has its own default rate.", choices=OPTIMIZERS
@@ -125,6 +136,10 @@ class TrainingSettings(BaseSettings):
         super().__post_init__()
         if self.momentum and self.optimizer not in ("sgd", "rmsprop"):
             raise InputError(f"--momentum is for sgd and rmsprop; {self.optimizer} has its own")
+
+    def _optimizer_options(self) -> dict[str, float]:
+        momentum = {"momentum": self.momentum} if self.momentum else {}
+        return {"lr": self.lr, "weight_decay": self.weight_decay, **momentum}
 
 
 def with_default(name: str, default: Any) -> Any:

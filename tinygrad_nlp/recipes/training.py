@@ -15,6 +15,7 @@ from tinygrad_nlp.random import seeded
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import OPTIMIZERS, TrainingSettings
+from tinygrad_nlp.recipes.stopping import Stopping
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Task(Protocol):
         """One epoch: the loss of each batch in turn."""
 
     def validate(self) -> dict[str, float]:
-        """Scores on held-out data. They include "loss", and "accuracy" where there is one."""
+        """Scores on held-out data. They include "loss"."""
 
     def finish(self, output: Output | None) -> None:
         """The model has its best weights now. Write its file, if there is to be one."""
@@ -49,83 +50,102 @@ class Run:
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
 
-def fit(task: Task, settings: TrainingSettings, output: Output | None, progress: bool) -> Run:
+def fit(
+    task: Task,
+    settings: TrainingSettings,
+    stopping: Stopping,
+    output: Output | None,
+    progress: bool,
+) -> Run:
     """Train `task.model`, and leave it with the weights of its best epoch on validation data."""
-    model, steps = task.model, settings.epochs * task.steps_per_epoch
-    optimizer = _make_optimizer(model, settings)
-    warmup_steps = round(settings.warmup * steps)
-    schedule = optim.lr_scheduler.WarmupDecayLR(optimizer, warmup_steps, steps, settings.schedule)
-    parts: dict[str, Any] = {"model": model, "optimizer": optimizer, "schedule": schedule}
+    model, schedule = task.model, _make_schedule(task, settings, stopping)
+    parts: dict[str, Any] = {"model": model, "optimizer": schedule.optimizer, "schedule": schedule}
+    if output:  # a checkpoint holds them at least twice
+        output.check_room(2 * sum(weight.array.nbytes for weight in model.parameters()))
     run = Run(**output.restore(parts)) if output else Run()
+    steps = None if stopping.patience else stopping.epochs * task.steps_per_epoch
 
     with progress_bar("Training", steps, progress) as advance:
         advance(len(run.history) * task.steps_per_epoch)
-        for epoch in range(len(run.history) + 1, settings.epochs + 1):
-            advance(0, description=f"Epoch {epoch}/{settings.epochs}")
-            # With a stream for each epoch, a resumed run draws what an unbroken one would.
-            with seeded(settings.seed + epoch * 0x9E3779B97F4A7C15), enable_grad():
-                train_loss = _train_one_epoch(task, schedule, settings.clip, advance)
+        while not stopping.is_over(run.history):
+            epoch = len(run.history) + 1
+            title = f"Epoch {epoch}" + ("" if stopping.patience else f"/{stopping.epochs}")
+            advance(0, description=title)
+            train_loss = _train_one_epoch(task, schedule, settings, epoch, advance)
             scores = {f"validation_{name}": value for name, value in task.validate().items()}
             if not all(map(math.isfinite, [train_loss, *scores.values()])):
                 raise _diverged(task, run, settings, output)
 
             run.history.append({"epoch": epoch, "train_loss": train_loss, **scores})
-            if max(run.history, key=_merit) is run.history[-1]:
+            if stopping.best_epoch(run.history) == epoch:
                 run.best_epoch, run.best_weights = epoch, copy.deepcopy(model.state_dict())
-            if output and epoch < settings.epochs:
+            if output and not stopping.is_over(run.history):
                 output.checkpoint(parts, vars(run))
             if progress:
-                log.info(_describe(run.history[-1], settings.epochs))
+                log.info(f"{title}: {_describe(run.history[-1])}")
 
-    _keep_best(task, run, output)
+    model.load_state_dict(run.best_weights)
     return run
 
 
-def _train_one_epoch(
-    task: Task, schedule: optim.lr_scheduler.LRScheduler, clip: float, advance: Callable[[], None]
-) -> float:
-    """Returns the mean loss, or the first one that is not finite."""
-    optimizer, total = schedule.optimizer, 0.0
-    task.model.train()
-    for loss in task.losses():
-        total += loss.item()
-        if not math.isfinite(total):
-            break
-        optimizer.zero_grad()
-        loss.backward()
-        if clip:
-            nn.utils.clip_grad_norm_(task.model.parameters(), clip)
-        optimizer.step()
-        schedule.step()
-        advance()
-    task.model.eval()
-    task.model.zero_grad()
-    return total / task.steps_per_epoch
+def refit(
+    task: Task, settings: TrainingSettings, stopping: Stopping, epochs: int, progress: bool
+) -> bool:
+    """Repeat the first `epochs` of `fit`, with nothing held out. False if the loss became NaN."""
+    schedule = _make_schedule(task, settings, stopping)
+    with progress_bar("Training again", epochs * task.steps_per_epoch, progress) as advance:
+        losses = (_train_one_epoch(task, schedule, settings, n + 1, advance) for n in range(epochs))
+        return all(map(math.isfinite, losses))
 
 
-def _make_optimizer(model: nn.Module, settings: TrainingSettings) -> optim.Optimizer:
-    momentum = {"momentum": settings.momentum} if settings.momentum else {}
-    optimizer: optim.Optimizer = OPTIMIZERS[settings.optimizer](
-        model.parameters(), lr=settings.lr, weight_decay=settings.weight_decay, **momentum
-    )
-    return optimizer
-
-
-def _merit(record: dict[str, float]) -> tuple[float, float]:
-    return record.get("validation_accuracy", 0), -record["validation_loss"]
-
-
-def _keep_best(task: Task, run: Run, output: Output | None) -> None:
-    task.model.load_state_dict(run.best_weights)
+def finish(task: Task, output: Output | None) -> None:
     task.finish(output)
     if output:
         output.discard_checkpoint()
 
 
+def _train_one_epoch(
+    task: Task,
+    schedule: optim.lr_scheduler.LRScheduler,
+    settings: TrainingSettings,
+    epoch: int,
+    advance: Callable[[], None],
+) -> float:
+    """Returns the mean loss, or the first one that is not finite."""
+    optimizer, total = schedule.optimizer, 0.0
+    task.model.train()
+    # With a stream for each epoch, a resumed run draws what an unbroken one would.
+    with seeded(settings.seed + epoch * 0x9E3779B97F4A7C15), enable_grad():
+        for loss in task.losses():
+            total += loss.item()
+            if not math.isfinite(total):
+                break
+            optimizer.zero_grad()
+            loss.backward()
+            if settings.clip:
+                nn.utils.clip_grad_norm_(task.model.parameters(), settings.clip)
+            optimizer.step()
+            schedule.step()
+            advance()
+    task.model.eval()
+    task.model.zero_grad()
+    return total / task.steps_per_epoch
+
+
+def _make_schedule(
+    task: Task, settings: TrainingSettings, stopping: Stopping
+) -> optim.lr_scheduler.LRScheduler:
+    kind, steps = OPTIMIZERS[settings.optimizer], stopping.epochs * task.steps_per_epoch
+    optimizer = kind(task.model.parameters(), **settings._optimizer_options())
+    warmup_steps = round(settings.warmup * steps)
+    return optim.lr_scheduler.WarmupDecayLR(optimizer, warmup_steps, steps, settings.schedule)
+
+
 def _diverged(task: Task, run: Run, settings: TrainingSettings, output: Output | None) -> Diverged:
     kept = ""
     if run.best_epoch and output:
-        _keep_best(task, run, output)
+        task.model.load_state_dict(run.best_weights)
+        finish(task, output)
         kept = f" The best model so far, from epoch {run.best_epoch}, is in {output.path}."
     return Diverged(
         f"the loss became NaN or infinite in epoch {len(run.history) + 1}.{kept} "
@@ -133,10 +153,10 @@ def _diverged(task: Task, run: Run, settings: TrainingSettings, output: Output |
     )
 
 
-def _describe(record: dict[str, float], epochs: int) -> str:
+def _describe(record: dict[str, float]) -> str:
     scores = [
-        f"{name.replace('_', ' ')} {value:{'.2%' if name.endswith('accuracy') else '.4f'}}"
+        f"{name.replace('_', ' ')} {value:{'.2%' if name.endswith(('accuracy', 'f1')) else '.4f'}}"
         for name, value in record.items()
         if name != "epoch"
     ]
-    return f"Epoch {record['epoch']}/{epochs}: {', '.join(scores)}"
+    return ", ".join(scores)

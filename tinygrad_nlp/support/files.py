@@ -1,6 +1,7 @@
 """Writing files so that a kill or a full disk leaves the previous version whole."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +47,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 def check_writable(path: PathLike) -> None:
     """Call this before long work, so that its result has somewhere to go."""
     target = Path(path)
+    if os.fspath(path).endswith(("/", os.sep)):
+        raise InputError(f"{path}: cannot write: that names a folder. Add the name of a file.")
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(f"{path}: cannot write: it is a folder or read-only. Name a file.")
@@ -58,11 +61,23 @@ def check_writable(path: PathLike) -> None:
         ) from error
 
 
+def check_room(path: PathLike, size: int) -> None:
+    if size > (free := shutil.disk_usage(real_path(path).parent).free):
+        raise InputError(
+            f"{path}: cannot write: this needs {size / 2**20:,.0f} MB, and the disk has "
+            f"{free / 2**20:,.0f} MB free. Free some space or choose another path."
+        )
+
+
 def check_distinct(output: PathLike, other: object, role: str) -> None:
     """Refuse to write over a file that the same command reads or writes."""
     is_path = isinstance(other, str | os.PathLike)
-    if is_path and real_path(user_path(str(other))) == real_path(output):
+    if is_path and _is_or_holds(real_path(output), real_path(user_path(str(other)))):
         raise InputError(f"{output}: writing here would replace {role}. Choose another name.")
+
+
+def _is_or_holds(file: Path, other: Path) -> bool:
+    return file == other or (file.is_file() and file in other.parents)  # as in data.zip/train.csv
 
 
 def _draft_beside(target: Path) -> Path:

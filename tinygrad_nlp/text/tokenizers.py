@@ -93,7 +93,7 @@ class SubwordTokenizer(Tokenizer):
         self._spellings: dict[int, str] = {}
         try:
             self._encoding = tiktoken.get_encoding(name)
-        except OSError as error:  # requests' errors are OSErrors
+        except (OSError, ValueError) as error:  # no connection, or a sign-in page in its place
             raise InputError(
                 f"cannot download tiktoken's {name} vocabulary. To work offline, point "
                 "TIKTOKEN_CACHE_DIR at a cache filled on a connected machine, or use the word "

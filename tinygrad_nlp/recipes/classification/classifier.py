@@ -2,21 +2,29 @@
 
 import itertools
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+import os
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_nlp import nn
 from tinygrad_nlp.api.functions import cat
-from tinygrad_nlp.data import Split
-from tinygrad_nlp.data.dataset import sorted_labels
-from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.data import ReadOptions, Split, load_split
+from tinygrad_nlp.data.columns import Preferred
+from tinygrad_nlp.data.frames import is_frame, read_frame
+from tinygrad_nlp.data.labels import count_labels, respelled, sorted_labels
+from tinygrad_nlp.data.rows import Need, cleaned
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import no_grad
-from tinygrad_nlp.metrics import ClassificationReport, classification_report
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.classification.encoding import TextCutter
+from tinygrad_nlp.recipes.classification.labelling import (
+    Evaluation,
+    Labelling,
+    ManyLabels,
+    OneLabel,
+)
 from tinygrad_nlp.recipes.classification.networks import Model, build_model, set_embeddings
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.model_file import (
@@ -33,6 +41,7 @@ from tinygrad_nlp.text import Documents, Vocabulary
 log = logging.getLogger(__name__)
 
 SCORING_BATCH = 256
+REMEMBERED = ("text_column", "label_column", "no_header", "multi_label")
 
 
 @dataclass(frozen=True)
@@ -43,51 +52,66 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Evaluation(ClassificationReport):
-    loss: float
-    rows: int
-    accuracy_by_kind: dict[str, float]
+class MultiLabelPrediction(Prediction):
+    """`labels` are those that reach the threshold, the likeliest first. `label` may be below it."""
+
+    labels: list[str]
 
 
 class Classifier:
-    """Get one from `train`, or from `Classifier.load`."""
+    """Get one from `train`, or from `Classifier.load`.
+
+    With a `threshold`, a text gets every label whose probability reaches it.
+    """
+
+    # Defaults for a classifier that an earlier release pickled.
+    threshold: float | None = None
+    _columns = ReadOptions()  # those that training read
+    _refitted = False  # whether it learned from the validation rows
 
     def __init__(
-        self, model: Model, settings: Settings, vocabulary: Vocabulary, labels: list[str]
+        self,
+        model: Model,
+        settings: Settings,
+        vocabulary: Vocabulary,
+        labels: list[str],
+        threshold: float | None = None,
     ) -> None:
         self.model = model
         self.settings = settings
         self.vocabulary = vocabulary
         self.labels = labels
+        self.threshold = threshold
         self._cut = TextCutter(settings)
 
     def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
+        """`texts` may be a data frame with the text columns of training. A gap is no text."""
         return list(self.predict_stream([texts] if isinstance(texts, str) else texts))
 
     def predict_stream(
         self, texts: Iterable[str], batch_size: int = SCORING_BATCH
     ) -> Iterator[Prediction]:
         """Like `predict`, but it holds only one batch of texts at a time."""
-        remaining, unknown, tokens = iter(texts), 0, 0
-        while batch := list(itertools.islice(remaining, batch_size)):
-            documents = self._encode(batch)
-            unknown += int(np.sum(documents.ids == Vocabulary.unk_id))
-            tokens += len(documents.ids)
-            probabilities = self._scores(documents).double().softmax(1)
-            for text, row in zip(batch, probabilities.tolist()):
-                by_label = dict(zip(self.labels, row))
-                yield Prediction(text, max(by_label, key=by_label.__getitem__), by_label)
+        if is_frame(texts):
+            texts = (
+                row.text for row in read_frame(texts, self._reading(ReadOptions()), Need.TEXTS)
+            )
+        before = self._cut.tokens
+        unknown = yield from self._predictions(texts, batch_size)
         self._cut.report_truncation()
         if unknown:
-            log.info(f"Unknown tokens: {unknown / tokens:.1%}")
+            log.info(f"Unknown tokens: {unknown / (self._cut.tokens - before):.1%}")
 
     def evaluate(self, split: Split) -> Evaluation:
-        """A row whose label the model never saw counts as an error."""
+        """`split` may be a data frame. A label that the model never saw counts as an error."""
+        if not isinstance(split, Split):
+            split = load_split(split, None, self._reading(ReadOptions()), self.settings.split_seed)
+        split = self._as_its_own(split)
         documents, unknown_share = self._cut.encode(split.texts, self.vocabulary)
         self._cut.report_truncation()
         log.info(f"Unknown tokens: {unknown_share:.1%}")
         report_unseen_labels(split, self.labels, "the data")
-        return self._evaluate(documents, split)
+        return self._labelling.evaluate(self._scores(documents), split)
 
     def save(self, path: PathLike) -> None:
         self._save(path, {"settings": asdict(self.settings)})
@@ -96,7 +120,7 @@ class Classifier:
     def load(cls, path: PathLike) -> Self:
         weights, header = read_model_file(path, "classifier")
         with reporting_damage(path):
-            settings = Settings.create(**header["settings"])
+            settings = Settings._of_version(header["format_version"], header["settings"])
             vocabulary = Vocabulary(strings(header["vocabulary"]))
             labels = strings(header["labels"])
             table = weights["embedding.weight"].float()
@@ -107,7 +131,61 @@ class Classifier:
             )
             set_embeddings(model, table.array)
             model.load_state_dict(weights)
-        return cls(model.eval(), settings, vocabulary, labels)
+            threshold = None if header.get("threshold") is None else float(header["threshold"])
+            classifier = cls(model.eval(), settings, vocabulary, labels, threshold)
+            classifier._columns = ReadOptions(**header.get("columns", {}))
+            classifier._refitted = bool(header.get("refitted"))
+            classifier._reading(ReadOptions())  # it fails here if the columns are not names
+        return classifier
+
+    @property
+    def _labelling(self) -> Labelling:
+        if self.threshold is None:
+            return OneLabel(self.labels)
+        return ManyLabels(self.labels, self.threshold)
+
+    def _reading(self, given: ReadOptions) -> ReadOptions:
+        """Where no columns are given, those of training are tried first."""
+        if given.no_header == self._columns.no_header:
+            text, label = (
+                Preferred(strings(list(names))) if names else None
+                for names in (self._columns.text_column, self._columns.label_column)
+            )
+            given = replace(
+                given,
+                text_column=given.text_column or text,
+                label_column=given.label_column or label,
+            )
+        return replace(given, multi_label=given.multi_label or self._columns.multi_label)
+
+    def _as_its_own(self, split: Split) -> Split:
+        """With the labels spelled as the model spells them."""
+        if split.multi_label and self.threshold is None:
+            raise InputError(
+                "these texts have lists of labels, and the model gives one label to a text. "
+                "Train it on such data, with --multi-label."
+            )
+        return replace(split, labels=respelled(split.labels, self.labels))
+
+    def _predictions(
+        self, texts: Iterable[Any], batch_size: int = SCORING_BATCH
+    ) -> Generator[Prediction, None, int]:
+        """At the end it returns the number of unknown tokens."""
+        remaining, unknown, labelling = map(_as_text, texts), 0, self._labelling
+        while batch := list(itertools.islice(remaining, batch_size)):
+            documents = self._encode(batch)
+            unknown += int(np.sum(documents.ids == Vocabulary.unk_id))
+            probabilities = labelling.probabilities(self._scores(documents))
+            for text, row in zip(batch, probabilities.tolist()):
+                by_label = dict(zip(self.labels, row))
+                likeliest = max(by_label, key=by_label.__getitem__)
+                if self.threshold is None:
+                    yield Prediction(text, likeliest, by_label)
+                else:
+                    ranked = sorted(by_label, key=by_label.__getitem__, reverse=True)
+                    chosen = [label for label in ranked if by_label[label] >= self.threshold]
+                    yield MultiLabelPrediction(text, likeliest, by_label, chosen)
+        return unknown
 
     def _add_words(self, vectors: WordVectors) -> None:
         """Take on the words that it lacks, with their vectors as they are."""
@@ -118,8 +196,17 @@ class Classifier:
         )
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
-        words = {"vocabulary": self.vocabulary.tokens, "labels": self.labels}
-        write_model_file(path, "classifier", self.model.state_dict(), **identity, **words)
+        write_model_file(
+            path,
+            "classifier",
+            self.model.state_dict(),
+            **identity,
+            vocabulary=self.vocabulary.tokens,
+            labels=self.labels,
+            threshold=self.threshold,
+            columns={name: getattr(self._columns, name) for name in REMEMBERED},
+            refitted=self._refitted,
+        )
 
     def _encode(self, texts: Iterable[str]) -> Documents:
         return self._cut.encode(texts, self.vocabulary)[0]
@@ -131,31 +218,16 @@ class Classifier:
         with no_grad():
             return cat([self.model(*documents.batch(rows)) for rows in batches])
 
-    def _evaluate(self, documents: Documents, split: Split) -> Evaluation:
-        labels = self.labels + sorted_labels(set(split.labels) - set(self.labels))
-        truth, scores = class_ids(split, labels), self._scores(documents)
-        predicted = scores.argmax(1).array
-        known = truth < len(self.labels)
-        summed = nn.functional.cross_entropy(scores[known], wrap(truth[known]), reduction="sum")
-        kinds = np.array(split.kinds or [])
-        return Evaluation(
-            **vars(classification_report(truth, predicted, labels)),
-            loss=summed.item() / max(int(known.sum()), 1),
-            rows=len(split),
-            accuracy_by_kind={
-                kind: float(np.mean((truth == predicted)[kinds == kind]))
-                for kind in dict.fromkeys(split.kinds or [])
-            },
-        )
 
-
-def class_ids(split: Split, labels: list[str]) -> Any:
-    positions = {label: at for at, label in enumerate(labels)}
-    return np.array([positions[label] for label in split.labels], np.int64)
+def _as_text(value: Any) -> str:
+    """A column of texts may hold a number, or a NaN for a gap."""
+    if isinstance(value, list | tuple | dict | bytes | np.ndarray | os.PathLike):
+        raise InputError(f"expected a text, got a {type(value).__name__}. Give a list of strings.")
+    return value if isinstance(value, str) else cleaned(value, "predict", "a row", "text")
 
 
 def report_unseen_labels(split: Split, known: list[str], name: str) -> None:
-    counts = Counter(split.labels)
+    counts = count_labels(split.labels)
     if unseen := sorted_labels(counts.keys() - set(known)):
         listed = ", ".join(f"{label!r} ({counted(counts[label], 'row')})" for label in unseen[:5])
         log.warning(

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from tinygrad_nlp.data import Dataset, ReadOptions
+from tinygrad_nlp.data.loading import Data
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.metrics import confidence_interval, welch_p_value
 from tinygrad_nlp.recipes.classification.comparison_results import (
@@ -25,14 +26,15 @@ from tinygrad_nlp.recipes.classification.training import as_dataset, train_on_id
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import Diverged
-from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.support.printing import percent
 
 log = logging.getLogger(__name__)
 
+SCORES = ("accuracy", "micro_f1", "macro_f1", "majority_rate")
+
 
 def compare(
-    data: Dataset | PathLike | None = None,
+    data: Dataset | Data = None,
     models: Sequence[str] = ("cbow", "deep-cbow"),
     seeds: Sequence[int] = (7, 13, 21),
     *,
@@ -45,31 +47,41 @@ def compare(
     """Train each model with each seed. `options` are as for `train`, and apply to every run.
 
     `vary`, such as {"lr": [1e-3, 1e-2]}, tries every combination of those values, and chooses
-    for each model by mean validation accuracy. `jobs` is joblib's `n_jobs`.
+    for each model by its mean validation score: accuracy, micro-F1 with many labels to a text, or
+    macro-F1 if `choose_by` names that. `jobs` is joblib's `n_jobs`.
     """
     trials = _trials(models, seeds, vary or {}, options, jobs)
     warn_of_unused([*options, *(vary or {})], *(settings for settings, _ in trials))
     dataset = as_dataset(data, read, trials[0][0])
     encodings: dict[tuple[Any, ...], Encoded] = {}
-    for settings, _ in trials:
+    # An encoding that is ready for a refit also serves the runs that make none.
+    for settings, _ in sorted(trials, key=lambda trial: not trial[0]._refits(dataset)):
         if settings.encoding_key() not in encodings:
             encodings[settings.encoding_key()] = encode(dataset, settings)
 
     import joblib
 
-    calls = [joblib.delayed(_run)(encodings[s.encoding_key()], s, varied) for s, varied in trials]
+    measure = "micro_f1" if dataset.multi_label else "accuracy"
+    measure = "macro_f1" if options.get("choose_by") == "macro-f1" else measure
+    calls = [
+        joblib.delayed(_run)(encodings[settings.encoding_key()], settings, varied, measure)
+        for settings, varied in trials
+    ]
     runs = []
     with progress_bar("Training", len(calls), progress) as advance:
         for run in joblib.Parallel(jobs, return_as="generator")(calls):
             runs.append(run)
             advance()
             if isinstance(run, Run):
-                score = percent(run.validation_accuracy)
+                score = percent(run.score("validation"))
                 log.info(f"{describe_trial(run)}, seed {run.seed}: validation {score}")
 
     groups = _by_trial(runs, len(seeds), models)
     chosen = [max((g for g in groups if g[0].model == m), key=_mean_validation) for m in models]
     groups = [g if g in chosen else [_without_test_scores(run) for run in g] for g in groups]
+    for group in chosen:
+        for warning in max((run.warnings for run in group), key=len):
+            log.warning(f"{describe_trial(group[0])}: {warning}")
     return Comparison(
         dataset=dataset,
         vocab_size=len(encodings[trials[runs.index(chosen[0][0])][0].encoding_key()].vocabulary),
@@ -103,7 +115,9 @@ def _trials(
     ]
 
 
-def _run(encoded: Encoded, settings: Settings, varied: dict[str, Any]) -> Run | Diverged:
+def _run(
+    encoded: Encoded, settings: Settings, varied: dict[str, Any], measure: str
+) -> Run | Diverged:
     try:
         result = train_on_ids(encoded, settings)
     except Diverged as error:
@@ -117,6 +131,11 @@ def _run(encoded: Encoded, settings: Settings, varied: dict[str, Any]) -> Run | 
         validation_accuracy=result.validation.accuracy,
         test_accuracy=result.test.accuracy if result.test else None,
         test_accuracy_by_kind=result.test.accuracy_by_kind if result.test else {},
+        measure=measure,
+        validation={name: getattr(result.validation, name) for name in SCORES},
+        test={name: getattr(result.test, name) for name in SCORES} if result.test else None,
+        refitted=result.refitted,
+        warnings=result.warnings,
     )
 
 
@@ -135,11 +154,11 @@ def _by_trial(runs: list[Any], seeds: int, models: Sequence[str]) -> list[list[R
 
 def _without_test_scores(run: Run) -> Run:
     """Whoever saw the test scores of all the values would be choosing on test data."""
-    return replace(run, test_accuracy=None, test_accuracy_by_kind={})
+    return replace(run, test_accuracy=None, test_accuracy_by_kind={}, test=None, warnings=[])
 
 
 def _scores(runs: list[Run], split: str) -> list[float]:
-    return [score for run in runs if (score := getattr(run, f"{split}_accuracy")) is not None]
+    return [score for run in runs if (score := run.score(split)) is not None]
 
 
 def _mean_validation(runs: list[Run]) -> float:

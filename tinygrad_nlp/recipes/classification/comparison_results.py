@@ -8,6 +8,7 @@ from tinygrad_nlp.recipes.classification.training import describe_dataset
 from tinygrad_nlp.support.printing import format_table, percent, printable
 
 SIGNIFICANCE_LEVEL = 0.05
+TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,15 @@ class Run:
     validation_accuracy: float
     test_accuracy: float | None
     test_accuracy_by_kind: dict[str, float]
+    measure: str  # the score by which runs are compared
+    validation: dict[str, float]
+    test: dict[str, float] | None
+    refitted: bool
+    warnings: list[str]
+
+    def score(self, split: str, name: str = "") -> float | None:
+        scores = self.test if split == "test" else self.validation
+        return None if scores is None else scores[name or self.measure]
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first model's mean accuracy less the second's, on test data if there is any."""
+    """The first model's mean score less the second's, on test data if there is any."""
 
     models: tuple[str, str]
     split: str
@@ -81,23 +91,28 @@ class Comparison:
 
     def __str__(self) -> str:
         note = " (synthetic data)" if self.dataset.synthetic else ""
-        title = f"Accuracy on {printable(self.dataset.name)}{note}, vocabulary {self.vocab_size:,}"
+        measure, data = self.runs[0].measure, f"{printable(self.dataset.name)}{note}"
+        title = f"{TITLES[measure]} on {data}, vocabulary {self.vocab_size:,}"
+        columns = {split: (split, measure) for split in ("validation", "test")}
+        if measure != "accuracy":
+            other = "macro_f1" if measure == "micro_f1" else "micro_f1"
+            columns |= {f"{split} {TITLES[other]}": (split, other) for split in list(columns)}
         runs = [
-            [
-                describe_trial(r),
-                r.seed,
-                r.best_epoch,
-                percent(r.validation_accuracy),
-                percent(r.test_accuracy),
-            ]
+            [describe_trial(r), r.seed, r.best_epoch]
+            + [percent(r.score(*column)) for column in columns.values()]
             for r in self.runs
         ]
         means = [[describe_trial(s), s.validation, s.test or "-"] for s in self.summary]
+        scored = max(self.runs, key=lambda run: run.test is not None)
+        rates = [percent(scored.score(split, "majority_rate")) for split in ("validation", "test")]
+        means.append(["majority class" + " (Micro-F1)" * (measure == "macro_f1"), *rates])
         parts = [
             title,
-            format_table(["run", "seed", "best epoch", "validation", "test"], runs),
+            format_table(["run", "seed", "best epoch", *columns], runs),
             format_table(["mean (95% interval)", "validation", "test"], means),
         ]
+        if any(run.refitted for run in self.runs):
+            parts.append("After validation, each model trained again with the validation rows too.")
         chosen = [summary for summary in self.summary if summary.chosen]
         if len(chosen) < len(self.summary):
             parts.append(f"Chosen on validation data: {', '.join(map(describe_trial, chosen))}")

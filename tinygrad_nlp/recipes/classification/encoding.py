@@ -3,11 +3,11 @@
 import hashlib
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tinygrad_nlp.data import Dataset
+from tinygrad_nlp.data import Dataset, Split
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.classification.pretrained import load_pretrained
 from tinygrad_nlp.recipes.classification.settings import Settings
@@ -78,6 +78,7 @@ class Encoded:
     truncated: int
     pretrained: WordVectors | None
     coverage: dict[str, float] | None  # of the training split's kinds of token, and of its tokens
+    for_refit: "Encoded | None" = None  # the same, with the validation rows among the training rows
 
     def fingerprint(self) -> str:
         if self.pretrained is None:
@@ -88,8 +89,28 @@ class Encoded:
 
 
 def encode(dataset: Dataset, settings: Settings) -> Encoded:
-    cut = TextCutter(settings)
-    pretrained = coverage = None
+    cut, pretrained = TextCutter(settings), None
+    if settings.vectors is not None:
+        pretrained = load_pretrained(settings.vectors, settings.tokenizer, settings.vector_scale)
+    encoded = _encode(dataset, cut, pretrained)
+    if encoded.coverage:
+        log.info(
+            "Vectors: their coverage is {vocabulary:.1%} of the training vocabulary, and "
+            "{tokens:.1%} of its tokens".format(**encoded.coverage)
+        )
+    cut.report_truncation()
+    shares = ", ".join(f"{share:.1%} of {name}" for name, share in encoded.unknown_share.items())
+    log.info(f"Vocabulary: {len(encoded.vocabulary):,} tokens. Unknown tokens: {shares}")
+    if not settings._refits(dataset):
+        return encoded
+    train, validation = dataset.train, dataset.validation
+    both = Split([*train.texts, *validation.texts], [*train.labels, *validation.labels])
+    whole = replace(dataset, train=both, validation=Split([], []))
+    return replace(encoded, for_refit=_encode(whole, TextCutter(settings), pretrained))
+
+
+def _encode(dataset: Dataset, cut: TextCutter, pretrained: WordVectors | None) -> Encoded:
+    settings, coverage = cut.settings, None
     documents, unknown = {}, {}
     if settings.vectors is None and settings.ngrams == 1:  # then one pass is enough
         train, vocabulary = Documents.with_vocabulary(
@@ -99,8 +120,7 @@ def encode(dataset: Dataset, settings: Settings) -> Encoded:
     else:
         tokenized = map(TextCutter(settings), dataset.train.texts)
         vocabulary = Vocabulary.build((t + cut.ngrams(t) for t in tokenized), settings.min_freq)
-    if settings.vectors is not None:
-        pretrained = load_pretrained(settings.vectors, settings.tokenizer, settings.vector_scale)
+    if pretrained is not None:
         vocabulary, coverage = _with_pretrained_words(vocabulary, pretrained, dataset, settings)
     if len(vocabulary) == len(Vocabulary([])):
         raise InputError(
@@ -110,12 +130,7 @@ def encode(dataset: Dataset, settings: Settings) -> Encoded:
     for name, split in dataset.splits.items():
         if name not in documents:
             documents[name], unknown[name] = cut.encode(split.texts, vocabulary)
-
-    encoded = Encoded(dataset, vocabulary, documents, unknown, cut.truncated, pretrained, coverage)
-    cut.report_truncation()
-    shares = ", ".join(f"{share:.1%} of {name}" for name, share in unknown.items())
-    log.info(f"Vocabulary: {len(vocabulary):,} tokens. Unknown tokens: {shares}")
-    return encoded
+    return Encoded(dataset, vocabulary, documents, unknown, cut.truncated, pretrained, coverage)
 
 
 def _with_pretrained_words(
@@ -141,10 +156,6 @@ def _with_pretrained_words(
         "vocabulary": np.count_nonzero(covered) / np.count_nonzero(counts),
         "tokens": float(covered.sum() / counts.sum()),
     }
-    log.info(
-        f"Vectors: their coverage is {coverage['vocabulary']:.1%} of the training vocabulary, "
-        f"and {coverage['tokens']:.1%} of its tokens"
-    )
     extra = (t for _, seen in used.values() for t in seen.tokens if t in pretrained.rows)
     return Vocabulary([*vocabulary.tokens, *extra]), coverage
 

@@ -8,9 +8,11 @@ import numpy as np
 from tinygrad_nlp import nn
 from tinygrad_nlp.api.creation import arange, tensor
 from tinygrad_nlp.autograd import grad
+from tinygrad_nlp.data import Split
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.models import TfidfBag
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
 from tinygrad_nlp.support.dtypes import Array
@@ -29,7 +31,10 @@ class TokenPush:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`margin` is the label's score less its rival's. It is about `baseline` plus all pushes."""
+    """`margin` is the label's score less its rival's. It is about `baseline` plus all pushes.
+
+    With many labels to a text, the rival of a label is its absence, which has a score of 0.
+    """
 
     text: str
     tokens: list[TokenPush]
@@ -43,42 +48,49 @@ class Explanation:
 
 
 @enable_grad()
-def explain_prediction(classifier: Classifier, text: str) -> Explanation:
+def explain_prediction(classifier: Classifier, text: str, label: str | None = None) -> Explanation:
     """The pushes are integrated gradients (Sundararajan et al., 2017).
 
     The embeddings grow from zero to their real size, and each token is credited with its gradient
     times its own growth. CBOW is linear, so there this is exactly each token's vote.
+    `label` is the one to explain, by default the likeliest.
     """
     tokens = classifier._cut.features(text, classifier.vocabulary)
     classifier._cut.report_truncation()
     ids = tensor(classifier.vocabulary.encode(tokens)).long()
     model, start = classifier.model.eval(), tensor([0])
     scores = model(ids, start)[0].detach()
-    best, rival = scores.argsort(descending=True).tolist()[:2]
-    vectors = model.embedding.weight.array[ids.array]
+    ranking = scores.argsort(descending=True).tolist()
+    best = ranking[0] if label is None else _position(classifier, label)
+    rival = next(at for at in ranking if at != best) if classifier.threshold is None else None
+    embeddings = model.embedding.weight.array[ids.array]
+    vectors = embeddings * _shares(model, ids)[:, None]
+
+    def margin_of(scores: Tensor) -> Tensor:
+        return scores[best] if rival is None else scores[best] - scores[rival]
 
     def margin_at(size: float) -> tuple[float, Array]:
         twin, table = _with_own_rows(model, size * vectors)
-        found = twin(arange(1, len(ids) + 1), start)[0]
-        margin = found[best] - found[rival]
+        margin = margin_of(twin(arange(1, len(ids) + 1), start)[0])
         return margin.item(), grad(margin, table)[0].array[1:]
 
     slopes = sum(margin_at((step + 0.5) / PATH_STEPS)[1] for step in range(PATH_STEPS))
     pushes = (slopes / PATH_STEPS * vectors).sum(1)
+    (probabilities,) = classifier._labelling.probabilities(scores[None])
     return Explanation(
         text=text,
         tokens=[
             TokenPush(token, id, token in classifier.vocabulary, vector, push)
             for token, id, vector, push in zip(
-                tokens, ids.tolist(), vectors.tolist(), pushes.tolist()
+                tokens, ids.tolist(), embeddings.tolist(), pushes.tolist()
             )
         ],
         pooled=getattr(model, "pool", model.embedding)(ids, start)[0].tolist(),
         scores=dict(zip(classifier.labels, scores.tolist())),
-        probabilities=dict(zip(classifier.labels, scores.double().softmax(0).tolist())),
+        probabilities=dict(zip(classifier.labels, probabilities.tolist())),
         label=classifier.labels[best],
-        rival=classifier.labels[rival],
-        margin=(scores[best] - scores[rival]).item(),
+        rival=f"not {classifier.labels[best]}" if rival is None else classifier.labels[rival],
+        margin=margin_of(scores).item(),
         baseline=margin_at(0)[0],
     )
 
@@ -86,17 +98,32 @@ def explain_prediction(classifier: Classifier, text: str) -> Explanation:
 @enable_grad()
 def loss_for(classifier: Classifier, text: str, label: str) -> Tensor:
     """The cross-entropy of one text if `label` were the truth, with its graph, for `explain`."""
-    if label not in classifier.labels:
-        raise InputError(f"unknown --label {label!r}: choose from {', '.join(classifier.labels)}")
+    truth = Split([text], [classifier.labels[_position(classifier, label)]])
     scores = classifier.model.eval()(*classifier._encode([text]).batch(np.arange(1)))
-    loss = nn.functional.cross_entropy(scores, tensor([classifier.labels.index(label)]))
+    loss = classifier._labelling.loss(scores, classifier._labelling.targets(truth))
     scores.name, loss.name = "scores", "loss"
     return loss
+
+
+def _position(classifier: Classifier, label: str) -> int:
+    if label not in classifier.labels:
+        raise InputError(f"unknown --label {label!r}: choose from {', '.join(classifier.labels)}")
+    return classifier.labels.index(label)
+
+
+def _shares(model: Model, ids: Tensor) -> Array:
+    """What TF-IDF multiplies each token's vector by. A repeated word's weight is shared out."""
+    if not isinstance(model.embedding, TfidfBag):
+        return np.ones(len(ids), np.float32)
+    (weights,) = model.embedding.weights(ids[None]).toarray()
+    return np.asarray(weights[ids.array] / np.bincount(ids.array)[ids.array], np.float32)
 
 
 def _with_own_rows(model: Model, vectors: Array) -> tuple[Model, Tensor]:
     """The model with a table of padding and `vectors`, so each position has its own gradient."""
     twin = copy.copy(model)
     twin.embedding = copy.copy(model.embedding)
+    if isinstance(model.embedding, TfidfBag):  # the vectors have their weights already
+        twin.embedding = nn.EmbeddingBag(1, 1, mode="sum", _weight=tensor([[0.0]]))
     set_embeddings(twin, np.pad(vectors, [(1, 0), (0, 0)]))
     return twin, twin.embedding.weight

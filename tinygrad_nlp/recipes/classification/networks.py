@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from tinygrad_nlp import models, nn
 from tinygrad_nlp.engine import wrap
 from tinygrad_nlp.random import seeded
@@ -10,6 +12,8 @@ from tinygrad_nlp.recipes.settings import check_memory
 from tinygrad_nlp.support.dtypes import Array
 
 Model: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
+
+OUTPUT_LENGTH = 4
 
 
 def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, copies: int) -> Model:
@@ -35,6 +39,11 @@ def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, cop
     kind, options = kinds[s.model]
     with seeded(s.seed):
         model = kind(vocab_size, classes, dim, **options)
+        if s.pooling == "tfidf":
+            # With a long row for each class, at right angles to the others, this layer has little
+            # to learn, and one rate suits two classes or a hundred.
+            rows = nn.init.orthogonal_(model.output.weight).array
+            rows *= OUTPUT_LENGTH / np.linalg.norm(rows, axis=1, keepdims=True)
     # A rare word gets few updates, so a large random start would stay in its vector as noise.
     model.embedding.weight.data *= s.init_scale
     return model
@@ -43,3 +52,6 @@ def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, cop
 def set_embeddings(model: Model, table: Array) -> None:
     model.embedding.weight = nn.Parameter(wrap(table))
     model.embedding.num_embeddings = len(table)
+    if isinstance(bag := model.embedding, models.TfidfBag):  # a new word is as rare as any
+        idf = bag.idf.array[: len(table)]
+        bag.idf = wrap(np.pad(idf, (0, len(table) - len(idf)), "maximum"))

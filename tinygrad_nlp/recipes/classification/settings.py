@@ -1,9 +1,11 @@
 """A classifier's settings. The defaults were chosen on validation data: see docs/results.md."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models.cbow import ACTIVATIONS
 from tinygrad_nlp.recipes.gpt2_files import names_gpt2
@@ -11,6 +13,16 @@ from tinygrad_nlp.recipes.settings import TrainingSettings, setting
 from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("cbow", "deep-cbow", "dan", "lstm")
+POOLINGS = ("tfidf", "mean", "sum", "max")
+
+# The defaults that have changed since format version 1, whose files and checkpoints rely on them.
+VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
+    "cbow": {"epochs": 6, "pooling": "mean"},
+    "deep-cbow": {"epochs": 8, "pooling": "mean"},
+    "dan": {"epochs": 6, "pooling": "mean", "schedule": "linear"},
+    "dan with --vectors": {"epochs": 5},
+    "lstm": {"epochs": 4},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,26 +39,43 @@ class Settings(TrainingSettings):
     vector_scale: float = setting(0.3, "Centre those and scale them to this. 0 leaves them alone.")
     freeze: bool = setting(False, "Keep the pretrained embeddings as they are.")
     sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
-    pooling: str = setting("mean", "How token vectors become one.", choices=("mean", "sum", "max"))
+    pooling: str = setting("mean", "How token vectors become one.", choices=POOLINGS)
     hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
     hidden_layers: int = setting(1, "How many hidden layers there are.", low=1, high=1000)
     activation: str = setting("relu", "The hidden layers' nonlinearity.", choices=ACTIVATIONS)
     dropout: float = setting(0.2, "The share of hidden units silenced in training.", high=0.99)
     word_dropout: float = setting(0.0, "The share of tokens left out in training.", high=0.99)
     label_smoothing: float = setting(0.0, "The share of each target spread evenly.", high=1)
+    class_weights: str = setting(
+        "none",
+        "With balanced, rare labels weigh as much as common ones.",
+        choices=("none", "balanced"),
+    )
+    choose_by: str | None = setting(
+        None,
+        "The validation score that picks the epoch. By default loss, or with --epochs accuracy.",
+        choices=("loss", "accuracy", "micro-f1", "macro-f1"),
+    )
+    refit: bool | None = setting(
+        None,
+        "At the end, train again with the validation rows too. By default, if they were held out "
+        "of the training rows and --epochs is not given.",
+    )
     split_seed: int = setting(0, "Fixes which rows are held out of a single file.", high=2**63)
 
     MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "deep-cbow": {"lr": 0.03, "epochs": 8},
-        "dan": {"optimizer": "adamw", "lr": 4e-3, "schedule": "linear", "word_dropout": 0.3},
-        "dan with --vectors": {"lr": 1e-3, "epochs": 5},
+        "cbow": {"pooling": "tfidf"},
+        "deep-cbow": {"pooling": "tfidf", "lr": 0.03},
+        "dan": {"pooling": "tfidf", "optimizer": "adamw", "lr": 4e-3, "word_dropout": 0.3},
+        "cbow with --vectors": {"pooling": "mean"},
+        "deep-cbow with --vectors": {"pooling": "mean"},
+        "dan with --vectors": {"pooling": "mean", "lr": 1e-3},
         "lstm": {
             "optimizer": "adamw",
             "lr": 2e-3,
             "init_scale": 0.1,
             "hidden_dim": 64,
             "pooling": "max",
-            "epochs": 4,
         },
     }
 
@@ -57,12 +86,32 @@ class Settings(TrainingSettings):
             options.setdefault("tokenizer", "gpt2")
         return super().create(**options)
 
+    @classmethod
+    def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
+        model = str(options.get("model", "cbow"))
+        cases = [model, f"{model} with --vectors"] if options.get("vectors") else [model]
+        old = [VERSION_1_DEFAULTS.get(case, {}) for case in cases if format_version == 1]
+        return cls.create(**ChainMap(dict(options), *map(dict, reversed(old))))
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.freeze and self.vectors is None:
             raise InputError("--freeze needs --vectors: random embeddings have to learn")
         if self.model == "lstm" and self.ngrams > 1:
             raise InputError("--ngrams is for bags of words: the lstm reads the order itself")
+        if self.model == "lstm" and self.pooling == "tfidf":
+            raise InputError("--pooling tfidf is for bags of words: the lstm pools its states")
+
+    def _optimizer_options(self) -> dict[str, float]:
+        options = super()._optimizer_options()
+        if (self.pooling, self.optimizer) == ("tfidf", "adagrad"):
+            # From a sum of 0, a word seen once takes a full step, and its one text is learned by
+            # heart. TF-IDF has favoured rare words already. A text's gradient is 1 / batch_size.
+            options["initial_accumulator_value"] = (2 / self.batch_size) ** 2
+        return options
+
+    def _refits(self, dataset: Dataset) -> bool:
+        return dataset.held_out and self.epochs is None if self.refit is None else self.refit
 
     def unused(self) -> set[str]:
         by_model = {"cbow": "hidden_dim hidden_layers activation dropout", "lstm": "activation"}

@@ -1,39 +1,32 @@
 """Training a classifier: text -> tokens -> ids -> batches -> the best epoch's model."""
 
 import logging
-import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
-
-from tinygrad_nlp import nn
-from tinygrad_nlp.api.creation import randperm
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
-from tinygrad_nlp.engine import Tensor, wrap
-from tinygrad_nlp.models import DAN, drop_words
-from tinygrad_nlp.nn.functional import cross_entropy
-from tinygrad_nlp.recipes.checkpoints import Output, check_output
-from tinygrad_nlp.recipes.classification.classifier import (
-    Classifier,
-    Evaluation,
-    class_ids,
-    report_unseen_labels,
-)
+from tinygrad_nlp.data.loading import Data
+from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_resume
+from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
 from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
-from tinygrad_nlp.recipes.classification.networks import build_model
+from tinygrad_nlp.recipes.classification.labelling import Evaluation
 from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import warn_of_unused
-from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, fit
+from tinygrad_nlp.recipes.training import finish, fit, refit
 from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class TrainingResult:
+    """If `refitted`, the classifier has also learned from the validation rows. `validation` and
+    `history` then describe the model before it, which had not.
+    """
+
     classifier: Classifier
     dataset: Dataset
     best_epoch: int
@@ -43,6 +36,8 @@ class TrainingResult:
     truncated_texts: int
     unknown_token_share: dict[str, float]
     vector_coverage: dict[str, float] | None
+    refitted: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""
@@ -59,13 +54,15 @@ class TrainingResult:
             "settings": asdict(self.classifier.settings),
             "history": self.history,
             "best_epoch": self.best_epoch,
+            "refitted": self.refitted,
+            "warnings": self.warnings,
             "validation": asdict(self.validation),
             "test": self.test and asdict(self.test),
         }
 
 
 def train(
-    data: Dataset | PathLike | None = None,
+    data: Dataset | Data = None,
     *,
     out: PathLike | None = None,
     resume: bool = False,
@@ -78,24 +75,26 @@ def train(
     `data` and `read` are as for `load_dataset`, and `options` are the fields of `Settings`. With
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
     """
-    settings = Settings.create(**options)
+    settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
     check_output(out, resume, data, settings.vectors)
     encoded = encode(as_dataset(data, read, settings), settings)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
-    return train_on_ids(encoded, settings, output, progress)
+    result = train_on_ids(encoded, settings, output, progress)
+    for warning in result.warnings:
+        log.warning(warning)
+    return result
 
 
-def as_dataset(
-    data: Dataset | PathLike | None, read: ReadOptions | None, settings: Settings
-) -> Dataset:
+def as_dataset(data: Dataset | Data, read: ReadOptions | None, settings: Settings) -> Dataset:
     if not isinstance(data, Dataset):
         data = load_dataset(data, read or ReadOptions(), settings.split_seed)
     sizes = ", ".join(f"{len(split):,} {name}" for name, split in data.splits.items())
     log.info(f"Data: {data.name}{' (built-in, synthetic)' if data.synthetic else ''}: {sizes}")
-    log.info(f"Labels: {', '.join(data.labels[:20])}{', ...' if data.labels[20:] else ''}")
+    labels, kind = data.labels, ", any number to a text" if data.multi_label else ""
+    log.info(f"Labels{kind}: {', '.join(labels[:20])}{', ...' if labels[20:] else ''}")
     for name, split in data.splits.items():
-        report_unseen_labels(split, data.labels, f"the {name} split")
+        report_unseen_labels(split, labels, f"the {name} split")
     return data
 
 
@@ -103,60 +102,50 @@ def train_on_ids(
     encoded: Encoded, settings: Settings, output: Output | None = None, progress: bool = False
 ) -> TrainingResult:
     task = ClassificationTask(encoded, settings)
-    run = fit(task, settings, output, progress)
+    stopping, warnings = task.stopping(), []
+    run = fit(task, settings, stopping, output, progress)
+    task.validate()  # this sets the threshold for the weights that were kept
+    validation = task.evaluate("validation")
+    if stopping.was_cut_short(run.history):
+        advice = "Raise --epochs, or leave it out" if settings.epochs else "Try --epochs or --lr"
+        warnings.append(
+            f"It was still improving when it ended, at epoch {run.best_epoch}. {advice}."
+        )
+
+    if encoded.for_refit and settings._refits(encoded.dataset):
+        if progress:
+            log.info(
+                f"Training again for {counted(run.best_epoch, 'epoch')}, now with the validation "
+                "rows too. --no-refit keeps them held out."
+            )
+        again = ClassificationTask(encoded.for_refit, settings)
+        if refit(again, settings, stopping, run.best_epoch, progress):
+            again.classifier.threshold, again.classifier._refitted = task.classifier.threshold, True
+            task = again
+        else:
+            warnings.append("Training again gave a NaN, so the first model is kept. Lower --lr.")
+    finish(task, output)
+
+    test = task.evaluate("test") if encoded.dataset.test else None
+    final = test or validation
+    if final.micro_f1 <= final.majority_rate < 1:
+        warnings.append(
+            "It does no better than the majority class: always giving the commonest label scores "
+            f"{final.majority_rate:.2%}. Check the columns, add rows, or see --class-weights."
+        )
     return TrainingResult(
         classifier=task.classifier,
         dataset=encoded.dataset,
         best_epoch=run.best_epoch,
         history=run.history,
-        validation=task.evaluate("validation"),
-        test=task.evaluate("test") if encoded.dataset.test else None,
+        validation=validation,
+        test=test,
         truncated_texts=encoded.truncated,
         unknown_token_share=encoded.unknown_share,
         vector_coverage=encoded.coverage,
+        refitted=task.classifier._refitted,
+        warnings=warnings,
     )
-
-
-class ClassificationTask:
-    def __init__(self, encoded: Encoded, settings: Settings) -> None:
-        labels, vocabulary = encoded.dataset.labels, encoded.vocabulary
-        self.encoded, self.settings = encoded, settings
-        vectors = encoded.pretrained
-        dim = settings.dim if vectors is None else vectors.table.shape[1]
-        model = build_model(settings, len(vocabulary), dim, len(labels), COPIES_IN_TRAINING)
-        if vectors is not None:
-            known = [token for token in vocabulary.tokens if token in vectors.rows]
-            rows = [vectors.rows[token] for token in known]
-            model.embedding.weight.array[vocabulary.encode(known)] = vectors.table[rows]
-            model.embedding.requires_grad_(not settings.freeze)
-        # DAN drops words itself.
-        self.word_dropout = 0 if isinstance(model, DAN) else settings.word_dropout
-        self.model: nn.Module = model
-        self.classifier = Classifier(model, settings, vocabulary, labels)
-        self.targets = class_ids(encoded.dataset.train, labels)
-        self.steps_per_epoch = math.ceil(len(self.targets) / settings.batch_size)
-
-    def losses(self) -> Iterator[Tensor]:
-        order, size = randperm(len(self.targets)).array, self.settings.batch_size
-        for rows in np.split(order, range(size, len(order), size)):
-            ids, offsets = self.encoded.documents["train"].batch(rows)
-            scores = self.model(drop_words(ids, self.word_dropout), offsets)
-            smoothing = self.settings.label_smoothing
-            yield cross_entropy(scores, wrap(self.targets[rows]), label_smoothing=smoothing)
-
-    def evaluate(self, split: str) -> Evaluation:
-        documents, rows = self.encoded.documents[split], self.encoded.dataset.splits[split]
-        return self.classifier._evaluate(documents, rows)
-
-    def validate(self) -> dict[str, float]:
-        evaluation = self.evaluate("validation")
-        return {"loss": evaluation.loss, "accuracy": evaluation.accuracy}
-
-    def finish(self, output: Output | None) -> None:
-        if self.encoded.pretrained is not None:
-            self.classifier._add_words(self.encoded.pretrained)
-        if output:
-            self.classifier._save(output.path, output.identity)
 
 
 def describe_dataset(dataset: Dataset) -> dict[str, Any]:
@@ -166,4 +155,5 @@ def describe_dataset(dataset: Dataset) -> dict[str, Any]:
         "splits": {"train": 0, "validation": 0, "test": 0}
         | {name: len(split) for name, split in dataset.splits.items()},
         "labels": dataset.labels,
+        "multi_label": dataset.multi_label,
     }

@@ -109,6 +109,8 @@ class LanguageModel:
                     [weights[f"{part}.{n}"].array for n in range(settings.order)]
                     for part in ("keys", "counts")
                 )
+                if keys[0].max() >= len(vocabulary):
+                    raise ValueError("the vocabulary is shorter than the counts")
                 model = NGramModel(len(vocabulary), keys, counts, settings.discount)
             else:
                 with without_draws():

@@ -25,7 +25,7 @@ class Settings(TrainingSettings):
     dropout: float = setting(0.2, "The share of units silenced in training.", high=0.99)
     tied: bool = setting(True, "Use the embeddings as the output layer too.")
 
-    epochs: int = with_default("epochs", 5)
+    epochs: int = setting(5, "Passes over the training data.", low=1)
     batch_size: int = with_default("batch_size", 20)
     optimizer: str = with_default("optimizer", "adamw")
     lr: float = with_default("lr", 4e-3)

@@ -24,7 +24,8 @@ from tinygrad_nlp.recipes.language.networks import build_network
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import check_memory, warn_of_unused
-from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, fit
+from tinygrad_nlp.recipes.stopping import Stopping
+from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, finish, fit
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Vocabulary, get_tokenizer
@@ -90,7 +91,9 @@ def train(
             model._save(output.path, output.identity)
     else:
         task = LanguageTask(data, settings)
-        model, run = task.language_model, fit(task, settings, output, progress)
+        model = task.language_model
+        run = fit(task, settings, Stopping(settings.epochs), output, progress)
+        finish(task, output)
     if run.history and run.history[run.best_epoch - 1]["validation_perplexity"] > len(
         data.vocabulary
     ):

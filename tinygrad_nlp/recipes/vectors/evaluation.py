@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from tinygrad_nlp.data.entries import locate_file
 from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors, folded
@@ -122,6 +122,6 @@ def _ratings(path: PathLike, encoding: str) -> Iterator[tuple[str, str, float]]:
 
 
 def _content(path: PathLike, encoding: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(read_lines(Path(path), encoding), start=1):
+    for number, line in enumerate(read_lines(locate_file(path), encoding), start=1):
         if line.strip().strip(";,") and not line.startswith("#"):
             yield number, line.strip()

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.data.lines import format_suffix, open_bytes, read_lines
+from tinygrad_nlp.data.entries import Entry, format_suffix, locate_file, open_bytes, refuse_foreign
+from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.dtypes import Array
-from tinygrad_nlp.support.files import PathLike, replacing, user_path
+from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ MAX_WIDTH = 2**20
 
 
 def read_vectors(path: PathLike, encoding: str = "utf-8") -> tuple[list[str], Array]:
-    file = user_path(path)
+    file = locate_file(path)
     entries = (
         _binary_entries(file) if format_suffix(file) == ".bin" else _text_entries(file, encoding)
     )
@@ -62,8 +63,9 @@ def write_vectors(path: PathLike, words: Sequence[str], table: Array) -> None:
             file.write(b"%s %s\n" % (word.encode(), numbers))
 
 
-def _text_entries(path: Path, encoding: str) -> Iterator[tuple[str, str, Array]]:
+def _text_entries(path: Entry, encoding: str) -> Iterator[tuple[str, str, Array]]:
     promised, width, count = None, None, 0
+    before: list[str] = []
     for number, line in enumerate(read_lines(path, encoding), start=1):
         # Not split(), since a word may hold a no-break space.
         parts = list(filter(None, line.rstrip("\n").replace("\t", " ").split(" ")))
@@ -90,6 +92,12 @@ def _text_entries(path: Path, encoding: str) -> Iterator[tuple[str, str, Array]]
                 f"{path}, {place}: expected numbers after the word, but {error!s:.80}. Mend that "
                 "line. A binary file's name must end in .bin."
             ) from error
+        if not line.endswith("\n") and _ends_short([*before, *parts[-width:]]):
+            raise InputError(
+                f"{path}, {place}: the file seems to be cut inside its last number. Copy it again. "
+                "If it is whole, end its last line with a line break."
+            )
+        before = parts[-width:]
         yield place, " ".join(word_parts), vector
     if promised not in (None, count):
         raise InputError(
@@ -98,9 +106,10 @@ def _text_entries(path: Path, encoding: str) -> Iterator[tuple[str, str, Array]]
         )
 
 
-def _binary_entries(path: Path) -> Iterator[tuple[str, str, Array]]:
+def _binary_entries(path: Entry) -> Iterator[tuple[str, str, Array]]:
     advice = "Copy the file again. Only word2vec's binary format may be named .bin."
     with open_bytes(path) as file:
+        refuse_foreign(file, path)
         header = _HEADER.fullmatch(file.readline(100).decode("latin-1"))
         if not header or not 0 < int(header[2]) <= MAX_WIDTH:
             raise InputError(
@@ -124,6 +133,15 @@ def _read_word(file: Any) -> str:
             return ""
     # The original tool cuts long words short, even in the middle of a character.
     return word.lstrip(b"\n").decode(errors="replace")
+
+
+def _ends_short(numbers: list[str]) -> bool:
+    """Programs write a fixed number of decimals or of digits. Has the last one fewer of both?"""
+    digits = [len(number.replace(".", "").lstrip("-0")) for number in numbers]
+    decimals = [len(number.partition(".")[2]) for number in numbers]
+    if len(numbers) < 2 or np.median(decimals[:-1]) < 3:  # typed by hand
+        return False
+    return bool(digits[-1] < np.median(digits[:-1]) and decimals[-1] < np.median(decimals[:-1]))
 
 
 def _is_number(text: str) -> bool:

@@ -1,0 +1,119 @@
+"""The real `datasets` client, against a Hub on loopback."""
+
+import re
+import shlex
+import threading
+
+import datasets
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from tests.conftest import ROOT
+from tests.data.hub_server import Hub
+
+# The clients read their address when they are imported, so each test needs a process of its own.
+# Their retries would wait for minutes, and the Parquet export is asked for at another host.
+COMMAND = """
+import sys, time, datasets
+from tinygrad_nlp.cli import main
+datasets.config.USE_PARQUET_EXPORT, time.sleep = False, lambda seconds: None
+main(sys.argv[1:])
+"""
+FEATURES = datasets.Features(
+    {"text": datasets.Value("string"), "label": datasets.ClassLabel(names=["neg", "pos"])}
+)
+
+
+@pytest.fixture
+def hub(tmp_path, python):
+    server = Hub(tmp_path / "hub")
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    env = {
+        "HF_ENDPOINT": server.url,
+        "HF_HOME": str(tmp_path / "home"),
+        "HF_HUB_CACHE": str(tmp_path / "home" / "hub"),
+        "HF_DATASETS_CACHE": str(tmp_path / "home" / "datasets"),
+        "HF_HUB_OFFLINE": "0",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+        "NO_PROXY": "127.0.0.1",
+        "no_proxy": "127.0.0.1",
+    }
+    server.run = lambda *args: python("-c", COMMAND, *args, env=env, check=False)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def publish(folder, splits=("train", "validation", "test"), labels=None, extra=None):
+    folder.mkdir(parents=True)
+    for split in splits:
+        texts = [f"a {word} film, {split} {n}" for n in range(20) for word in ("dull", "warm")]
+        columns = {"text": texts, "label": (labels or {}).get(split, [0, 1] * 20)}
+        table = pyarrow.table(columns, FEATURES.arrow_schema)
+        pyarrow.parquet.write_table(extra(table) if extra else table, folder / f"{split}.parquet")
+
+
+def write_card(folder, configs):
+    lines = ["---", "configs:"]
+    for config, splits in configs.items():
+        lines += [f"- config_name: {config}", "  data_files:"]
+        for split in splits:
+            lines += [f"  - split: {split}", f"    path: {config}/{split}.parquet"]
+    (folder / "README.md").write_text("\n".join([*lines, "---", ""]))
+
+
+def test_the_readmes_commands_work(hub):
+    lines = re.findall(r"tinygrad-nlp (.*reviews\.safetensors.*)", (ROOT / "README.md").read_text())
+    train, explain = map(shlex.split, lines[:2])
+    publish(hub.root / train[1])
+    trained = hub.run(*train)
+    assert "Test accuracy 100.00% on 40 texts" in trained.out, trained.err
+    assert "pos leads neg" in hub.run(*explain).out
+
+
+def test_odd_splits_missing_labels_and_other_columns(hub):
+    def with_audio(table):
+        features = datasets.Features({**FEATURES, "audio": datasets.Audio()})
+        sounds = [{"bytes": b"noise", "path": "a.wav"}] * len(table)
+        return pyarrow.table({**table.to_pydict(), "audio": sounds}, features.arrow_schema)
+
+    splits = ["train", "validation_matched", "validation_mismatched", "test_matched"]
+    labels = {"train": [0, 1] * 19 + [-1, -1], "test_matched": [-1] * 40}
+    publish(hub.root / "a/b/pairs", splits, labels, with_audio)
+    write_card(hub.root / "a/b", {"pairs": splits})
+    done = hub.run("train", "a/b", "--epochs", 1, "--json")
+    assert done.json["splits"] == {"train": 38, "validation": 40, "test": 0}
+    assert done.json["labels"] == ["neg", "pos"]
+    assert "validation_matched is the validation split" in done.err
+    assert "validation_mismatched is not read" in done.err
+
+
+def test_every_configuration_is_listed_and_one_can_be_named(hub):
+    configs = {f"language_number_{n}": ["train"] for n in range(30)}
+    for config in configs:
+        publish(hub.root / "a/b" / config, ["train"])
+    write_card(hub.root / "a/b", configs)
+    for named in [], ["--config", "wrong"]:
+        message = hub.run("train", "a/b", *named).error
+        assert all(word in message for word in [*configs, "--config"])
+    assert hub.run("train", "a/b", "--config", "language_number_29", "--epochs", 1).status == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("429", "429, too many requests.\nWait"),
+        ("500", "500, a server error.\nTry again later"),
+        ("gated", "it is gated.\nAccept its terms"),
+        ("absent", "Check the id. If it is private"),
+        ("scripted", "built by a script"),
+    ],
+)
+def test_a_refusal_gives_its_cause_and_remedy(hub, tmp_path, name, said):
+    publish(hub.root / "a/gated")
+    (hub.root / "a/scripted").mkdir()
+    (hub.root / "a/scripted/scripted.py").write_text("open('ran', 'w')")
+    assert said in hub.run("train", f"a/{name}").error
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,150 @@
+"""Which of a table's columns hold the text and the label, and the row that a record makes."""
+
+import logging
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from tinygrad_nlp.data.rows import Label, Need, ReadOptions, Row, cleaned
+from tinygrad_nlp.errors import InputError
+
+log = logging.getLogger(__name__)
+
+USUAL_NAMES = {
+    "text": ("text", "sentence", "review"),
+    "label": ("label", "sentiment", "class", "labels", "category"),
+}
+HIDDEN_LABEL = "-1"
+YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
+
+
+class MissingColumn(InputError):
+    """None of the columns has the wanted name."""
+
+
+class Preferred(tuple[str, ...]):
+    """The columns that a model was trained on. A file that lacks them may have a usual one."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    names: Sequence[str]
+    text_at: list[int]
+    label_at: list[int]
+    class_names: Mapping[str, str] = field(default_factory=dict)  # by their numbers
+    varies: bool = False  # whether other rows of the file may have other columns
+
+    @classmethod
+    def choose(
+        cls,
+        names: Sequence[str],
+        options: ReadOptions,
+        need: Need,
+        where: str,
+        classes: Mapping[str, Sequence[str]] | None = None,
+    ) -> Self:
+        """`classes` has, for each column that numbers its classes as the Hub does, their names."""
+        text_at = _choose("text", names, options, where)
+        label_at = _choose("label", names, options, where) if need is Need.LABELS else []
+        if both := set(text_at) & set(label_at):
+            raise InputError(
+                f"{where}: {names[both.pop()]!r} cannot be both the text and the label column."
+            )
+        numbered = (classes or {}).get(names[label_at[0]], ()) if label_at else ()
+        class_names = {str(number): str(name) for number, name in enumerate(numbered)}
+        return cls(names, text_at, label_at, class_names and {HIDDEN_LABEL: "", **class_names})
+
+    def row(self, source: object, place: str, cells: Sequence[Any]) -> Row:
+        parts = [cleaned(cells[at], source, place, "text") for at in self.text_at]
+        label: Label = ""
+        if len(self.label_at) == 1:
+            label = self._label(cells[self.label_at[0]], source, place)
+        elif self.label_at:
+            label = self._ticked(cells, source, place)
+        return Row(place, " ".join(filter(None, parts)), label, self, cells)
+
+    def as_options(self, options: ReadOptions) -> ReadOptions:
+        """The options that name these columns."""
+        text, label = (
+            tuple(self.names[at].strip() for at in chosen)
+            for chosen in (self.text_at, self.label_at)
+        )
+        return replace(options, text_column=text, label_column=label)
+
+    def _label(self, value: Any, source: object, place: str) -> Label:
+        is_list = isinstance(value, list | tuple | set | np.ndarray)
+        labels = [cleaned(each, source, place, "label") for each in (value if is_list else [value])]
+        if len(labels) > 2 and set(labels) <= {"0", "1", "0.0", "1.0"}:
+            raise InputError(
+                f"{source}, {place}: the labels are a row of zeros and ones. List the labels that "
+                "apply, or give each label a column and repeat --label-column."
+            )
+        named = [self.class_names.get(label, label) for label in labels]
+        return tuple(filter(None, named)) if is_list else named[0]
+
+    def _ticked(self, cells: Sequence[Any], source: object, place: str) -> Label:
+        marks = {
+            self.names[at].strip(): cleaned(cells[at], source, place, "label").lower()
+            for at in self.label_at
+        }
+        if HIDDEN_LABEL in marks.values():
+            return ""
+        for name, mark in marks.items():
+            if mark not in YES and mark not in NO:
+                raise InputError(
+                    f"{source}, {place}: the column {name!r} holds {mark[:30]!r}. With several "
+                    "--label-column, each one holds 1 where its label applies, and otherwise 0."
+                )
+        return tuple(name for name, mark in marks.items() if mark in YES)
+
+
+def column_key(name: str) -> str:
+    """Case and spaces in a name do not matter."""
+    return " ".join(unicodedata.normalize("NFC", name).strip("\ufeff").casefold().split())
+
+
+def wanted_columns(role: str, options: ReadOptions) -> list[tuple[str, ...]]:
+    """The groups of columns that would do, the best first."""
+    given = options.text_column if role == "text" else options.label_column
+    usual: list[tuple[str, ...]] = [(name,) for name in USUAL_NAMES[role]]
+    if given is None or given in ((), []):
+        return usual
+    names = given if isinstance(given, list | tuple) else [given]
+    group = tuple(dict.fromkeys(column_key(str(name)) for name in names))
+    return list(dict.fromkeys([group, *usual])) if isinstance(given, Preferred) else [group]
+
+
+def found_columns(role: str, names: Sequence[str], options: ReadOptions) -> list[tuple[str, ...]]:
+    keys = set(map(column_key, names))
+    return [group for group in wanted_columns(role, options) if keys.issuperset(group)]
+
+
+def _choose(role: str, names: Sequence[str], options: ReadOptions, where: str) -> list[int]:
+    keys, wanted = [column_key(name) for name in names], wanted_columns(role, options)
+    found = found_columns(role, names, options)
+    if not found:
+        absent = dict.fromkeys(name for group in wanted for name in group if name not in keys)
+        listed = ", ".join(repr(name.strip()[:30]) for name in names[:20] if name.strip())
+        raise MissingColumn(
+            f"{where}: no {role} column named {' or '.join(map(repr, absent))}; found {listed}. "
+            f"Choose one with --{role}-column"
+            + ("." if options.no_header else ". If that is a row of data, add --no-header.")
+        )
+    for name in found[0]:
+        if keys.count(name) > 1:
+            raise InputError(f"{where}: several columns are named {name!r}. Rename the others.")
+    was_preferred = isinstance(getattr(options, f"{role}_column"), Preferred)
+    if len(found) > 1 and not (was_preferred and found[0] == wanted[0]):
+        log.warning(
+            f"{where}: the {role} is read from {found[0][0]!r}, not {found[1][0]!r}. "
+            f"Use --{role}-column to change that."
+        )
+    return [keys.index(name) for name in found[0]]
+
+
+# For the formats that have no columns to choose from.
+TEXT_AND_LABEL = Columns(("text", "label"), [0], [1])
+TEXT_ALONE = Columns(("text",), [0], [])

@@ -1,0 +1,116 @@
+"""Files and folders, on disk or inside a .zip, which is read as a folder."""
+
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.support.files import PathLike, user_path
+
+Entry: TypeAlias = Path | zipfile.Path
+
+# How files begin that people take for data or for vectors.
+_FOREIGN = {
+    rb"BZh[1-9]1AY&SY": "a bzip2 archive. Unpack it, or use .gz or .zip",
+    rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "an xz, 7z, rar or zstd archive. Unpack it",
+    rb".{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it",
+    rb"\x1f\x8b": "gzipped. End its name in .gz",
+    rb"PK\x03\x04": "a zip archive or a workbook. End its name in .zip or .xlsx",
+    rb"PAR1\x15": "a Parquet file. End its name in .parquet",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",
+    rb"%PDF-": "a PDF. Save its text as a plain file",
+    rb"\xba\x16\x4f\x2f": "a fastText model. For its vectors, use the .vec file",
+    rb"\x80[\x02-\x05]": (
+        "a pickle, such as gensim's .kv or .model, and those are never loaded. "
+        "Export it, in gensim with save_word2vec_format"
+    ),
+    rb"\x93NUMPY": "a NumPy array, which holds no words. Export it as text",
+    rb'.{4}\0{4}\{"': "a model (safetensors), not a file of texts or word vectors",
+}
+
+
+def locate(path: PathLike) -> Entry:
+    """`data.zip/train.csv` names a member, and `data.zip` alone what the archive holds."""
+    given = user_path(path)
+    archive = next((p for p in [given, *given.parents] if _is_archive(p)), None)
+    if archive is None:
+        return given
+    with _reporting_faults(archive):
+        entry: Entry = zipfile.Path(archive)
+    if given != archive:
+        return entry / given.relative_to(archive).as_posix()
+    while entry.is_dir() and len(inside := visible(entry)) == 1:
+        entry = inside[0]
+    return entry
+
+
+def locate_file(path: PathLike) -> Entry:
+    if isinstance(entry := locate(path), zipfile.Path) and not entry.is_file():
+        raise ask_for_member(entry if entry.is_dir() else zipfile.Path(entry.root))
+    return entry
+
+
+def format_suffix(path: Entry) -> str:
+    """ ".csv" for both reviews.csv and REVIEWS.CSV.GZ."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def visible(folder: Entry) -> list[Entry]:
+    """A folder's entries in order, without those that systems and editors leave there."""
+    litter = (".", "~$", "__macosx", "__pycache__", "thumbs.db", "desktop.ini")
+    with _reporting_faults(folder):
+        entries: list[Entry] = list(folder.iterdir())
+    return sorted((e for e in entries if not e.name.lower().startswith(litter)), key=_name)
+
+
+def ask_for_member(folder: Entry) -> InputError:
+    if not (members := visible(folder)):
+        return InputError(f"{folder}: it is empty. Check the path.")
+    listed = ", ".join(map(_name, members[:20])) + ", ..." * (len(members) > 20)
+    return InputError(f"{folder}: it holds {listed}. Name one, as in {members[0]}")
+
+
+@contextmanager
+def open_bytes(path: Entry) -> Iterator[Any]:
+    with _reporting_faults(path):
+        try:
+            raw = path.open("rb")
+        except RuntimeError as error:  # zipfile's word for a password or an unknown method
+            raise InputError(f"{path}: {error}. Unpack the archive first.") from error
+        is_packed = path.name.lower().endswith(".gz")
+        with raw, gzip.open(raw) if is_packed else nullcontext(raw) as file:
+            yield file
+
+
+def refuse_foreign(file: Any, path: Entry) -> None:
+    """Say what a file is, where "not UTF-8" would send its owner the wrong way."""
+    start = file.peek(512)[:512]
+    for pattern, what in _FOREIGN.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"{path}: this is {what}.")
+
+
+@contextmanager
+def _reporting_faults(path: Entry) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        kind = "gzip" if path.name.lower().endswith(".gz") else "zip"
+        raise InputError(f"{path}: not a whole {kind} file. Copy or download it again.") from error
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror or 'cannot read it'}. Check the path."
+        ) from error
+
+
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _name(entry: Entry) -> str:
+    return entry.name

@@ -1,0 +1,88 @@
+"""Data sets on the Hugging Face Hub, and what its refusals mean."""
+
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tinygrad_nlp.data.entries import format_suffix
+from tinygrad_nlp.data.readers import SPREADSHEETS, SUFFIXES
+from tinygrad_nlp.data.rows import ReadOptions
+from tinygrad_nlp.data.sources import SPLIT_NAMES, place_eval_split
+from tinygrad_nlp.errors import InputError
+
+log = logging.getLogger(__name__)
+
+OFFLINE = "To work offline, download its files and name their folder."
+SIGN_IN = "sign in with `hf auth login` or set HF_TOKEN"
+
+
+def is_hub_id(data: str) -> bool:
+    """`namespace/name`, unless it looks like a path here, even a mistyped one."""
+    namespace, _, _ = data.partition("/")
+    files = (*SUFFIXES, *SPREADSHEETS, ".zip", ".bin", ".vec", ".safetensors")
+    return (
+        re.fullmatch(r"[A-Za-z0-9][\w.-]*/[\w.-]+", data, re.ASCII) is not None
+        and format_suffix(Path(data)) not in files
+        and not Path(namespace).exists()
+    )
+
+
+def hub_splits(name: str, options: ReadOptions) -> dict[str, Any]:
+    """Each split as an Arrow table. A plain name wins over one such as validation_matched."""
+    import datasets
+
+    try:
+        loaded = datasets.load_dataset(name, options.config)
+    except Exception as error:  # the library raises many kinds, from several HTTP clients
+        raise hub_error(name, error) from error
+    found: dict[str, str] = {}
+    for split in sorted(
+        loaded, key=lambda s: (s not in SPLIT_NAMES.values(), s not in SPLIT_NAMES)
+    ):
+        roles = {SPLIT_NAMES[word] for word in split.lower().split("_") if word in SPLIT_NAMES}
+        if len(roles) == 1:
+            found.setdefault(roles.pop(), split)
+    place_eval_split(found, {split: split for split in loaded})
+    if not found:
+        raise InputError(f"{name}: its splits are {', '.join(loaded)}. Save one as a file instead.")
+    if set(loaded) != set(found):
+        uses = [f"{split} is the {role} split" for role, split in found.items() if split != role]
+        unused = [f"{split} is not read" for split in loaded if split not in found.values()]
+        log.warning(f"{name}: {', '.join(uses + unused)}.")
+    return {role: loaded[split].data for role, split in found.items()}
+
+
+def hub_error(name: str, error: BaseException) -> InputError:
+    """The cause and its remedy, from what lies behind the error of a Hub client."""
+    chain = list(_causes(error))
+    said = " ".join(str(error).split()) or type(error).__name__
+    kinds = {kind.__name__ for each in chain for kind in type(each).__mro__}
+    responses = (getattr(each, "response", None) for each in chain)
+    status = next((r.status_code for r in responses if r is not None), 0)
+    if configs := re.search(r"(?:available configs|Available): (\[.*?\])", said):
+        cause, remedy = f"its configurations are {configs[1]}", "Choose one with --config."
+    elif "GatedRepoError" in kinds or "is a gated" in said:
+        cause, remedy = "it is gated", f"Accept its terms on its page, then {SIGN_IN}."
+    elif status == 429:
+        cause = "the Hub answered 429, too many requests"
+        remedy = f"Wait a few minutes, or for a higher limit {SIGN_IN}."
+    elif status >= 500:
+        cause, remedy = f"the Hub answered {status}, a server error", f"Try again later. {OFFLINE}"
+    elif "scripts are no longer supported" in said:
+        cause = "it is built by a script, and those are never run"
+        remedy = "Use a copy of it that is stored as Parquet or CSV."
+    elif kinds & {"RepositoryNotFoundError", "DatasetNotFoundError"}:
+        cause = "no such file here, and the Hugging Face Hub does not show it"
+        remedy = f"Check the id. If it is private, {SIGN_IN}. {OFFLINE}"
+    else:
+        cause = f"no such file here, and the Hugging Face Hub did not give it: {said.rstrip('.')}"
+        remedy = f"Check the connection and the id. {OFFLINE}"
+    return InputError(f"{name}: {cause}.\n{remedy}")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

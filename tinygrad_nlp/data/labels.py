@@ -1,0 +1,97 @@
+"""Labels as people write them: several in a cell, and one number in two spellings."""
+
+import logging
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from tinygrad_nlp.data.rows import Label
+from tinygrad_nlp.support.printing import counted
+
+log = logging.getLogger(__name__)
+
+SEPARATORS = ";|,"  # a comma is the most likely to be part of a label
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
+
+
+def members(label: Label) -> tuple[str, ...]:
+    return (label,) if isinstance(label, str) else label
+
+
+def count_labels(labels: Iterable[Label]) -> Counter[str]:
+    return Counter(each for label in labels for each in members(label))
+
+
+def sorted_labels(labels: Iterable[str]) -> list[str]:
+    """Numbers by their value, so that 10 comes after 9, and then words."""
+    return sorted(set(labels), key=lambda label: (_value(label), label))
+
+
+def split_cells(labels: Sequence[Label]) -> list[Label]:
+    """Cells such as a;b, or a list as pandas writes it. All the cells share one separator."""
+    cells = {label for label in labels if isinstance(label, str)}
+    separator = next((s for s in SEPARATORS if any(s in cell for cell in cells)), ";")
+
+    def parts(cell: str) -> tuple[str, ...]:
+        if cell[:1] + cell[-1:] == "[]":
+            return tuple("".join(found) for found in _QUOTED.findall(cell[1:-1]))
+        return tuple(filter(None, map(str.strip, cell.split(separator))))
+
+    return [parts(label) if isinstance(label, str) else label for label in labels]
+
+
+def respelled(labels: Sequence[Label], known: Iterable[str]) -> list[Label]:
+    """1.0 becomes 1 if that is the known spelling, and the other way round. 01 is another label."""
+    known = set(known)
+    spellings = {_plain(label): label for label in sorted(known, key=len, reverse=True)}
+
+    def respell(label: str) -> str:
+        return label if label in known else spellings.get(_plain(label), label)
+
+    return [respell(x) if isinstance(x, str) else tuple(map(respell, x)) for x in labels]
+
+
+def one_spelling_each(labels: Iterable[str]) -> set[str]:
+    """Of 1 and 1.0, the shorter."""
+    return set({_plain(x): x for x in sorted(labels, key=len, reverse=True)}.values())
+
+
+def point_out_joined_labels(labels: Sequence[Label], source: str) -> None:
+    """Labels that share parts, as a, a;b and b;a do, are probably lists."""
+    cells = sorted_labels(label for label in labels if isinstance(label, str))
+    parts = dict(zip(cells, split_cells(cells)))
+    counts = count_labels(parts.values())
+    for cell, each in parts.items():
+        if len(each) > 1 and any(counts[part] > 1 for part in each):
+            log.warning(
+                f"{source}: the label {cell[:60]!r} counts as a class of its own. "
+                "If it lists several labels, add --multi-label."
+            )
+            return
+
+
+def point_out_similar_labels(counts: Counter[str]) -> None:
+    spellings: defaultdict[object, list[str]] = defaultdict(list)
+    for label in counts:
+        letters = "".join(filter(str.isalnum, label.casefold())) or label
+        spellings[letters if _value(label) == math.inf else _value(label)].append(label)
+    for alike in [labels for labels in spellings.values() if len(labels) > 1][:10]:
+        listed = " and ".join(f"{label!r} ({counted(counts[label], 'row')})" for label in alike)
+        log.warning(
+            f"The labels {listed} differ only by case, punctuation or spelling. "
+            "They count as different classes; edit the data if they are one."
+        )
+
+
+def _plain(label: str) -> str:
+    return found[1] if (found := _WHOLE_NUMBER.fullmatch(label)) else label
+
+
+def _value(label: str) -> float:
+    """The number that a label spells, or infinity."""
+    try:
+        return math.inf if math.isnan(float(label)) else float(label)
+    except ValueError:
+        return math.inf

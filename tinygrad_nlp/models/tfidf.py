@@ -1,0 +1,66 @@
+"""Pooling in which a word counts for more if it is frequent here and rare elsewhere: TF-IDF."""
+
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp import nn
+from tinygrad_nlp.api.creation import ones
+from tinygrad_nlp.engine import Tensor, apply, wrap
+from tinygrad_nlp.nn.embedding import _bag_bounds, _check_lookup
+from tinygrad_nlp.ops.matrix import Pool
+from tinygrad_nlp.support.dtypes import Array
+
+
+class TfidfBag(nn.EmbeddingBag):
+    """A weighted sum of a text's word vectors. In a plain mean, "the" drowns the words that matter.
+
+    A word's weight is (1 + log of its count in the text) * idf, and a text's weights are scaled to
+    a length of 1. Until `fit` is called, every idf is 1.
+    """
+
+    idf: Tensor
+
+    def __init__(self, num_embeddings: int, embedding_dim: int, **options: Any) -> None:
+        super().__init__(num_embeddings, embedding_dim, mode="tfidf", **options)
+        self.register_buffer("idf", ones(num_embeddings))
+
+    def fit(self, ids: Tensor, offsets: Tensor | None = None) -> None:
+        """idf = 1 + log((1 + texts) / (1 + texts with the word)), from the training texts."""
+        counts = self._counts(ids, offsets)
+        texts_with = np.bincount(counts.indices, minlength=self.num_embeddings)
+        self.idf.array[:] = 1 + np.log((1 + counts.shape[0]) / (1 + texts_with))
+
+    def forward(
+        self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
+    ) -> Tensor:
+        from scipy.sparse import csr_array
+
+        if per_sample_weights is not None:
+            raise ValueError("TfidfBag weighs the words itself, and takes no per_sample_weights")
+        weights = self.weights(input, offsets)
+        used, columns = np.unique(weights.indices, return_inverse=True)
+        vectors = nn.functional.embedding(wrap(used), self.weight, sparse=self.sparse)
+        shares = weights.data.astype(vectors.dtype)
+        bags = csr_array((shares, columns, weights.indptr), (weights.shape[0], len(used)))
+        return apply(Pool(bags), vectors)
+
+    def weights(self, ids: Tensor, offsets: Tensor | None = None) -> Any:
+        """A SciPy sparse matrix (texts, vocabulary)."""
+        matrix = self._counts(ids, offsets)
+        values = (1 + np.log(matrix.data)) * self.idf.array[matrix.indices]
+        text_of: Array = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        lengths = np.sqrt(np.bincount(text_of, values**2))
+        matrix.data = values / np.maximum(lengths[text_of], 1e-12)
+        return matrix
+
+    def _counts(self, ids: Tensor, offsets: Tensor | None) -> Any:
+        from scipy.sparse import csr_array
+
+        _check_lookup("TfidfBag", ids, self.weight)
+        bounds, flat = _bag_bounds(ids, offsets, self.include_last_offset), ids.array.reshape(-1)
+        is_word = (flat != self.padding_idx).astype(np.float32)
+        counts = csr_array((is_word, flat, bounds), (len(bounds) - 1, len(self.idf)), copy=True)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+        return counts

@@ -1,0 +1,178 @@
+"""One label to a text, or any number: each has its own targets, loss and scores."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tinygrad_nlp import metrics
+from tinygrad_nlp.data import Split
+from tinygrad_nlp.data.labels import count_labels, members, sorted_labels
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from tinygrad_nlp.support.dtypes import Array
+
+CONFUSIONS_KEPT = 10
+
+
+@dataclass(frozen=True)
+class Evaluation(metrics.ClassificationReport):
+    """`majority_rate` is the accuracy of always giving the commonest label of these rows.
+
+    With many labels to a text there is a `threshold`. Then `majority_rate` is a micro-F1, accuracy
+    asks for all of a text's labels to be right, and the confusion matrix is empty.
+    """
+
+    loss: float
+    rows: int
+    accuracy_by_kind: dict[str, float]
+    micro_f1: float = 0.0
+    macro_f1: float = 0.0
+    majority_rate: float = 0.0
+    threshold: float | None = None
+    confusions: list[dict[str, str | int]] = field(default_factory=list)  # the commonest first
+
+
+@dataclass(frozen=True)
+class OneLabel:
+    """The labels compete for a text: a softmax, and cross-entropy."""
+
+    labels: list[str]
+    threshold = None
+    score = "accuracy"
+
+    def targets(self, split: Split) -> Array:
+        """Class ids. Those past the known labels are labels that training never saw."""
+        ids = {label: at for at, label in enumerate(_with_unseen(self.labels, split))}
+        return np.array([ids[label] for label in split.labels], np.int64)
+
+    def balancing_weights(self, targets: Array) -> Array:
+        """With these, every class weighs as much in all as any other."""
+        weights: Array = len(targets) / len(self.labels) / np.bincount(targets)
+        return weights
+
+    def prior_scores(self, targets: Array) -> Array:
+        """The scores to give a text of which nothing is known."""
+        scores: Array = np.log(np.bincount(targets))
+        return scores - scores.mean()
+
+    def loss(
+        self, scores: Tensor, targets: Array, weights: Tensor | None = None, smoothing: float = 0
+    ) -> Tensor:
+        if not (known := targets < len(self.labels)).all():
+            scores, targets = scores[known], targets[known]
+        if not len(targets):
+            return scores.sum()
+        return cross_entropy(scores, wrap(targets), weights, label_smoothing=smoothing)
+
+    def probabilities(self, scores: Tensor) -> Array:
+        return scores.double().softmax(1).array
+
+    def tuned(self, scores: Tensor, split: Split) -> "Labelling":
+        return self
+
+    def evaluate(self, scores: Tensor, split: Split) -> Evaluation:
+        labels = _with_unseen(self.labels, split)
+        truth, predicted = self.targets(split), scores.argmax(1).array
+        report = metrics.classification_report(truth, predicted, labels)
+        wrong = truth != predicted
+        pairs = Counter(zip(truth[wrong].tolist(), predicted[wrong].tolist()))
+        return Evaluation(
+            **vars(report),
+            **_common_fields(split, ~wrong, pairs, labels),
+            loss=self.loss(scores, truth).item(),
+            micro_f1=report.accuracy,
+            macro_f1=report.f1,
+            majority_rate=float(np.bincount(truth).max() / len(truth)),
+        )
+
+
+@dataclass(frozen=True)
+class ManyLabels:
+    """Each label is a yes-or-no question of its own: a sigmoid, and binary cross-entropy."""
+
+    labels: list[str]
+    threshold: float = 0.5
+    score = "micro_f1"
+
+    def targets(self, split: Split) -> Array:
+        """(texts, labels), true where a label applies. Unseen labels get columns at the end."""
+        ids = {label: at for at, label in enumerate(_with_unseen(self.labels, split))}
+        table = np.zeros((len(split), len(ids)), bool)
+        for row, label in enumerate(split.labels):
+            table[row, [ids[each] for each in members(label)]] = True
+        return table
+
+    def balancing_weights(self, targets: Array) -> Array:
+        """With these, the texts that have a label weigh as much in all as those that lack it."""
+        return np.exp(-self.prior_scores(targets))
+
+    def prior_scores(self, targets: Array) -> Array:
+        """The scores to give a text of which nothing is known: each label's log-odds."""
+        odds: Array = (targets.sum(0) + 0.5) / ((~targets).sum(0) + 0.5)
+        return np.log(odds)
+
+    def loss(
+        self, scores: Tensor, targets: Array, weights: Tensor | None = None, smoothing: float = 0
+    ) -> Tensor:
+        wanted = targets[:, : len(self.labels)] * (1 - smoothing) + smoothing / 2
+        total = binary_cross_entropy_with_logits(
+            scores, wrap(wanted.astype(scores.dtype)), pos_weight=weights, reduction="sum"
+        )
+        return total / len(targets)
+
+    def probabilities(self, scores: Tensor) -> Array:
+        return scores.double().sigmoid().array
+
+    def tuned(self, scores: Tensor, split: Split) -> "Labelling":
+        """With the threshold that is best for these rows, which should be validation rows."""
+        truth = self.targets(split)[:, : len(self.labels)]
+        return ManyLabels(self.labels, metrics.best_threshold(truth, self.probabilities(scores)))
+
+    def evaluate(self, scores: Tensor, split: Split) -> Evaluation:
+        labels, truth = _with_unseen(self.labels, split), self.targets(split)
+        predicted = np.zeros_like(truth)
+        predicted[:, : len(self.labels)] = self.probabilities(scores) >= self.threshold
+        report = metrics.multi_label_report(truth, predicted, labels)
+        # A confusion is a label that was missed, beside one that was given wrongly.
+        pairs = Counter(
+            (missed, given)
+            for true, found in zip(truth, predicted)
+            for missed in np.flatnonzero(true & ~found).tolist()
+            for given in np.flatnonzero(found & ~true).tolist()
+        )
+        commonest = np.arange(len(labels)) == truth.sum(0).argmax()
+        return Evaluation(
+            **vars(report),
+            **_common_fields(split, (truth == predicted).all(1), pairs, labels),
+            loss=self.loss(scores, truth).item(),
+            micro_f1=metrics.micro_f1(truth, predicted),
+            macro_f1=report.f1,
+            majority_rate=metrics.micro_f1(truth, np.broadcast_to(commonest, truth.shape)),
+            threshold=self.threshold,
+        )
+
+
+Labelling: TypeAlias = OneLabel | ManyLabels
+
+
+def _with_unseen(known: list[str], split: Split) -> list[str]:
+    return known + sorted_labels(count_labels(split.labels).keys() - set(known))
+
+
+def _common_fields(
+    split: Split, is_right: Array, confused: Counter[tuple[int, int]], labels: list[str]
+) -> dict[str, Any]:
+    kinds = np.array(split.kinds or [])
+    commonest = sorted(confused.items(), key=lambda item: (-item[1], item[0]))[:CONFUSIONS_KEPT]
+    return {
+        "rows": len(split),
+        "accuracy_by_kind": {
+            kind: float(is_right[kinds == kind].mean()) for kind in dict.fromkeys(split.kinds or [])
+        },
+        "confusions": [
+            {"true": labels[true], "predicted": labels[given], "texts": count}
+            for (true, given), count in commonest
+        ],
+    }
