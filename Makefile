@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/tinygrad-nlp train --model deep-cbow
@@ -11,6 +11,14 @@ demo: $(VENV)/.installed
 # One BLAS thread for each worker, since more would fight over the cores.
 test: $(VENV)/.installed-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
+
+# pip cannot choose the lowest versions, and uv can.
+test-lowest: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --extra test pyproject.toml >$(VENV)/lowest.txt
+	$(PYTHON) -m venv $(VENV)/lowest
+	$(VENV)/lowest/bin/python -m pip install --quiet --requirement $(VENV)/lowest.txt --editable .
+	OPENBLAS_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check .

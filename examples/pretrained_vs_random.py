@@ -22,7 +22,7 @@ accuracies = {"pretrained": [], "random": []}
 try:
     data = load_dataset(args.data)
     for seed in (7, 13, 21):
-        shared = {"model": "dan", "seed": seed, "epochs": args.epochs}
+        shared = {"model": "dan", "pooling": "mean", "seed": seed, "epochs": args.epochs}
         pretrained = train(data, vectors=args.vectors, **shared)
         # The same tokens and the same width, so that only the starting values differ.
         tokenizer = pretrained.classifier.settings.tokenizer

@@ -46,21 +46,20 @@ class BaseSettings:
     @classmethod
     def create(cls, **options: Any) -> Self:
         """The defaults of the model that `options` names, overridden by `options`."""
+        return cls._create(options, cls.MODEL_DEFAULTS)
+
+    @classmethod
+    def _create(cls, options: Mapping[str, Any], by_model: Mapping[str, Mapping[str, Any]]) -> Self:
         known = {each.name: each.default for each in fields(cls)}
         if unknown := options.keys() - known.keys():
             raise InputError(f"unknown setting {min(unknown)!r}: choose from {', '.join(known)}")
         model = str(options.get("model", known.get("model")))
-        defaults = {**known, **cls.MODEL_DEFAULTS.get(model, {})}
+        defaults = {**known, **by_model.get(model, {})}
         if options.get("vectors"):
-            defaults |= cls.MODEL_DEFAULTS.get(f"{model} with --vectors", {})
+            defaults |= by_model.get(f"{model} with --vectors", {})
         if options.get("optimizer") in [*USUAL_RATES.keys() - {defaults.get("optimizer")}]:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
         return cls(**{**defaults, **options})
-
-    @classmethod
-    def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
-        """With the defaults of the release that wrote a file of this version."""
-        return cls.create(**options)
 
     def unused(self) -> set[str]:
         """The settings that make no difference, given the others."""

@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 History: TypeAlias = Sequence[Mapping[str, float]]
 
 # Counted in steps, since an epoch of 200 rows is only three of them.
-FEWEST_STEPS, PATIENT_STEPS, SCHEDULED_STEPS = 30, 100, 500
+FEWEST_STEPS, PATIENT_STEPS, SCHEDULED_STEPS = 90, 100, 500
 MOST_EPOCHS = 200
 SMALLEST_GAIN = 0.002
 

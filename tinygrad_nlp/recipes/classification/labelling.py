@@ -49,8 +49,7 @@ class OneLabel:
 
     def balancing_weights(self, targets: Array) -> Array:
         """With these, every class weighs as much in all as any other."""
-        weights: Array = len(targets) / len(self.labels) / np.bincount(targets)
-        return weights
+        return np.bincount(targets) ** -1.0 * (len(targets) / len(self.labels))
 
     def prior_scores(self, targets: Array) -> Array:
         """The scores to give a text of which nothing is known."""

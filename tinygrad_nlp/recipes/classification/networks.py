@@ -13,8 +13,6 @@ from tinygrad_nlp.support.dtypes import Array
 
 Model: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
 
-OUTPUT_LENGTH = 4
-
 
 def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, copies: int) -> Model:
     """The untrained model, if `copies` of its weights fit in memory."""
@@ -43,7 +41,8 @@ def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, cop
             # With a long row for each class, at right angles to the others, this layer has little
             # to learn, and one rate suits two classes or a hundred.
             rows = nn.init.orthogonal_(model.output.weight).array
-            rows *= OUTPUT_LENGTH / np.linalg.norm(rows, axis=1, keepdims=True)
+            length = 3 if classes == 2 else 4  # two rows both work on the same one margin
+            rows *= length / np.linalg.norm(rows, axis=1, keepdims=True)
     # A rare word gets few updates, so a large random start would stay in its vector as noise.
     model.embedding.weight.data *= s.init_scale
     return model

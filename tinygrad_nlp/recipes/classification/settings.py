@@ -1,6 +1,5 @@
 """A classifier's settings. The defaults were chosen on validation data: see docs/results.md."""
 
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -9,19 +8,32 @@ from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models.cbow import ACTIVATIONS
 from tinygrad_nlp.recipes.gpt2_files import names_gpt2
+from tinygrad_nlp.recipes.model_file import FORMAT_VERSION
 from tinygrad_nlp.recipes.settings import TrainingSettings, setting
 from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("cbow", "deep-cbow", "dan", "lstm")
 POOLINGS = ("tfidf", "mean", "sum", "max")
+LSTM_DEFAULTS = {
+    "optimizer": "adamw",
+    "init_scale": 0.1,
+    "hidden_dim": 64,
+    "pooling": "max",
+}
 
-# The defaults that have changed since format version 1, whose files and checkpoints rely on them.
+# The defaults at format version 1. Its files and checkpoints rely on them.
 VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
-    "cbow": {"epochs": 6, "pooling": "mean"},
-    "deep-cbow": {"epochs": 8, "pooling": "mean"},
-    "dan": {"epochs": 6, "pooling": "mean", "schedule": "linear"},
-    "dan with --vectors": {"epochs": 5},
-    "lstm": {"epochs": 4},
+    "cbow": {"epochs": 6},
+    "deep-cbow": {"epochs": 8, "lr": 0.03},
+    "dan": {
+        "epochs": 6,
+        "optimizer": "adamw",
+        "lr": 4e-3,
+        "schedule": "linear",
+        "word_dropout": 0.3,
+    },
+    "dan with --vectors": {"epochs": 5, "lr": 1e-3},
+    "lstm": {**LSTM_DEFAULTS, "epochs": 4, "lr": 2e-3},
 }
 
 
@@ -53,7 +65,8 @@ class Settings(TrainingSettings):
     )
     choose_by: str | None = setting(
         None,
-        "The validation score that picks the epoch. By default loss, or with --epochs accuracy.",
+        "The validation score that picks the epoch. By default loss, or with --epochs micro-f1, "
+        "which with one label to a text is the accuracy.",
         choices=("loss", "accuracy", "micro-f1", "macro-f1"),
     )
     refit: bool | None = setting(
@@ -66,32 +79,26 @@ class Settings(TrainingSettings):
     MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "cbow": {"pooling": "tfidf"},
         "deep-cbow": {"pooling": "tfidf", "lr": 0.03},
-        "dan": {"pooling": "tfidf", "optimizer": "adamw", "lr": 4e-3, "word_dropout": 0.3},
+        "dan": {"pooling": "tfidf", "optimizer": "adamw", "lr": 1e-3, "word_dropout": 0.3},
         "cbow with --vectors": {"pooling": "mean"},
         "deep-cbow with --vectors": {"pooling": "mean"},
-        "dan with --vectors": {"pooling": "mean", "lr": 1e-3},
-        "lstm": {
-            "optimizer": "adamw",
-            "lr": 2e-3,
-            "init_scale": 0.1,
-            "hidden_dim": 64,
-            "pooling": "max",
-        },
+        "dan with --vectors": {"pooling": "mean"},
+        # Its loss rises from overconfidence while its answers are still getting better.
+        "lstm": {**LSTM_DEFAULTS, "lr": 5e-3, "dropout": 0.5, "choose_by": "micro-f1"},
     }
 
     @classmethod
-    def create(cls, **options: Any) -> Self:
-        """GPT-2's table brings its own tokenizer."""
+    def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
+        """With the defaults of the release that wrote a file of this version."""
         if options.get("vectors") and names_gpt2(str(options["vectors"])):
-            options.setdefault("tokenizer", "gpt2")
-        return super().create(**options)
+            options = {"tokenizer": "gpt2", **options}  # its table brings its own
+        return cls._create(
+            options, VERSION_1_DEFAULTS if format_version == 1 else cls.MODEL_DEFAULTS
+        )
 
     @classmethod
-    def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
-        model = str(options.get("model", "cbow"))
-        cases = [model, f"{model} with --vectors"] if options.get("vectors") else [model]
-        old = [VERSION_1_DEFAULTS.get(case, {}) for case in cases if format_version == 1]
-        return cls.create(**ChainMap(dict(options), *map(dict, reversed(old))))
+    def create(cls, **options: Any) -> Self:
+        return cls._of_version(FORMAT_VERSION, options)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,7 +114,8 @@ class Settings(TrainingSettings):
         if (self.pooling, self.optimizer) == ("tfidf", "adagrad"):
             # From a sum of 0, a word seen once takes a full step, and its one text is learned by
             # heart. TF-IDF has favoured rare words already. A text's gradient is 1 / batch_size.
-            options["initial_accumulator_value"] = (2 / self.batch_size) ** 2
+            start = 2 if self.model == "cbow" else 0.64  # hidden layers shrink it
+            options["initial_accumulator_value"] = (start / self.batch_size) ** 2
         return options
 
     def _refits(self, dataset: Dataset) -> bool:

@@ -41,7 +41,9 @@ class ClassificationTask:
 
     def stopping(self) -> Stopping:
         s = self.settings
-        chosen = s.choose_by and s.choose_by.replace("-", "_")
+        chosen = {"micro-f1": self.labelling.score, "macro-f1": "macro_f1"}.get(
+            s.choose_by or "", s.choose_by
+        )
         if s.epochs is not None:
             return Stopping(s.epochs, chosen or self.labelling.score)
         has_schedule = s.schedule != "constant" or s.warmup > 0
