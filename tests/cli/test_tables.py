@@ -146,3 +146,20 @@ def test_frames_and_series_from_python(classifier):
     assert ([each.text for each in found], found[0].label) == (["bad", "", "7"], "0")
     with pytest.raises(InputError, match="found 'tweet'"):
         trained.predict(pandas.DataFrame({"tweet": ["good"]}))
+
+
+def test_no_row_is_taken_for_the_header_and_no_column_dropped(cli, toy_model, write, tmp_path):
+    command = "predict", toy_model, "--output", tmp_path / "out.csv", "--input"
+    assert "--text-column" in cli(*command, write("a.csv", "id,body\n1,x\n2,review\n3,y\n")).error
+    cli(*command, write("b.csv", 'a,"b, c",\nd,"e, f",\n'), "--no-header")
+    assert [row[:3] for row in cells(tmp_path / "out.csv")] == [
+        ["a", "b, c", ""],
+        ["d", "e, f", ""],
+    ]
+    cli(*command, write("c.csv", 'id,text\n1, "a, b"\n'))
+    assert cells(tmp_path / "out.csv")[1][:2] == ["1", "a, b"]
+
+
+def test_true_is_one_label_in_every_format(write):
+    frame = pandas.DataFrame({"text": ["good", "bad"] * 10, "label": [True, False] * 10})
+    assert train(frame).classifier.evaluate(write("a.csv", frame.to_csv())).accuracy == 1

@@ -152,7 +152,7 @@ def test_split_files_are_found_by_name(write, tmp_path, middle):
         ("a.txt", "a ||| x\nno bars\n", "line 2"),
         ("a.txt", "a ||| x\n" * 9, "only one class"),
         ("a.txt", "a ||| x\nb ||| y\n", "too few rows"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "gzip"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip"),
         ("a.parquet", "PAR1", "Parquet"),
         ("a.xlsx", "PK", "Save it as CSV"),
     ],

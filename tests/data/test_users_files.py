@@ -256,3 +256,25 @@ def test_a_data_frame_with_gaps():
     assert load_split(numbered([1, 0]).select([1])) == Split(["row 1"], ["no"])
     with pytest.raises(InputError, match=r"a list. Give a path"):
         load_dataset([("a", 1)])
+
+
+def test_a_record_may_lack_some_of_several_columns(write):
+    path = write("a.jsonl", '{"body": "x", "a": 1}\n{"subject": "y", "body": "z", "b": 1}')
+    columns = {"text_column": ["subject", "body"], "label_column": ["a", "b"]}
+    assert read(path, **columns) == [("x", ("a",)), ("y z", ("b",))]
+    with pytest.raises(InputError, match="'titel'"):
+        read(path, text_column=["titel", "body"], label_column="a")
+
+
+def test_what_train_settles_holds_for_the_other_splits(write, tmp_path):
+    write(
+        "train.tsv", "".join(f"{n}\ta long text\t{x}\n" for n, x in enumerate(["a, b;c", "d"] * 9))
+    )
+    write("dev.tsv", "1\ttext\ta, b\n"), write("test.tsv", "1\ta long text\n")
+    data = load_dataset(tmp_path, ReadOptions(no_header=True, multi_label=True))
+    assert (data.validation.labels, data.test) == ([("a, b",)], None)
+
+
+def test_zeros_and_ones_in_a_cell_are_no_list_of_labels(write):
+    with pytest.raises(InputError, match="zeros and ones"):
+        read(write("a.csv", 'text,label\nx,"[0, 1]"\ny,"[1, 1]"\n'), multi_label=True)

@@ -42,7 +42,7 @@ def test_predict_gives_every_label_that_reaches_the_threshold(cli, files, tmp_pa
 
 def test_evaluate_counts_each_label_and_lists_the_mistakes(cli, files, write, tmp_path):
     data = write("a.csv", "text,label\nnote1 cat iron,pet;metal\nnote1 apple,new\n")
-    done = cli("evaluate", files[1], data, "--multi-label", "--mistakes", tmp_path / "m.jsonl")
+    done = cli("evaluate", files[1], data, "--mistakes", tmp_path / "m.jsonl")
     assert "micro-F1 66.67%, macro-F1 50.00% on 2 texts" in done.out
     mistake = json.loads((tmp_path / "m.jsonl").read_text())
     assert (mistake["label"], mistake["predicted_label"]) == (["new"], ["fruit"])

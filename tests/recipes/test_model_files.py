@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -34,9 +35,13 @@ def test_a_setting_that_a_version_1_file_lacks_has_its_old_default(tmp_path):
     assert Classifier.load(tmp_path / "new").predict("not bad") == whole.predict("not bad")
 
 
-def test_a_version_1_checkpoint_resumes_with_the_defaults_of_its_time(tmp_path):
+def test_a_version_1_checkpoint_resumes_with_the_defaults_of_its_time(tmp_path, monkeypatch):
     expected = json.loads((RELEASED / "v1-dan.json").read_text())
     shutil.copy(RELEASED / "v1-dan.checkpoint", tmp_path / "m.checkpoint")
+    with monkeypatch.context() as patch:  # it is stopped once more, with a checkpoint of today's
+        patch.setattr(Classifier, "_save", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            train(out=tmp_path / "m", resume=True, **expected["options"])
     result = train(out=tmp_path / "m", resume=True, **expected["options"])
     losses = [record["train_loss"] for record in result.history]
     assert losses == pytest.approx(expected["train_losses"], rel=1e-4)

@@ -77,11 +77,6 @@ class Columns:
     def _label(self, value: Any, source: object, place: str) -> Label:
         is_list = isinstance(value, list | tuple | set | np.ndarray)
         labels = [cleaned(each, source, place, "label") for each in (value if is_list else [value])]
-        if len(labels) > 2 and set(labels) <= {"0", "1", "0.0", "1.0"}:
-            raise InputError(
-                f"{source}, {place}: the labels are a row of zeros and ones. List the labels that "
-                "apply, or give each label a column and repeat --label-column."
-            )
         named = [self.class_names.get(label, label) for label in labels]
         return tuple(filter(None, named)) if is_list else named[0]
 

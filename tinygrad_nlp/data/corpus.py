@@ -44,14 +44,16 @@ def load_corpus(data: Data = None, options: ReadOptions | None = None) -> Corpus
     if is_path and not options.config and (files := text_files(locate(name))):
         listed = ", ".join(file.name for file in files[:5]) + ", ..." * (len(files) > 5)
         log.info(f"Reading {counted(len(files), 'text file')} in {name}: {listed}")
-        rows = partial(_read_files, files, options)
-        return Corpus(name, {"train": partial(_texts, Source(name, rows))})
+        rows = partial(_read_files, files)
+        return Corpus(name, {"train": partial(_texts, Source(name, rows), options)})
     sources = find_sources(data, options, _read_documents)
     if len(sources) == 1:
         sources = {"train": sources.popitem()[1]}
     if "train" not in sources:
         raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
-    return Corpus(name, {split: partial(_texts, source) for split, source in sources.items()})
+    return Corpus(
+        name, {split: partial(_texts, source, options) for split, source in sources.items()}
+    )
 
 
 def _python_manual() -> Iterator[str]:
@@ -75,9 +77,9 @@ def _read_documents(path: Entry, options: ReadOptions, need: Need) -> Iterator[R
     return (Row(AS_WRITTEN, line, "", TEXT_ALONE, ()) for line in lines)
 
 
-def _texts(source: Source) -> Iterator[str]:
+def _texts(source: Source, options: ReadOptions) -> Iterator[str]:
     empty = 0
-    for row in source.rows(Need.TEXTS):
+    for row in source.rows(options, Need.TEXTS):
         if not row.text:
             empty += 1
         else:

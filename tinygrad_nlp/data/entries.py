@@ -14,6 +14,8 @@ from tinygrad_nlp.support.files import PathLike, user_path
 
 Entry: TypeAlias = Path | zipfile.Path
 
+NOT_DATA = ("readme", "license", "licence")
+
 # How files begin that people take for data or for vectors.
 _FOREIGN = {
     rb"BZh[1-9]1AY&SY": "a bzip2 archive. Unpack it, or use .gz or .zip",
@@ -51,6 +53,9 @@ def locate(path: PathLike) -> Entry:
 
 def locate_file(path: PathLike) -> Entry:
     if isinstance(entry := locate(path), zipfile.Path) and not entry.is_file():
+        members = visible(entry) if entry.is_dir() else []
+        if len(rest := [m for m in members if not m.name.lower().startswith(NOT_DATA)]) == 1:
+            return rest[0]
         raise ask_for_member(entry if entry.is_dir() else zipfile.Path(entry.root))
     return entry
 

@@ -32,11 +32,20 @@ def best_header(candidates: Sequence[Header], options: ReadOptions) -> Header:
         is_wide = len({column_key(name) for name in header.names} - {""}) > 1
         return roles_named(header, options), is_wide, -header.line
 
-    return max(candidates, key=fitness)
+    def width(header: Header) -> int:
+        return sum(bool(name.strip()) for name in header.names)
+
+    def is_a_row(header: Header) -> bool:
+        """A cell may happen to read "review", below a line that is too full for a title."""
+        above = [h for h in candidates if h.line < header.line and h.separator == header.separator]
+        full = [h for h in above if width(h) >= max(width(header), 2)]
+        return any(roles_named(h, options) or roles_named(header, options) < 2 for h in full)
+
+    return max((header for header in candidates if not is_a_row(header)), key=fitness)
 
 
 def numbered_header(records: Sequence[Sequence[Any]], separator: str = "") -> Header:
-    width = max(at + 1 for cells in records for at, cell in enumerate(cells) if is_filled([cell]))
+    width = max(map(len, records))
     return Header(0, [str(number) for number in range(1, width + 1)], separator)
 
 

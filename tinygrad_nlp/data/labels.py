@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from tinygrad_nlp.data.rows import Label
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
@@ -29,17 +30,32 @@ def sorted_labels(labels: Iterable[str]) -> list[str]:
     return sorted(set(labels), key=lambda label: (_value(label), label))
 
 
-def split_cells(labels: Sequence[Label]) -> list[Label]:
+def split_cells(labels: Sequence[Label], separators: str = SEPARATORS) -> list[Label]:
     """Cells such as a;b, or a list as pandas writes it. All the cells share one separator."""
     cells = {label for label in labels if isinstance(label, str)}
-    separator = next((s for s in SEPARATORS if any(s in cell for cell in cells)), ";")
+    separator = next((s for s in separators if any(s in cell for cell in cells)), ";")
 
     def parts(cell: str) -> tuple[str, ...]:
-        if cell[:1] + cell[-1:] == "[]":
+        if cell[:1] + cell[-1:] in ("[]", "{}") or cell[:2] + cell[-1:] == "(')":
             return tuple("".join(found) for found in _QUOTED.findall(cell[1:-1]))
         return tuple(filter(None, map(str.strip, cell.split(separator))))
 
     return [parts(label) if isinstance(label, str) else label for label in labels]
+
+
+def separators_beside(known: Iterable[str]) -> str:
+    """Those that can part labels in further files, since no known label contains them."""
+    return "".join(s for s in SEPARATORS if s not in "".join(known)) or ";"
+
+
+def refuse_zeros_and_ones(labels: Sequence[Label], source: str) -> None:
+    """Read as lists of labels, [0, 1, 1] and [1, 1, 0] would be the same, and easy to learn."""
+    repeats = any(len(set(members(label))) < len(members(label)) for label in labels)
+    if repeats and set(map(_plain, count_labels(labels))) <= {"0", "1", "true", "false"}:
+        raise InputError(
+            f"{source}: the labels are rows of zeros and ones. List the labels that apply, or give "
+            "each label a column and repeat --label-column."
+        )
 
 
 def respelled(labels: Sequence[Label], known: Iterable[str]) -> list[Label]:
@@ -55,7 +71,7 @@ def respelled(labels: Sequence[Label], known: Iterable[str]) -> list[Label]:
 
 def one_spelling_each(labels: Iterable[str]) -> set[str]:
     """Of 1 and 1.0, the shorter."""
-    return set({_plain(x): x for x in sorted(labels, key=len, reverse=True)}.values())
+    return set({_plain(x): x for x in sorted(sorted(labels), key=len, reverse=True)}.values())
 
 
 def point_out_joined_labels(labels: Sequence[Label], source: str) -> None:
@@ -86,6 +102,8 @@ def point_out_similar_labels(counts: Counter[str]) -> None:
 
 
 def _plain(label: str) -> str:
+    if label.lower() in ("true", "false"):  # each format has its own way to write these
+        return label.lower()
     return found[1] if (found := _WHOLE_NUMBER.fullmatch(label)) else label
 
 

@@ -32,7 +32,7 @@ class Source(NamedTuple):
     """One split, not yet read."""
 
     name: str
-    rows: Callable[[Need], Iterator[Row]]
+    rows: Callable[[ReadOptions, Need], Iterator[Row]]
 
 
 class Unlabelled(InputError):
@@ -99,14 +99,14 @@ def find_sources(data: Data, options: ReadOptions, reader: Reader = read_rows) -
     if not (name := name_of(data)):
         raise InputError("the name of the data is empty. Give a file, a folder or a Hub id.")
     if is_frame(data):
-        return {"train": Source(name, partial(read_frame, data, options))}
+        return {"train": Source(name, partial(read_frame, data))}
     if is_hub_id(name):
         return {
-            split: Source(f"{name} ({split})", partial(read_arrow_table, name, table, options))
+            split: Source(f"{name} ({split})", partial(read_arrow_table, name, table))
             for split, table in hub_splits(name, options).items()
         }
 
-    def read(paths: list[Entry], need: Need) -> Iterator[Row]:
+    def read(paths: list[Entry], options: ReadOptions, need: Need) -> Iterator[Row]:
         return itertools.chain.from_iterable(reader(path, options, need) for path in paths)
 
     splits = local_splits(locate(name), options)
@@ -122,6 +122,10 @@ def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: 
         raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
     train, chosen = _read(sources["train"], options)
     labels.point_out_joined_labels(train.labels, sources["train"].name)
+    options = chosen if options.no_header else options  # what was guessed holds for every split
+    if options.multi_label:
+        separators = labels.separators_beside(labels.count_labels(train.labels))
+        options = replace(options, multi_label=separators)
     others = {
         split: rows
         for split in ("validation", "test")
@@ -135,7 +139,7 @@ def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: 
         }
     if len(classes := labels.count_labels(train.labels)) < 2:
         raise InputError(
-            f"{sources['train'].name}: every row has the label {next(iter(classes))!r}, so there "
+            f"{sources['train'].name}: {next(iter(classes))!r} is the only label, so there "
             "is only one class. Add rows of another, or check --label-column."
         )
     validation, test = others.get("validation"), others.get("test")
@@ -157,8 +161,12 @@ def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: 
 def _read(source: Source, options: ReadOptions) -> tuple[Split, ReadOptions]:
     """The rows that have a text and a label, and the options that name their columns."""
     texts, found, places, incomplete, columns = [], [], [], [], None
-    for row in source.rows(Need.LABELS):
-        if row.text and (row.label != "" or options.multi_label):
+    for row in source.rows(options, Need.LABELS):
+        # An empty cell lists no label. A -1, in a column of numbered classes or of ticks, hides it.
+        lists_none = options.multi_label and not (
+            row.columns.class_names or row.columns.label_at[1:]
+        )
+        if row.text and (row.label != "" or lists_none):
             texts.append(row.text)
             found.append(row.label)
             places.append(row.place)
@@ -174,7 +182,9 @@ def _read(source: Source, options: ReadOptions) -> tuple[Split, ReadOptions]:
             f"({', '.join(incomplete[:5])}{', ...' if incomplete[5:] else ''})."
         )
     if options.multi_label:
-        found = labels.split_cells(found)
+        separators = labels.SEPARATORS if options.multi_label is True else options.multi_label
+        found = labels.split_cells(found, str(separators))
+    labels.refuse_zeros_and_ones(found, source.name)
     return Split(texts, found, places=places), columns.as_options(options)
 
 
@@ -186,7 +196,7 @@ def _unless_hidden(source: Source, options: ReadOptions, train: Split, split: st
         if not labels.count_labels(rows.labels).keys() <= hidden:
             return rows
     except (MissingColumn, Unlabelled):
-        if not any(row.text for row in source.rows(Need.TEXTS)):
+        if not any(row.text for row in source.rows(options, Need.TEXTS)):
             raise
     log.warning(f"{source.name}: its labels are hidden (-1 or none), so it is no {split} split.")
     return None

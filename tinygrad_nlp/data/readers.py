@@ -1,6 +1,7 @@
 """Which reader a file or folder needs, and the readers of the simplest formats."""
 
 import itertools
+import logging
 import re
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -15,6 +16,8 @@ from tinygrad_nlp.data.rows import MAX_RECORD, Need, ReadOptions, Row, too_long
 from tinygrad_nlp.data.tables import find_header, read_table
 from tinygrad_nlp.data.workbooks import read_workbook
 from tinygrad_nlp.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Reader: TypeAlias = Callable[[Entry, ReadOptions, Need], Iterator[Row]]
 
@@ -92,6 +95,8 @@ def read_fasttext(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row
     first = itertools.islice(filter(str.strip, read_lines(path, options.encoding)), 20)
     has_cells = all(re.match(r'("?__label__[^\s,;"]*"? ?)+(?<! )[,;]', line) for line in first)
     marker = _FASTTEXT_CELL if has_cells else _FASTTEXT_LABEL
+    if has_cells and format_suffix(path) != ".csv":
+        log.warning(f"{path}: in its lines, a label is taken to end at a comma or a semicolon.")
     for number, line in enumerate(read_lines(path, options.encoding), start=1):
         labels, text = list(dict.fromkeys(marker.findall(line))), marker.sub("", line).strip()
         if has_cells and len(text) > 1 and text[0] == text[-1] == '"':

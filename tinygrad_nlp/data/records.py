@@ -6,10 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from tinygrad_nlp.data.cards import class_names_in_card
-from tinygrad_nlp.data.columns import Columns, MissingColumn
+from tinygrad_nlp.data.columns import (
+    Columns,
+    MissingColumn,
+    column_key,
+    found_columns,
+    wanted_columns,
+)
 from tinygrad_nlp.data.entries import Entry
 from tinygrad_nlp.data.lines import read_lines
-from tinygrad_nlp.data.rows import Need, ReadOptions, Row
+from tinygrad_nlp.data.rows import ABSENT, Need, ReadOptions, Row
 from tinygrad_nlp.errors import InputError
 
 MAX_NESTING = 100
@@ -57,14 +63,32 @@ def _rows(
             )
         names = tuple(record)
         if names not in layouts:
-            try:
-                columns = Columns.choose(names, options, need, f"{path}, {place}", classes)
-            except MissingColumn as error:
-                columns, complaint = Columns(names, [], []), complaint or error
+            columns = Columns(names, [], [])
+            for candidate in names, _with_absent_fields(names, options, need):
+                try:
+                    columns = Columns.choose(candidate, options, need, f"{path}, {place}", classes)
+                    break
+                except MissingColumn as error:
+                    complaint = complaint or error
             layouts[names] = replace(columns, varies=True)
-        yield layouts[names].row(path, place, list(record.values()))
-    if complaint and not any(columns.text_at for columns in layouts.values()):
+        absent = [ABSENT] * (len(layouts[names].names) - len(names))
+        yield layouts[names].row(path, place, [*record.values(), *absent])
+    seen = [name for names in layouts for name in names]
+    if complaint and not all(found_columns(role, seen, options) for role in _roles(need)):
         raise complaint
+
+
+def _with_absent_fields(
+    names: tuple[str, ...], options: ReadOptions, need: Need
+) -> tuple[str, ...]:
+    """Of several text or label columns, a record may have only those that it needs."""
+    groups = (wanted_columns(role, options)[0] for role in _roles(need))
+    keys = set(map(column_key, names))
+    return (*names, *(name for group in groups if group[1:] for name in group if name not in keys))
+
+
+def _roles(need: Need) -> list[str]:
+    return ["text", "label"] if need is Need.LABELS else ["text"]
 
 
 def _parse(text: str, path: Entry, first_line: int) -> Any:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # Over a thousand times the longest IMDb review.
 MAX_RECORD = 2**24
 
+ABSENT: Any = object()  # a field that a JSON record lacks, which is not the same as null
+
 Label: TypeAlias = str | tuple[str, ...]  # one label, or any number of them
 
 
@@ -27,7 +29,7 @@ class ReadOptions:
 
     `config` names a Hub data set's configuration, or the subfolder that holds one. With
     `no_header`, the columns are called "1", "2" and so on. With `multi_label`, a cell such as
-    "a;b" holds two labels.
+    "a;b" holds two labels. A string there lists the separators to look for.
     """
 
     text_column: str | Sequence[str] | None = None
@@ -36,7 +38,7 @@ class ReadOptions:
     config: str | None = None
     no_header: bool = False
     sheet: str | None = None
-    multi_label: bool = False
+    multi_label: bool | str = False
 
 
 class Need(enum.Enum):
@@ -57,7 +59,8 @@ class Row(NamedTuple):
 
 def is_missing(value: Any) -> bool:
     """None, NaN, or one of pandas' own marks, which refuse to be compared."""
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value
+    is_mark = value is None or value is ABSENT or type(value).__name__ in ("NAType", "NaTType")
+    return is_mark or bool(value != value)
 
 
 def cleaned(value: Any, source: object, place: str, role: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from tinygrad_nlp.data.entries import Entry, ask_for_member, format_suffix, visible
+from tinygrad_nlp.data.entries import NOT_DATA, Entry, ask_for_member, format_suffix, visible
 from tinygrad_nlp.data.readers import SUFFIXES
 from tinygrad_nlp.data.rows import ReadOptions
 from tinygrad_nlp.errors import InputError
@@ -17,8 +17,6 @@ log = logging.getLogger(__name__)
 
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_NAMES |= dict.fromkeys(["dev", "val", "valid", "validation"], "validation")
-
-NOT_DATA = ("readme", "license", "licence")
 
 _SHARD = re.compile(r"\d+-of-\d+|(?<![^-_.])0\d\d+[-_.]")
 _BOOKKEEPING = re.compile(r"(dataset_(info|infos|dict)|state)\.json|cache-.*\.arrow")

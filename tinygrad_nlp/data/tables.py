@@ -38,11 +38,8 @@ def read_table(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
         options = grids.with_guessed_columns(options, header, sample, need, str(path))
     where = f"{path}, line {max(header.line, 1)}"
     columns = Columns.choose(header.names, options, need, where, class_names_in_card(path))
-    if need is Need.CELLS:  # a space after a separator is part of its cell, unless all have one
-        line = next(itertools.islice(read_lines(path, options.encoding), first_line - 1, None))
-        dialect["skipinitialspace"] &= (
-            line.count(header.separator + " ") >= len(header.names) - 1 > 0
-        )
+    if need is Need.CELLS and dialect["skipinitialspace"]:
+        dialect["skipinitialspace"] = _pads_its_cells(path, options, header)
     records = _records(path, options, header, dialect, exact=need is Need.CELLS)
     rows = grids.grid_rows(path, _no_wider_than(header, records, path), columns, need)
     return _pointing_out_stray_quotes(rows, path, header) if need is Need.LABELS else rows
@@ -111,6 +108,15 @@ def _pointing_out_stray_quotes(rows: Iterator[Row], path: Entry, header: Header)
                 f"{path}, {place}: a quoted text runs over {len(ends) + 2} lines that look "
                 'like rows of their own. If its first quote is part of the text, write it as """.'
             )
+
+
+def _pads_its_cells(path: Entry, options: ReadOptions, header: Header) -> bool:
+    """A space after a separator is part of its cell, unless the file needs it to be skipped."""
+    try:
+        records = _records(path, options, header, {"delimiter": header.separator})
+        return any(is_filled(cells[len(header.names) :]) for _, cells in records)
+    except BrokenQuoting:
+        return True
 
 
 def _tsv_uses_quotes(path: Entry, options: ReadOptions, header: Header) -> bool:

@@ -103,7 +103,9 @@ def _check_size(path: Entry, content: bytes) -> None:
         raise too_large
     for name in (name for name in archive.namelist() if "worksheets/" in name):
         letters, rows = {b"A"}, 1
-        for cell in _FILLED_CELL.finditer(archive.read(name)):
+        if b' t="e"' in (sheet := archive.read(name)):
+            log.warning(f"{path}: cells with an error, such as #N/A, are read as empty.")
+        for cell in _FILLED_CELL.finditer(sheet):
             letters.add(cell[1])
             rows = max(rows, int(cell[2]))
         last = max(letters, key=lambda column: (len(column), column))

@@ -14,13 +14,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from tinygrad_nlp.data.records import Numeral
-from tinygrad_nlp.data.rows import encodable, is_missing
+from tinygrad_nlp.data.rows import ABSENT, encodable, is_missing
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import PathLike, check_distinct, check_writable, replacing
 
 log = logging.getLogger(__name__)
-
-ABSENT: Any = object()  # a field that a JSON record lacks, which is not the same as null
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 SHEET_DIGITS = 15  # a spreadsheet would round a longer number, such as a tweet's id
@@ -145,7 +143,7 @@ def _as_text(cell: Any) -> str:
         return ";".join(map(str, cell))
     if isinstance(cell, list | dict):
         return _as_json(cell)
-    return "" if cell is ABSENT or is_missing(cell) else str(cell)
+    return "" if is_missing(cell) else str(cell)
 
 
 def _as_json(value: Any) -> str:

@@ -58,7 +58,9 @@ def version_to_resume(out: PathLike | None, resume: bool) -> int:
     """A run that an earlier release began goes on with that release's defaults."""
     files = [checkpoint_path(out), Path(out)] if out and resume else []
     headers = (read_model_file(file, None)[1] for file in files if file.exists())
-    return next((header["format_version"] for header in headers), FORMAT_VERSION)
+    return next(
+        (header.get("begun_in", header["format_version"]) for header in headers), FORMAT_VERSION
+    )
 
 
 class Output:
@@ -67,7 +69,9 @@ class Output:
     def __init__(self, path: PathLike, settings: BaseSettings, data: str, resume: bool) -> None:
         self.path = Path(path)
         self.checkpoint_path = checkpoint_path(path)
-        self.identity = {"settings": asdict(settings), "data_fingerprint": data}
+        self.identity: dict[str, Any] = {"settings": asdict(settings), "data_fingerprint": data}
+        if (version := version_to_resume(path, resume)) != FORMAT_VERSION:
+            self.identity["begun_in"] = version
         self.resume = resume
         check_writable(self.checkpoint_path)
 
@@ -109,7 +113,6 @@ class Output:
 
     def _check_same_run(self, path: Path, header: Mapping[str, Any]) -> None:
         before, now = header["settings"], self.identity["settings"]
-        assert isinstance(now, dict)
         # A setting that the file does not know came in a later release.
         changes = [
             f"{flag(k)} was {v}, now {now.get(k)}" for k, v in before.items() if v != now.get(k)

@@ -43,7 +43,7 @@ class Stopping:
 
     def was_cut_short(self, history: History) -> bool:
         """Whether the last epoch was the best, with room left for a better one."""
-        is_perfect = history[-1].get("validation_accuracy") == 1
+        is_perfect = 1 in (history[-1].get(f"validation_{s}") for s in ("accuracy", "micro_f1"))
         is_rising = self.best_epoch(history) == len(history) and not self._has_stalled(history)
         return is_rising and not is_perfect
 

@@ -13,7 +13,7 @@ from tinygrad_nlp.api.functions import cat
 from tinygrad_nlp.data import ReadOptions, Split, load_split
 from tinygrad_nlp.data.columns import Preferred
 from tinygrad_nlp.data.frames import is_frame, read_frame
-from tinygrad_nlp.data.labels import count_labels, respelled, sorted_labels
+from tinygrad_nlp.data.labels import count_labels, respelled, separators_beside, sorted_labels
 from tinygrad_nlp.data.rows import Need, cleaned
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import no_grad
@@ -41,7 +41,7 @@ from tinygrad_nlp.text import Documents, Vocabulary
 log = logging.getLogger(__name__)
 
 SCORING_BATCH = 256
-REMEMBERED = ("text_column", "label_column", "no_header", "multi_label")
+REMEMBERED = ("text_column", "label_column", "no_header")
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ class Classifier:
         self, texts: Iterable[str], batch_size: int = SCORING_BATCH
     ) -> Iterator[Prediction]:
         """Like `predict`, but it holds only one batch of texts at a time."""
+        if isinstance(texts, dict) and all(isinstance(cells, list) for cells in texts.values()):
+            raise InputError("expected texts, got a dict of columns. Give one of its lists.")
         if is_frame(texts):
             texts = (
                 row.text for row in read_frame(texts, self._reading(ReadOptions()), Need.TEXTS)
@@ -104,8 +106,6 @@ class Classifier:
 
     def evaluate(self, split: Split) -> Evaluation:
         """`split` may be a data frame. A label that the model never saw counts as an error."""
-        if not isinstance(split, Split):
-            split = load_split(split, None, self._reading(ReadOptions()), self.settings.split_seed)
         split = self._as_its_own(split)
         documents, unknown_share = self._cut.encode(split.texts, self.vocabulary)
         self._cut.report_truncation()
@@ -156,10 +156,14 @@ class Classifier:
                 text_column=given.text_column or text,
                 label_column=given.label_column or label,
             )
-        return replace(given, multi_label=given.multi_label or self._columns.multi_label)
+        if self.threshold is None:
+            return given
+        return replace(given, multi_label=separators_beside(self.labels))
 
     def _as_its_own(self, split: Split) -> Split:
         """With the labels spelled as the model spells them."""
+        if not isinstance(split, Split):
+            split = load_split(split, None, self._reading(ReadOptions()), self.settings.split_seed)
         if split.multi_label and self.threshold is None:
             raise InputError(
                 "these texts have lists of labels, and the model gives one label to a text. "

@@ -135,7 +135,7 @@ def _run(
         validation={name: getattr(result.validation, name) for name in SCORES},
         test={name: getattr(result.test, name) for name in SCORES} if result.test else None,
         refitted=result.refitted,
-        warnings=result.warnings,
+        warnings=list(result.warnings),
     )
 
 

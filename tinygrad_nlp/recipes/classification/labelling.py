@@ -1,7 +1,8 @@
 """One label to a text, or any number: each has its own targets, loss and scores."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,7 +32,7 @@ class Evaluation(metrics.ClassificationReport):
     macro_f1: float = 0.0
     majority_rate: float = 0.0
     threshold: float | None = None
-    confusions: list[dict[str, str | int]] = field(default_factory=list)  # the commonest first
+    confusions: Sequence[dict[str, str | int]] = ()  # the commonest first
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class OneLabel:
     def prior_scores(self, targets: Array) -> Array:
         """The scores to give a text of which nothing is known."""
         scores: Array = np.log(np.bincount(targets))
-        return scores - scores.mean()
+        return scores - float(scores.mean())
 
     def loss(
         self, scores: Tensor, targets: Array, weights: Tensor | None = None, smoothing: float = 0

@@ -7,10 +7,11 @@ from typing import Any
 
 from tinygrad_nlp.data import ReadOptions, Split
 from tinygrad_nlp.data.entries import locate_file
+from tinygrad_nlp.data.frames import is_frame
 from tinygrad_nlp.data.labels import members
 from tinygrad_nlp.data.readers import read_rows
-from tinygrad_nlp.data.rows import Need, Row
-from tinygrad_nlp.data.writing import ABSENT, Joined, Table, check_table, unused_name, write_table
+from tinygrad_nlp.data.rows import ABSENT, Need, Row
+from tinygrad_nlp.data.writing import Joined, Table, check_table, unused_name, write_table
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.classification.classifier import (
     Classifier,
@@ -30,6 +31,8 @@ def predict_file(
     classifier: Classifier, input: PathLike, output: PathLike, read: ReadOptions | None = None
 ) -> int:
     """Write the rows of `input` with their labels added, a batch at a time. Returns how many."""
+    if is_frame(input):
+        raise InputError("predict_file takes a path. For a data frame, use Classifier.predict.")
     check_table(output, input=input)
     read = read or ReadOptions()
     rows = rows_of_file(classifier, input, read)
@@ -38,7 +41,14 @@ def predict_file(
     names = list(first.columns.names)
     if first.columns.varies:  # a later JSON record may have fields that the first one lacks
         every = rows_of_file(classifier, input, read)
-        names = list(dict.fromkeys(name for row in every for name in row.columns.names))
+        names = list(
+            dict.fromkeys(
+                name
+                for row in every
+                for name, cell in zip(row.columns.names, row.cells)
+                if cell is not ABSENT
+            )
+        )
     return write_labelled(classifier, itertools.chain([first], rows), names, output, read)
 
 

@@ -1,7 +1,8 @@
 """Training a classifier: text -> tokens -> ids -> batches -> the best epoch's model."""
 
 import logging
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
@@ -37,7 +38,7 @@ class TrainingResult:
     unknown_token_share: dict[str, float]
     vector_coverage: dict[str, float] | None
     refitted: bool = False
-    warnings: list[str] = field(default_factory=list)
+    warnings: Sequence[str] = ()
 
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""
