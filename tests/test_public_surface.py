@@ -103,7 +103,9 @@ def still_takes(old, new):
     in_place = [word.rstrip("=") for word in new[: len(positional)]]
     return (
         in_place == [word.rstrip("=") for word in positional]
-        and all(word in new or f"{word}=" in new for word in old)
+        and all(
+            word in new or f"{word}=" in new or (word == "*" and old[-1] != "*") for word in old
+        )
         and all(word in old or word.endswith("=") or "*" in word for word in new)
     )
 
@@ -118,7 +120,8 @@ def test_every_name_still_takes_its_arguments():
     for line in released("name"):
         place, *old = line.split()
         found = pkgutil.resolve_name(place)
-        if old and not still_takes(old, arguments(found).split()):
+        had_no_init = inspect.isclass(found) and old == ["*", "**"]  # that is Module.__new__'s
+        if old and not had_no_init and not still_takes(old, arguments(found).split()):
             changed.append(line)
     assert changed == []
 
@@ -150,7 +153,10 @@ def test_a_released_pickle_goes_on_training():
     assert (kept["x"].name, kept["x"].grad.tolist(), kept["shape"].numel()) == ("x", [4, 6], 2)
     assert kept["sparse"].indices().tolist() == [[0, 3, 4]]
     assert kept["picked"].values.tolist() == [3, 4]
-    assert kept["functions"][:3] == [tinygrad_nlp.tanh, tinygrad_nlp.square, tinygrad_nlp.eq]
+    assert kept["functions"][:3] == [
+        getattr(tinygrad_nlp.Tensor, n) for n in ("tanh", "square", "eq")
+    ]
+    assert pickle.loads(pickle.dumps(tinygrad_nlp.swapaxes)) is tinygrad_nlp.transpose
 
 
 if __name__ == "__main__":

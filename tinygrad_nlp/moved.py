@@ -23,7 +23,8 @@ NEW_HOMES = {
     "autograd.higher_order": ["engine.higher_order"],
     "autograd.recorder": ["engine.recorder"],
     "ops.reuse": ["ops.tuned"],
-    **{name: [f"api.{name}"] for name in ("creation", "einsum", "functions", "serialization")},
+    "serialization": ["saving", "api.serialization"],
+    **{name: ["api.aliases", f"api.{name}"] for name in ("creation", "einsum", "functions")},
     **{
         name: [f"support.{name}"]
         for name in ("allocator", "devices", "dtypes", "files", "printing", "subscripts")

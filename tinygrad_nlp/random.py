@@ -1,33 +1,108 @@
-"""Where random numbers come from. The streams are NumPy's, so they differ from PyTorch's."""
+"""Where random numbers come from: NumPy's streams, or after `compat.install()` PyTorch's own."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tinygrad_nlp.support.devices import check_device
-from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.devices import CPU, check_device
+from tinygrad_nlp.support.dtypes import Array, DType, float32, float64
 
-__all__ = ["Generator", "manual_seed", "seeded"]
+__all__ = ["Generator", "initial_seed", "manual_seed", "seed", "seeded"]
+
+
+class Stream:
+    """Every kind of draw. Each fills an array `like` the one given, in shape and dtype.
+
+    compat/stream.py has the same draws as PyTorch makes them.
+    """
+
+    is_pytorchs = False  # where the two draw in different orders, the caller has to ask
+
+    def __init__(self, seed: int | None) -> None:
+        self.seed = _fresh_seed() if seed is None else seed
+        self.rng = np.random.default_rng(self.seed)
+
+    def unit(self, like: Array) -> Array:
+        # Drawn in the final precision, since rounding a float64 could reach 1.
+        drawn_as: Any = float64 if like.dtype == float64 else float32
+        return self.rng.random(like.shape, drawn_as)
+
+    def uniform(self, like: Array, low: float, high: float) -> Array:
+        return self.rng.uniform(low, high, like.shape)
+
+    def normal(self, like: Array, mean: float = 0, std: float = 1) -> Array:
+        return self.rng.normal(mean, std, like.shape)
+
+    def truncated_normal(self, like: Array, mean: float, std: float, a: float, b: float) -> Array:
+        from scipy.special import ndtr, ndtri
+
+        quantiles = self.uniform(like, ndtr((a - mean) / std), ndtr((b - mean) / std))
+        return np.clip(mean + std * ndtri(quantiles), a, b)
+
+    def tall_normal(self, like: Array) -> Array:
+        """A matrix that has the larger of its two sizes first."""
+        return self.normal(like if len(like) >= like.shape[1] else like.T)
+
+    def exponential(self, like: Array) -> Array:
+        return self.rng.standard_exponential(like.shape)
+
+    def integers(self, like: Array, low: int, high: int) -> Array:
+        return self.rng.integers(low, high, like.shape)
+
+    def coins(self, like: Array, p: float) -> Array:
+        return self.rng.binomial(1, p, like.shape)
+
+    def survivors(self, like: Array, p: float) -> Array:
+        """Dropout's mask: false with probability p."""
+        return np.asarray(self.rng.random(like.shape), float32) >= p
+
+    def permutation(self, length: int) -> Array:
+        return self.rng.permutation(length)
+
+    def positions(self, rows: Array, count: int, replacement: bool) -> Array:
+        """`count` positions in each row of weights."""
+        shares = (row / row.sum() for row in rows.astype(float64))
+        return np.array([self.rng.choice(len(row), count, replacement, row) for row in shares])
+
+    def branch(self) -> "Generator | None":
+        """The generator for one pass of a DataLoader or its sampler. None is the default one."""
+        return None
 
 
 class Generator:
     """A stream of random numbers, for the `generator=` argument of random functions."""
 
+    _kind: ClassVar[type[Stream]] = Stream
+    device = CPU
+
     def __init__(self, device: str = "cpu") -> None:
         check_device(device)
 
     @cached_property
-    def _rng(self) -> "np.random.Generator":
-        return np.random.default_rng()  # on first use, since numpy.random is slow to import
+    def _stream(self) -> Stream:
+        return self._kind(None)  # on first use, since numpy.random is slow to import
 
     def manual_seed(self, seed: int) -> Self:
-        self._rng = np.random.default_rng(int(seed) % 2**64)
+        self._stream = self._kind(int(seed) % 2**64)
         return self
+
+    def seed(self) -> int:
+        """Restart from a seed that differs every time, and return it."""
+        return self.manual_seed(_fresh_seed()).initial_seed()
+
+    def initial_seed(self) -> int:
+        return self._stream.seed
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_rng" in state:  # as an earlier release pickled it
+            self._stream = Stream(0)
+            self._stream.rng = vars(self).pop("_rng")
 
 
 class _Default(threading.local):
@@ -42,41 +117,74 @@ def manual_seed(seed: int) -> Generator:
     return _default.generator.manual_seed(seed)
 
 
+def seed() -> int:
+    return _default.generator.seed()
+
+
+def initial_seed() -> int:
+    return _default.generator.initial_seed()
+
+
 def seeded(seed: int) -> AbstractContextManager[None]:
-    """Give a `with` block a default stream of its own, which no other thread draws from."""
-    return _drawing_from(Generator().manual_seed(seed))
+    """Give a `with` block a NumPy stream of its own, which no other thread draws from."""
+    return drawing_from(Stream(int(seed) % 2**64))
 
 
 def without_draws() -> AbstractContextManager[None]:
     """For building a large model whose weights are about to be loaded: they all start at 0."""
-    generator: Any = Generator()
-    generator._rng = SimpleNamespace(uniform=lambda *_: 0, normal=lambda *_: 0)
-    return _drawing_from(generator)
+    return drawing_from(_Zeros(0))
+
+
+class _Zeros(Stream):
+    def uniform(self, like: Array, low: float = 0, high: float = 0) -> Array:
+        return np.zeros(())
+
+    def normal(self, like: Array, mean: float = 0, std: float = 1) -> Array:
+        return np.zeros(())
 
 
 @contextmanager
-def _drawing_from(generator: Generator) -> Iterator[None]:
-    previous, _default.generator = _default.generator, generator
+def drawing_from(source: Stream) -> Iterator[None]:
+    previous, _default.generator = _default.generator, Generator()
+    _default.generator._stream = source
     try:
         yield
     finally:
         _default.generator = previous
 
 
-def numpy_rng(generator: Generator | None = None) -> "np.random.Generator":
-    return (generator or _default.generator)._rng
+def use_streams_of(kind: type[Stream]) -> None:
+    Generator._kind = kind
+    vars(_Default.generator).pop("_stream", None)
+
+
+def stream(generator: Generator | None = None) -> Stream:
+    return (generator or _default.generator)._stream
+
+
+def numpy_rng() -> "np.random.Generator":
+    return stream().rng
+
+
+def outline(shape: tuple[int, ...], dtype: DType | None = None) -> Array:
+    """An array to draw `like`, where there is none yet. Untouched memory costs nothing."""
+    return np.empty(shape, dtype or float32)
 
 
 def draw_positions(
     weights: Array, count: int, replacement: bool, generator: Generator | None
 ) -> Array:
     """`count` positions in a vector of weights, or in each row of them."""
-    rng, rows = numpy_rng(generator), np.atleast_2d(weights).astype(np.float64)
+    rows = np.atleast_2d(weights)
     is_valid = np.isfinite(rows).all() and (rows >= 0).all() and weights.ndim in (1, 2)
     if not is_valid or np.count_nonzero(rows, axis=1).min() < (1 if replacement else count):
         raise RuntimeError(
             "multinomial needs a vector or rows of finite weights, none below 0, and enough of "
             "them above 0: to draw one more than once, pass replacement=True"
         )
-    drawn = [rng.choice(len(row), count, replacement, row / row.sum()) for row in rows]
-    return np.array(drawn, np.int64).reshape(*weights.shape[:-1], count)
+    drawn = stream(generator).positions(rows, int(count), replacement)
+    return drawn.astype(np.int64).reshape(*weights.shape[:-1], count)
+
+
+def _fresh_seed() -> int:
+    return int.from_bytes(os.urandom(8))

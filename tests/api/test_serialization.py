@@ -49,10 +49,10 @@ def test_a_version_1_file_loads():
     assert loaded["more"] == (3, [None, "a"], {1: 0.5})
 
 
-def test_a_whole_module_is_refused_and_the_old_file_stays(tmp_path):
+def test_what_cannot_be_saved_leaves_the_old_file(tmp_path):
     (tmp_path / "m.pt").write_text("previous")
-    with pytest.raises(TypeError, match=r"model\.state_dict\(\)"):
-        torch.save(nn.Linear(1, 1), tmp_path / "m.pt")
+    with pytest.raises(TypeError, match="generator"):
+        torch.save(nn.Linear(1, 1).parameters(), tmp_path / "m.pt")
     assert (tmp_path / "m.pt").read_text() == "previous"
     with pytest.raises(FileNotFoundError):
         torch.load(tmp_path / "missing.pt")

@@ -127,6 +127,7 @@ NAMESPACES = [
     "",
     "Tensor",
     "autograd",
+    "autograd.functional",
     "nn",
     "nn.Module",
     "nn.functional",
@@ -137,6 +138,8 @@ NAMESPACES = [
     "optim.lr_scheduler",
     "utils.data",
     "cuda",
+    "distributions",
+    "linalg",
 ]
 
 
@@ -158,7 +161,7 @@ def test_the_manual_lists_exactly_what_is_supported(namespace):
     assert set(re.findall(r"\w+", listed)) == public_names(namespace)
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES[3:])
+@pytest.mark.parametrize("namespace", NAMESPACES[4:])
 def test_arguments_have_pytorchs_names_order_and_defaults(pytorch, namespace):
     def parameters(owner, name):
         try:
@@ -177,5 +180,24 @@ def test_arguments_have_pytorchs_names_order_and_defaults(pytorch, namespace):
         assert [p.name for p in positional[1:]][: len(theirs)] == [
             p.name for p in theirs[1 : len(positional)]
         ], name
-        defaults = {p.name: p.default for p in theirs if p.name != "generator"}
+        defaults = {p.name: p.default for p in theirs if p.name not in ("generator", "activation")}
         assert [p.name for p in ours if defaults.get(p.name, p.default) != p.default] == [], name
+
+
+def test_print_options():
+    x = tinygrad_nlp.tensor([1e-5, -0.256])
+    try:
+        tinygrad_nlp.set_printoptions(precision=2, sci_mode=False)
+        assert repr(x) == "tensor([ 0.00, -0.26])"
+        tinygrad_nlp.set_printoptions(sci_mode=True)
+        assert repr(x) == "tensor([ 1.00e-05, -2.56e-01])"
+    finally:
+        tinygrad_nlp.set_printoptions(profile="default")
+
+
+def test_bfloat16_can_be_named_but_not_used():
+    torch = tinygrad_nlp
+    assert torch.ones(1).dtype != torch.bfloat16
+    for use in torch.ones(1).to, torch.nn.Linear(1, 1).to, lambda d: torch.zeros(1, dtype=d):
+        with pytest.raises(TypeError, match="bfloat16, which tinygrad_nlp does not support"):
+            use(torch.bfloat16)

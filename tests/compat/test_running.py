@@ -26,6 +26,7 @@ def run(python, tmp_path):
 def test_losses_agree_with_pytorchs_over_20_steps(python, pytorch, capsys, monkeypatch, name):
     ours = python("-m", "tinygrad_nlp", "run", PROGRAMS / name)
     monkeypatch.syspath_prepend(PROGRAMS)
+    monkeypatch.delitem(sys.modules, "course", raising=False)  # importing it sets the seed
     runpy.run_path(str(PROGRAMS / name))
     theirs = np.array(capsys.readouterr().out.split(), float)
     assert ours.err == ""
@@ -48,14 +49,18 @@ def test_a_script_gets_this_engine_its_arguments_and_its_exit_status(run):
 @pytest.mark.parametrize(
     "line",
     [
-        "torch.nn.Transformer",
+        "torch.nn.Conv3d",
         "torch.jit",
-        "import torch.utils.tensorboard",
+        "import torch.utils.mkldnn",
         "import torch.tensor",
-        "from torch.nn import Conv2d",
+        "from torch.nn import Conv3d",
         "torch.ones(1).to_mkldnn()",
         "torch.nn.LSTM(2, 2, proj_size=1)",
         "torch.optim.Adam([torch.ones(1)], amsgrad=True)",
+        "import torch.distributed as dist; dist.init_process_group('gloo')",
+        "import torch.onnx; torch.onnx.export(torch.nn.ReLU())",
+        "torch.autocast('cpu')",
+        "torch.set_default_dtype(torch.float64)",
     ],
 )
 def test_what_is_not_supported_says_so(run, line):
@@ -63,6 +68,46 @@ def test_what_is_not_supported_says_so(run, line):
     assert done.status == 1
     assert "not supported by tinygrad_nlp" in done.err
     assert "launcher.py" not in done.err
+
+
+def test_what_gpu_scripts_import_does_what_it_would_on_a_cpu(run):
+    done = run(
+        """
+import importlib.metadata, torch, torch.multiprocessing, torch.backends.cudnn as cudnn
+from torch.cuda.amp import GradScaler
+from torch.nn.modules.loss import _Loss
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data.distributed import DistributedSampler
+from torch.optim.lr_scheduler import _LRScheduler
+assert "2.9" < torch.__version__ >= (2, 0)
+assert importlib.metadata.version("torch") == torch.__version__
+torch.backends.cuda.matmul.allow_tf32 = cudnn.benchmark = True
+torch.set_default_device("cpu"), torch.set_num_threads(1)
+model = torch.compile(torch.nn.DataParallel(torch.nn.Linear(1, 1, bias=False)))
+optimizer, scaler = torch.optim.SGD(model.parameters(), 1, fused=False), GradScaler(enabled=False)
+start = model.module.weight.item()
+with torch.amp.autocast("cuda", torch.bfloat16):
+    scaler.scale(model(torch.ones(1))).backward()
+scaler.step(optimizer), scaler.update()
+print(round(start - model.module.weight.item(), 4), torch.get_num_threads())
+"""
+    )
+    assert done.out.split() == ["1.0", "1"], done.err
+    assert "no compiler" in done.err
+    assert "autocast is switched off" in done.err
+
+
+def test_spawned_workers_get_this_engine(run):
+    done = run(
+        """
+import torch, torch.multiprocessing as mp
+def work(number, x):
+    print(torch.Tensor.__module__, (x * 2).item())
+if __name__ == "__main__":
+    mp.spawn(work, (torch.ones(1),))
+"""
+    )
+    assert done.out.split() == ["tinygrad_nlp.engine.tensor", "2.0"], done.err
 
 
 def test_nothing_is_aliased_unless_asked(python):

@@ -208,7 +208,7 @@ def test_the_same_seed_gives_the_same_numbers():
         (lambda x: x.float(1), TypeError, r"^Tensor\.float\(\) takes"),
         (lambda x: x.softmax(), TypeError, r"^Tensor\.softmax\(\) needs"),
         (lambda x: x.sum(0, axis=1), TypeError, "both dim and axis"),
-        (lambda x: torch.zeros(1, pin_memory=True), TypeError, "pin_memory"),
+        (lambda x: torch.zeros(1, layout=0), TypeError, "layout"),
     ],
 )
 def test_errors_name_the_cause(action, error, message):

@@ -46,6 +46,29 @@ LAYERS = [
     ("nn.BCELoss(reduction='none')", P, P[::-1]),
     ("nn.BCEWithLogitsLoss(pos_weight=torch.tensor(WEIGHTS[:3]))", X, P),
     ("nn.MSELoss(reduction='sum')", X, P),
+    *[(f"nn.{name}()", X) for name in ["ELU", "SELU", "Mish", "PReLU", "ReLU6", "Hardtanh"]],
+    ("nn.Softplus(2)", X),
+    ("nn.Dropout1d().eval()", X),
+    ("nn.Dropout2d().eval()", X[None]),
+    ("nn.GLU(1)", X),
+    ("nn.Unflatten(1, (2, -1))", X),
+    ("nn.RMSNorm(3, 1e-5)", X),
+    ("nn.BatchNorm1d(4)", X),
+    ("nn.BatchNorm2d(2).eval()", X[None]),
+    ("nn.Conv2d(2, 4, (2, 3), padding=(1, 0), groups=2)", X),
+    *[(f"nn.{name}(2)", X) for name in ["MaxPool2d", "AvgPool1d", "AvgPool2d"]],
+    *[(f"nn.Adaptive{kind}Pool{n}d(2)", X) for kind in ["Avg", "Max"] for n in (1, 2)],
+    ("nn.Bilinear(3, 3, 2)", X, P),
+    ("nn.PairwiseDistance()", X, P),
+    ("nn.DataParallel(nn.Linear(3, 1))", X),
+    ("nn.TransformerEncoder(nn.TransformerEncoderLayer(3, 1, 2, 0), 1)", X),
+    ("nn.TransformerDecoder(nn.TransformerDecoderLayer(3, 3, 2, 0, norm_first=True), 1)", X, P),
+    ("nn.Transformer(3, 1, 1, 1, 2, 0, 'gelu', layer_norm_eps=0.1)", X[0], P[0]),
+    ("nn.KLDivLoss(reduction='batchmean')", X, P),
+    *[(f"nn.{name}()", X, P) for name in ["HuberLoss", "SmoothL1Loss"]],
+    ("nn.MarginRankingLoss(0.1)", X[0, 0], P[0, 0], np.array([1, -1, 1])),
+    ("nn.CosineEmbeddingLoss(0.1)", X[:, 0], P[:, 0], np.array([1, -1])),
+    ("nn.TripletMarginLoss()", X[0], P[0], P[1]),
 ]
 every_layer = pytest.mark.parametrize("case", LAYERS, ids=[case[0] for case in LAYERS])
 
@@ -62,6 +85,8 @@ def flatten(result):
 
 def test_every_layer_is_listed():
     containers = {"Module", "ModuleList", "ModuleDict", "Parameter", "ParameterList"}
+    containers |= {"ParameterDict", "UninitializedParameter"}
+    containers |= {name for name in nn.__all__ if "Lazy" in name}  # they become plain layers
     layers = {name for name in nn.__all__ if isinstance(getattr(nn, name), type)} - containers
     assert {name for name in layers if not any(f"nn.{name}(" in c[0] for c in LAYERS)} == set()
 

@@ -92,3 +92,36 @@ def test_clipping_scales_all_gradients_together(sparse):
     assert table.weight.grad.is_sparse == sparse
     with pytest.raises(ValueError, match="max_norm"):
         nn.utils.clip_grad_norm_(parameters, -1)
+
+
+def test_a_lazy_layer_keeps_its_parameters_and_takes_a_state_dict():
+    model = nn.Sequential(nn.LazyConv1d(2, 1), nn.LazyBatchNorm1d(), nn.LazyLinear(3)).double()
+    twin, before, x = copy.deepcopy(model), list(model.parameters()), torch.randn(4, 5, 6).double()
+    with pytest.raises(RuntimeError, match="call it on an input first"):
+        nn.init.normal_(model[0].weight)
+    model(x)
+    assert list(map(type, model)) == [nn.Conv1d, nn.BatchNorm1d, nn.Linear]
+    assert all(a is b and type(a) is nn.Parameter for a, b in zip(before, model.parameters()))
+    twin.load_state_dict(model.state_dict())
+    assert torch.equal(twin.eval()(x), model.eval()(x))
+
+
+def test_pytorchs_private_dicts_are_live_views():
+    model, lstm = nn.Module(), nn.LSTM(1, 1)
+    model._modules["inner"] = lstm
+    assert [lstm._parameters[name] for name in lstm._flat_weights_names] == [*model.parameters()]
+    del lstm._parameters["bias_hh_l0"]
+    assert (len(model.state_dict()), list(model._modules), dict(model._buffers)) == (
+        3,
+        ["inner"],
+        {},
+    )
+
+
+def test_containers_can_be_rearranged():
+    a, b, c = nn.ReLU(), nn.Tanh(), nn.GELU()
+    row = (nn.Sequential(a) + nn.Sequential(b)).insert(0, c)
+    del row[1]
+    assert list(row.named_children()) == [("0", c), ("1", b)]
+    table = nn.ParameterDict({"b": torch.ones(1), "a": torch.ones(2)})
+    assert list(table.state_dict()) == list(table) == ["a", "b"]

@@ -7,7 +7,8 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.edits import unwatched_alias
-from tinygrad_nlp.random import Generator, numpy_rng
+from tinygrad_nlp.engine.operands import promote
+from tinygrad_nlp.random import Generator, outline, stream
 from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import (
     KIND_RANK,
@@ -27,6 +28,7 @@ class Options(TypedDict, total=False):
     dtype: DType | None
     device: str | None
     requires_grad: bool
+    pin_memory: bool
 
 
 def _leaf(
@@ -36,9 +38,10 @@ def _leaf(
     dtype: DType | None = None,
     device: str | None = None,
     requires_grad: bool = False,
+    pin_memory: bool = False,
 ) -> Tensor:
-    check_device(device)
-    cast = array.astype(default if dtype is None else dtype, copy=False)
+    check_device("cuda" if pin_memory else device)
+    cast = np.asarray(array).astype(default if dtype is None else dtype, copy=False)
     return from_numpy(cast).requires_grad_(requires_grad)
 
 
@@ -123,12 +126,28 @@ def arange(
     start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
 ) -> Tensor:
     bounds = (0, start, step) if end is None else (start, end, step)
-    array = np.arange(*(np.asarray(bound).item() for bound in bounds))
+    array = np.arange(*_numbers(bounds, options))
     return _leaf(array, default_dtype(array), **options)
 
 
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
-    return _leaf(np.linspace(start, end, steps), float32, **options)
+    first, last = _numbers([start, end], options)
+    return _leaf(np.linspace(first, last, steps), float32, **options)
+
+
+def logspace(
+    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    first, last = _numbers([start, end], options)
+    return _leaf(np.logspace(first, last, steps, base=base), float32, **options)
+
+
+def tril_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    return _leaf(np.array(np.tril_indices(row, offset, col)), int64, **options)
+
+
+def triu_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    return _leaf(np.array(np.triu_indices(row, offset, col)), int64, **options)
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
@@ -142,9 +161,11 @@ def rand(
     **options: Unpack[Options],
 ) -> Tensor:
     """Uniform on [0, 1)."""
-    # Drawn in the final precision, since rounding a float64 could reach 1.
-    drawn_as: Any = float64 if options.get("dtype") == float64 else float32
-    return _leaf(numpy_rng(generator).random(_shape(sizes, size), drawn_as), float32, **options)
+    like = outline(_shape(sizes, size), options.get("dtype"))
+    if options.get("dtype") is not None:
+        return _leaf(stream(generator).unit(like), float32, **options)
+    drawn = stream(generator).uniform(like, 0, 1)
+    return _leaf(np.minimum(drawn, 1 - 2**-24), float32, **options)  # rounding must not reach 1
 
 
 def randn(
@@ -154,15 +175,37 @@ def randn(
     **options: Unpack[Options],
 ) -> Tensor:
     """Standard normal."""
-    return _leaf(numpy_rng(generator).standard_normal(_shape(sizes, size)), float32, **options)
+    like = outline(_shape(sizes, size), options.get("dtype"))
+    return _leaf(stream(generator).normal(like), float32, **options)
+
+
+def normal(
+    mean: Tensor | float = 0,
+    std: Tensor | float = 1,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Two numbers need a `size`. Tensors give each element a mean or a deviation of its own."""
+    if np.any(np.asarray(_without_tensors(std)) < 0):
+        raise RuntimeError("normal needs a std of at least 0")
+    if size is not None:
+        like = outline(as_shape([size]), options.get("dtype"))
+        return _leaf(stream(generator).normal(like, float(mean), float(std)), float32, **options)
+    centre, spread = (part.detach() for part in promote(mean, std))
+    shape = np.broadcast_shapes(centre.shape, spread.shape)
+    return randn(shape, generator=generator, dtype=centre.dtype) * spread + centre
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
-    return rand(input.shape, **_like(input, options))
+    options = _like(input, options)
+    return _leaf(stream().unit(np.empty_like(input.array, options["dtype"])), float32, **options)
 
 
 def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
-    return randn(input.shape, **_like(input, options))
+    options = _like(input, options)
+    return _leaf(stream().normal(np.empty_like(input.array, options["dtype"])), float32, **options)
 
 
 def randint(
@@ -178,16 +221,28 @@ def randint(
         low, high, size = 0, low, high
     elif high is None:
         low, high = 0, low
-    return _leaf(numpy_rng(generator).integers(low, high, as_shape([size])), int64, **options)
+    return _leaf(stream(generator).integers(outline(as_shape([size])), low, high), int64, **options)
+
+
+def randint_like(
+    input: Tensor, low: int = 0, high: int | None = None, **options: Unpack[Options]
+) -> Tensor:
+    return randint(low, high, input.shape, **_like(input, options))
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
-    return _leaf(numpy_rng(generator).permutation(int(n)), int64, **options)
+    return _leaf(stream(generator).permutation(int(n)), int64, **options)
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
     """1 with the probability that `input` gives, and else 0."""
-    return (rand(input.shape, generator=generator) < input).to(input.dtype)
+    return input.bernoulli(generator=generator)
+
+
+def _numbers(bounds: Sequence[Any], options: Options) -> Any:
+    """For a tensor of integers, PyTorch cuts the bounds of a range to whole numbers first."""
+    is_whole = np.dtype(options.get("dtype") or float32).kind in "iu"
+    return [int(bound) if is_whole else np.asarray(bound).item() for bound in bounds]
 
 
 def _shape(sizes: Sequence[Sizes], size: Sequence[int] | None) -> tuple[int, ...]:

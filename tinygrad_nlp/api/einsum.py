@@ -1,26 +1,52 @@
 """Einstein summation, composed from batched matrix products."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
+from tinygrad_nlp.api.functions import _of_one_dtype
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 
 
-def einsum(equation: str, *operands: Tensor) -> Tensor:
-    """Sums of products, such as "bij,bjk->bik". No "...", and no letter twice in a term."""
-    terms, arrow, kept = equation.replace(" ", "").partition("->")
-    names = terms.split(",")
-    if not arrow or "." in equation or any(len(set(name)) < len(name) for name in [*names, kept]):
-        raise NotImplementedError(
-            f"einsum supports explicit equations of distinct letters: {equation}"
-        )
-    if [len(name) for name in names] != [x.ndim for x in operands] or set(kept) - set(terms):
-        raise ShapeError(f"einsum {equation} does not fit shapes {[x.shape for x in operands]}")
-    result, letters = operands[0].new_ones(()), ""
-    for at, (name, operand) in enumerate(zip(names, operands)):
+def einsum(equation: str, *operands: Any) -> Tensor:
+    """Sums of products, such as "bij,bjk->bik". "..." stands for any further dimensions."""
+    tensors = operands[0] if operands and isinstance(operands[0], Sequence) else operands
+    factors = _of_one_dtype("einsum", tensors)
+    names, kept = _spelled_out(equation.replace(" ", ""), [x.shape for x in factors])
+    result, letters = factors[0].new_ones(()), ""
+    for at, (name, operand) in enumerate(zip(names, factors)):
+        while twice := next((letter for letter in name if name.count(letter) > 1), ""):
+            first, last = name.index(twice), name.rindex(twice)
+            operand = operand.diagonal(0, first, last)
+            name = name[:first] + name[first + 1 : last] + name[last + 1 :] + twice
         needed = set(kept).union(*names[at + 1 :])
         result, letters = _contract(result, letters, operand, name, needed)
     return result.permute([letters.index(letter) for letter in kept]).contiguous()
+
+
+def _spelled_out(equation: str, shapes: list[tuple[int, ...]]) -> tuple[list[str], str]:
+    """The letters of each operand and of the result, with spare letters in the place of "..."."""
+    left, arrow, kept = equation.partition("->")
+    terms = left.split(",")
+    hidden = [len(shape) - len(term.replace("...", "")) for term, shape in zip(terms, shapes)]
+    spare = "".join(chr(ord("α") + at) for at in range(max(hidden)))
+    names = [term.replace("...", spare[len(spare) - n :], 1) for term, n in zip(terms, hidden)]
+    if not arrow:  # the letters that occur once are kept, in the alphabet's order
+        kept = "..." + "".join(sorted(x for x in left if x.isalpha() and left.count(x) == 1))
+    kept = kept.replace("...", spare, 1)
+    sizes = {(letter, n) for name, shape in zip(names, shapes) for letter, n in zip(name, shape)}
+    letters = Counter(letter for letter, size in sizes if size != 1)
+    if (
+        len(terms) != len(shapes)
+        or list(map(len, names)) != list(map(len, shapes))
+        or not all(x.isalpha() for x in "".join(names))
+        or len(set(kept) & set("".join(names))) != len(kept)
+        or max(letters.values(), default=1) > 1
+    ):
+        raise ShapeError(f"einsum {equation} does not fit shapes {shapes}")
+    return names, kept
 
 
 def _contract(a: Tensor, of_a: str, b: Tensor, of_b: str, needed: set[str]) -> tuple[Tensor, str]:

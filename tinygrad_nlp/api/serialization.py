@@ -1,7 +1,9 @@
 """Tensors on disk, as safetensors: plain numbers and JSON, so that loading never runs code."""
 
+import collections
 import json
 import os
+import sys
 from collections.abc import Container, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,50 +14,16 @@ import numpy as np
 from tinygrad_nlp.api.creation import from_numpy
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.files import PathLike, replacing
+from tinygrad_nlp.support.subscripts import Size
 
 SAVED_KEY = "tinygrad_nlp.save"
-MAX_LAYOUT = 2**24  # characters. With its escapes it must fit in safetensors' 100 MB of metadata.
 
-
-def save(obj: Any, f: PathLike | BinaryIO) -> None:
-    """Store a tensor, a state dict, or any nesting of them with lists, dicts, numbers and strings.
-
-    PyTorch reads a saved state dict with `safetensors.torch.load_file`.
-    """
-    tensors, layout = flatten(obj)
-    header = json.dumps({"format_version": 1, "layout": layout})
-    if len(header) > MAX_LAYOUT:  # such as a large vocabulary
-        tensors, header = {**tensors, SAVED_KEY: to_json(layout)}, json.dumps({"format_version": 2})
-    write_safetensors(f, tensors, {SAVED_KEY: header})
-
-
-def load(
-    f: PathLike | BinaryIO, map_location: Any = None, *, weights_only: bool | None = None
-) -> Any:
-    """What `save` stored, or the tensors of any other safetensors file. It never runs code."""
-    check_device(None if callable(map_location) else map_location)  # all is on the CPU already
-    if isinstance(f, str | os.PathLike):
-        os.stat(f)  # scripts catch FileNotFoundError, to start without a checkpoint
-        tensors, metadata = read_safetensors(f)
-    else:
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:  # safetensors gives metadata only for a path
-            Path(folder, "stream").write_bytes(f.read())
-            tensors, metadata = read_safetensors(Path(folder, "stream"))
-    if SAVED_KEY not in metadata:
-        return tensors
-    try:
-        header = json.loads(metadata[SAVED_KEY])
-        if header["format_version"] == 1:
-            return unflatten(tensors, header["layout"])
-        if header["format_version"] == 2:
-            return unflatten(tensors, from_json(tensors[SAVED_KEY]))
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{f}: damaged. Copy the file again.") from error
-    raise InputError(f"{f}: saved by a newer release. Upgrade tinygrad-nlp.")
+_MAPPINGS: dict[type, str] = {
+    dict: "dict",
+    collections.OrderedDict: "ordered",
+    collections.Counter: "counter",
+}
 
 
 def write_safetensors(
@@ -87,8 +55,7 @@ def read_safetensors(
     except (safetensors.SafetensorError, OSError) as error:
         raise InputError(
             f"{path}: not a safetensors file, or one that was cut short. Check the path, or copy "
-            "the file again. Pickled files, such as PyTorch's own, are never loaded: there, save "
-            "with safetensors.torch.save_file."
+            "the file again. Pickled files are not read here."
         ) from error
     except (TypeError, AttributeError) as error:
         raise InputError(
@@ -123,19 +90,25 @@ def flatten(value: Any) -> tuple[dict[str, Tensor], Any]:
             return {"leaf" if item.requires_grad else "tensor": name}
         if isinstance(item, Mapping):
             return {
-                "dict": [[describe(k, path), describe(v, f"{path}{k}.")] for k, v in item.items()]
+                _MAPPINGS.get(type(item), "dict"): [
+                    [describe(k, path), describe(v, f"{path}{k}.")] for k, v in item.items()
+                ]
             }
         if isinstance(item, list | tuple):
             parts = [describe(part, f"{path}{at}.") for at, part in enumerate(item)]
-            return parts if isinstance(item, list) else {"tuple": parts}
+            if hasattr(item, "_fields"):
+                kind = type(item)
+                return {"namedtuple": [kind.__module__, kind.__name__, list(item._fields), parts]}
+            return (
+                parts
+                if isinstance(item, list)
+                else {"size" if type(item) is Size else "tuple": parts}
+            )
         if isinstance(item, np.generic):
             return item.item()
         if item is None or isinstance(item, str | int | float):
             return item
-        raise TypeError(
-            f"cannot save a {type(item).__name__}: only tensors, numbers, strings, lists and dicts "
-            "are stored, since nothing is pickled. For a model, save model.state_dict()."
-        )
+        raise TypeError(f"a layout has no place for a {type(item).__name__}")
 
     return tensors, describe(value, "")
 
@@ -150,4 +123,21 @@ def unflatten(tensors: Mapping[str, Tensor], layout: Any) -> Any:
         return tensors[content].array
     if kind in ("tensor", "leaf"):
         return tensors[content].requires_grad_(kind == "leaf")
-    return {"dict": dict, "tuple": tuple}[kind](unflatten(tensors, content))
+    if kind == "namedtuple":
+        return _namedtuple(*unflatten(tensors, content))
+    kinds = {name: mapping for mapping, name in _MAPPINGS.items()}
+    parts = unflatten(tensors, content)
+    return (
+        {"tuple": tuple, "size": Size}[kind](parts)
+        if kind not in kinds
+        else kinds[kind](dict(parts))
+    )
+
+
+def _namedtuple(module: str, name: str, fields: list[str], values: list[Any]) -> Any:
+    """Of its own class if the program has that, or of one like it. Nothing is imported or run."""
+    kind: Any = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    if not (isinstance(kind, type) and vars(kind).get("_fields") == tuple(fields)):
+        make: Any = collections.namedtuple
+        kind = make(name, fields, rename=True)
+    return tuple.__new__(kind, values)

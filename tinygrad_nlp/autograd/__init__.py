@@ -1,6 +1,6 @@
 """Gradients as return values, ops of your own, and the checks that find a wrong gradient."""
 
-from tinygrad_nlp.autograd import function
+from tinygrad_nlp.autograd import function, functional
 from tinygrad_nlp.autograd.anomaly import AnomalyError, detect_anomaly, set_detect_anomaly
 from tinygrad_nlp.autograd.checking import GradcheckError, gradcheck, gradgradcheck
 from tinygrad_nlp.autograd.differentiate import grad
@@ -10,7 +10,7 @@ from tinygrad_nlp.engine import apply
 from tinygrad_nlp.ops import Op
 
 __all__ = [
-    "grad", "Op", "apply", "Function", "function", "Variable",
+    "grad", "Op", "apply", "Function", "function", "functional", "Variable",
     "GradcheckError", "gradcheck", "gradgradcheck",
     "AnomalyError", "detect_anomaly", "set_detect_anomaly",
 ]  # fmt: skip

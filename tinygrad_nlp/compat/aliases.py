@@ -2,24 +2,55 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
 from importlib.abc import MetaPathFinder
+from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
+
+from tinygrad_nlp.compat.stream import PyTorchStream
+from tinygrad_nlp.compat.version import VERSION
+from tinygrad_nlp.random import use_streams_of
 
 PACKAGE = "tinygrad_nlp"
 
 SAME_NAMES = [
-    "autograd", "autograd.function", "nn", "nn.functional", "nn.init", "nn.utils", "nn.utils.rnn",
-    "optim", "optim.lr_scheduler", "optim.optimizer", "random", "utils", "utils.data",
-    "utils.data.dataloader", "utils.data.dataset", "utils.data.sampler",
+    "autograd", "autograd.function", "autograd.functional", "distributions", "linalg", "nn",
+    "nn.functional", "nn.init", "nn.utils", "nn.utils.rnn", "optim", "optim.lr_scheduler",
+    "optim.optimizer", "random", "testing", "utils", "utils.data", "utils.data.dataloader",
+    "utils.data.dataset", "utils.data.sampler", "utils.tensorboard",
 ]  # fmt: skip
-OTHER_NAMES = {"backends": "compat.backends", "cuda": "compat.cuda", "nn.parameter": "nn.module"}
+OTHER_NAMES = {
+    **{name: f"compat.{name}" for name in ("accelerator", "amp", "backends", "cuda", "version")},
+    **dict.fromkeys(["distributed", "nn.parallel", "utils.data.distributed"], "compat.distributed"),
+    **dict.fromkeys(["backends.cuda", "backends.cudnn", "backends.mps"], ""),
+    "cuda.amp": "compat.cuda_amp",
+    "multiprocessing": "compat.multiprocessing",
+    "nn.modules": "nn",
+    "nn.modules.loss": "compat.losses",
+    "nn.parameter": "compat.parameter",
+    "nn.utils.clip_grad": "nn.utils",
+    "onnx": "compat.onnx",
+    "utils.checkpoint": "compat.checkpoint",
+    "utils.tensorboard.writer": "utils.tensorboard",
+}
+# PyTorch has a file for each class or family in these. Here the package stands for any of them.
+FILES = {
+    "nn.modules": "activation batchnorm container conv dropout linear module normalization "
+    "pooling rnn sparse transformer",
+    "nn.parallel": "data_parallel distributed",
+    "optim": "adadelta adagrad adam adamax adamw nadam rmsprop sgd",
+    "distributions": "bernoulli categorical multinomial normal uniform",
+}
 
 ADVICE = "docs/pytorch.md lists what is."
 
 
 def install() -> None:
-    """From now on in this process, `torch` and its submodules are this package's."""
+    """From now on, `torch` and its submodules are this package's, with PyTorch's random numbers.
+
+    That holds for this process and for the workers that `multiprocessing` starts from it.
+    """
     package = sys.modules[PACKAGE]
     if sys.modules.get("torch") is package:
         return
@@ -28,18 +59,36 @@ def install() -> None:
             "the real torch is already imported, and the two cannot be mixed. "
             "Restart Python or the notebook's kernel, and call install() first."
         )
-    sys.modules["torch"] = package
+    sys.modules["torch"], vars(package)["__version__"] = package, VERSION
     _explain_missing_names(package, "torch")
-    for alias, own in ({name: name for name in SAME_NAMES} | OTHER_NAMES).items():
-        module = sys.modules[f"torch.{alias}"] = importlib.import_module(f"{PACKAGE}.{own}")
+    for alias, own in sorted(({name: name for name in SAME_NAMES} | OTHER_NAMES).items()):
         parent, _, child = f"torch.{alias}".rpartition(".")
-        setattr(sys.modules[parent], child, module)
+        module = (
+            importlib.import_module(f"{PACKAGE}.{own}")
+            if own
+            else getattr(sys.modules[parent], child)
+        )
+        _alias(f"torch.{alias}", module)
         _explain_missing_names(module, f"torch.{alias}")
-    sys.meta_path.insert(0, _RefuseOtherSubmodules())
+    for parent, names in FILES.items():
+        for name in names.split():
+            _alias(f"torch.{parent}.{name}", sys.modules[f"torch.{parent}"])
+    sys.meta_path.insert(0, _Finder())
+    sys.path.insert(0, str(Path(__file__).with_name("stand_in")))
+    use_streams_of(PyTorchStream)
+
+
+def _alias(name: str, module: ModuleType) -> None:
+    parent, _, child = name.rpartition(".")
+    sys.modules[name] = module
+    if child not in vars(sys.modules[parent]):
+        setattr(sys.modules[parent], child, module)
 
 
 def _explain_missing_names(module: ModuleType, alias: str) -> None:
     find_late = vars(module).get("__getattr__")
+    if hasattr(find_late, "explains"):
+        return
 
     def find(name: str) -> Any:
         try:
@@ -49,16 +98,25 @@ def _explain_missing_names(module: ModuleType, alias: str) -> None:
             pass
         raise AttributeError(f"{alias}.{name} is not supported by {PACKAGE}: {ADVICE}")
 
-    vars(module)["__getattr__"] = find
+    vars(find)["explains"], vars(module)["__getattr__"] = True, find
 
 
-class _RefuseOtherSubmodules(MetaPathFinder):
-    """Or else `import torch.tensor` would run one of our files a second time, under that name."""
-
+class _Finder(MetaPathFinder):
     def find_spec(self, name: str, *_: Any) -> None:
+        """Or else `import torch.tensor` would run one of our files again, under that name."""
         if name.startswith("torch."):
-            _refuse(name)
+            raise ModuleNotFoundError(f"{name} is not supported by {PACKAGE}: {ADVICE}", name=name)
 
+    def find_distributions(self, context: Any = None) -> Iterator[Any]:
+        """Books begin by printing `importlib.metadata.version("torch")`."""
+        from importlib.metadata import Distribution
 
-def _refuse(name: str) -> NoReturn:
-    raise ModuleNotFoundError(f"{name} is not supported by {PACKAGE}: {ADVICE}", name=name)
+        class StandIn(Distribution):
+            def read_text(self, filename: str) -> str | None:
+                return f"Name: torch\nVersion: {VERSION}\n" if filename == "METADATA" else None
+
+            def locate_file(self, path: Any) -> Any:
+                return Path(__file__).parent / path
+
+        if getattr(context, "name", None) == "torch":
+            yield StandIn()

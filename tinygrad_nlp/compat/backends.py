@@ -1,10 +1,20 @@
 """`torch.backends`, which scripts ask about accelerators before they choose the CPU."""
 
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
 from tinygrad_nlp.compat.cuda import is_available
 
-__all__ = ["cudnn", "mps"]
+__all__ = ["cuda", "cudnn", "mps"]
 
-mps = SimpleNamespace(is_available=is_available, is_built=is_available)
-cudnn = SimpleNamespace(is_available=is_available, deterministic=False, benchmark=False)
+
+def _backend(name: str, **flags: Any) -> Any:
+    """Its flags may be set. As in PyTorch, they concern a device that is not there."""
+    module = ModuleType(f"torch.backends.{name}")
+    vars(module).update(flags, is_available=is_available, is_built=is_available)
+    return module
+
+
+mps = _backend("mps")
+cuda = _backend("cuda", matmul=SimpleNamespace(allow_tf32=False))
+cudnn = _backend("cudnn", deterministic=False, benchmark=False, enabled=True, allow_tf32=True)

@@ -1,6 +1,12 @@
 """`torch.cuda`, as PyTorch has it on a machine with no GPU."""
 
-__all__ = ["device_count", "empty_cache", "is_available", "manual_seed", "manual_seed_all"]
+from tinygrad_nlp.support.devices import check_device
+
+__all__ = [
+    "device_count", "empty_cache", "is_available", "manual_seed", "manual_seed_all",
+    "is_bf16_supported", "memory_allocated", "max_memory_allocated",
+    "current_device", "get_device_name", "set_device", "synchronize",
+]  # fmt: skip
 
 
 def is_available() -> bool:
@@ -20,3 +26,21 @@ manual_seed_all = manual_seed
 
 def empty_cache() -> None:
     """It frees the GPUs' memory, and there is none."""
+
+
+def is_bf16_supported() -> bool:
+    return False
+
+
+def memory_allocated(device: object = None) -> int:
+    return 0
+
+
+max_memory_allocated = memory_allocated
+
+
+def synchronize(*device: object) -> None:
+    check_device("cuda")
+
+
+current_device = get_device_name = set_device = synchronize

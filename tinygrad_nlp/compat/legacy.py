@@ -6,17 +6,45 @@ from typing import Any
 import numpy as np
 
 from tinygrad_nlp.api.creation import tensor, zeros
-from tinygrad_nlp.compat import backends, cuda
+from tinygrad_nlp.compat import accelerator, amp, backends, cuda, version
+from tinygrad_nlp.compat.amp import autocast
+from tinygrad_nlp.compat.settings import (
+    compile,
+    get_default_device,
+    get_default_dtype,
+    get_num_threads,
+    get_rng_state,
+    set_default_device,
+    set_default_dtype,
+    set_default_tensor_type,
+    set_float32_matmul_precision,
+    set_num_threads,
+    set_rng_state,
+    use_deterministic_algorithms,
+)
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.support.devices import check_device
+from tinygrad_nlp.support.dtypes import TENSOR_TYPES, bfloat16, complex64
 from tinygrad_nlp.support.subscripts import Size, as_sizes_if_any
 
 __all__ = [
-    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor",
-    "Size", "backends", "cuda", "dtype", "finfo", "iinfo", "inf", "nan", "pi",
+    "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
+    "IntTensor", "LongTensor", "ShortTensor", "Size", "bfloat16", "complex64", "dtype", "finfo",
+    "iinfo", "e", "inf", "nan", "newaxis", "pi",
+    "accelerator", "amp", "autocast", "backends", "cuda", "mps", "version", "xpu",
+    "compile", "get_default_device", "get_default_dtype", "get_num_threads", "get_rng_state",
+    "set_default_device", "set_default_dtype", "set_default_tensor_type",
+    "set_float32_matmul_precision", "set_num_threads", "set_rng_state",
+    "use_deterministic_algorithms",
 ]  # fmt: skip
 
-dtype, finfo, iinfo = np.dtype, np.finfo, np.iinfo
-inf, nan, pi = math.inf, math.nan, math.pi
+mps = xpu = cuda  # other accelerators, of which there are none either
+dtype, iinfo = np.dtype, np.iinfo
+e, inf, nan, newaxis, pi = math.e, math.inf, math.nan, None, math.pi
+
+
+def finfo(type: Any = np.float32) -> Any:
+    return np.finfo(type)
 
 
 class _TensorOfType(type):
@@ -24,7 +52,8 @@ class _TensorOfType(type):
 
     dtype: np.dtype[Any]
 
-    def __call__(cls, *data_or_sizes: Any) -> Tensor:
+    def __call__(cls, *data_or_sizes: Any, device: str | None = None) -> Tensor:
+        check_device(device)
         if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
             return zeros(sizes, dtype=cls.dtype)
         (data,) = data_or_sizes
@@ -34,9 +63,10 @@ class _TensorOfType(type):
         return isinstance(value, Tensor) and value.dtype == cls.dtype
 
 
-FloatTensor = _TensorOfType("FloatTensor", (), {"dtype": np.dtype(np.float32)})
-DoubleTensor = _TensorOfType("DoubleTensor", (), {"dtype": np.dtype(np.float64)})
-LongTensor = _TensorOfType("LongTensor", (), {"dtype": np.dtype(np.int64)})
-IntTensor = _TensorOfType("IntTensor", (), {"dtype": np.dtype(np.int32)})
-ByteTensor = _TensorOfType("ByteTensor", (), {"dtype": np.dtype(np.uint8)})
-BoolTensor = _TensorOfType("BoolTensor", (), {"dtype": np.dtype(np.bool_)})
+def _of_type(name: str) -> _TensorOfType:
+    return _TensorOfType(name, (), {"dtype": TENSOR_TYPES[name]})
+
+
+HalfTensor, FloatTensor, DoubleTensor = map(_of_type, ["HalfTensor", "FloatTensor", "DoubleTensor"])
+BoolTensor, ByteTensor, CharTensor = map(_of_type, ["BoolTensor", "ByteTensor", "CharTensor"])
+ShortTensor, IntTensor, LongTensor = map(_of_type, ["ShortTensor", "IntTensor", "LongTensor"])

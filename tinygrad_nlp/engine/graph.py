@@ -14,7 +14,7 @@ from heapq import heappop, heappush
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
-from tinygrad_nlp.engine import edits
+from tinygrad_nlp.engine import edits, names
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.gradients import Gradient, Sent, fit_to_inputs
 from tinygrad_nlp.engine.scattered import Scattered, settled
@@ -75,6 +75,8 @@ class Node(Vertex):
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
+
+    next_functions = property(names.next_functions)  # PyTorch's spelling of `parents`
 
 
 _shape_and_dtype = attrgetter("shape", "dtype")

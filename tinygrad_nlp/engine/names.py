@@ -1,13 +1,14 @@
-"""The names that users give to tensors, for `explain`."""
+"""The names that users give to tensors, for `explain`, and PyTorch's names for the graph."""
 
 from __future__ import annotations
 
 import weakref
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tinygrad_nlp.ops import Array
 
 if TYPE_CHECKING:
+    from tinygrad_nlp.engine.graph import Node, Vertex
     from tinygrad_nlp.engine.tensor import Tensor
 
 # A graph keeps arrays, not tensors, so a name is also kept for as long as its array lives.
@@ -29,3 +30,33 @@ class Name:
 
 def name_of(array: Array) -> str | None:
     return _by_array.get(id(array))
+
+
+class AccumulateGrad:
+    """What PyTorch calls a leaf's vertex. `variable` is the leaf."""
+
+    next_functions = ()
+
+    def __init__(self, vertex: Vertex) -> None:
+        self._tensor = vertex.tensor
+
+    @property
+    def variable(self) -> Tensor | None:
+        return self._tensor()
+
+    def name(self) -> str:
+        return "AccumulateGrad"
+
+    def __repr__(self) -> str:
+        return "<AccumulateGrad>"
+
+
+def next_functions(node: Node) -> tuple[tuple[Any, int], ...]:
+    """For each input: its node, or its leaf's, or None. The 0 numbers that node's only output."""
+
+    def shown(vertex: Vertex | None) -> Any:
+        if vertex is None or hasattr(vertex, "op"):
+            return vertex
+        return vars(vertex).setdefault("_shown", AccumulateGrad(vertex))
+
+    return tuple((shown(parent), 0) for parent in node.parents)

@@ -145,10 +145,9 @@ UFUNCS: dict[str, Callable[..., Tensor]] = {
     "negative": Tensor.neg,
     "absolute": Tensor.abs,
     "reciprocal": lambda x: 1 / x,
-    "log1p": lambda x: (1 + x).log(),
     **{
         name: getattr(Tensor, name)
-        for name in ("exp", "log", "sqrt", "square", "sin", "cos", "tanh", "erf")
+        for name in ("exp", "log", "sqrt", "square", "sin", "cos", "tanh", "erf", "log1p", "expm1")
     },
     "maximum": Tensor.maximum,
     "minimum": Tensor.minimum,

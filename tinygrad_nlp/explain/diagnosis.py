@@ -229,10 +229,9 @@ def _dead_share(node: Node) -> float:
     if any(isinstance(source.op, arithmetic.Sub | arithmetic.Neg) for source in sources):
         return 0  # a hinge loss, which is meant to reach zero
     out = node.saved[0]
-    is_convolution = any(
-        isinstance(s.op, matrix.Transpose) for s in _sources(node, (arithmetic.Copy,))
-    )
-    units_last = out.swapaxes(-1, -2) if is_convolution and out.ndim > 1 else out
+    # A convolution ends by moving its units, the channels, away from the last place.
+    moves = [s.op for s in _sources(node, (arithmetic.Copy,)) if isinstance(s.op, shape.Permute)]
+    units_last = np.moveaxis(out, int(np.argmax(moves[0].dims)), -1) if moves and out.ndim else out
     rows = units_last.reshape(-1, units_last.shape[-1])
     share = float(np.mean(~rows.any(0)))
     return share if share == 1 or min(rows.shape) >= 2 * ENOUGH else 0

@@ -36,8 +36,8 @@ class TfidfBag(nn.EmbeddingBag):
     ) -> Tensor:
         from scipy.sparse import csr_array
 
-        if per_sample_weights is not None:
-            raise ValueError("TfidfBag weighs the words itself, and takes no per_sample_weights")
+        if per_sample_weights is not None or self.max_norm is not None:
+            raise ValueError("TfidfBag takes neither per_sample_weights nor max_norm")
         weights = self.weights(input, offsets)
         used, columns = np.unique(weights.indices, return_inverse=True)
         vectors = nn.functional.embedding(wrap(used), self.weight, sparse=self.sparse)

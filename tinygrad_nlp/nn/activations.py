@@ -1,21 +1,23 @@
 """Activations as layers, and as functions where the Tensor has no method for them."""
 
 import warnings
+from collections.abc import Callable
 
 from tinygrad_nlp.engine import Tensor, apply
 from tinygrad_nlp.engine.operands import floating
 from tinygrad_nlp.engine.writes import edit
 from tinygrad_nlp.nn.module import Module
 from tinygrad_nlp.ops import activations, tuned
+from tinygrad_nlp.support.dtypes import DType
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     return edit(input, Tensor.relu) if inplace else input.relu()
 
 
-def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """A ReLU that keeps a small slope below zero, so that a unit cannot die."""
-    return input.where(input > 0, input * negative_slope)
+    return _maybe_in_place(lambda x: x.where(x > 0, x * negative_slope), input, inplace)
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
@@ -29,21 +31,25 @@ def logsigmoid(input: Tensor) -> Tensor:
     return apply(activations.LogSigmoid(), floating(input))
 
 
-def silu(input: Tensor) -> Tensor:
-    return input * input.sigmoid()
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    return _maybe_in_place(lambda x: x * x.sigmoid(), input, inplace)
 
 
-def softplus(input: Tensor) -> Tensor:
-    """log(1 + e^x)."""
-    return -logsigmoid(-input)
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """log(1 + e^(beta x)) / beta, which is taken to be x where beta x is above the threshold."""
+    return input.where(input * beta > threshold, logsigmoid(input * -beta) / -beta)
 
 
-def softmax(input: Tensor, dim: int | None = None) -> Tensor:
-    return input.softmax(_old_default_dim(input) if dim is None else dim)
+def softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
+    return input.softmax(_old_default_dim(input) if dim is None else dim, dtype)
 
 
-def log_softmax(input: Tensor, dim: int | None = None) -> Tensor:
-    return input.log_softmax(_old_default_dim(input) if dim is None else dim)
+def log_softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
+    return input.log_softmax(_old_default_dim(input) if dim is None else dim, dtype)
+
+
+def _maybe_in_place(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> Tensor:
+    return edit(x, function) if inplace else function(x)
 
 
 def _old_default_dim(input: Tensor) -> int:
@@ -52,20 +58,24 @@ def _old_default_dim(input: Tensor) -> int:
     return dim
 
 
-class ReLU(Module):
+class _InPlace(Module):
+    inplace = False
+
     def __init__(self, inplace: bool = False) -> None:
         self.inplace = inplace
 
+
+class ReLU(_InPlace):
     def forward(self, input: Tensor) -> Tensor:
         return relu(input, self.inplace)
 
 
-class LeakyReLU(Module):
-    def __init__(self, negative_slope: float = 0.01) -> None:
-        self.negative_slope = negative_slope
+class LeakyReLU(_InPlace):
+    def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
+        self.negative_slope, self.inplace = negative_slope, inplace
 
     def forward(self, input: Tensor) -> Tensor:
-        return leaky_relu(input, self.negative_slope)
+        return leaky_relu(input, self.negative_slope, self.inplace)
 
     def extra_repr(self) -> str:
         return f"negative_slope={self.negative_slope}"
@@ -86,9 +96,9 @@ class LogSigmoid(Module):
         return logsigmoid(input)
 
 
-class SiLU(Module):
+class SiLU(_InPlace):
     def forward(self, input: Tensor) -> Tensor:
-        return silu(input)
+        return silu(input, self.inplace)
 
 
 class GELU(Module):

@@ -1,6 +1,8 @@
 """Attention: each position takes a weighted mean of the others' values, by how well keys match."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from tinygrad_nlp.nn import init
 from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import Linear, linear
 from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.random import stream, without_draws
 from tinygrad_nlp.support.dtypes import DType, bool_
 from tinygrad_nlp.support.subscripts import check_broadcasts_to
 
@@ -24,12 +27,16 @@ def scaled_dot_product_attention(
     is_causal: bool = False,
     *,
     scale: float | None = None,
+    enable_gqa: bool = False,
 ) -> Tensor:
     """softmax(Q K^T / sqrt(width)) V, for query (..., L, width), key and value (..., S, width).
 
     A boolean `attn_mask` (..., L, S) is true where attention is allowed; a float one is added to
-    the scores. With `is_causal`, position i sees positions up to i.
+    the scores. With `is_causal`, position i sees positions up to i. With `enable_gqa`, groups of
+    query heads, in dimension -3, share a key and a value head.
     """
+    if enable_gqa:
+        key, value = (x.repeat_interleave(query.size(-3) // x.size(-3), -3) for x in (key, value))
     if is_causal:
         if attn_mask is not None:
             raise RuntimeError("pass either attn_mask or is_causal=True, not both")
@@ -77,7 +84,10 @@ class MultiheadAttention(Module):
         dropout: float = 0.0,
         bias: bool = True,
         *,
+        kdim: int | None = None,
+        vdim: int | None = None,
         batch_first: bool = False,
+        device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
         if num_heads < 1 or embed_dim % num_heads:
@@ -85,13 +95,34 @@ class MultiheadAttention(Module):
         check_probability(dropout)
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.dropout, self.batch_first = dropout, batch_first
-        self.in_proj_weight = Parameter(
-            init.xavier_uniform_(empty(3 * embed_dim, embed_dim, dtype=dtype))
+        self.kdim, self.vdim = kdim or embed_dim, vdim or embed_dim
+        options: Any = {"dtype": dtype, "device": device}
+        is_packed = self.kdim == self.vdim == embed_dim
+        self.in_proj_weight = (
+            Parameter(empty(3 * embed_dim, embed_dim, **options)) if is_packed else None
         )
-        self.in_proj_bias = Parameter(zeros(3 * embed_dim, dtype=dtype)) if bias else None
-        self.out_proj = Linear(embed_dim, embed_dim, bias, dtype=dtype)
+        for name, width in zip("qkv", () if is_packed else (embed_dim, self.kdim, self.vdim)):
+            setattr(self, f"{name}_proj_weight", Parameter(empty(embed_dim, width, **options)))
+        self.in_proj_bias = Parameter(zeros(3 * embed_dim, **options)) if bias else None
+        with without_draws():
+            self.out_proj = Linear(embed_dim, embed_dim, bias, **options)
+        draws = [self._reset_parameters, self.out_proj.reset_parameters]
+        for draw in reversed(draws) if stream().is_pytorchs else draws:
+            draw()
         if self.out_proj.bias is not None:
             init.zeros_(self.out_proj.bias)
+
+    def _reset_parameters(self) -> None:
+        for parameter in self.parameters(recurse=False):
+            (init.xavier_uniform_ if parameter.ndim > 1 else init.zeros_)(parameter)
+        if self.out_proj.bias is not None:
+            init.zeros_(self.out_proj.bias)
+
+    def _projections(self) -> Sequence[Tensor]:
+        """The weights that make queries, keys and values."""
+        if self.in_proj_weight is None:
+            return [getattr(self, f"{name}_proj_weight") for name in "qkv"]
+        return self.in_proj_weight.chunk(3)
 
     def forward(
         self,
@@ -108,7 +139,7 @@ class MultiheadAttention(Module):
         if is_causal and attn_mask is None:
             raise RuntimeError("is_causal=True needs the causal mask itself as attn_mask")
         biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
-        projections = zip((query, key, value), self.in_proj_weight.chunk(3), biases)
+        projections = zip((query, key, value), self._projections(), biases)
         q, k, v = (self._split_heads(linear(x, weight, bias)) for x, weight, bias in projections)
         if k.shape != v.shape or len(q) != len(k):
             shapes = f"query {query.shape}, key {key.shape} and value {value.shape}"
@@ -116,12 +147,12 @@ class MultiheadAttention(Module):
 
         weights = _attention_weights(q, k, self._mask(attn_mask, key_padding_mask, q, k))
         weights = dropout(weights, self.dropout, self.training)
-        output = self.out_proj((weights @ v).transpose(1, 2).flatten(2))
+        output = self.out_proj((weights @ v).permute(2, 0, 1, 3).flatten(2))  # length first
         weights = weights.mean(1) if average_attn_weights and need_weights else weights
         if query.ndim == 2:
-            output, weights = output[0], weights[0]
-        elif not self.batch_first:
-            output = output.transpose(0, 1).contiguous()
+            output, weights = output[:, 0], weights[0]
+        elif self.batch_first:
+            output = output.transpose(0, 1)
         return output, weights if need_weights else None
 
     def _split_heads(self, x: Tensor) -> Tensor:

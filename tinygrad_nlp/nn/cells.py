@@ -13,6 +13,7 @@ from tinygrad_nlp.engine.operands import check_same_dtype
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import DType
 
 
@@ -96,8 +97,14 @@ class _Cell(Recurrent):
     """Input is (batch, input_size) or (input_size,), and the state likewise with hidden_size."""
 
     def __init__(
-        self, input_size: int, hidden_size: int, bias: bool = True, *, dtype: DType | None = None
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: str | None = None,
+        dtype: DType | None = None,
     ) -> None:
+        check_device(device)
         super().__init__(input_size, hidden_size, bias)
         self._add_weights("", input_size, dtype)
         self.reset_parameters()
@@ -116,10 +123,10 @@ class RNNCell(_Cell):
         hidden_size: int,
         bias: bool = True,
         nonlinearity: str = "tanh",
-        *,
+        device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        super().__init__(input_size, hidden_size, bias, dtype=dtype)
+        super().__init__(input_size, hidden_size, bias, device, dtype)
         self.nonlinearity = checked_nonlinearity(nonlinearity)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:

@@ -1,18 +1,15 @@
 """Modules that hold other modules. In a plain list, `parameters()` would not find them."""
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.module import Module, Parameter
 
 
-class ModuleList(Module):
-    """A list of modules, named "0", "1" and so on."""
-
-    def __init__(self, modules: Iterable[Module] | None = None) -> None:
-        self.extend(modules or ())
+class _Row(Module):
+    """Modules in order, named "0", "1" and so on."""
 
     def append(self, module: Module) -> Self:
         self.add_module(str(len(self)), module)
@@ -31,16 +28,44 @@ class ModuleList(Module):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def __getitem__(self, index: int | slice) -> Any:
-        found = list(self)[index]
-        return ModuleList(found) if isinstance(found, list) else found
-
     def __setitem__(self, index: int, module: Module) -> None:
         name, _ = list(self._attributes(Module))[operator.index(index)]
         self.add_module(name, module)
 
+    def insert(self, index: int, module: Module) -> Self:
+        modules = list(self)
+        modules.insert(index, module)
+        return self._renumber(modules)
 
-class Sequential(ModuleList):
+    def pop(self, key: int | slice) -> Any:
+        modules = list(self)
+        taken = modules[key]
+        del modules[key]
+        self._renumber(modules)
+        return taken
+
+    def __delitem__(self, index: int | slice) -> None:
+        self.pop(index)
+
+    def __add__(self, other: Iterable[Module]) -> Self:
+        return type(self)().extend([*self, *other])
+
+    def _renumber(self, modules: list[Module]) -> Self:
+        for name, _ in self._attributes(Module):
+            delattr(self, name)
+        return self.extend(modules)
+
+
+class ModuleList(_Row):
+    def __init__(self, modules: Iterable[Module] | None = None) -> None:
+        self.extend(modules or ())
+
+    def __getitem__(self, index: int | slice) -> Any:
+        found = list(self)[index]
+        return ModuleList(found) if isinstance(found, list) else found
+
+
+class Sequential(_Row):
     """Feeds each module's output to the next. One mapping, instead, gives the modules names."""
 
     def __init__(self, *modules: Any) -> None:
@@ -56,7 +81,7 @@ class Sequential(ModuleList):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return Sequential(dict(list(self._attributes(Module))[index]))
-        return super().__getitem__(index)
+        return list(self)[index]
 
 
 class ModuleDict(Module):
@@ -118,3 +143,41 @@ class ParameterList(Module):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+
+class ParameterDict(Module, MutableMapping[str, Parameter]):
+    __hash__, __eq__ = Module.__hash__, Module.__eq__  # by identity, like any module
+
+    def __init__(self, parameters: Mapping[str, Tensor] | Iterable[Any] | None = None) -> None:
+        named: Any = dict(parameters or ())
+        # As in PyTorch, a plain dict is sorted by its keys.
+        self.update(sorted(named.items()) if type(parameters) is dict else named)
+
+    def __setitem__(self, name: str, value: Tensor) -> None:
+        if hasattr(type(self), name) or "." in name:
+            raise KeyError(f"{name!r} cannot name a parameter: it is taken, or has a dot in it")
+        setattr(self, name, value if isinstance(value, Parameter) else Parameter(value))
+
+    def __getitem__(self, name: str) -> Any:
+        return dict(self._attributes(Parameter))[name]
+
+    def __delitem__(self, name: str) -> None:
+        delattr(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self._attributes(Parameter))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class DataParallel(Module):
+    """As in PyTorch on a machine with no GPU, it calls `module`, and adds "module." to its keys."""
+
+    def __init__(
+        self, module: Module, device_ids: Any = None, output_device: Any = None, dim: int = 0
+    ) -> None:
+        self.module = module
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        return self.module(*args, **kwargs)

@@ -1,32 +1,17 @@
-"""One-dimensional convolution and pooling: the same function on each window of a sequence."""
+"""Convolution: the same Linear layer on each window of a sequence, or of a grid."""
 
 import math
-from collections.abc import Sequence
+from typing import ClassVar
 
-from tinygrad_nlp.api.creation import empty, full
-from tinygrad_nlp.api.functions import cat, stack
+from tinygrad_nlp.api.creation import empty
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.nn.pooling import MaxPool1d, avg_pool1d, max_pool1d  # noqa: F401 (old pickles)
+from tinygrad_nlp.nn.windows import each, pad, padded, windows  # noqa: F401
 from tinygrad_nlp.support.dtypes import DType
-from tinygrad_nlp.support.subscripts import Sizes, as_shape
-
-
-def pad(
-    input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
-) -> Tensor:
-    """`pad` is (before, after) for the last dimension, then for the one before it, and so on."""
-    if mode != "constant":
-        raise NotImplementedError(f"pad supports mode='constant', not {mode!r}")
-    if len(pad) % 2:
-        raise ShapeError(f"pad needs two numbers for each dimension, got {tuple(pad)}")
-    for dim, before, after in zip(range(-1, -len(pad), -1), pad[::2], pad[1::2]):
-        kept = input.size(dim) + min(before, 0) + min(after, 0)  # negative padding cuts
-        sizes = ([*input.shape[:dim], max(n, 0), *input.shape[dim:][1:]] for n in (before, after))
-        left, right = (full(size, value or 0, dtype=input.dtype) for size in sizes)
-        input = cat([left, input.narrow(dim, max(-before, 0), kept), right], dim)
-    return input
+from tinygrad_nlp.support.subscripts import Sizes
 
 
 def conv1d(
@@ -36,44 +21,69 @@ def conv1d(
     stride: Sizes = 1,
     padding: Sizes | str = 0,
     dilation: Sizes = 1,
+    groups: int = 1,
 ) -> Tensor:
-    """A Linear layer on each window of input (batch, in, length), for weight (out, in, kernel)."""
-    _, channels, kernel = weight.shape
-    if input.ndim not in (2, 3) or input.shape[-2] != channels:
+    """For input (batch, in, length) and weight (out, in / groups, kernel)."""
+    return _convolve(1, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """For input (batch, in, height, width) and weight (out, in / groups, *kernel)."""
+    return _convolve(2, input, weight, bias, stride, padding, dilation, groups)
+
+
+def _convolve(
+    dims: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Sizes | str,
+    dilation: Sizes,
+    groups: int,
+) -> Tensor:
+    name, (outputs, inputs, *kernel) = f"Conv{dims}d", weight.shape
+    if len(kernel) != dims or groups < 1 or outputs % groups:
+        raise ShapeError(f"{name} cannot use a weight of shape {weight.shape} in {groups} groups")
+    if input.ndim - dims not in (1, 2) or input.shape[-dims - 1] != inputs * groups:
         raise ShapeError(
-            f"Conv1d(in_channels={channels}) got input of shape {input.shape}: "
-            f"it needs (batch, {channels}, length)"
+            f"{name}(in_channels={inputs * groups}) got input of shape {input.shape}: it needs "
+            f"(batch, {inputs * groups}, {'length' if dims == 1 else 'height, width'})"
         )
-    if bias is not None and bias.shape != weight.shape[:1]:
-        raise ShapeError(f"Conv1d needs a bias of shape {weight.shape[:1]}, got {bias.shape}")
+    if bias is not None and bias.shape != (outputs,):
+        raise ShapeError(f"{name} needs a bias of shape {(outputs,)}, got {bias.shape}")
+    stride, dilation = each(stride, dims), each(dilation, dims)
     if isinstance(padding, str):
-        if padding != "valid" and (padding != "same" or _one(stride) != 1):
+        if padding != "valid" and (padding != "same" or max(stride) != 1):
             raise ValueError("padding must be a number, 'valid', or with stride 1 'same'")
-        missing = _one(dilation) * (kernel - 1) * (padding == "same")
-    else:
-        missing = 2 * _one(padding)
-    if missing < 0:
-        raise ShapeError(f"Conv1d needs a padding of at least 0, got {padding}")
-    padded = pad(input, (missing // 2, missing - missing // 2)) if missing else input
-    windows = _windows(padded, kernel, _one(stride), _one(dilation)).transpose(-3, -2)
-    return linear(windows.flatten(-2), weight.flatten(1), bias).transpose(-2, -1).contiguous()
+        missing = [gap * (size - 1) * (padding == "same") for size, gap in zip(kernel, dilation)]
+    elif min(missing := [2 * amount for amount in each(padding, dims)]) < 0:
+        raise ShapeError(f"{name} needs a padding of at least 0, got {padding}")
+
+    x = windows(padded(input, [(n // 2, n - n // 2) for n in missing]), kernel, stride, dilation)
+    x = x.movedim(-2 * dims - 1, -dims - 1).flatten(-dims - 1)  # (batch, *places, in * kernel)
+    if groups == 1:
+        y = linear(x, weight.flatten(1), bias)
+    else:  # each group of outputs sees only its own group of inputs
+        rows = x.reshape(-1, groups, x.shape[-1] // groups).transpose(0, 1)
+        y = rows @ weight.reshape(groups, outputs // groups, -1).mT
+        y = y.transpose(0, 1).reshape(*x.shape[:-1], outputs) + (0 if bias is None else bias)
+    return y.movedim(-1, -dims - 1).contiguous()
 
 
-def max_pool1d(
-    input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
-) -> Tensor:
-    """The largest value in each window. By default the windows do not overlap."""
-    return _pooling_windows(input, kernel_size, stride, padding, -math.inf).max(-1).values
+class _Conv(Module):
+    """Weights and bias start uniform within 1 / sqrt(the numbers that feed one output)."""
 
-
-def avg_pool1d(
-    input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
-) -> Tensor:
-    return _pooling_windows(input, kernel_size, stride, padding, 0).mean(-1)
-
-
-class Conv1d(Module):
-    """Weights and bias start uniform within 1 / sqrt(in_channels * kernel_size)."""
+    _DIMS: ClassVar[int]
+    groups = 1
 
     def __init__(
         self,
@@ -83,62 +93,46 @@ class Conv1d(Module):
         stride: Sizes = 1,
         padding: Sizes | str = 0,
         dilation: Sizes = 1,
-        *,
+        groups: int = 1,
         bias: bool = True,
+        padding_mode: str = "zeros",
+        device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        self.in_channels, self.out_channels = in_channels, out_channels
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            raise ValueError(f"{in_channels} and {out_channels} channels make no {groups} groups")
+        if padding_mode != "zeros":
+            raise NotImplementedError("only padding_mode='zeros' is supported: call pad first")
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride, self.dilation = (
-            (_one(n),) for n in (kernel_size, stride, dilation)
+            each(sizes, self._DIMS) for sizes in (kernel_size, stride, dilation)
         )
-        self.padding = padding if isinstance(padding, str) else (_one(padding),)
-        self.weight = Parameter(empty(out_channels, in_channels, *self.kernel_size, dtype=dtype))
+        self.padding = padding if isinstance(padding, str) else each(padding, self._DIMS)
+        shape = (out_channels, in_channels // groups, *self.kernel_size)
+        self.weight = Parameter(empty(shape, dtype=dtype, device=device))
         self.bias = Parameter(empty(out_channels, dtype=dtype)) if bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        bound = 1 / math.sqrt(self.in_channels * self.kernel_size[0])
+        bound = 1 / math.sqrt(math.prod(self.weight.shape[1:]) or 1)
         for parameter in self.parameters():
             parameter.detach().uniform_(-bound, bound)
 
     def forward(self, input: Tensor) -> Tensor:
-        return conv1d(input, self.weight, self.bias, self.stride, self.padding, self.dilation)
+        settings = self.stride, self.padding, self.dilation, self.groups
+        return _convolve(self._DIMS, input, self.weight, self.bias, *settings)
 
     def extra_repr(self) -> str:
         sizes = f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"
-        padding = "" if self.padding == (0,) else f", padding={self.padding}"
-        return f"{sizes}, stride={self.stride}{padding}"
+        padding = f", padding={self.padding}" * any(self.padding)
+        return f"{sizes}, stride={self.stride}{padding}" + f", groups={self.groups}" * (
+            self.groups > 1
+        )
 
 
-class MaxPool1d(Module):
-    def __init__(self, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0) -> None:
-        self.kernel_size, self.stride, self.padding = kernel_size, stride or kernel_size, padding
-
-    def forward(self, input: Tensor) -> Tensor:
-        return max_pool1d(input, self.kernel_size, self.stride, self.padding)
-
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"
+class Conv1d(_Conv):
+    _DIMS = 1
 
 
-def _pooling_windows(
-    x: Tensor, kernel_size: Sizes, stride: Sizes | None, padding: Sizes, fill: float
-) -> Tensor:
-    kernel, width = _one(kernel_size), _one(padding)
-    if not 0 <= width <= kernel // 2:
-        raise ShapeError(f"pooling needs a padding from 0 to half the kernel {kernel}, got {width}")
-    padded = pad(x, [width, width], value=fill) if width else x
-    return _windows(padded, kernel, _one(stride or kernel_size))
-
-
-def _windows(x: Tensor, kernel: int, stride: int, dilation: int = 1) -> Tensor:
-    """(..., length) as (..., windows, kernel)."""
-    starts = x.shape[-1] - dilation * (kernel - 1)
-    if starts < 1 or min(kernel, stride, dilation) < 1:
-        raise ShapeError(f"a window of {kernel} does not fit input of shape {x.shape}: pad it")
-    return stack([x[..., k * dilation : k * dilation + starts : stride] for k in range(kernel)], -1)
-
-
-def _one(size: Sizes) -> int:
-    (number,) = as_shape([size])
-    return number
+class Conv2d(_Conv):
+    _DIMS = 2

@@ -79,29 +79,31 @@ def embedding_bag(
     return apply(matrix.Pool(bags), rows)
 
 
-class Embedding(Module):
-    """A table with one learned vector for each token. It starts standard normal.
+class _Table(Module):
+    """What Embedding and EmbeddingBag share."""
 
-    The row `padding_idx` starts at zero and gets no gradient. With `sparse`, the gradient holds
-    only the rows that were looked up, and optimizers update only those.
-    """
+    max_norm: float | None = None
 
     def __init__(
         self,
         num_embeddings: int,
         embedding_dim: int,
         padding_idx: int | None = None,
+        max_norm: float | None = None,
         *,
         sparse: bool = False,
+        device: str | None = None,
         dtype: DType | None = None,
         _weight: Tensor | None = None,
     ) -> None:
         self.num_embeddings = num_embeddings
         self.embedding_dim = embedding_dim
         self.padding_idx = _padding_row(padding_idx, num_embeddings)
-        self.sparse = sparse
+        self.max_norm, self.sparse = max_norm, sparse
         if _weight is None:
-            self.weight = Parameter(empty(num_embeddings, embedding_dim, dtype=dtype))
+            self.weight = Parameter(
+                empty(num_embeddings, embedding_dim, dtype=dtype, device=device)
+            )
             self.reset_parameters()
         else:
             self.weight = Parameter(_weight)
@@ -119,8 +121,12 @@ class Embedding(Module):
         if self.padding_idx is not None:
             table[self.padding_idx] = 0
 
-    def forward(self, input: Tensor) -> Tensor:
-        return embedding(input, self.weight, self.padding_idx, sparse=self.sparse)
+    def _limit_rows(self, ids: Tensor, max_norm: float) -> None:
+        """As in PyTorch, a row that is too long is scaled down in the table when it is used."""
+        _check_lookup(type(self).__name__, ids, self.weight)
+        table, used = self.weight.detach(), ids.unique()
+        lengths = table[used].norm(dim=1, keepdim=True)
+        table[used] *= (max_norm / (lengths + 1e-7)).where(lengths > max_norm, 1)
 
     def extra_repr(self) -> str:
         padding = "" if self.padding_idx is None else f", padding_idx={self.padding_idx}"
@@ -128,7 +134,20 @@ class Embedding(Module):
         return f"{self.num_embeddings}, {self.embedding_dim}{padding}{sparse}"
 
 
-class EmbeddingBag(Embedding):
+class Embedding(_Table):
+    """A table with one learned vector for each token. It starts standard normal.
+
+    The row `padding_idx` starts at zero and gets no gradient. With `sparse`, the gradient holds
+    only the rows that were looked up, and optimizers update only those.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.max_norm is not None:
+            self._limit_rows(input, self.max_norm)
+        return embedding(input, self.weight, self.padding_idx, sparse=self.sparse)
+
+
+class EmbeddingBag(_Table):
     """An Embedding followed by pooling, without the padded array between. See `embedding_bag`."""
 
     def __init__(
@@ -147,6 +166,8 @@ class EmbeddingBag(Embedding):
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
+        if self.max_norm is not None:
+            self._limit_rows(input, self.max_norm)
         return embedding_bag(
             input,
             self.weight,

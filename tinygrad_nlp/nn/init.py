@@ -10,7 +10,7 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.random import numpy_rng
+from tinygrad_nlp.random import Generator, outline, stream
 
 __all__ = [
     "calculate_gain",
@@ -48,13 +48,17 @@ def eye_(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
-    tensor.detach().uniform_(a, b)
+def uniform_(
+    tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
+) -> Tensor:
+    tensor.detach().uniform_(a, b, generator=generator)
     return tensor
 
 
-def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
-    tensor.detach().normal_(mean, std)
+def normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
+) -> Tensor:
+    tensor.detach().normal_(mean, std, generator=generator)
     return tensor
 
 
@@ -62,10 +66,9 @@ def trunc_normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
 ) -> Tensor:
     """A normal distribution with everything outside [a, b] cut off."""
-    from scipy.special import ndtr, ndtri
-
-    quantiles = numpy_rng().uniform(ndtr((a - mean) / std), ndtr((b - mean) / std), tensor.shape)
-    tensor.detach().copy_(np.clip(mean + std * ndtri(quantiles), a, b))
+    if not a < b:
+        raise ValueError(f"trunc_normal_ needs a below b, got {a} and {b}")
+    tensor.detach().copy_(stream().truncated_normal(tensor.array, mean, std, a, b))
     return tensor
 
 
@@ -92,20 +95,31 @@ def kaiming_uniform_(
 def orthogonal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
     """Orthonormal rows or columns, whichever are fewer: products with it keep their length."""
     rows, columns = len(tensor), _fans(tensor)["fan_in"]
-    q, r = np.linalg.qr(numpy_rng().standard_normal((max(rows, columns), min(rows, columns))))
+    q, r = np.linalg.qr(stream().tall_normal(outline((rows, columns), tensor.dtype)))
     q = q * np.sign(np.diag(r))  # QR alone favours some directions
     tensor.detach().copy_(gain * (q if rows >= columns else q.T).reshape(tensor.shape))
     return tensor
 
 
+# Older courses leave the underscore out.
+constant, normal, orthogonal, uniform = constant_, normal_, orthogonal_, uniform_
+xavier_normal, xavier_uniform = xavier_normal_, xavier_uniform_
+kaiming_normal, kaiming_uniform = kaiming_normal_, kaiming_uniform_
+
+
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """How much to scale weights up, to make good what this nonlinearity shrinks."""
     slope = 0.01 if param is None else param
-    gains = {"linear": 1, "conv1d": 1, "sigmoid": 1, "tanh": 5 / 3, "relu": math.sqrt(2)}
-    gains["leaky_relu"] = math.sqrt(2 / (1 + slope**2))
+    gains = {"linear": 1, "conv1d": 1, "conv2d": 1, "sigmoid": 1, "tanh": 5 / 3, "selu": 3 / 4}
+    gains |= {"relu": math.sqrt(2), "leaky_relu": math.sqrt(2 / (1 + slope**2))}
     if nonlinearity not in gains:
         raise ValueError(f"unknown nonlinearity {nonlinearity!r}: choose from {', '.join(gains)}")
     return gains[nonlinearity]
+
+
+def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, ...]:
+    """PyTorch's private name, which copies of its layers call."""
+    return tuple(_fans(tensor).values())
 
 
 def _xavier_std(tensor: Tensor, gain: float) -> float:

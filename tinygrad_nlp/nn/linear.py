@@ -1,6 +1,7 @@
 """The fully connected layer."""
 
 import math
+from collections.abc import Sequence
 
 from tinygrad_nlp.api.creation import empty
 from tinygrad_nlp.engine import Tensor, apply
@@ -76,3 +77,11 @@ class Flatten(Module):
 
     def extra_repr(self) -> str:
         return f"start_dim={self.start_dim}, end_dim={self.end_dim}"
+
+
+class Unflatten(Module):
+    def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
+        self.dim, self.unflattened_size = dim, unflattened_size
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.unflatten(self.dim, self.unflattened_size)

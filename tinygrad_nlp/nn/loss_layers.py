@@ -5,12 +5,28 @@ from tinygrad_nlp.nn import losses
 from tinygrad_nlp.nn.module import Module
 
 
-class _WeightedLoss(Module):
+def old_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
+    """Older courses say `size_average=False` for "sum", and `reduce=False` for "none"."""
+    if size_average is None and reduce is None:
+        return reduction
+    return "none" if reduce is False else "sum" if size_average is False else "mean"
+
+
+class _Loss(Module):
+    def __init__(
+        self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+    ) -> None:
+        self.reduction = old_reduction(size_average, reduce, reduction)
+
+
+class _WeightedLoss(_Loss):
     weight: Tensor | None
 
-    def __init__(self, weight: Tensor | None = None, *, reduction: str = "mean") -> None:
+    def __init__(
+        self, weight: Tensor | None = None, *, reduction: str = "mean", **old: bool
+    ) -> None:
+        super().__init__(reduction=reduction, **old)
         self.register_buffer("weight", weight)
-        self.reduction = reduction
 
 
 class CrossEntropyLoss(_WeightedLoss):
@@ -21,8 +37,9 @@ class CrossEntropyLoss(_WeightedLoss):
         ignore_index: int = -100,
         reduction: str = "mean",
         label_smoothing: float = 0.0,
+        **old: bool,
     ) -> None:
-        super().__init__(weight, reduction=reduction)
+        super().__init__(weight, reduction=reduction, **old)
         self.ignore_index = ignore_index
         self.label_smoothing = label_smoothing
 
@@ -39,9 +56,14 @@ class CrossEntropyLoss(_WeightedLoss):
 
 class NLLLoss(_WeightedLoss):
     def __init__(
-        self, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = "mean"
+        self,
+        weight: Tensor | None = None,
+        *,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        **old: bool,
     ) -> None:
-        super().__init__(weight, reduction=reduction)
+        super().__init__(weight, reduction=reduction, **old)
         self.ignore_index = ignore_index
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
@@ -64,8 +86,9 @@ class BCEWithLogitsLoss(_WeightedLoss):
         *,
         reduction: str = "mean",
         pos_weight: Tensor | None = None,
+        **old: bool,
     ) -> None:
-        super().__init__(weight, reduction=reduction)
+        super().__init__(weight, reduction=reduction, **old)
         self.register_buffer("pos_weight", pos_weight)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
@@ -74,16 +97,11 @@ class BCEWithLogitsLoss(_WeightedLoss):
         )
 
 
-class _Distance(Module):
-    def __init__(self, *, reduction: str = "mean") -> None:
-        self.reduction = reduction
-
-
-class MSELoss(_Distance):
+class MSELoss(_Loss):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return losses.mse_loss(input, target, reduction=self.reduction)
 
 
-class L1Loss(_Distance):
+class L1Loss(_Loss):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return losses.l1_loss(input, target, reduction=self.reduction)

@@ -1,18 +1,21 @@
 """Parameter and Module: weights, and the objects that own them."""
 
+import functools
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.nn import hooks, registry
 from tinygrad_nlp.support import dtypes
 
 
 class Parameter(Tensor):
     """A tensor that a Module counts among its weights. It shares the memory of `data`."""
 
-    def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
+    def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
+        data = Tensor() if data is None else data
         if not isinstance(data, Tensor):
             raise TypeError(f"Parameter needs a Tensor, not {type(data).__name__}: use tensor(...)")
         self.array = data.array
@@ -30,6 +33,11 @@ class IncompatibleKeys(NamedTuple):
     missing_keys: list[str]
     unexpected_keys: list[str]
 
+    def __repr__(self) -> str:
+        if not any(self):
+            return "<All keys matched successfully>"
+        return "IncompatibleKeys(missing_keys={}, unexpected_keys={})".format(*self)
+
 
 class Module:
     """A layer or a model. Subclasses set attributes in `__init__`, and compute in `forward`.
@@ -40,12 +48,15 @@ class Module:
 
     training = True
     _buffers_saved: Mapping[str, bool] = {}  # each buffer's name, and whether state_dict holds it
+    _module_hooks: Sequence[hooks.Hook] = ()
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
+            if self._module_hooks:
+                return hooks.call_with_hooks(self, args, kwargs)
             return self.forward(*args, **kwargs)
         except (ShapeError, IndexError) as error:
             _name_the_layer(error, self)
@@ -80,6 +91,13 @@ class Module:
         setattr(self, name, tensor)
         self._buffers_saved = {**self._buffers_saved, name: persistent}
 
+    register_forward_pre_hook = hooks.register_forward_pre_hook
+    register_forward_hook = hooks.register_forward_hook
+    register_full_backward_hook = hooks.register_full_backward_hook
+
+    _parameters, _buffers, _modules = (registry.Registry() for _ in range(3))
+    __setstate__ = registry.restore
+
     # The tree. What is shared, such as tied weights, is listed once.
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
@@ -88,12 +106,15 @@ class Module:
     def named_modules(self) -> Iterator[tuple[str, "Module"]]:
         return _distinct((path.removesuffix("."), module) for path, module in self._tree())
 
-    def named_parameters(self, *, recurse: bool = True) -> Iterator[tuple[str, Parameter]]:
-        return _distinct(
-            (path + name, parameter)
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        named = (
+            (prefix + "." * bool(prefix) + path + name, parameter)
             for path, module in (self._tree() if recurse else [("", self)])
             for name, parameter in module._attributes(Parameter)
         )
+        return _distinct(named) if remove_duplicate else named
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
         return _distinct(
@@ -114,6 +135,12 @@ class Module:
 
     def buffers(self) -> Iterator[Tensor]:
         return (tensor for _, tensor in self.named_buffers())
+
+    def get_submodule(self, target: str) -> Any:
+        """What lies at a path such as "blocks.0.norm"."""
+        return functools.reduce(getattr, filter(None, target.split(".")), self)
+
+    get_parameter = get_buffer = get_submodule
 
     def _attributes(self, kind: type) -> Iterator[tuple[str, Any]]:
         return iter([item for item in vars(self).items() if isinstance(item[1], kind)])
@@ -176,6 +203,9 @@ class Module:
             )
         shared = [name for name in own if name in state_dict]
         for name in shared:
+            if materialize := getattr(own[name], "materialize", None):  # a lazy layer's
+                materialize(state_dict[name].shape)
+                own[name] = own[name].detach()
             if tuple(state_dict[name].shape) != own[name].shape:
                 raise ShapeError(
                     f"size mismatch for {name}: the state_dict has {state_dict[name].shape}, "
@@ -190,6 +220,9 @@ class Module:
     def extra_repr(self) -> str:
         """The settings to show between the parentheses."""
         return ""
+
+    def _get_name(self) -> str:
+        return type(self).__name__
 
     def __repr__(self) -> str:
         lines = [f"({name}): {child!r}" for name, child in self._attributes(Module)]
@@ -218,6 +251,9 @@ class Module:
 
     def double(self) -> Self:
         return self.to(dtypes.float64)
+
+    def half(self) -> Self:
+        return self.to(dtypes.float16)
 
     def float(self) -> Self:
         return self.to(dtypes.float32)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from tinygrad_nlp.api.creation import ones, zeros
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.operands import apply_summing, floating
@@ -41,13 +43,19 @@ class LayerNorm(Module):
         eps: float = 1e-5,
         elementwise_affine: bool = True,
         bias: bool = True,
-        *,
+        device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
         self.normalized_shape = shape = as_shape([normalized_shape])
         self.eps, self.elementwise_affine = eps, elementwise_affine
-        self.weight = Parameter(ones(shape, dtype=dtype)) if elementwise_affine else None
+        self.weight = (
+            Parameter(ones(shape, dtype=dtype, device=device)) if elementwise_affine else None
+        )
         self.bias = Parameter(zeros(shape, dtype=dtype)) if elementwise_affine and bias else None
+
+    def reset_parameters(self) -> None:
+        for parameter, start in zip(self.parameters(), (1, 0)):
+            parameter.detach().fill_(start)
 
     def forward(self, input: Tensor) -> Tensor:
         return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
@@ -55,3 +63,49 @@ class LayerNorm(Module):
     def extra_repr(self) -> str:
         affine = f"elementwise_affine={self.elementwise_affine}, bias={self.bias is not None}"
         return f"{self.normalized_shape}, eps={self.eps}, {affine}"
+
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    eps: float | None = None,
+) -> Tensor:
+    """input / sqrt(mean(input^2) + eps) * weight: LayerNorm without the mean, as in Llama."""
+    shape = as_shape([normalized_shape])
+    if not shape or input.shape[-len(shape) :] != shape or getattr(weight, "shape", shape) != shape:
+        raise ShapeError(
+            f"RMSNorm({shape}) got input of shape {input.shape}: it must end in {shape}"
+        )
+    x = input.float() if input.dtype.itemsize < 4 else input  # squares overflow float16
+    squares = x.square().mean(range(-len(shape), 0), keepdim=True)
+    output = x / (squares + (float(np.finfo(x.dtype).eps) if eps is None else eps)).sqrt()
+    return (output if weight is None else output * weight).to(input.dtype).contiguous()
+
+
+class RMSNorm(Module):
+    def __init__(
+        self,
+        normalized_shape: Sizes,
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: str | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        self.normalized_shape = shape = as_shape([normalized_shape])
+        self.eps, self.elementwise_affine = eps, elementwise_affine
+        self.weight = (
+            Parameter(ones(shape, dtype=dtype, device=device)) if elementwise_affine else None
+        )
+
+    def reset_parameters(self) -> None:
+        for parameter in self.parameters():
+            parameter.detach().fill_(1)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return rms_norm(input, self.normalized_shape, self.weight, self.eps)
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.normalized_shape}, eps={self.eps}, elementwise_affine={self.elementwise_affine}"
+        )

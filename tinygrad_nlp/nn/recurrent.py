@@ -16,6 +16,7 @@ from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.utils.rnn import PackedSequence, packed_places
 from tinygrad_nlp.ops.recurrent import LSTMSequence
+from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import Array, DType
 
 
@@ -36,15 +37,16 @@ class _Layers(Recurrent):
         dropout: float = 0.0,
         bidirectional: bool = False,
         *,
+        device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
+        check_device(device)
         super().__init__(input_size, hidden_size, bias)
         check_probability(dropout)
         if num_layers < 1:
             raise ValueError(f"num_layers must be at least 1, got {num_layers}")
         self.num_layers, self.batch_first = num_layers, batch_first
         self.dropout, self.bidirectional = dropout, bidirectional
-        self._directions = ["", "_reverse"] if bidirectional else [""]
         for layer in range(num_layers):
             inputs = hidden_size * len(self._directions) if layer else input_size
             for direction in self._directions:
@@ -117,6 +119,20 @@ class _Layers(Recurrent):
 
     def _state_shape(self, *batch: int) -> tuple[int, ...]:
         return self.num_layers * len(self._directions), *batch, self.hidden_size
+
+    @property
+    def _directions(self) -> list[str]:
+        return ["", "_reverse"] if self.bidirectional else [""]
+
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        return [name for name, _ in self.named_parameters()]
+
+    @property
+    def all_weights(self) -> list[list[Tensor]]:
+        """For each layer and direction."""
+        weights, count = list(self.parameters()), 4 if self.bias else 2
+        return [list(weights[at : at + count]) for at in range(0, len(weights), count)]
 
     def flatten_parameters(self) -> None:
         """PyTorch compacts the weights for a GPU here. On the CPU there is nothing to do."""

@@ -1,6 +1,7 @@
 """Adam and its kin: momentum, and a rate for each weight, together."""
 
 import math
+from typing import Unpack
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.optim import tuned
 from tinygrad_nlp.optim.blocks import Group, State, elementwise
 from tinygrad_nlp.optim.decay import decay, rising_momentum
-from tinygrad_nlp.optim.optimizer import Optimizer, Params
+from tinygrad_nlp.optim.optimizer import Optimizer, Params, Switches, check_switches
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -28,7 +29,9 @@ class Adam(Optimizer):
         weight_decay: float = 0,
         *,
         decoupled_weight_decay: bool = False,
+        **switches: Unpack[Switches],
     ) -> None:
+        check_switches(switches)
         settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, {**settings, "decoupled_weight_decay": decoupled_weight_decay})
 
@@ -57,8 +60,11 @@ class AdamW(Adam):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
+        **switches: Unpack[Switches],
     ) -> None:
-        super().__init__(params, lr, betas, eps, weight_decay, decoupled_weight_decay=True)
+        super().__init__(
+            params, lr, betas, eps, weight_decay, decoupled_weight_decay=True, **switches
+        )
 
 
 class SparseAdam(Adam):

@@ -82,3 +82,58 @@ class RMSprop(Optimizer):
             "momentum_buffer": group["momentum"],
         }
         return {name: 0 for name in used if used[name]}
+
+
+class Adadelta(Optimizer):
+    """RMSprop whose step is scaled by the size of its recent steps, so that lr can stay at 1."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
+
+    @elementwise()
+    def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
+        rho, eps, s, d = group["rho"], group["eps"], state["square_avg"], state["acc_delta"]
+        s[...] = rho * s + (1 - rho) * grad**2
+        step = np.sqrt(d + eps) / np.sqrt(s + eps) * grad
+        d[...] = rho * d + (1 - rho) * step**2
+        weight -= float(group["lr"]) * step
+
+    def _buffers(self, group: Group) -> dict[str, float]:
+        return {"square_avg": 0, "acc_delta": 0}
+
+
+class Adamax(Optimizer):
+    """Adam that divides by the largest recent gradient, and not by their root mean square."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(
+            params, {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        )
+
+    @elementwise()
+    def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
+        if group["weight_decay"]:
+            grad = decay(weight, grad, group)
+        (beta1, beta2), m, u = group["betas"], state["exp_avg"], state["exp_inf"]
+        m[...] = beta1 * m + (1 - beta1) * grad
+        u[...] = np.maximum(beta2 * u, np.abs(grad) + group["eps"])
+        weight -= float(group["lr"]) / (1 - beta1 ** state["step"]) * m / u
+
+    def _buffers(self, group: Group) -> dict[str, float]:
+        return {"exp_avg": 0, "exp_inf": 0}

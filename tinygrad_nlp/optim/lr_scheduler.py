@@ -9,11 +9,13 @@ from tinygrad_nlp.optim.optimizer import Optimizer
 
 __all__ = [
     "CosineAnnealingLR",
+    "CosineAnnealingWarmRestarts",
     "ExponentialLR",
     "LRScheduler",
     "LambdaLR",
     "LinearLR",
     "MultiStepLR",
+    "OneCycleLR",
     "ReduceLROnPlateau",
     "SequentialLR",
     "StepLR",
@@ -24,12 +26,15 @@ __all__ = [
 class LRScheduler:
     """Sets each group's rate to what `get_lr` says. `last_epoch` counts the calls of `step`."""
 
-    def __init__(self, optimizer: Optimizer) -> None:
+    def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
+        """Another `last_epoch` resumes, with an optimizer whose state has been loaded."""
         self.optimizer = optimizer
         for group in optimizer.param_groups:
+            if last_epoch != -1 and "initial_lr" not in group:
+                raise KeyError("to resume at last_epoch, first load the optimizer's state_dict")
             group.setdefault("initial_lr", group["lr"])
         self.base_lrs: list[float] = [group["initial_lr"] for group in optimizer.param_groups]
-        self.last_epoch = -1
+        self.last_epoch = last_epoch
         self.step()
 
     def get_lr(self) -> list[float]:
@@ -50,6 +55,9 @@ class LRScheduler:
         vars(self).update(state_dict)
 
 
+_LRScheduler = LRScheduler  # its old name, which many courses subclass
+
+
 class LambdaLR(LRScheduler):
     """The starting rate times `lr_lambda(step)`. A list gives each group its own function."""
 
@@ -57,6 +65,7 @@ class LambdaLR(LRScheduler):
         self,
         optimizer: Optimizer,
         lr_lambda: Callable[[int], float] | Sequence[Callable[[int], float]],
+        last_epoch: int = -1,
     ) -> None:
         groups = len(optimizer.param_groups)
         self.lr_lambdas = (
@@ -64,7 +73,7 @@ class LambdaLR(LRScheduler):
         )
         if len(self.lr_lambdas) != groups:
             raise ValueError(f"expected {groups} lr_lambdas, got {len(self.lr_lambdas)}")
-        super().__init__(optimizer)
+        super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
         return [lr * factor(self.last_epoch) for lr, factor in zip(self.base_lrs, self.lr_lambdas)]
@@ -167,6 +176,75 @@ class CosineAnnealingLR(LRScheduler):
         if (step - 1) % (2 * self.T_max) == self.T_max:  # at the floor, no ratio leads back up
             return [lr + (base - floor) * now for lr, base in zip(rates, self.base_lrs)]
         return [floor + (lr - floor) * now / before for lr in rates]
+
+
+class CosineAnnealingWarmRestarts(LRScheduler):
+    """Half a cosine wave of `T_0` steps, again and again, each `T_mult` times as long."""
+
+    def __init__(
+        self, optimizer: Optimizer, T_0: int, T_mult: int = 1, eta_min: float = 0.0
+    ) -> None:
+        if min(T_0, T_mult) < 1:
+            raise ValueError(f"T_0 and T_mult must be at least 1, got {T_0} and {T_mult}")
+        self.T_0, self.T_mult, self.eta_min = T_0, T_mult, eta_min
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        step, length = self.last_epoch, self.T_0
+        while step >= length:
+            step, length = step - length, length * self.T_mult
+        height = _half_cosine(step / length)
+        return [self.eta_min + (lr - self.eta_min) * height for lr in self.base_lrs]
+
+
+class OneCycleLR(LRScheduler):
+    """The rate rises to `max_lr` and falls to almost 0, while the momentum does the opposite."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        max_lr: float | Sequence[float],
+        total_steps: int | None = None,
+        epochs: int | None = None,
+        steps_per_epoch: int | None = None,
+        pct_start: float = 0.3,
+        anneal_strategy: str = "cos",
+        cycle_momentum: bool = True,
+        base_momentum: float = 0.85,
+        max_momentum: float = 0.95,
+        div_factor: float = 25.0,
+        final_div_factor: float = 1e4,
+    ) -> None:
+        self.total_steps = total_steps or (epochs or 0) * (steps_per_epoch or 0)
+        if self.total_steps < 1 or anneal_strategy not in ("cos", "linear"):
+            raise ValueError("OneCycleLR needs its number of steps, and 'cos' or 'linear'")
+        self.peak, self.is_cosine = pct_start * self.total_steps - 1, anneal_strategy == "cos"
+        self.factors = [1, div_factor, 1 / final_div_factor]  # at the start, the peak and the end
+        self.momenta = [max_momentum, base_momentum, max_momentum] * cycle_momentum
+        peaks = max_lr if isinstance(max_lr, Sequence) else [max_lr] * len(optimizer.param_groups)
+        for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+            group["initial_lr"] = peak / div_factor
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[float]:
+        if self.last_epoch > self.total_steps:
+            raise ValueError(f"OneCycleLR was made for {self.total_steps} steps, and got more")
+        return [lr * self._now(self.factors) for lr in self.base_lrs]
+
+    def step(self) -> None:
+        super().step()
+        for group in self.optimizer.param_groups if self.momenta else ():
+            if "betas" in group:
+                group["betas"] = (self._now(self.momenta), group["betas"][1])
+            else:
+                group["momentum"] = self._now(self.momenta)
+
+    def _now(self, values: list[float]) -> float:
+        falls = self.last_epoch > self.peak
+        start, end = (self.peak, self.total_steps - 1) if falls else (0, self.peak)
+        done = (self.last_epoch - start) / (end - start)
+        left = _half_cosine(done) if self.is_cosine else 1 - done
+        return left * values[falls] + (1 - left) * values[falls + 1]
 
 
 class SequentialLR(LRScheduler):

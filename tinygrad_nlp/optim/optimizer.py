@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -17,6 +17,17 @@ from tinygrad_nlp.support.allocator import keep_freed_memory
 from tinygrad_nlp.support.dtypes import Array
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
+
+required = object()  # PyTorch's default for a setting that has none, which copied optimizers import
+
+
+class Switches(TypedDict, total=False):
+    """Two choose among PyTorch's kernels, which give the same numbers. Two must be off."""
+
+    foreach: bool | None
+    fused: bool | None
+    amsgrad: bool
+    maximize: bool
 
 
 class Optimizer:
@@ -127,6 +138,9 @@ class Optimizer:
         for group, saved_group in zip(self.param_groups, saved["param_groups"]):
             group.update(saved_group, params=group["params"])
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
     def _parameters(self) -> list[Tensor]:
         return [parameter for group in self.param_groups for parameter in group["params"]]
 
@@ -150,6 +164,12 @@ def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
     return state
 
 
+def check_switches(switches: Switches) -> None:
+    if unknown := switches.keys() - Switches.__annotations__.keys():
+        raise TypeError(f"the optimizer got an unexpected keyword argument {min(unknown)!r}")
+    _check_supported(dict(switches))
+
+
 def _check_supported(group: Group) -> None:
     for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
         if group.get(name):
@@ -158,7 +178,9 @@ def _check_supported(group: Group) -> None:
 
 def _check_settings(group: Group) -> None:
     for name in ("lr", "eps", "weight_decay", "momentum", "alpha", "lr_decay", "momentum_decay"):
-        if not group.get(name, 0) >= 0:
+        if group.get(name) is required:
+            raise ValueError(f"this optimizer needs a value for {name}")
+        if isinstance(group.get(name), int | float | Tensor | np.number) and not group[name] >= 0:
             raise ValueError(f"{name} must be at least 0, got {group[name]}")
     if not all(0 <= beta < 1 for beta in group.get("betas", ())):
         raise ValueError(f"betas must be at least 0 and below 1, got {group['betas']}")

@@ -1,9 +1,11 @@
 """Stochastic gradient descent: a step against the gradient, with or without momentum."""
 
+from typing import Unpack
+
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.optim.blocks import Group, State, elementwise
 from tinygrad_nlp.optim.decay import decay
-from tinygrad_nlp.optim.optimizer import Optimizer, Params
+from tinygrad_nlp.optim.optimizer import Optimizer, Params, Switches, check_switches
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -21,7 +23,9 @@ class SGD(Optimizer):
         dampening: float = 0,
         weight_decay: float = 0,
         nesterov: bool = False,
+        **switches: Unpack[Switches],
     ) -> None:
+        check_switches(switches)
         if nesterov and (momentum <= 0 or dampening != 0):
             raise ValueError("Nesterov momentum needs a momentum above 0 and no dampening")
         settings = {"lr": lr, "momentum": momentum, "dampening": dampening, "nesterov": nesterov}

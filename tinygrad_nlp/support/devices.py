@@ -8,9 +8,15 @@ class device(str):
 
     type, index = "cpu", None  # type: ignore[assignment]
 
-    def __new__(cls, type: str) -> Self:
+    def __new__(cls, type: str, index: int | None = None) -> Self:
         check_device(type)
         return super().__new__(cls, "cpu")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
 
     def __repr__(self) -> str:
         return "device(type='cpu')"

@@ -18,6 +18,12 @@ int32 = np.dtype(np.int32)
 int64 = np.dtype(np.int64)
 bool_ = np.dtype(np.bool_)
 
+TENSOR_TYPES: dict[str, DType] = {
+    "HalfTensor": float16, "FloatTensor": float32, "DoubleTensor": float64, "BoolTensor": bool_,
+    "ByteTensor": uint8, "CharTensor": int8, "ShortTensor": int16, "IntTensor": int32,
+    "LongTensor": int64,
+}  # fmt: skip
+
 KIND_RANK = {"b": 0, "u": 1, "i": 1, "f": 2}
 _DEFAULT_OF_KIND: dict[str, DType] = {"b": bool_, "u": int64, "i": int64, "f": float32}
 
@@ -47,3 +53,20 @@ def _claim(operand: Array | float) -> tuple[tuple[int, int], DType]:
         return (KIND_RANK[operand.dtype.kind], 2 if operand.ndim else 1), operand.dtype
     dtype = default_dtype(operand)
     return (KIND_RANK[dtype.kind], 0), dtype
+
+
+class MissingDType:
+    """A dtype that NumPy lacks. Scripts can name it and compare with it, but not use it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        # NumPy puts this into its refusal: "Cannot interpret '...' as a data type".
+        return f"torch.{self._name}, which tinygrad_nlp does not support (use float32)"
+
+    def __str__(self) -> str:
+        return f"torch.{self._name}"
+
+
+bfloat16, complex64 = MissingDType("bfloat16"), MissingDType("complex64")

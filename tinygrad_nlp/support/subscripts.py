@@ -4,7 +4,7 @@ import itertools
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,15 @@ class Size(tuple[int, ...]):
     def __getitem__(self, index: Any) -> Any:
         found = tuple.__getitem__(self, index)
         return Size(found) if type(index) is slice else found
+
+    def __add__(self, other: tuple[Any, ...]) -> Any:
+        return Size(tuple.__add__(self, other))
+
+    def __radd__(self, other: tuple[Any, ...]) -> Any:
+        return Size(tuple.__add__(other, self)) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, times: SupportsIndex) -> "Size":
+        return Size(tuple.__mul__(self, times))
 
 
 def dim_or_axis(dim: D | None, axis: D | None) -> D | None:
@@ -108,8 +117,9 @@ def check_broadcasts_to(shape: Sequence[int], full: Sequence[int], user: str, wh
 
 def as_index(index: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
     """A NumPy index that picks what `index` picks from a PyTorch tensor of `shape`."""
-    if isinstance(index, list) and not all(isinstance(part, int | np.generic) for part in index):
-        raise IndexError("a nested list is an ambiguous index: pass a tuple or one tensor")
+    if isinstance(index, list) and len(index) < 32:
+        # PyTorch reads a short list as a tuple, unless it holds only numbers.
+        index = index if all(isinstance(x, int | np.generic) for x in index) else tuple(index)
     parts = [_as_index_part(part) for part in (index if isinstance(index, tuple) else (index,))]
     if not any(isinstance(part, np.ndarray) for part in parts):
         # With a trailing `...`, NumPy gives a view even of a single element.
@@ -130,6 +140,8 @@ def _as_index_part(part: Any) -> Any:
             for bound in (part.start, part.stop, part.step)
         )
         return slice(start, stop, step)
+    if isinstance(part, list):
+        part = [x.item() if getattr(x, "shape", None) == (1,) else x for x in part]
     array = np.array(part)  # a copy, so that a later edit of the index cannot reach backward
     if array.dtype.kind == "f" and not array.size:
         return array.astype(np.int64)

@@ -1,5 +1,5 @@
-"""`utils.data`, as in PyTorch."""
+"""`utils.data` and `utils.tensorboard`, as in PyTorch."""
 
-from tinygrad_nlp.utils import data
+from tinygrad_nlp.utils import data, tensorboard
 
-__all__ = ["data"]
+__all__ = ["data", "tensorboard"]

@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn as nn
-from course import IDS, REVIEWS, STEPS, WORDS, same_start
+from course import IDS, REVIEWS, STEPS, WORDS
 from torch.autograd import Variable
 
 float_type = torch.cuda.FloatTensor if torch.cuda.is_available() else torch.FloatTensor
@@ -13,6 +13,7 @@ class BagOfWords(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(words, tags)
         self.bias = nn.Parameter(torch.Tensor(tags).type(float_type))
+        nn.init.normal_(self.bias, std=0.1)
         nn.init.xavier_uniform_(self.embedding.weight)
 
     def forward(self, words):
@@ -20,7 +21,6 @@ class BagOfWords(nn.Module):
 
 
 model = BagOfWords(len(WORDS), 2)
-same_start(parameter for _, parameter in sorted(model.named_parameters()))
 criterion, optimizer = nn.CrossEntropyLoss(), torch.optim.Adam(model.parameters(), lr=0.05)
 for step in range(STEPS):
     words = Variable(torch.LongTensor(IDS[step % 6]))

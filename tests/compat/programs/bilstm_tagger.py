@@ -1,7 +1,7 @@
 """Padded and packed batches from a Dataset with its own collate function."""
 
 import torch
-from course import IDS, WORDS, same_start
+from course import IDS, WORDS
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 from torch.utils import data
@@ -36,7 +36,6 @@ class Tagger(nn.Module):
 
 
 model = Tagger()
-same_start(model.parameters())
 optimizer = torch.optim.RMSprop(model.parameters(), lr=0.005)
 for _ in range(10):
     for words, tags, lengths in data.DataLoader(Tagged(), batch_size=3, collate_fn=collate):

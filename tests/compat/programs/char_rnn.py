@@ -1,12 +1,11 @@
 """No layers and no optimizer: matrices, one-hot vectors and updates written by hand."""
 
 import torch
-from course import STEPS, TEXT, same_start
+from course import STEPS, TEXT
 
 letters = sorted(set(TEXT))
 shapes = (len(letters), 12), (12, 12), (12, len(letters))
-weights = w_in, w_hidden, w_out = [torch.zeros(size, requires_grad=True) for size in shapes]
-same_start(weights)
+weights = w_in, w_hidden, w_out = [(0.3 * torch.randn(size)).requires_grad_() for size in shapes]
 hidden = torch.zeros(1, 12)
 for step in range(STEPS):
     window = [letters.index(letter) for letter in TEXT[8 * step : 8 * step + 9]]

@@ -1,6 +1,5 @@
-"""What the programs share: a little data, and weights that are the same on both engines."""
+"""What the programs share: a little data, and a seed."""
 
-import numpy as np
 import torch
 
 REVIEWS = [
@@ -17,8 +16,4 @@ IDS = [[WORDS.index(word) for word in sentence] for sentence in SENTENCES]
 TEXT = ". ".join(text for text, _ in REVIEWS) * 3
 STEPS = 20
 
-
-def same_start(parameters):
-    rng = np.random.default_rng(0)
-    for parameter in parameters:
-        parameter.data.copy_(torch.from_numpy(rng.normal(0, 0.3, tuple(parameter.shape))))
+torch.manual_seed(123)

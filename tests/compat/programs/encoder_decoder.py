@@ -3,7 +3,7 @@
 import torch
 import torch.nn as nn
 import torch.nn.functional as F
-from course import IDS, STEPS, WORDS, same_start
+from course import IDS, STEPS, WORDS
 
 
 class Reverser(nn.Module):
@@ -37,7 +37,6 @@ def padded(sentences):
 
 source, target = padded(IDS), padded([ids[::-1] for ids in IDS])
 model = Reverser()
-same_start(model.parameters())
 optimizer = torch.optim.NAdam(model.parameters(), lr=0.02)
 for _ in range(STEPS):
     loss = F.cross_entropy(

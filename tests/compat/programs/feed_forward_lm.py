@@ -1,7 +1,7 @@
 """A trigram network fed by a DataLoader, with a schedule."""
 
 import torch
-from course import IDS, WORDS, same_start
+from course import IDS, WORDS
 from torch import nn
 from torch.optim.lr_scheduler import StepLR
 from torch.utils.data import DataLoader, TensorDataset
@@ -17,7 +17,6 @@ model = nn.Sequential(
     nn.Linear(10, len(WORDS)),
     nn.LogSoftmax(dim=1),
 ).to(device)
-same_start(model.parameters())
 optimizer = torch.optim.SGD(model.parameters(), lr=0.3, momentum=0.9)
 schedule = StepLR(optimizer, step_size=2, gamma=0.5)
 for _ in range(5):

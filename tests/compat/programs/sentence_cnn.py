@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn.functional as F
-from course import IDS, REVIEWS, STEPS, WORDS, same_start
+from course import IDS, REVIEWS, STEPS, WORDS
 from torch import nn
 
 
@@ -21,7 +21,6 @@ class CNN(nn.Module):
 
 
 model = CNN()
-same_start(model.parameters())
 words = torch.stack([F.pad(torch.tensor(ids), (0, 7 - len(ids))) for ids in IDS])
 labels = torch.FloatTensor([label for _, label in REVIEWS])
 optimizer = torch.optim.Adagrad(model.parameters(), lr=0.05)

@@ -3,11 +3,10 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
-from course import IDS, STEPS, WORDS, same_start
+from course import IDS, STEPS, WORDS
 from torch import nn, optim
 
 tables = nn.ModuleDict({name: nn.Embedding(len(WORDS), 8, sparse=True) for name in ("v", "u")})
-same_start(tables.parameters())
 optimizer = optim.SparseAdam(list(tables.parameters()), lr=0.05)
 pairs = torch.tensor([(s[at], s[at + 1]) for s in IDS for at in range(len(s) - 1)])
 rng = np.random.default_rng(0)

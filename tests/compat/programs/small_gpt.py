@@ -3,7 +3,7 @@
 import math
 
 import torch
-from course import STEPS, TEXT, same_start
+from course import STEPS, TEXT
 from torch import nn
 from torch.nn import functional as F
 
@@ -44,7 +44,6 @@ class GPT(nn.Module):
 
 
 model = GPT()
-same_start(model.parameters())
 groups = [
     {"params": [p for p in model.parameters() if p.dim() > 1], "weight_decay": 0.1},
     {"params": [p for p in model.parameters() if p.dim() == 1], "weight_decay": 0.0},

@@ -10,8 +10,12 @@ import inspect
 from tinygrad_nlp.engine import views
 from tinygrad_nlp.engine.methods import (
     casts,
+    counting,
     elementwise,
+    formulas,
     in_place,
+    layouts,
+    legacy,
     looking,
     ordering,
     parts,
@@ -60,6 +64,28 @@ class Methods:
     tanh = elementwise.tanh
     erf = elementwise.erf
 
+    log1p = formulas.log1p
+    expm1 = formulas.expm1
+    tan = formulas.tan
+    atan = formulas.atan
+    asin = formulas.asin
+    acos = formulas.acos
+    sinh = formulas.sinh
+    cosh = formulas.cosh
+    reciprocal = formulas.reciprocal
+    clamp_min = formulas.clamp_min
+    clamp_max = formulas.clamp_max
+    nan_to_num = formulas.nan_to_num
+    logaddexp = formulas.logaddexp
+    addcmul = formulas.addcmul
+    addcdiv = formulas.addcdiv
+    lerp = formulas.lerp
+    addmm = formulas.addmm
+    baddbmm = formulas.baddbmm
+    prod = formulas.prod
+    cumprod = formulas.cumprod
+    __pos__ = formulas.positive
+
     matmul = __matmul__ = products.matmul
     dot = products.dot
     mm = products.mm
@@ -94,16 +120,34 @@ class Methods:
     squeeze = shapes.squeeze
     unsqueeze = shapes.unsqueeze
     flatten = shapes.flatten
-    transpose = shapes.transpose
+    transpose = swapaxes = swapdims = shapes.transpose
     t = shapes.t
     permute = shapes.permute
-    expand = shapes.expand
+    expand = broadcast_to = shapes.expand
     expand_as = shapes.expand_as
     contiguous = shapes.contiguous
     repeat = shapes.repeat
 
+    mT = property(layouts.matrix_transpose)
+    movedim = moveaxis = layouts.movedim
+    ravel = layouts.ravel
+    unflatten = layouts.unflatten
+    tile = layouts.tile
+    select = layouts.select
+    tensor_split = layouts.tensor_split
+    unfold = layouts.unfold
+    diagonal = layouts.diagonal
+    trace = layouts.trace
+    take_along_dim = layouts.take_along_dim
+    index_fill = layouts.index_fill
+    index_copy = layouts.index_copy
+    index_put = layouts.index_put
+    scatter_add = layouts.scatter_add
+    masked_scatter = layouts.masked_scatter
+
     __getitem__ = parts.getitem
     __iter__ = parts.rows
+    __reversed__ = parts.reversed_rows
     narrow = parts.narrow
     split = parts.split
     chunk = parts.chunk
@@ -132,7 +176,7 @@ class Methods:
     __iand__ = in_place.iand
     __ior__ = in_place.ior
     __ixor__ = in_place.ixor
-    clamp_ = in_place.clamp_
+    clamp_ = clip_ = in_place.clamp_
     masked_fill_ = in_place.masked_fill_
     __setitem__ = in_place.setitem
     scatter_ = in_place.scatter_
@@ -141,9 +185,46 @@ class Methods:
     uniform_ = in_place.uniform_
     normal_ = in_place.normal_
     bernoulli_ = in_place.bernoulli_
+    exponential_ = in_place.exponential_
+    random_ = in_place.random_
+    fill_diagonal_ = in_place.fill_diagonal_
+    transpose_ = in_place.transpose_
+    t_ = in_place.t_
     detach_ = in_place.detach_
     squeeze_ = in_place.squeeze_
     unsqueeze_ = in_place.unsqueeze_
+    addcmul_ = legacy.value_first(in_place.editing("addcmul"))
+    addcdiv_ = legacy.value_first(in_place.editing("addcdiv"))
+    lerp_ = in_place.editing("lerp")
+    sqrt_ = in_place.editing("sqrt")
+    rsqrt_ = in_place.editing("rsqrt")
+    square_ = in_place.editing("square")
+    reciprocal_ = in_place.editing("reciprocal")
+    neg_ = in_place.editing("neg")
+    abs_ = in_place.editing("abs")
+    exp_ = in_place.editing("exp")
+    log_ = in_place.editing("log")
+    log1p_ = in_place.editing("log1p")
+    sin_ = in_place.editing("sin")
+    cos_ = in_place.editing("cos")
+    tanh_ = in_place.editing("tanh")
+    sigmoid_ = in_place.editing("sigmoid")
+    relu_ = in_place.editing("relu")
+    floor_ = in_place.editing("floor")
+    ceil_ = in_place.editing("ceil")
+    round_ = in_place.editing("round")
+    sign_ = in_place.editing("sign")
+    clamp_min_ = in_place.editing("clamp_min")
+    clamp_max_ = in_place.editing("clamp_max")
+    nan_to_num_ = in_place.editing("nan_to_num")
+    tril_ = in_place.editing("tril")
+    triu_ = in_place.editing("triu")
+    index_add_ = in_place.editing("index_add")
+    index_fill_ = in_place.editing("index_fill")
+    index_copy_ = in_place.editing("index_copy")
+    index_put_ = in_place.editing("index_put")
+    scatter_add_ = in_place.editing("scatter_add")
+    masked_scatter_ = in_place.editing("masked_scatter")
 
     eq = queries.eq
     ne = queries.ne
@@ -160,18 +241,22 @@ class Methods:
     isnan = queries.isnan
     isinf = queries.isinf
     isfinite = queries.isfinite
-    __and__ = queries.bitwise_and
-    __or__ = queries.bitwise_or
-    __xor__ = queries.bitwise_xor
+    __and__ = __rand__ = queries.bitwise_and
+    __or__ = __ror__ = queries.bitwise_or
+    __xor__ = __rxor__ = queries.bitwise_xor
     __invert__ = queries.invert
     logical_and = queries.logical_and
     logical_or = queries.logical_or
+    logical_xor = queries.logical_xor
+    __lshift__ = queries.shift_left
+    __rshift__ = queries.shift_right
     logical_not = queries.logical_not
     any = queries.any
     all = queries.all
     floor = queries.floor
     ceil = queries.ceil
     round = queries.round
+    trunc = queries.trunc
     sign = queries.sign
     floor_divide = __floordiv__ = queries.floor_divide
     remainder = __mod__ = queries.remainder
@@ -179,11 +264,22 @@ class Methods:
     __rmod__ = queries.rmod
     nonzero = queries.nonzero
     multinomial = queries.multinomial
+    bernoulli = queries.bernoulli
+
+    unique = counting.unique
+    bincount = counting.bincount
+    histogram = counting.histogram
+    histc = counting.histc
+    count_nonzero = counting.count_nonzero
+    argwhere = counting.argwhere
+    median = counting.median
 
     clone = casts.clone
     to = casts.to
     type = casts.type
     type_as = casts.type_as
+    half = casts.to_float16
+    short = casts.to_int16
     float = casts.to_float32
     double = casts.to_float64
     int = casts.to_int32
@@ -193,16 +289,21 @@ class Methods:
     to_dense = casts.to_dense
     cpu = casts.cpu
     cuda = casts.cuda
+    new = legacy.new
     new_tensor = casts.new_tensor
     new_full = casts.new_full
     new_zeros = new_empty = casts.new_zeros
     new_ones = casts.new_ones
 
-    dim = looking.dim
+    dim = ndimension = looking.dim
     size = looking.size
     numel = nelement = looking.numel
     __len__ = looking.length
     is_floating_point = looking.is_floating_point
+    is_contiguous = looking.is_contiguous
+    stride = looking.stride
+    element_size = looking.element_size
+    data_ptr = looking.data_ptr
     register_hook = looking.register_hook
     item = looking.item
     tolist = looking.tolist

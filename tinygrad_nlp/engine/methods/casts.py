@@ -29,6 +29,7 @@ def to(
     dtype: DType | None = None,
     device: str | None = None,
     non_blocking: bool = False,
+    copy: bool = False,
 ) -> Tensor:
     """Cast to a dtype, or to another tensor's. With one device, nothing ever blocks."""
     for target in (*targets, device):
@@ -37,16 +38,28 @@ def to(
         elif target is not None:
             dtype = target.dtype if isinstance(target, engine.Tensor) else np.dtype(target)
     if dtype is None or dtype == self.array.dtype:
-        return self
-    return engine.apply(arithmetic.Copy(dtype), self)
+        return self.clone() if copy else self
+    return engine.apply(arithmetic.Copy(np.dtype(dtype)), self)
 
 
-def type(self: Tensor, dtype: DType) -> Tensor:
-    return self.to(dtype)
+def type(self: Tensor, dtype: DType | str | None = None) -> Any:
+    """Cast to a dtype, or to one named like "torch.FloatTensor". With none, give that name."""
+    names = {f"torch.{name}": kind for name, kind in dtypes.TENSOR_TYPES.items()}
+    if dtype is None:
+        return next(name for name, kind in names.items() if kind == self.dtype)
+    return self.to(names.get(dtype, dtype) if isinstance(dtype, str) else dtype)
 
 
 def type_as(self: Tensor, other: Tensor) -> Tensor:
     return self.to(other.dtype)
+
+
+def to_float16(self: Tensor) -> Tensor:
+    return self.to(dtypes.float16)
+
+
+def to_int16(self: Tensor) -> Tensor:
+    return self.to(dtypes.int16)
 
 
 def to_float32(self: Tensor) -> Tensor:
@@ -81,7 +94,7 @@ def cpu(self: Tensor) -> Tensor:
     return self
 
 
-def cuda(self: Tensor, device: object = None) -> Tensor:
+def cuda(self: Tensor, device: object = None, non_blocking: bool = False) -> Tensor:
     return self.to("cuda")
 
 
@@ -101,9 +114,9 @@ def new_full(self: Tensor, size: Sequence[int], fill_value: float, **options: An
     return self.new_tensor(np.full(as_shape([size]), fill_value), **options)
 
 
-def new_zeros(self: Tensor, *sizes: Sizes, **options: Any) -> Tensor:
-    return self.new_full(as_shape(sizes), 0, **options)
+def new_zeros(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
+    return self.new_full(as_shape(sizes if size is None else size), 0, **options)
 
 
-def new_ones(self: Tensor, *sizes: Sizes, **options: Any) -> Tensor:
-    return self.new_full(as_shape(sizes), 1, **options)
+def new_ones(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
+    return self.new_full(as_shape(sizes if size is None else size), 1, **options)

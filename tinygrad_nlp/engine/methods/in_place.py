@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_nlp import engine
-from tinygrad_nlp.engine.methods import queries
+from tinygrad_nlp.engine.methods import legacy, queries
 from tinygrad_nlp.engine.operands import Operand, as_operand
 from tinygrad_nlp.engine.writes import T, assign, edit
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.random import Generator, numpy_rng
+from tinygrad_nlp.random import Generator, stream
 from tinygrad_nlp.support.subscripts import as_dim, as_index, check_ids
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def add_(self: T, other: Operand, *, alpha: float = 1) -> T:
+def add_(self: T, other: Operand, *scaled: Tensor, alpha: float = 1) -> T:
+    if scaled:  # the old spelling, add_(alpha, other)
+        return add_(self, legacy.only(scaled) * other)
     return edit(self, engine.Tensor.add, other if alpha == 1 else alpha * other, reads_x=False)
 
 
@@ -89,7 +93,7 @@ def scatter_(
     return self
 
 
-def copy_(self: T, source: Operand) -> T:
+def copy_(self: T, source: Operand, non_blocking: bool = False) -> T:
     self[...] = source
     return self
 
@@ -98,16 +102,46 @@ def zero_(self: T) -> T:
     return copy_(self, 0)
 
 
+def fill_diagonal_(self: T, fill_value: float) -> T:
+    if self.ndim != 2:
+        raise ShapeError(f"fill_diagonal_ needs a matrix, got {self.shape}")
+    self[(np.arange(min(self.shape)),) * 2] = fill_value
+    return self
+
+
+def editing(name: str) -> Callable[..., Any]:
+    """The in-place form of the method `name`: x.sqrt_() writes x.sqrt() into x."""
+
+    def method(self: T, *others: Any, **options: Any) -> T:
+        return edit(self, partial(getattr(engine.Tensor, name), **options), *others)
+
+    return method
+
+
 def uniform_(self: T, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> T:
-    return copy_(self, numpy_rng(generator).uniform(a, b, self.shape))
+    return copy_(self, stream(generator).uniform(self.array, a, b))
 
 
 def normal_(self: T, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> T:
-    return copy_(self, numpy_rng(generator).normal(mean, std, self.shape))
+    return copy_(self, stream(generator).normal(self.array, mean, std))
 
 
-def bernoulli_(self: T, p: float = 0.5, *, generator: Generator | None = None) -> T:
-    return copy_(self, numpy_rng(generator).binomial(1, p, self.shape))
+def exponential_(self: T, lambd: float = 1, *, generator: Generator | None = None) -> T:
+    return copy_(self, stream(generator).exponential(self.array) / lambd)
+
+
+def bernoulli_(self: T, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> T:
+    if isinstance(p, engine.Tensor):
+        return copy_(self, p.expand(self.shape).bernoulli(generator=generator))
+    return copy_(self, stream(generator).coins(self.array, p))
+
+
+def random_(self: T, *bounds: int, generator: Generator | None = None) -> T:
+    """Whole numbers: `random_(high)`, `random_(low, high)`, or from 0 to the largest that fits."""
+    if not bounds and self.is_floating_point():
+        bounds = (2 ** (np.finfo(self.dtype).nmant + 1) + 1,)
+    low, high = (0, *(bounds or [2 if self.dtype == bool else np.iinfo(self.dtype).max + 1]))[-2:]
+    return copy_(self, stream(generator).integers(self.array, low, high))
 
 
 def detach_(self: T) -> T:
@@ -118,15 +152,23 @@ def detach_(self: T) -> T:
 
 
 def squeeze_(self: T, dim: int | None = None) -> T:
-    return _reshape_in_place(self, self.detach().squeeze(dim).shape)
+    return _become(self, self.detach().squeeze(dim))
 
 
 def unsqueeze_(self: T, dim: int) -> T:
-    return _reshape_in_place(self, self.detach().unsqueeze(dim).shape)
+    return _become(self, self.detach().unsqueeze(dim))
 
 
-def _reshape_in_place(x: T, shape: tuple[int, ...]) -> T:
+def transpose_(self: T, dim0: int, dim1: int) -> T:
+    return _become(self, self.detach().transpose(dim0, dim1))
+
+
+def t_(self: T) -> T:
+    return _become(self, self.detach().t())
+
+
+def _become(x: T, view: Tensor) -> T:
     if x.requires_grad:
         raise RuntimeError("a tensor in the graph keeps its shape: write x = x.squeeze(dim)")
-    x.array = x.array.reshape(shape)
+    x.array = view.array
     return x

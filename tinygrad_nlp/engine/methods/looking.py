@@ -42,6 +42,24 @@ def is_floating_point(self: Tensor) -> bool:
     return self.array.dtype.kind == "f"
 
 
+def is_contiguous(self: Tensor) -> bool:
+    return self.array.flags.c_contiguous
+
+
+def stride(self: Tensor, dim: int | None = None) -> Any:
+    """How many elements apart in memory two neighbours along a dimension are."""
+    strides = tuple(step // self.array.itemsize for step in self.array.strides)
+    return strides if dim is None else strides[dim]
+
+
+def element_size(self: Tensor) -> int:
+    return self.array.itemsize
+
+
+def data_ptr(self: Tensor) -> int:
+    return self.array.ctypes.data
+
+
 def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> engine.hooks.Hook:
     """Call `hook` with this tensor's gradient in each backward pass. It may return another."""
     if self._vertex is None:
@@ -59,8 +77,8 @@ def tolist(self: Tensor) -> Any:
     return self.array.tolist()
 
 
-def numpy(self: Tensor) -> Array:
-    if self.requires_grad and mode.grad_enabled:
+def numpy(self: Tensor, *, force: bool = False) -> Array:
+    if self.requires_grad and mode.grad_enabled and not force:
         raise RuntimeError("this tensor requires grad: use tensor.detach().numpy()")
     return self.array
 

@@ -114,8 +114,14 @@ def min(
 
 
 def argsort(
-    self: Tensor, dim: int = -1, descending: bool = False, *, axis: int | None = None
+    self: Tensor,
+    dim: int = -1,
+    descending: bool = False,
+    *,
+    axis: int | None = None,
+    stable: bool = True,
 ) -> Tensor:
+    """Equal values keep their order, which `stable=False` also allows."""
     along, values = as_dim(dim if axis is None else axis, self.ndim), np.atleast_1d(self.array)
     if descending:  # sorting the mirror image keeps equal values in their order
         from_the_end = np.flip(values, along).argsort(along, stable=True)
@@ -125,7 +131,7 @@ def argsort(
     return constant(order.reshape(self.shape))
 
 
-def sort(self: Tensor, dim: int = -1, descending: bool = False) -> Picked:
+def sort(self: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = True) -> Picked:
     return _picked(self, dim, self.argsort(dim, descending))
 
 

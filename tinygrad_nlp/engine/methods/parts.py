@@ -35,6 +35,10 @@ def rows(self: Tensor) -> Iterator[Tensor]:
     return (self[row] for row in range(len(self)))
 
 
+def reversed_rows(self: Tensor) -> Tensor:
+    return self.flip(0)
+
+
 def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     size = self.size(dim)
     first = start + size if start < 0 else start
@@ -55,12 +59,15 @@ def unbind(self: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     return tuple(_along(self, dim, at) for at in range(self.size(dim)))
 
 
-def diag(self: Tensor) -> Tensor:
+def diag(self: Tensor, diagonal: int = 0) -> Tensor:
     """A matrix's diagonal, or the matrix with this vector as its diagonal."""
     if self.ndim not in (1, 2):
         raise ShapeError(f"diag needs a vector or a matrix, got {self.shape}")
-    places = np.arange(min(self.shape))
-    return self[places, places] if self.ndim == 2 else self.expand(len(self), -1).tril().triu()
+    if self.ndim == 2:
+        return self.diagonal(diagonal).clone()
+    size = len(self) + abs(diagonal)
+    places = [constant(at) for at in np.nonzero(np.eye(size, k=diagonal))]
+    return self.new_zeros(size, size).index_put(places, self)
 
 
 # By position
@@ -93,8 +100,8 @@ def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
     return _picked_along(self, dim, index.array.reshape(-1))
 
 
-def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    dim = as_dim(dim, self.ndim)
+def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
+    dim, source = as_dim(dim, self.ndim), source if alpha == 1 else source * alpha
     check_ids(index.array, _length(self, dim), "index_add", "index")
     if not self.ndim:
         return self.reshape(1).index_add(0, index, source.reshape(-1)).reshape(())

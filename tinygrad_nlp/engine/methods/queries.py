@@ -9,7 +9,8 @@ import numpy as np
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import NUMBERS, Operand, promote
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.random import Generator, draw_positions
+from tinygrad_nlp.random import Generator, draw_positions, outline, stream
+from tinygrad_nlp.support.dtypes import float64
 from tinygrad_nlp.support.subscripts import Dims, as_dims, dim_or_axis
 
 if TYPE_CHECKING:
@@ -110,6 +111,18 @@ def logical_or(self: Tensor, other: Operand) -> Tensor:
     return _pairwise(np.logical_or, self, other)
 
 
+def logical_xor(self: Tensor, other: Operand) -> Tensor:
+    return _pairwise(np.logical_xor, self, other)
+
+
+def shift_left(self: Tensor, other: Operand) -> Tensor:
+    return _pairwise(np.left_shift, self, other)
+
+
+def shift_right(self: Tensor, other: Operand) -> Tensor:
+    return _pairwise(np.right_shift, self, other)
+
+
 def invert(self: Tensor) -> Tensor:
     return _answer(~self.array)
 
@@ -153,8 +166,12 @@ def ceil(self: Tensor) -> Tensor:
     return _answer(np.ceil(self.array).astype(self.dtype))
 
 
-def round(self: Tensor) -> Tensor:
-    return _answer(np.array(self.array.round()))
+def round(self: Tensor, *, decimals: int = 0) -> Tensor:
+    return _answer(np.array(self.array.round(decimals)))
+
+
+def trunc(self: Tensor) -> Tensor:
+    return _answer(np.trunc(self.array).astype(self.dtype))
 
 
 def sign(self: Tensor) -> Tensor:
@@ -201,6 +218,15 @@ def multinomial(
 ) -> Tensor:
     """Positions drawn in proportion to the weights, from a vector or from each row."""
     return _answer(draw_positions(self.array, num_samples, replacement, generator))
+
+
+def bernoulli(self: Tensor, *, generator: Generator | None = None) -> Tensor:
+    """1 with the probability that each element gives, and else 0."""
+    if not ((self.array >= 0) & (self.array <= 1)).all():
+        raise RuntimeError("bernoulli needs probabilities, from 0 to 1")
+    like = outline(self.shape, float64 if self.dtype == float64 else None)
+    draws = stream(generator).uniform(like, 0, 1)
+    return _answer((draws < self.array).astype(self.dtype))
 
 
 def _answer(values: object) -> Tensor:

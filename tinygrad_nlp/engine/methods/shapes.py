@@ -45,7 +45,8 @@ def view_as(self: Tensor, other: Tensor) -> Tensor:
 
 
 def squeeze(self: Tensor, dim: Dims = None, *, axis: Dims = None) -> Tensor:
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+    given = dim_or_axis(dim, axis)
+    dims = () if given in ((), []) else as_dims(given, self.ndim)
     return self.reshape([n for at, n in enumerate(self.shape) if n != 1 or at not in dims])
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import apply_summing, floating
 from tinygrad_nlp.ops import activations, reductions
+from tinygrad_nlp.support.dtypes import DType
 from tinygrad_nlp.support.subscripts import Dims, as_dim, as_dims, dim_or_axis, required_dim
 
 if TYPE_CHECKING:
@@ -21,10 +22,11 @@ def sum(
     *,
     axis: Dims = None,
     keepdims: bool = False,
+    dtype: DType | None = None,
 ) -> Tensor:
     dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    terms = self if self.is_floating_point() else self.long()
-    return engine.apply(reductions.Sum(dims, bool(keepdim or keepdims)), terms)
+    terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
+    return _cast(engine.apply(reductions.Sum(dims, bool(keepdim or keepdims)), terms), dtype)
 
 
 def mean(
@@ -34,7 +36,9 @@ def mean(
     *,
     axis: Dims = None,
     keepdims: bool = False,
+    dtype: DType | None = None,
 ) -> Tensor:
+    self = _cast(self, dtype)
     if not self.is_floating_point():
         raise RuntimeError(f"mean needs floating point input, got {self.dtype}: use .float()")
     dims = as_dims(dim_or_axis(dim, axis), self.ndim)
@@ -67,21 +71,31 @@ def std(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
 
 def norm(
     self: Tensor,
-    p: float | str = 2,
+    p: float | str | None = 2,
     dim: Dims = None,
     keepdim: bool = False,
     *,
     axis: Dims = None,
     keepdims: bool = False,
+    dtype: DType | None = None,
 ) -> Tensor:
     dims, keepdim = as_dims(dim_or_axis(dim, axis), self.ndim), bool(keepdim or keepdims)
-    if p in (2, "fro"):
+    self = _cast(self, dtype)
+    if p in (2, "fro", None):
         return apply_summing(reductions.Norm(dims, keepdim), floating(self))
     if p == math.inf:
         return self.abs().amax(dims, keepdim)
     if p == 1:
         return self.abs().sum(dims, keepdim)
-    raise NotImplementedError(f"norm supports p = 1, 2 and inf, not {p!r}")
+    if not isinstance(p, int | float):
+        raise NotImplementedError(f"norm supports numbers and 'fro' as p, not {p!r}")
+    if p == -math.inf:
+        return self.abs().amin(dims, keepdim)
+    if p == 0:
+        return self.ne(0).sum(dims, keepdim).to(floating(self).dtype)
+    # At 0, the slopes of both powers may be infinite. As in PyTorch, they count as 0.
+    powers = floating(self).abs().masked_fill(self == 0, 0).pow(p).sum(dims, keepdim)
+    return powers.masked_fill(powers == 0, 0).pow(1 / p)
 
 
 def logsumexp(
@@ -96,16 +110,27 @@ def logsumexp(
     return apply_summing(reductions.LogSumExp(dims, bool(keepdim or keepdims)), floating(self))
 
 
-def cumsum(self: Tensor, dim: int | None = None, *, axis: int | None = None) -> Tensor:
+def cumsum(
+    self: Tensor, dim: int | None = None, *, axis: int | None = None, dtype: DType | None = None
+) -> Tensor:
     along = as_dim(required_dim(dim, axis, "cumsum"), self.ndim)
-    return engine.apply(reductions.CumSum(along), self if self.is_floating_point() else self.long())
+    terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
+    return _cast(engine.apply(reductions.CumSum(along), terms), dtype)
 
 
-def softmax(self: Tensor, dim: int | None = None, *, axis: int | None = None) -> Tensor:
+def softmax(
+    self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
+) -> Tensor:
     dims = as_dims(required_dim(dim, axis, "softmax"), self.ndim)
-    return apply_summing(activations.Softmax(dims), floating(self))
+    return apply_summing(activations.Softmax(dims), floating(_cast(self, dtype)))
 
 
-def log_softmax(self: Tensor, dim: int | None = None, *, axis: int | None = None) -> Tensor:
+def log_softmax(
+    self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
+) -> Tensor:
     dims = as_dims(required_dim(dim, axis, "log_softmax"), self.ndim)
-    return apply_summing(activations.LogSoftmax(dims), floating(self))
+    return apply_summing(activations.LogSoftmax(dims), floating(_cast(self, dtype)))
+
+
+def _cast(x: Tensor, dtype: DType | None) -> Tensor:
+    return x if dtype is None else x.to(dtype)

@@ -1,7 +1,8 @@
 """PyTorch's way to serve examples in batches."""
 
-from tinygrad_nlp.utils.data.dataloader import DataLoader, default_collate
+from tinygrad_nlp.utils.data.dataloader import DataLoader, default_collate, get_worker_info
 from tinygrad_nlp.utils.data.dataset import (
+    ConcatDataset,
     Dataset,
     IterableDataset,
     Subset,
@@ -18,7 +19,7 @@ from tinygrad_nlp.utils.data.sampler import (
 )
 
 __all__ = [
-    "DataLoader", "default_collate",
+    "DataLoader", "default_collate", "get_worker_info", "ConcatDataset",
     "Dataset", "IterableDataset", "Subset", "TensorDataset", "random_split",
     "BatchSampler", "RandomSampler", "Sampler", "SequentialSampler", "SubsetRandomSampler",
     "WeightedRandomSampler",

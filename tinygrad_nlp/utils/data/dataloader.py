@@ -10,7 +10,7 @@ from tinygrad_nlp.api.creation import tensor
 from tinygrad_nlp.api.functions import stack
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.random import Generator
+from tinygrad_nlp.random import Generator, stream
 from tinygrad_nlp.utils.data.dataset import Example, IterableDataset
 from tinygrad_nlp.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -34,11 +34,26 @@ def default_collate(batch: Sequence[Any]) -> Any:
     return stack(list(batch)) if isinstance(first, Tensor) else tensor(np.stack(batch))
 
 
+def _converted(example: Any) -> Any:
+    """With its arrays as tensors."""
+    if isinstance(example, Mapping):
+        return {key: _converted(value) for key, value in example.items()}
+    if isinstance(example, list | tuple):
+        return getattr(example, "_make", list)(map(_converted, example))
+    return tensor(example) if isinstance(example, np.ndarray | np.number) else example
+
+
+def get_worker_info() -> None:
+    """None stands for the main process, and there is no other."""
+
+
 class DataLoader(Generic[Example]):
+    generator: Generator | None = None
+
     def __init__(
         self,
         dataset: Any,
-        batch_size: int = 1,
+        batch_size: int | None = 1,
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
         batch_sampler: Iterable[Sequence[Any]] | None = None,
@@ -48,7 +63,13 @@ class DataLoader(Generic[Example]):
         drop_last: bool = False,
         *,
         generator: Generator | None = None,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
     ) -> None:
+        """The last four concern workers, and there are none. No `batch_size`, no batches."""
+        self.generator, self.num_workers = generator, 0
         self._streams = isinstance(dataset, IterableDataset)
         orders = [bool(shuffle), sampler is not None, batch_sampler is not None, self._streams]
         if sum(orders) > 1 or (batch_sampler is not None and (batch_size != 1 or drop_last)):
@@ -71,19 +92,25 @@ class DataLoader(Generic[Example]):
                 else SequentialSampler(dataset)
             )
         assert sampler is not None
-        self.dataset, self.sampler, self.collate_fn = (
-            dataset,
-            sampler,
-            collate_fn or default_collate,
+        self.dataset, self.sampler = dataset, sampler
+        self.collate_fn: Callable[[Any], Any] = collate_fn or (
+            default_collate if batch_size is not None else _converted
         )
         self.batch_size, self.drop_last = batch_size if batch_sampler is None else None, drop_last
-        self.batch_sampler: Any = (
-            BatchSampler(sampler, batch_size, drop_last) if batch_sampler is None else batch_sampler
-        )
+        self.batch_sampler: Any = batch_sampler
+        if batch_sampler is None and batch_size is not None:
+            self.batch_sampler = BatchSampler(sampler, batch_size, drop_last)
 
     def __iter__(self) -> Iterator[Any]:
+        stream(self.generator).branch()  # PyTorch draws a seed for workers, even if it has none
+        if self.batch_sampler is None:
+            return (self.collate_fn(x if self._streams else self.dataset[x]) for x in self.sampler)
+        return self._batches()
+
+    def _batches(self) -> Iterator[Any]:
         for batch in self.batch_sampler:
             yield self.collate_fn(batch if self._streams else [self.dataset[at] for at in batch])
 
     def __len__(self) -> int:
-        return len(self.batch_sampler)
+        counted: Any = self.sampler if self.batch_sampler is None else self.batch_sampler
+        return len(counted)

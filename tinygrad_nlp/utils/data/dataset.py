@@ -1,8 +1,9 @@
 """A data set is anything with a length and an example at each index."""
 
+import bisect
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from tinygrad_nlp.api.creation import randperm
@@ -18,6 +19,9 @@ class Dataset(Generic[Example]):
 
     def __getitem__(self, index: Any) -> Example:
         raise NotImplementedError(f"{type(self).__name__} has no __getitem__ method")
+
+    def __add__(self, other: "Dataset[Example]") -> "ConcatDataset[Example]":
+        return ConcatDataset([self, other])
 
 
 class IterableDataset(Dataset[Example]):
@@ -40,6 +44,20 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
 
     def __len__(self) -> int:
         return len(self.tensors[0])
+
+
+class ConcatDataset(Dataset[Example]):
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets: list[Dataset[Example]] = list(datasets)
+        self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))  # type: ignore[arg-type]
+
+    def __getitem__(self, index: Any) -> Example:
+        at = range(len(self))[index]
+        part = bisect.bisect_right(self.cumulative_sizes, at)
+        return self.datasets[part][at - [0, *self.cumulative_sizes][part]]
+
+    def __len__(self) -> int:
+        return self.cumulative_sizes[-1]
 
 
 class Subset(Dataset[Example]):

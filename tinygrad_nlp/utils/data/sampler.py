@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from tinygrad_nlp.api.creation import as_tensor, randint, randperm
-from tinygrad_nlp.random import Generator
+from tinygrad_nlp.random import Generator, stream
 from tinygrad_nlp.support.dtypes import float64
 
 Index = TypeVar("Index", covariant=True)
@@ -15,6 +15,9 @@ Index = TypeVar("Index", covariant=True)
 
 class Sampler(Generic[Index]):
     """Subclasses give `__iter__`, and usually `__len__`."""
+
+    def __init__(self, data_source: Sized | None = None) -> None:
+        """Older subclasses pass their data on, which nothing needs."""
 
     def __iter__(self) -> Iterator[Index]:
         raise NotImplementedError(f"{type(self).__name__} has no __iter__ method")
@@ -42,10 +45,16 @@ class RandomSampler(Sampler[int]):
         size = len(self.data_source)
         if not size:
             raise ValueError("there is nothing to sample: the data set is empty")
-        if self.replacement:
-            return map(int, randint(size, (len(self),), generator=self.generator).array)
-        shuffles = (randperm(size, generator=self.generator).tolist() for _ in itertools.count())
-        return itertools.islice(itertools.chain.from_iterable(shuffles), len(self))
+        generator = self.generator or stream().branch()
+        if self.replacement:  # a stretch at a time, since some ask for billions
+            stretch = 32 if stream(generator).is_pytorchs else 2**20
+            for done in range(0, len(self), stretch):
+                count = min(stretch, len(self) - done)
+                yield from randint(size, (count,), generator=generator).tolist()
+            return
+        # PyTorch ends with one more shuffle, even if it needs none of it.
+        for done in range(0, len(self) + stream(generator).is_pytorchs, size):
+            yield from randperm(size, generator=generator).tolist()[: len(self) - done]
 
     def __len__(self) -> int:
         return len(self.data_source) if self.num_samples is None else self.num_samples

@@ -1,0 +1,63 @@
+"""`torch.amp`. Mixed precision is for GPUs, so both of its tools can only be switched off here."""
+
+import warnings
+from contextlib import ContextDecorator
+from typing import Any
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.support.dtypes import float32
+
+__all__ = ["GradScaler", "autocast"]
+
+
+class autocast(ContextDecorator):
+    def __init__(
+        self, device_type: str, dtype: Any = None, enabled: bool = True, cache_enabled: Any = None
+    ) -> None:
+        _check_off("autocast", device_type, enabled and dtype is not float32)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+class GradScaler:
+    """Switched off, it leaves the loss and the gradients as they are."""
+
+    def __init__(self, device: str = "cuda", *, enabled: bool = True, **scales: float) -> None:
+        _check_off("GradScaler", device, enabled)
+
+    def scale(self, outputs: Tensor) -> Tensor:
+        return outputs
+
+    def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        return optimizer.step(*args, **kwargs)
+
+    def unscale_(self, optimizer: Any) -> None:
+        """Nothing was scaled."""
+
+    def update(self, new_scale: float | None = None) -> None:
+        """The scale stays 1."""
+
+    def get_scale(self) -> float:
+        return 1.0
+
+    def is_enabled(self) -> bool:
+        return False
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """It has no state."""
+
+
+def _check_off(tool: str, device: str, enabled: bool) -> None:
+    if enabled and device == "cpu":
+        raise NotImplementedError(
+            f"{tool} on the CPU is not supported by tinygrad_nlp: pass enabled=False"
+        )
+    if enabled:
+        warnings.warn(f"{tool} is switched off, since there is no {device} device", stacklevel=3)

@@ -1,0 +1,14 @@
+"""`torch.utils.checkpoint`, which trades time for memory. Here it saves none, and says so."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+__all__ = ["checkpoint"]
+
+
+def checkpoint(
+    function: Callable[..., Any], *args: Any, use_reentrant: Any = None, **kwargs: Any
+) -> Any:
+    warnings.warn("checkpoint saves no memory in tinygrad_nlp", stacklevel=2)
+    return function(*args, **kwargs)

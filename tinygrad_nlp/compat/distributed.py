@@ -1,0 +1,70 @@
+"""`torch.distributed` and `nn.parallel`. Scripts import them, and on one CPU they go unused."""
+
+import enum
+import math
+from collections.abc import Iterator, Sized
+from typing import Any, NoReturn
+
+from tinygrad_nlp.api.creation import randperm
+from tinygrad_nlp.nn import DataParallel, Module
+from tinygrad_nlp.random import Generator
+from tinygrad_nlp.utils.data import Sampler
+
+__all__ = [
+    "DataParallel", "DistributedDataParallel", "DistributedSampler", "ReduceOp", "is_available",
+    "is_initialized", "init_process_group", "destroy_process_group", "get_rank", "get_world_size",
+    "barrier", "all_reduce", "all_gather", "broadcast", "reduce",
+]  # fmt: skip
+
+ReduceOp = enum.Enum("ReduceOp", "SUM AVG PRODUCT MIN MAX")
+
+
+def is_available() -> bool:
+    return False
+
+
+is_initialized = is_available
+
+
+def init_process_group(*args: Any, **kwargs: Any) -> NoReturn:
+    raise RuntimeError(
+        "training in several processes is not supported by tinygrad_nlp: run the script in one"
+    )
+
+
+destroy_process_group = get_rank = get_world_size = barrier = init_process_group
+all_reduce = all_gather = broadcast = reduce = init_process_group
+
+
+class DistributedDataParallel(Module):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        init_process_group()
+
+
+class DistributedSampler(Sampler[int]):
+    """One worker's share of the examples. Without a process group, it needs to be told whose."""
+
+    def __init__(
+        self,
+        dataset: Sized,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = True,
+        seed: int = 0,
+        drop_last: bool = False,
+    ) -> None:
+        if num_replicas is None or rank is None:
+            init_process_group()
+        self.dataset, self.num_replicas, self.rank = dataset, num_replicas, rank
+        self.shuffle, self.seed, self.drop_last, self.epoch = shuffle, seed, drop_last, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[int]:
+        size, generator = len(self.dataset), Generator().manual_seed(self.seed + self.epoch)
+        order = randperm(size, generator=generator).tolist() if self.shuffle else range(size)
+        return (order[(self.rank + n * self.num_replicas) % size] for n in range(len(self)))
+
+    def __len__(self) -> int:
+        return (math.floor if self.drop_last else math.ceil)(len(self.dataset) / self.num_replicas)

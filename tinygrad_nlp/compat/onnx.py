@@ -1,0 +1,16 @@
+"""`torch.onnx`. Scripts import it for an export that is usually optional."""
+
+from typing import Any, NoReturn
+
+__all__ = ["export", "is_in_onnx_export"]
+
+
+def export(*args: Any, **kwargs: Any) -> NoReturn:
+    raise NotImplementedError(
+        "exporting to ONNX is not supported by tinygrad_nlp: save the state_dict, and export that "
+        "from PyTorch"
+    )
+
+
+def is_in_onnx_export() -> bool:
+    return False

@@ -1,0 +1,6 @@
+"""`torch.nn.parameter`."""
+
+from tinygrad_nlp.nn.lazy import UninitializedBuffer, UninitializedParameter
+from tinygrad_nlp.nn.module import Parameter
+
+__all__ = ["Parameter", "UninitializedBuffer", "UninitializedParameter"]

@@ -1,0 +1,81 @@
+"""PyTorch's switches for the whole process. Each either holds here already, or is an error."""
+
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp.api.serialization import from_json, to_json
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.random import stream
+from tinygrad_nlp.support.devices import CPU, check_device, device
+from tinygrad_nlp.support.dtypes import DType, float32
+
+
+def set_default_device(device: str | None) -> None:
+    check_device(device)
+
+
+def get_default_device() -> device:
+    return CPU
+
+
+def set_default_dtype(d: DType) -> None:
+    if np.dtype(d) != float32:
+        raise NotImplementedError(
+            "another default than float32 is not supported by tinygrad_nlp: pass dtype="
+        )
+
+
+set_default_tensor_type = set_default_dtype
+
+
+def get_default_dtype() -> DType:
+    return float32
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """It permits less precision, and never demands it."""
+    if precision not in ("highest", "high", "medium"):
+        raise ValueError(f"precision must be 'highest', 'high' or 'medium', got {precision!r}")
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    """There are no others."""
+
+
+def set_num_threads(num: int) -> None:
+    """Only matrix products use threads here, those of NumPy's linear algebra library."""
+    import threadpoolctl
+
+    threadpoolctl.threadpool_limits(num)
+
+
+def get_num_threads() -> int:
+    import threadpoolctl
+
+    return max((pool["num_threads"] for pool in threadpoolctl.threadpool_info()), default=1)
+
+
+def compile(model: Any = None, **options: Any) -> Any:
+    """Compiling changes no result, only the speed. There is no compiler, so the model stays."""
+    warnings.warn("tinygrad_nlp has no compiler, so this runs as it is written", stacklevel=2)
+    return (lambda function: function) if model is None else model
+
+
+def get_rng_state() -> Tensor:
+    """The default stream's state, as bytes. They are not PyTorch's."""
+    source = stream()
+    state = {"bits": source.rng.bit_generator.state, "own": {**vars(source), "rng": None}}
+    return to_json(json.loads(json.dumps(state, default=np.ndarray.tolist)))
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    source = stream()
+    try:
+        state = from_json(new_state)
+        source.rng.bit_generator.state = state["bits"]
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError("set_rng_state needs what get_rng_state gave on this engine") from error
+    vars(source).update(state["own"], rng=source.rng)

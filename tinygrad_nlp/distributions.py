@@ -1,0 +1,146 @@
+"""Probability distributions, to sample from and to score samples with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tinygrad_nlp.api.arranging import broadcast_tensors
+from tinygrad_nlp.api.creation import rand, randn
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.operands import Operand, constant, floating, promote
+from tinygrad_nlp.nn.functional import binary_cross_entropy_with_logits, one_hot
+
+__all__ = ["Bernoulli", "Categorical", "Multinomial", "Normal", "Uniform"]
+
+
+class Categorical:
+    """One of the classes along the last dimension. Give their weights, or their raw scores."""
+
+    def __init__(self, probs: Tensor | None = None, logits: Tensor | None = None) -> None:
+        given = _one_of(probs, logits)
+        if logits is None:
+            self.probs = given / given.sum(-1, keepdim=True)
+            self.logits = _short_of_certain(self.probs).log()
+        else:
+            self.probs, self.logits = given.softmax(-1), given.log_softmax(-1)
+        _check((self.probs >= 0).all(), "Categorical needs weights from 0 up, and not all 0")
+        self.batch_shape = given.shape[:-1]
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        rows = self.probs.reshape(-1, self.probs.shape[-1])
+        drawn = rows.multinomial(math.prod(sample_shape), replacement=True)
+        return drawn.T.reshape((*sample_shape, *self.batch_shape))
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        ids, logits = broadcast_tensors(value.long().unsqueeze(-1), self.logits)
+        return logits.gather(-1, ids[..., :1]).squeeze(-1)
+
+    def entropy(self) -> Tensor:
+        finite = self.logits.clamp(min=float(np.finfo(self.logits.dtype).min))  # 0 log 0 is 0
+        return -(self.probs * finite).sum(-1)
+
+    def perplexity(self) -> Tensor:
+        return self.entropy().exp()
+
+
+class Multinomial:
+    """How often each class comes up in `total_count` draws."""
+
+    def __init__(
+        self, total_count: int = 1, probs: Tensor | None = None, logits: Tensor | None = None
+    ) -> None:
+        self.total_count, self._draw = total_count, Categorical(probs, logits)
+        self.probs, self.logits = self._draw.probs, self._draw.logits
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        drawn = self._draw.sample((self.total_count, *sample_shape))
+        return one_hot(drawn, self.probs.shape[-1]).sum(0).to(self.probs.dtype)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        from scipy.special import gammaln
+
+        orders = gammaln(value.array.sum(-1) + 1) - gammaln(value.array + 1).sum(-1)
+        terms = self.logits.where(value != 0, 0) * value
+        return terms.sum(-1) + constant(orders, terms.dtype)
+
+
+class Bernoulli:
+    def __init__(self, probs: Operand | None = None, logits: Operand | None = None) -> None:
+        given = _one_of(probs, logits)
+        self.probs = given if logits is None else given.sigmoid()
+        _check(((self.probs >= 0) & (self.probs <= 1)).all(), "Bernoulli needs probs from 0 to 1")
+        safe = _short_of_certain(self.probs)
+        self.logits = safe.log() - (-safe).log1p() if logits is None else given
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self.probs.expand((*sample_shape, *self.probs.shape)).bernoulli()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        logits, value = broadcast_tensors(self.logits, value)
+        return -binary_cross_entropy_with_logits(logits, value, reduction="none")
+
+    def entropy(self) -> Tensor:
+        return -self.log_prob(self.probs)
+
+
+class Normal:
+    def __init__(self, loc: Operand, scale: Operand) -> None:
+        self.loc, self.scale = self.mean, self.stddev = _parameters(loc, scale)
+        _check((self.scale > 0).all(), "Normal needs a scale above 0")
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """A sample that passes gradients to `loc` and `scale`: the reparameterisation trick."""
+        return self.loc + randn((*sample_shape, *self.loc.shape), dtype=self.loc.dtype) * self.scale
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self.rsample(sample_shape).detach()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        distance = (value - self.loc) / self.scale
+        return -(distance.square() + math.log(2 * math.pi)) / 2 - self.scale.log()
+
+    def entropy(self) -> Tensor:
+        return (1 + math.log(2 * math.pi)) / 2 + self.scale.log()
+
+
+class Uniform:
+    def __init__(self, low: Operand, high: Operand) -> None:
+        self.low, self.high = _parameters(low, high)
+        _check((self.low < self.high).all(), "Uniform needs low below high")
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        shares = rand((*sample_shape, *self.low.shape), dtype=self.low.dtype)
+        return self.low + shares * (self.high - self.low)
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self.rsample(sample_shape).detach()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return (-self.entropy()).where((self.low <= value) & (value < self.high), -math.inf)
+
+    def entropy(self) -> Tensor:
+        return (self.high - self.low).log()
+
+
+def _parameters(a: Operand, b: Operand) -> tuple[Tensor, ...]:
+    return broadcast_tensors(*map(floating, promote(a, b)))
+
+
+def _one_of(probs: Operand | None, logits: Operand | None) -> Tensor:
+    given = [value for value in (probs, logits) if value is not None]
+    _check(len(given) == 1, "give either probs or logits, and not both")
+    return _parameters(given[0], 0)[0]
+
+
+def _short_of_certain(probs: Tensor) -> Tensor:
+    """As in PyTorch, so that every logarithm is finite."""
+    eps = float(np.finfo(probs.dtype).eps)
+    return probs.clamp(eps, 1 - eps)
+
+
+def _check(holds: object, message: str) -> None:
+    if not holds:
+        raise ValueError(message)

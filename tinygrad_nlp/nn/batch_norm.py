@@ -1,0 +1,113 @@
+"""Batch normalization: each channel is brought to mean 0 and variance 1 over the whole batch.
+
+An example's output then depends on the others. So training keeps running means of the two
+statistics, and evaluation uses those.
+"""
+
+from typing import ClassVar
+
+from tinygrad_nlp.api.creation import empty, tensor
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.operands import apply_summing, floating
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.nn import init
+from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.ops.activations import Standardize
+from tinygrad_nlp.support.dtypes import DType
+
+
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """For input (batch, channels, ...). In training, it updates the running statistics in place."""
+    for vector in running_mean, running_var, weight, bias:
+        if input.ndim < 2 or (vector is not None and vector.shape != input.shape[1:2]):
+            raise ShapeError(
+                f"BatchNorm got input of shape {input.shape}: it needs (batch, channels, ...), "
+                f"with the channels of its weights, {getattr(vector, 'shape', '')}"
+            )
+    others, by_channel = (0, *range(2, input.ndim)), (-1, *[1] * (input.ndim - 2))
+    if training:
+        if input.numel() == input.shape[1]:
+            raise ValueError(f"BatchNorm needs more than 1 value per channel, got {input.shape}")
+        output = apply_summing(Standardize(others, float(eps)), floating(input))
+        if running_mean is not None and running_var is not None and input.numel():
+            running_mean.data.lerp_(input.detach().mean(others), momentum)
+            running_var.data.lerp_(input.detach().var(others), momentum)
+    elif running_mean is None or running_var is None:
+        raise RuntimeError("outside training, batch_norm needs running_mean and running_var")
+    else:
+        output = (input - running_mean.view(by_channel)) / (
+            running_var.view(by_channel) + eps
+        ).sqrt()
+    output = output if weight is None else output * weight.view(by_channel)
+    return (output if bias is None else output + bias.view(by_channel)).contiguous()
+
+
+class _BatchNorm(Module):
+    """With `momentum=None`, the running statistics are the plain means of all batches so far."""
+
+    _RANKS: ClassVar[tuple[int, ...]]
+    running_mean: Tensor | None
+    running_var: Tensor | None
+    num_batches_tracked: Tensor | None
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: str | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        vectors = [empty(num_features, dtype=dtype, device=device) for _ in range(4)]
+        self.weight, self.bias = (Parameter(vector) if affine else None for vector in vectors[:2])
+        names = "running_mean", "running_var", "num_batches_tracked"
+        for name, start in zip(names, [*vectors[2:], tensor(0)]):
+            self.register_buffer(name, start if track_running_stats else None)
+        self.reset_parameters()
+
+    def reset_running_stats(self) -> None:
+        for buffer, start in zip(self.buffers(), (0, 1, 0)):
+            init.constant_(buffer, start)
+
+    def reset_parameters(self) -> None:
+        self.reset_running_stats()
+        for parameter, start in zip(self.parameters(), (1, 0)):
+            init.constant_(parameter, start)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.ndim not in self._RANKS:
+            ranks = " or ".join(map(str, self._RANKS))
+            raise ShapeError(f"{type(self).__name__} needs {ranks} dimensions, got {input.shape}")
+        momentum, running = self.momentum or 0, (self.running_mean, self.running_var)
+        if self.training and not self.track_running_stats:
+            running = None, None
+        elif self.training and self.num_batches_tracked is not None:
+            self.num_batches_tracked += 1
+            momentum = 1 / self.num_batches_tracked.item() if self.momentum is None else momentum
+        uses_batch = self.training or self.running_mean is None
+        return batch_norm(input, *running, self.weight, self.bias, uses_batch, momentum, self.eps)
+
+    def extra_repr(self) -> str:
+        names = "eps", "momentum", "affine", "track_running_stats"
+        return ", ".join([str(self.num_features), *(f"{n}={getattr(self, n)}" for n in names)])
+
+
+class BatchNorm1d(_BatchNorm):
+    _RANKS = (2, 3)
+
+
+class BatchNorm2d(_BatchNorm):
+    _RANKS = (4,)

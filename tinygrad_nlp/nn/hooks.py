@@ -1,0 +1,163 @@
+"""Hooks on a module: users' functions that see, and may replace, what goes in and out of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from tinygrad_nlp.engine import Tensor, apply, wrap
+from tinygrad_nlp.engine.grad_mode import is_grad_enabled, no_grad
+from tinygrad_nlp.engine.recorder import Recorder
+from tinygrad_nlp.ops import Array, Grads, Op
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.nn.module import Module
+
+Function = Callable[..., Any]
+
+
+@dataclass(eq=False)
+class Hook:
+    """`remove()` takes it off, and so does the end of a `with` block."""
+
+    kind: str
+    function: Function
+    with_kwargs: bool
+    among: list["Hook"]
+
+    def remove(self) -> None:
+        if self in self.among:
+            self.among.remove(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
+def register_forward_pre_hook(
+    self: "Module", hook: Function, *, prepend: bool = False, with_kwargs: bool = False
+) -> Hook:
+    """`hook(module, args)` runs before `forward`. It may return other arguments."""
+    return _register(self, "before", hook, prepend, with_kwargs)
+
+
+def register_forward_hook(
+    self: "Module", hook: Function, *, prepend: bool = False, with_kwargs: bool = False
+) -> Hook:
+    """`hook(module, args, output)` runs after `forward`. It may return another output."""
+    return _register(self, "after", hook, prepend, with_kwargs)
+
+
+def register_full_backward_hook(self: "Module", hook: Function, prepend: bool = False) -> Hook:
+    """`hook(module, grad_input, grad_output)` gets two tuples. It may return another grad_input."""
+    return _register(self, "backward", hook, prepend, False)
+
+
+def _register(module: "Module", kind: str, hook: Function, first: bool, with_kwargs: bool) -> Hook:
+    hooks: list[Hook] = vars(module).setdefault("_module_hooks", [])
+    hooks.insert(0 if first else len(hooks), made := Hook(kind, hook, with_kwargs, hooks))
+    return made
+
+
+def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    before, after, backward = (
+        [hook for hook in module._module_hooks if hook.kind == kind]
+        for kind in ("before", "after", "backward")
+    )
+    for hook in before:
+        if hook.with_kwargs:
+            args, kwargs = hook.function(module, args, kwargs) or (args, kwargs)
+        elif (other := hook.function(module, args)) is not None:
+            args = other if isinstance(other, tuple) else (other,)
+    watch = _Watch(module, backward) if backward and is_grad_enabled() else None
+    args = watch.inputs(args) if watch else args
+    output = module.forward(*args, **kwargs)
+    for hook in after:
+        other = hook.function(module, args, *[kwargs] * hook.with_kwargs, output)
+        output = output if other is None else other
+    return watch.outputs(output) if watch else output
+
+
+class _Watch:
+    """One call of a module, between two taps that report the gradients which pass them."""
+
+    def __init__(self, module: "Module", hooks: list[Hook]) -> None:
+        self.module, self.hooks = module, hooks
+        self.grad_output: tuple[Tensor | None, ...] | None = None
+
+    def inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        self.count, self.has_tap = len(args), any(map(_is_tracked, args))
+        return _tapped(args, self._at_inputs)
+
+    def outputs(self, output: Any) -> Any:
+        if not isinstance(output, tuple):
+            return _tapped((output,), self._at_outputs)[0]
+        return getattr(output, "_make", tuple)(_tapped(output, self._at_outputs))
+
+    def _at_outputs(self, grads: tuple[Tensor | None, ...]) -> tuple[Tensor | None, ...]:
+        self.grad_output = grads
+        if not self.has_tap:  # no gradient will reach the inputs, so this is the only chance
+            self._at_inputs((None,) * self.count)
+        return grads
+
+    def _at_inputs(self, grads: tuple[Tensor | None, ...]) -> tuple[Tensor | None, ...]:
+        for hook in self.hooks if self.grad_output is not None else ():
+            if (other := hook.function(self.module, grads, self.grad_output)) is not None:
+                if len(other) != len(grads):
+                    raise RuntimeError(
+                        f"a backward hook must return None or {len(grads)} gradients"
+                    )
+                grads = tuple(other)
+        self.grad_output = None
+        return grads
+
+
+def _is_tracked(value: object) -> bool:
+    return isinstance(value, Tensor) and value.requires_grad
+
+
+def _tapped(values: Sequence[Any], report: Function) -> tuple[Any, ...]:
+    """Copies of the tracked values. Their gradients meet in one node, which calls `report`."""
+    tracked = [at for at, value in enumerate(values) if _is_tracked(value)]
+    if not tracked:
+        return tuple(values)
+    arrived: dict[int, Tensor] = {}
+    meeting = apply(_Meeting(report, arrived, tracked, len(values)), *(values[n] for n in tracked))
+    return tuple(
+        apply(_Arrival(arrived, at), value.detach(), meeting) if at in tracked else value
+        for at, value in enumerate(values)
+    )
+
+
+@dataclass
+class _Arrival(Op):
+    arrived: dict[int, Tensor]
+    position: int
+    reads = ()
+
+    def forward(self, x: Array, meeting: Array) -> Array:
+        return x.copy("K")
+
+    def backward(self, grad: Array, out: Array, x: Array, meeting: Array) -> Grads:
+        if isinstance(grad, Recorder):
+            raise RuntimeError("a module's backward hook does not support create_graph=True")
+        self.arrived[self.position] = wrap(grad.copy())
+        return None, 0 * meeting
+
+
+@dataclass
+class _Meeting(Op):
+    report: Function
+    arrived: dict[int, Tensor]
+    positions: list[int]
+    count: int
+    reads = ()
+
+    def forward(self, *values: Array) -> Array:
+        return values[0].dtype.type(0)  # type: ignore[no-any-return]
+
+    def backward(self, grad: Array, out: Array, *values: Array) -> Grads:
+        with no_grad():
+            grads = self.report(tuple(self.arrived.pop(at, None) for at in range(self.count)))
+        return [None if grads[at] is None else grads[at].array for at in self.positions]

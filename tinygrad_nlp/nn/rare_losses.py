@@ -1,0 +1,132 @@
+"""Losses between distributions, for regression with outliers, and for ranking."""
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.nn.loss_layers import _Loss, old_reduction
+from tinygrad_nlp.nn.losses import _check_same_shape, _reduce, l1_loss
+from tinygrad_nlp.nn.similarity import cosine_similarity, pairwise_distance
+
+
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """target * (log target - input), for log-probabilities as `input`.
+
+    Only reduction="batchmean" gives the mean divergence: "mean" also divides by the classes.
+    """
+    _check_same_shape("kl_div", input, target)
+    if log_target:
+        loss = target.exp() * (target - input)
+    else:
+        loss = target * (target.masked_fill(target == 0, 1).log() - input)  # 0 log 0 is 0
+    if (reduction := old_reduction(size_average, reduce, reduction)) == "batchmean":
+        return loss.sum() / (len(input) if input.ndim else 1)
+    return _reduce(loss, reduction)
+
+
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
+) -> Tensor:
+    """Half the squared error up to `delta`, and from there a straight line."""
+    _check_same_shape("huber_loss", input, target)
+    error = input - target
+    loss = (error.square() / 2).where(error.abs() < delta, delta * (error.abs() - delta / 2))
+    return _reduce(loss, reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
+) -> Tensor:
+    if beta == 0:
+        return l1_loss(input, target, reduction=reduction)
+    return huber_loss(input, target, reduction, beta) / beta
+
+
+def margin_ranking_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
+) -> Tensor:
+    """Where target is 1, input1 should lead by `margin`, and where it is -1, input2."""
+    return _reduce((margin - target * (input1 - input2)).clamp(min=0), reduction)
+
+
+def cosine_embedding_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
+) -> Tensor:
+    """Where target is 1, the two should point the same way, and where it is -1, they should not."""
+    cosine = cosine_similarity(input1, input2, -1)
+    return _reduce(
+        (target == 1) * (1 - cosine) + (target == -1) * (cosine - margin).relu(), reduction
+    )
+
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-6,
+    *,
+    reduction: str = "mean",
+) -> Tensor:
+    near, far = (pairwise_distance(anchor, other, p, eps) for other in (positive, negative))
+    return _reduce((margin + near - far).clamp(min=0), reduction)
+
+
+class KLDivLoss(_Loss):
+    def __init__(
+        self,
+        size_average: bool | None = None,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+        log_target: bool = False,
+    ) -> None:
+        super().__init__(size_average, reduce, reduction)
+        self.log_target = log_target
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return kl_div(input, target, reduction=self.reduction, log_target=self.log_target)
+
+
+class HuberLoss(_Loss):
+    def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
+        self.reduction, self.delta = reduction, delta
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return huber_loss(input, target, self.reduction, self.delta)
+
+
+class SmoothL1Loss(_Loss):
+    def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
+        self.reduction, self.beta = reduction, beta
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return smooth_l1_loss(input, target, reduction=self.reduction, beta=self.beta)
+
+
+class _MarginLoss(_Loss):
+    def __init__(self, margin: float = 0.0, *, reduction: str = "mean") -> None:
+        self.margin, self.reduction = margin, reduction
+
+
+class MarginRankingLoss(_MarginLoss):
+    def forward(self, input1: Tensor, input2: Tensor, target: Tensor) -> Tensor:
+        return margin_ranking_loss(input1, input2, target, self.margin, reduction=self.reduction)
+
+
+class CosineEmbeddingLoss(_MarginLoss):
+    def forward(self, input1: Tensor, input2: Tensor, target: Tensor) -> Tensor:
+        return cosine_embedding_loss(input1, input2, target, self.margin, reduction=self.reduction)
+
+
+class TripletMarginLoss(_Loss):
+    def __init__(self, margin: float = 1.0, p: float = 2.0, *, reduction: str = "mean") -> None:
+        self.margin, self.p, self.reduction = margin, p, reduction
+
+    def forward(self, anchor: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+        examples = anchor, positive, negative
+        return triplet_margin_loss(*examples, self.margin, self.p, reduction=self.reduction)

@@ -1,0 +1,259 @@
+"""The Transformer (Vaswani et al., 2017): an encoder and a decoder, each a stack of like layers.
+
+A layer is a few steps, and each step adds its result to what it was given:
+
+    encoder layer: attend to the source, then feed forward
+    decoder layer: attend to the target so far, attend to the encoder's output, then feed forward
+
+Inputs are vectors, (length, batch, d_model) or batch first. Embeddings and positions are up to you.
+Masks are those of MultiheadAttention: true, or -inf, where attention is barred.
+"""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+from tinygrad_nlp.api.creation import full
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import is_grad_enabled
+from tinygrad_nlp.nn import init
+from tinygrad_nlp.nn.activations import GELU, ReLU, gelu, relu
+from tinygrad_nlp.nn.attention import MultiheadAttention
+from tinygrad_nlp.nn.containers import ModuleList
+from tinygrad_nlp.nn.dropout import Dropout
+from tinygrad_nlp.nn.linear import Linear
+from tinygrad_nlp.nn.module import Module
+from tinygrad_nlp.nn.normalization import LayerNorm
+from tinygrad_nlp.support.dtypes import DType
+
+Activation = str | Callable[[Tensor], Tensor]
+Mask = Tensor | None
+
+
+class _Layer(Module):
+    _ATTENTIONS: tuple[str, ...]
+    self_attn: MultiheadAttention
+    multihead_attn: MultiheadAttention
+
+    def __init__(
+        self,
+        d_model: int,
+        nhead: int,
+        dim_feedforward: int = 2048,
+        dropout: float = 0.1,
+        activation: Activation = relu,
+        layer_norm_eps: float = 1e-5,
+        batch_first: bool = False,
+        norm_first: bool = False,
+        bias: bool = True,
+        device: str | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        shared: Any = {"bias": bias, "device": device, "dtype": dtype}
+        for name in self._ATTENTIONS:
+            attention = MultiheadAttention(
+                d_model, nhead, dropout, batch_first=batch_first, **shared
+            )
+            self.add_module(name, attention)
+        self.linear1 = Linear(d_model, dim_feedforward, **shared)
+        self.dropout = Dropout(dropout)
+        self.linear2 = Linear(dim_feedforward, d_model, **shared)
+        steps = range(1, len(self._ATTENTIONS) + 2)
+        for step in steps:
+            self.add_module(f"norm{step}", LayerNorm(d_model, layer_norm_eps, **shared))
+        for step in steps:
+            self.add_module(f"dropout{step}", Dropout(dropout))
+        if isinstance(activation, str) and activation not in ("relu", "gelu"):
+            raise ValueError(f"activation must be 'relu', 'gelu' or a function, got {activation!r}")
+        self.activation: Any = {"relu": relu, "gelu": gelu}.get(activation, activation)  # type: ignore[arg-type]
+        self.norm_first = norm_first
+
+    def _step(self, number: int, x: Tensor, compute: Callable[[Tensor], Tensor]) -> Any:
+        """The sum gives gradients a straight path. The paper normalises after it, GPT before."""
+        norm, dropout = getattr(self, f"norm{number}"), getattr(self, f"dropout{number}")
+        if self.norm_first:
+            return x + dropout(compute(norm(x)))
+        return norm(x + dropout(compute(x)))
+
+    def _feed_forward(self, x: Tensor) -> Any:
+        return self.linear2(self.dropout(self.activation(self.linear1(x))))
+
+
+def _attend(
+    attention: Module, x: Tensor, to: Tensor, mask: Mask, padding: Mask, is_causal: bool
+) -> Any:
+    options = {"attn_mask": mask, "key_padding_mask": padding, "is_causal": is_causal}
+    return attention(x, to, to, need_weights=False, **options)[0]
+
+
+class TransformerEncoderLayer(_Layer):
+    _ATTENTIONS = ("self_attn",)
+
+    def forward(
+        self,
+        src: Tensor,
+        src_mask: Mask = None,
+        src_key_padding_mask: Mask = None,
+        is_causal: bool = False,
+    ) -> Any:
+        def attend(x: Tensor) -> Any:
+            return _attend(self.self_attn, x, x, src_mask, src_key_padding_mask, is_causal)
+
+        x = self._step(1, src, attend)
+        return self._step(2, x, self._feed_forward)
+
+
+class TransformerDecoderLayer(_Layer):
+    _ATTENTIONS = ("self_attn", "multihead_attn")
+
+    def forward(
+        self,
+        tgt: Tensor,
+        memory: Tensor,
+        tgt_mask: Mask = None,
+        memory_mask: Mask = None,
+        tgt_key_padding_mask: Mask = None,
+        memory_key_padding_mask: Mask = None,
+        tgt_is_causal: bool = False,
+        memory_is_causal: bool = False,
+    ) -> Any:
+        def attend_to_target(x: Tensor) -> Any:
+            return _attend(self.self_attn, x, x, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
+
+        def attend_to_source(x: Tensor) -> Any:
+            masks = memory_mask, memory_key_padding_mask
+            return _attend(self.multihead_attn, x, memory, *masks, memory_is_causal)
+
+        x = self._step(1, tgt, attend_to_target)
+        x = self._step(2, x, attend_to_source)
+        return self._step(3, x, self._feed_forward)
+
+
+class TransformerEncoder(Module):
+    """Copies of one layer, which all start with the same weights, and perhaps a last norm."""
+
+    def __init__(
+        self,
+        encoder_layer: Module,
+        num_layers: int,
+        norm: Module | None = None,
+        enable_nested_tensor: bool = True,
+    ) -> None:
+        self.layers = ModuleList(copy.deepcopy(encoder_layer) for _ in range(num_layers))
+        self.num_layers, self.norm = num_layers, norm
+        self.enable_nested_tensor = enable_nested_tensor
+
+    def forward(
+        self,
+        src: Tensor,
+        mask: Mask = None,
+        src_key_padding_mask: Mask = None,
+        is_causal: bool | None = None,
+    ) -> Any:
+        x, padding = src, src_key_padding_mask
+        for layer in self.layers:
+            x = layer(x, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal))
+        if padding is not None and mask is None and _pytorch_skips_padding(self, x, padding):
+            x = x.masked_fill(padding.bool()[..., None], 0)
+        return x if self.norm is None else self.norm(x)
+
+
+class TransformerDecoder(Module):
+    def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
+        self.layers = ModuleList(copy.deepcopy(decoder_layer) for _ in range(num_layers))
+        self.num_layers, self.norm = num_layers, norm
+
+    def forward(self, tgt: Tensor, memory: Tensor, *masks: Any, **named_masks: Any) -> Any:
+        """The masks are those of a layer."""
+        for layer in self.layers:
+            tgt = layer(tgt, memory, *masks, **named_masks)
+        return tgt if self.norm is None else self.norm(tgt)
+
+
+class Transformer(Module):
+    def __init__(
+        self,
+        d_model: int = 512,
+        nhead: int = 8,
+        num_encoder_layers: int = 6,
+        num_decoder_layers: int = 6,
+        dim_feedforward: int = 2048,
+        dropout: float = 0.1,
+        activation: Activation = relu,
+        custom_encoder: Module | None = None,
+        custom_decoder: Module | None = None,
+        layer_norm_eps: float = 1e-5,
+        batch_first: bool = False,
+        norm_first: bool = False,
+        bias: bool = True,
+        device: str | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        settings: Any = (d_model, nhead, dim_feedforward, dropout, activation, layer_norm_eps)
+        settings += (batch_first, norm_first, bias, device, dtype)
+        norms = (LayerNorm(d_model, layer_norm_eps, bias=bias, dtype=dtype) for _ in range(2))
+        self.encoder = custom_encoder or TransformerEncoder(
+            TransformerEncoderLayer(*settings), num_encoder_layers, next(norms)
+        )
+        self.decoder = custom_decoder or TransformerDecoder(
+            TransformerDecoderLayer(*settings), num_decoder_layers, next(norms)
+        )
+        self.d_model, self.nhead, self.batch_first = d_model, nhead, batch_first
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
+        for parameter in self.parameters():
+            if parameter.ndim > 1:
+                init.xavier_uniform_(parameter)
+
+    def forward(
+        self,
+        src: Tensor,
+        tgt: Tensor,
+        src_mask: Mask = None,
+        tgt_mask: Mask = None,
+        memory_mask: Mask = None,
+        src_key_padding_mask: Mask = None,
+        tgt_key_padding_mask: Mask = None,
+        memory_key_padding_mask: Mask = None,
+        src_is_causal: bool | None = None,
+        tgt_is_causal: bool | None = None,
+        memory_is_causal: bool = False,
+    ) -> Any:
+        memory = self.encoder(
+            src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
+        )
+        return self.decoder(
+            tgt,
+            memory,
+            tgt_mask=tgt_mask,
+            memory_mask=memory_mask,
+            tgt_key_padding_mask=tgt_key_padding_mask,
+            memory_key_padding_mask=memory_key_padding_mask,
+            tgt_is_causal=tgt_is_causal,
+            memory_is_causal=memory_is_causal,
+        )
+
+    @staticmethod
+    def generate_square_subsequent_mask(
+        sz: int, device: str | None = None, dtype: DType | None = None
+    ) -> Tensor:
+        """The mask with which no position sees a later one."""
+        return full((sz, sz), -math.inf, dtype=dtype, device=device).triu(1)
+
+
+def _pytorch_skips_padding(encoder: TransformerEncoder, x: Tensor, padding: Tensor) -> bool:
+    """In evaluation PyTorch may take a fast path, which leaves zeros where the padding is."""
+    layer, is_padding = encoder.layers[0], padding.bool()
+    return (
+        encoder.enable_nested_tensor
+        and isinstance(layer, TransformerEncoderLayer)
+        and not (layer.training or layer.norm_first or (is_grad_enabled() and x.requires_grad))
+        and layer.self_attn.batch_first
+        and layer.self_attn.num_heads % 2 == 0
+        and layer.linear1.bias is not None
+        and (layer.activation in (relu, gelu) or isinstance(layer.activation, ReLU | GELU))
+        and x.ndim == 3
+        and bool((is_padding[:, :-1] <= is_padding[:, 1:]).all())
+    )

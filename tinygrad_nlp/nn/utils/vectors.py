@@ -1,0 +1,16 @@
+"""All of a model's weights as one vector, and back."""
+
+from collections.abc import Iterable
+
+from tinygrad_nlp.api.functions import cat
+from tinygrad_nlp.engine import Tensor
+
+
+def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
+    return cat([parameter.flatten() for parameter in parameters])
+
+
+def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:
+    listed = list(parameters)
+    for parameter, part in zip(listed, vec.detach().split([each.numel() for each in listed])):
+        parameter.data = part.view_as(parameter)

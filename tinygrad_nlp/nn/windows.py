@@ -1,0 +1,70 @@
+"""Padding, and the sliding windows that convolution and pooling share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tinygrad_nlp.api.creation import full
+from tinygrad_nlp.api.functions import cat, stack
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.support.subscripts import Sizes, as_shape
+
+_NUMPY_MODES = {"replicate": "edge", "reflect": "reflect", "circular": "wrap"}
+
+
+def pad(
+    input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
+) -> Tensor:
+    """`pad` is (before, after) for the last dimension, then for the one before it, and so on."""
+    if mode != "constant" and (mode not in _NUMPY_MODES or value or min(pad, default=0) < 0):
+        raise NotImplementedError(
+            f"pad supports 'constant', or with no value and no cuts {', '.join(_NUMPY_MODES)}"
+        )
+    if len(pad) % 2:
+        raise ShapeError(f"pad needs two numbers for each dimension, got {tuple(pad)}")
+    for dim, before, after in zip(range(-1, -len(pad), -1), pad[::2], pad[1::2]):
+        if mode != "constant":
+            places = np.pad(np.arange(input.size(dim)), (before, after), _NUMPY_MODES[mode])  # type: ignore[call-overload]
+            input = input.index_select(dim, wrap(places))
+            continue
+        kept = input.size(dim) + min(before, 0) + min(after, 0)  # negative padding cuts
+        sizes = ([*input.shape[:dim], max(n, 0), *input.shape[dim:][1:]] for n in (before, after))
+        left, right = (full(size, value or 0, dtype=input.dtype) for size in sizes)
+        input = cat([left, input.narrow(dim, max(-before, 0), kept), right], dim)
+    return input
+
+
+def padded(x: Tensor, margins: Sequence[tuple[int, int]], fill: float = 0) -> Tensor:
+    """`margins` are for the last dimensions, in their own order."""
+    amounts = [amount for margin in reversed(margins) for amount in margin]
+    return pad(x, amounts, value=fill) if any(amounts) else x
+
+
+def windows(
+    x: Tensor, kernel: Sequence[int], stride: Sequence[int], dilation: Sequence[int]
+) -> Tensor:
+    """(..., height, width) as (..., rows, columns, *kernel), or likewise for one dimension."""
+    for size, step, gap in zip(kernel, stride, dilation):
+        along, span = x.ndim - len(kernel), gap * (size - 1) + 1
+        before, starts = (slice(None),) * along, range(0, x.shape[along] - span + 1, max(step, 1))
+        if not starts or min(size, step, gap) < 1:
+            raise ShapeError(f"a window of {size} does not fit input of shape {x.shape}: pad it")
+        # Each slice is one op, so take the way that needs fewer.
+        if size <= len(starts):
+            x = stack(
+                [x[(*before, slice(k, k + starts.stop, step))] for k in range(0, span, gap)], -1
+            )
+        else:
+            x = stack(
+                [x[(*before, slice(s, s + span, gap))].movedim(along, -1) for s in starts], along
+            )
+    return x
+
+
+def each(sizes: Sizes, dims: int) -> tuple[int, ...]:
+    """One size for each of `dims` dimensions."""
+    given = as_shape([sizes])
+    if len(given) not in (1, dims):
+        raise ShapeError(f"expected one size or {dims}, got {given}")
+    return given * (dims // len(given))

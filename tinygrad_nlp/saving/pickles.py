@@ -1,0 +1,123 @@
+"""Pickles. A pickle is a small program, which calls the functions that it names.
+
+Unless the file is trusted, it gets only those in SAFE, which build plain containers and tensors.
+"""
+
+import codecs
+import collections
+import io
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from tinygrad_nlp.api.creation import from_numpy
+from tinygrad_nlp.api.serialization import SAVED_KEY
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.nn import Parameter
+from tinygrad_nlp.support.devices import CPU, device
+from tinygrad_nlp.support.dtypes import KIND_RANK
+from tinygrad_nlp.support.subscripts import Size
+
+SAFE: dict[str, Any] = {
+    "collections.OrderedDict": collections.OrderedDict,
+    "collections.Counter": collections.Counter,
+    "_codecs.encode": lambda text, codec: codecs.encode(text, "latin-1"),  # how bytes are spelled
+    **{
+        f"{module}.{kind.__name__}": kind
+        for module in ("builtins", "__builtin__")
+        for kind in (set, frozenset, complex, bytearray, bytes)
+    },
+}
+
+
+class UnsafeFile(InputError, pickle.UnpicklingError):
+    """It names a class or a function. PyTorch raises UnpicklingError for that."""
+
+
+class Reader(pickle.Unpickler):
+    """`known` is what the file may name. `stored` gives what it keeps outside the pickle."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        known: Mapping[str, Any],
+        stored: Callable[[Any], Any],
+        is_trusted: bool,
+    ) -> None:
+        super().__init__(file, encoding="utf-8")
+        self.known, self.stored, self.is_trusted = known, stored, is_trusted
+
+    def persistent_load(self, key: Any) -> Any:
+        return self.stored(key)
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (found := self.known.get(f"{module}.{name}")) is None:
+            if self.is_trusted:
+                return self.find_trusted(module, name)
+            raise UnsafeFile(
+                f"it holds a {module}.{name}, and building that could run any code. "
+                "If you trust the file, load it with weights_only=False."
+            )
+        if self.is_trusted or not callable(found):
+            return found
+        # A pickle can set attributes of what it is given, so it gets a stand-in of its own.
+        return lambda *args: found(*args)
+
+    def find_trusted(self, module: str, name: str) -> Any:
+        return super().find_class(module, name)
+
+
+@contextmanager
+def reporting_faults(source: str, is_trusted: bool) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
+    except Exception as error:  # a pickle can fail in any way
+        if is_trusted and isinstance(error, AttributeError | ImportError):
+            raise  # a class that the program has yet to define
+        raise InputError(f"{source}: damaged ({error!r:.100}). Copy the file again.") from error
+
+
+def pickled(value: Any) -> dict[str, Tensor]:
+    """The tensors in `value`, and under SAVED_KEY the bytes of a pickle that refers to them."""
+    keys: dict[Tensor, tuple[Any, ...]] = {}
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, item: Any) -> Any:
+            if type(item) in (Tensor, Parameter):
+                kind = "parameter" if type(item) is Parameter else "tensor"
+                return keys.setdefault(item, (kind, str(len(keys)), item.requires_grad))
+            if isinstance(item, np.dtype) and item.kind in KIND_RANK and item.isnative:
+                return "dtype", item.name
+            if isinstance(item, Size | device):
+                return ("size", *item) if isinstance(item, Size) else ("device",)
+            return None
+
+    Writer(program := io.BytesIO(), protocol=4).dump(value)
+    tensors = {name: tensor for tensor, (_, name, _) in keys.items()}
+    return {**tensors, SAVED_KEY: from_numpy(np.frombuffer(program.getbuffer(), np.uint8))}
+
+
+def unpickled(tensors: Mapping[str, Tensor], source: str, is_trusted: bool) -> Any:
+    parameters: dict[str, Parameter] = {}  # a tied weight must come back as one
+
+    def stored(key: tuple[Any, ...]) -> Any:
+        match key:
+            case "parameter", name, requires_grad:
+                return parameters.setdefault(name, Parameter(tensors[name], requires_grad))
+            case "tensor", name, requires_grad:
+                return tensors[name].requires_grad_(requires_grad)
+            case "dtype", name:
+                return np.dtype(str(name))
+            case "size", *sizes:
+                return Size(sizes)
+        return CPU
+
+    with reporting_faults(source, is_trusted):
+        program = io.BytesIO(tensors[SAVED_KEY].array.tobytes())
+        return Reader(program, SAFE, stored, is_trusted).load()
