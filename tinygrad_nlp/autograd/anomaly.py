@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.grad_mode import mode, no_grad
+from tinygrad_nlp.engine.grad_mode import Observer, mode, no_grad
 from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.engine.hooks import as_tensor
@@ -29,7 +29,7 @@ class detect_anomaly:
     """Check every op and every rule that this thread runs inside the `with` block. It is slow."""
 
     def __enter__(self) -> None:
-        self._previous, mode.observer = mode.observer, _Detector()
+        self._previous, mode.observer = mode.observer, _Detector(mode.observer)
 
     def __exit__(self, *exception: object) -> None:
         mode.observer = self._previous
@@ -39,14 +39,22 @@ class set_detect_anomaly(detect_anomaly):
     """Switch the check at once. Used as a `with` block, it switches back at the end."""
 
     def __init__(self, enabled: bool) -> None:
-        self._previous, mode.observer = mode.observer, _Detector() if enabled else None
+        self._previous = others = mode.observer
+        while isinstance(others, _Detector):
+            others = others.previous
+        mode.observer = _Detector(others) if enabled else others
 
     def __enter__(self) -> None:
         pass
 
 
 class _Detector:
+    def __init__(self, previous: Observer | None) -> None:
+        self.previous = previous  # such as the recorder of `run --html`, which must go on
+
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
+        if self.previous:
+            self.previous.op_ran(op, inputs, output)
         if output.grad_fn:
             _origins[output.grad_fn] = _users_line()
         arrays, result = [tensor.array for tensor in inputs], output.array
@@ -63,6 +71,8 @@ class _Detector:
             )
 
     def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
+        if self.previous:
+            self.previous.rule_ran(node, upstream, sent)
         for position, grad in enumerate(sent):
             if grad is not None and (faulty := ~np.isfinite(_numbers(grad))).any():
                 unknown = "Run the forward pass under detect_anomaly too, to see the op's line."

@@ -10,7 +10,7 @@ from tinygrad_nlp.cli.options import Json, ModelFile, new_file
 from tinygrad_nlp.cli.output import log, print_json, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.explain import save_html
+from tinygrad_nlp.explain import recording, save_html
 from tinygrad_nlp.recipes.classification import Classifier, Explanation, explain_prediction
 from tinygrad_nlp.recipes.classification.explanation import loss_for
 from tinygrad_nlp.support.files import check_distinct
@@ -45,7 +45,9 @@ def explain(
         check_distinct(html, file, "the model")
         truth = found.label if label is None else label
         title = f"The loss of \u201c{text[:200]}\u201d as {truth}"
-        save_html(loss_for(classifier, text, truth), html, title=title)
+        with recording():
+            loss = loss_for(classifier, text, truth)
+        save_html(loss, html, title=title, tokens=classifier.vocabulary)
         log.info(f"Saved the page to {html}")
     if as_json:
         print_json(asdict(found))

@@ -5,13 +5,14 @@ All of it reads the graph that a forward pass left, so call it before `loss.back
 """
 
 from tinygrad_nlp.explain.diagnosis import Finding, diagnose
-from tinygrad_nlp.explain.html import save_html
+from tinygrad_nlp.explain.html import Page, page, save_html
 from tinygrad_nlp.explain.labels import name
+from tinygrad_nlp.explain.origins import recording
 from tinygrad_nlp.explain.pictures import Graph, graph
 from tinygrad_nlp.explain.rules import WrongRule, check_rules
 from tinygrad_nlp.explain.steps import Step, backward_steps
 
 __all__ = [
-    "name", "Step", "backward_steps", "Graph", "graph", "save_html",
+    "name", "Step", "backward_steps", "Graph", "graph", "Page", "page", "save_html", "recording",
     "WrongRule", "check_rules", "Finding", "diagnose",
 ]  # fmt: skip

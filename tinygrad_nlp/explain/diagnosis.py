@@ -11,7 +11,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.labels import Labels, norm
-from tinygrad_nlp.explain.steps import is_intact, quiet_walk
+from tinygrad_nlp.explain.record import is_intact, quiet_walk
 from tinygrad_nlp.nn import Module, Parameter
 from tinygrad_nlp.ops import (
     Array,

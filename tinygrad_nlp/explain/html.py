@@ -1,18 +1,55 @@
-"""One self-contained page that steps through the backward pass. Its parts are in page/."""
+"""One self-contained page that steps through a pass. Its own source is in parts/."""
 
 import html
 import json
+from dataclasses import dataclass, field
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.graph import Node
-from tinygrad_nlp.explain.labels import Labels
-from tinygrad_nlp.explain.pictures import GRADIENT_COLOUR, Graph, graph
-from tinygrad_nlp.explain.steps import as_step, quiet_walk, require_intact
+from tinygrad_nlp.explain.packing import packed
+from tinygrad_nlp.explain.record import Record, require_intact
 from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.printing import printable
+
+TITLE, MAX_NODES = "The backward pass", 3000
+SCRIPTS = ("pass.js", "maps.js", "panel.js", "graph.js", "stepper.js")
+
+
+@dataclass(frozen=True)
+class Page:
+    """`save` it, or let a notebook show it."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: PathLike) -> None:
+        with replacing(path) as file:
+            file.write(self.html.encode())
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 640px; border: 1px solid #888"
+        return f'<iframe style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def page(
+    loss: Tensor,
+    gradient: Tensor | None = None,
+    *,
+    title: str = TITLE,
+    tokens: Any = None,
+    max_nodes: int = MAX_NODES,
+) -> Page:
+    """The page for this loss. It fills no `.grad`.
+
+    `tokens` label the rows and columns. Give those of the input in their order, or a vocabulary:
+    a list, a dict in either direction, a `Vocabulary`, or a function from an id to its word.
+    """
+    root, seed = loss._start_of_walk(gradient)
+    record = Record(root)
+    require_intact(record.labels.vertices, "the page")
+    record.run(root, seed)
+    return page_of(record, title, tokens, max_nodes)
 
 
 def save_html(
@@ -20,41 +57,24 @@ def save_html(
     path: PathLike,
     gradient: Tensor | None = None,
     *,
-    title: str = "The backward pass",
-    max_nodes: int = 200,
+    title: str = TITLE,
+    max_nodes: int = MAX_NODES,
+    tokens: Any = None,
 ) -> None:
-    """Write the page. It fills no `.grad`. Without the extra `plot`, its graph is a table."""
-    root, seed = loss._start_of_walk(gradient)
-    labels = Labels(root)
-    require_intact(labels.vertices, "save_html")
-    picture = graph(loss, gradient, max_nodes=max_nodes)
+    """Short for `page(...).save(path)`."""
+    page(loss, gradient, title=title, tokens=tokens, max_nodes=max_nodes).save(path)
 
-    steps: list[dict[str, Any]] = []
-    for visit in quiet_walk(root, seed, retain_graph=True):
-        if isinstance(visit.vertex, Node) and (box := picture._boxes.get(visit.vertex)):
-            step = as_step(visit, len(steps) + 1, labels)
-            texts = {name: getattr(step, name) for name in ("title", "formula", "source")}
-            numbers = {"given": step.given(), "sent": step.sent()}
-            steps.append({"box": box.id, "inputs": box.inputs, **texts, **numbers})
 
-    page = Template(_part("page.html")).substitute(
+def page_of(record: Record, title: str, tokens: Any, max_nodes: int = MAX_NODES) -> Page:
+    data = json.dumps(packed(record, tokens, max_nodes), separators=(",", ":"))
+    filled = Template(_part("page.html")).substitute(
         title=html.escape(printable(title)),
-        style=Template(_part("page.css")).substitute(gradient_colour=GRADIENT_COLOUR),
-        script=_part("page.js"),
-        graph=picture._repr_svg_() or _as_table(picture),
-        # With no "<" left, nothing in a name can end the script element.
-        steps=json.dumps(steps).replace("<", "\\u003c"),
+        style=_part("page.css"),
+        script="\n".join(map(_part, SCRIPTS)),
+        data=data.replace("<", "\\u003c"),  # with no "<" left, no name can end the script element
     )
-    with replacing(path) as file:
-        file.write(page.encode())
+    return Page(filled)
 
 
 def _part(name: str) -> str:
-    return (files(__package__) / "page" / name).read_text("utf-8")
-
-
-def _as_table(picture: Graph) -> str:
-    header, *lines = map(html.escape, str(picture).split("\n"))
-    ids = [box.id for box in picture._boxes.values()]
-    rows = [f'<div class="node" id="{id}">{line}</div>' for id, line in zip(ids, lines)]
-    return f"<pre>{header}{''.join(rows)}{' '.join(lines[len(ids) :])}</pre>"
+    return (files(__package__) / "parts" / name).read_text("utf-8")

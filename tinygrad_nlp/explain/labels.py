@@ -1,6 +1,7 @@
 """What to call the tensors of a graph, and how to show their numbers in a line."""
 
 import copy
+from collections import Counter
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.edits import edited_since
 from tinygrad_nlp.engine.graph import Node, Vertex, newest_first
 from tinygrad_nlp.engine.names import name_of
+from tinygrad_nlp.explain.calls import calls_of, outermost_first, path_of
+from tinygrad_nlp.explain.origins import layer_variables, origins, variables
 from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.support.printing import printable
@@ -22,7 +25,10 @@ def name(**tensors: Tensor) -> None:
 
 
 class Labels:
-    """A given name, else a parameter's path, else t1, t2, ... in the order of the forward pass."""
+    """A given name, else a parameter's path, a recorded variable, or the module whose result it is.
+
+    The rest are t1, t2, ... in the order of the forward pass.
+    """
 
     def __init__(self, root: Vertex, model: Module | None = None) -> None:
         self.vertices = newest_first(root)
@@ -34,6 +40,17 @@ class Labels:
                 for owner, array in zip([vertex, *vertex.parents], vertex.saved):
                     if owner and (found := name_of(array)) is not None:
                         given.setdefault(owner, found)
+        self.calls = calls_of([v for v in reversed(self.vertices) if isinstance(v, Node)])
+        results = {
+            call: node for node, inner in self.calls.items() for call in outermost_first(inner)
+        }
+        found_names: dict[Vertex, str] = {n: f"{path_of(call)}.out" for call, n in results.items()}
+        uses = Counter(given.values())
+        for source in variables, found_names, layer_variables:
+            for vertex in reversed(self.vertices):
+                if vertex not in given and (label := source.get(vertex)):
+                    uses[label] += 1  # a variable is assigned again, and a module called again
+                    given[vertex] = label if uses[label] == 1 else f"{label}#{uses[label]}"
         unnamed = (vertex for vertex in reversed(self.vertices) if vertex not in given)
         self._labels = given | {vertex: f"t{at}" for at, vertex in enumerate(unnamed, start=1)}
 
@@ -46,7 +63,8 @@ class Labels:
         if not node.saved:
             return "constant"
         array = node.saved[position + 1]
-        if (given := name_of(array)) is not None:
+        constants = getattr(origins.get(node), "constants", {})
+        if (given := name_of(array) or constants.get(position)) is not None:
             return _shortened(given)
         return (
             "constant" if array.ndim or value_seen(node, position + 1) is None else summary(array)

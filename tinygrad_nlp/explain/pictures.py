@@ -1,20 +1,14 @@
 """The graph as text and as a picture."""
 
 import html
-import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.graph import Node, Vertex
-from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.errors import InputError, import_extra
-from tinygrad_nlp.explain.labels import Labels, summary, value_seen
-from tinygrad_nlp.explain.steps import is_intact, listed, quiet_walk
-from tinygrad_nlp.ops import Array
+from tinygrad_nlp.explain.labels import summary
+from tinygrad_nlp.explain.record import Item, Record, dense
+from tinygrad_nlp.explain.steps import listed
 from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.printing import format_table
 
@@ -90,82 +84,56 @@ def graph(loss: Tensor, gradient: Tensor | None = None, *, max_nodes: int = 80) 
     The gradients come from a backward pass of its own, which runs hooks but fills no `.grad`.
     Of a larger graph, it shows the `max_nodes` tensors nearest the loss.
     """
-    if max_nodes < 1:
-        raise ValueError(f"max_nodes must be at least 1, got {max_nodes}")
     has_seed = gradient is not None or loss.numel() == 1
     root, seed = loss._start_of_walk(gradient if has_seed else loss)
-    labels = Labels(root)
-    boxes, notices = _choose_boxes(labels, max_nodes)
-    if not is_intact(labels.vertices):
+    record, notices = Record(root), []
+    if not record.is_intact:
         notices.append(
             "backward() has freed the saved arrays, or they were edited: this shows the tensors\n"
             "that still exist, and their .grad. For all of them, draw the graph before backward()."
         )
-        for vertex, tensor in _living(boxes):
-            boxes[vertex].grad = "" if tensor.grad is None else summary(tensor.grad.array)
+        for vertex, item in record.by_vertex.items():
+            item.grad = getattr(getattr(vertex.tensor(), "grad", None), "array", None)
     elif has_seed:
-        for visit in quiet_walk(root, seed, retain_graph=True):
-            if visit.vertex in boxes:
-                boxes[visit.vertex].grad = summary(np.asarray(as_dense(visit.upstream)))
+        record.run(root, seed)
     else:
         notices.append("No gradients: the result is not one number, and no gradient was given.")
-    return Graph(boxes, notices)
+    items, cut = nearest_the_loss([item for item in record.items if has_a_box(item)], max_nodes)
+    ids = {item: f"n{number}" for number, item in enumerate(items)}
+    return Graph({id: _box(item, ids, record.is_intact) for item, id in ids.items()}, cut + notices)
 
 
-def _choose_boxes(labels: Labels, max_nodes: int) -> tuple[dict[object, Box], list[str]]:
-    """Ops from the loss backwards, each with its leaves and constants, in forward order."""
-    chosen: dict[object, Box] = {}
-    ids = (f"n{number}" for number in itertools.count())
-    nodes = [vertex for vertex in labels.vertices if isinstance(vertex, Node)]
-    is_cut = False
-    for key, box in itertools.chain.from_iterable(_boxes_at(node, labels) for node in nodes):
-        if key not in chosen and (is_cut := len(chosen) == max_nodes):
-            break
-        box.id = next(ids)
-        chosen.pop(key, None)  # a leaf goes before the first op that uses it
-        chosen[key] = box
-    if not nodes:
-        leaf = labels.vertices[0]
-        chosen[leaf] = Box("n0", "leaf", labels.of(leaf), *_shape_and_value(leaf.tensor()))
+def has_a_box(item: Item) -> bool:
+    """A plain number is in its op's title already."""
+    return item.kind != "constant" or (item.shape is not None and summary(item.value) != item.name)
 
-    for node in nodes[:max_nodes]:
-        if node in chosen:
-            keys = (parent or (node, at) for at, parent in enumerate(node.parents))
-            chosen[node].inputs = [chosen[key].id for key in keys if key in chosen][:max_nodes]
-    shown = sum(box.kind == "op" for box in chosen.values())
+
+def nearest_the_loss(items: list[Item], max_nodes: int) -> tuple[list[Item], list[str]]:
+    """The last `max_nodes` tensors, and a notice if there were more."""
+    if max_nodes < 1:
+        raise ValueError(f"max_nodes must be at least 1, got {max_nodes}")
+    ops = [item for item in reversed(items) if item.op] or items
+    wanted = (each for op in ops for each in [op, *(x for x in op.inputs[::-1] if not x.op)])
+    among = set(items)
+    chosen = {*[item for item in dict.fromkeys(wanted) if item in among][:max_nodes]}
     notice = (
-        f"Cut off at {max_nodes:,} tensors: showing the last {shown:,} of {len(nodes):,} ops. "
-        "Raise max_nodes for more."
+        f"Cut off at {max_nodes:,} tensors: showing the last {sum(op in chosen for op in ops):,} "
+        f"of {len(ops):,} ops. Raise max_nodes for more."
     )
-    return dict(reversed(chosen.items())), [notice] * is_cut
+    return [item for item in items if item in chosen], [notice] * (len(chosen) < len(items))
 
 
-def _boxes_at(node: Node, labels: Labels) -> Iterator[tuple[object, Box]]:
-    names = [labels.of_input(node, at) for at in range(len(node.parents))]
-    title = f"{labels.of(node)} = {type(node.op).__name__}({', '.join(listed(names))})"
-    value = summary(value_seen(node, 0)) if node.saved else _shape_and_value(node.tensor())[1]
-    yield node, Box("", "op", title, str(node.shape), value)
-    for at, parent in reversed(list(enumerate(node.parents))):
-        if isinstance(parent, Node):
-            continue
-        held = node.saved[at + 1] if node.saved else parent.tensor() if parent else None
-        shape, value = _shape_and_value(held)
-        value = summary(value_seen(node, at + 1)) if node.saved else value
-        if parent:
-            yield parent, Box("", "leaf", names[at], shape, value)
-        elif value not in ("", names[at]):  # a plain number is in the op's title already
-            yield (node, at), Box("", "constant", names[at], shape, value)
-
-
-def _shape_and_value(held: Tensor | Array | None) -> tuple[str, str]:
-    array = held.array if isinstance(held, Tensor) else held
-    return ("", "") if array is None else (str(array.shape), summary(array))
-
-
-def _living(boxes: dict[object, Box]) -> Iterator[tuple[Vertex, Tensor]]:
-    for key in boxes:
-        if isinstance(key, Vertex) and (tensor := key.tensor()) is not None:
-            yield key, tensor
+def _box(item: Item, ids: dict[Item, str], is_intact: bool) -> Box:
+    names = ", ".join(listed([input.name for input in item.inputs]))
+    return Box(
+        id=ids[item],
+        kind=item.kind,
+        title=f"{item.name} = {type(item.op).__name__}({names})" if item.op else item.name,
+        shape="" if item.shape is None else str(item.shape),
+        value=summary(item.value) if is_intact or item.value is not None else "",
+        grad="" if item.grad is None else summary(dense(item.grad)),
+        inputs=[ids[input] for input in item.inputs if input in ids][: len(ids)],
+    )
 
 
 def _label(box: Box) -> str:

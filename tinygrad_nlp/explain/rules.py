@@ -17,7 +17,7 @@ from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.explain.labels import Labels, norm
-from tinygrad_nlp.explain.steps import require_intact
+from tinygrad_nlp.explain.record import require_intact
 from tinygrad_nlp.ops import Array
 
 # The nudge and the tolerance. An op that insists on float32 can only be checked roughly.

@@ -4,17 +4,14 @@ import copy
 import inspect
 import itertools
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from tinygrad_nlp.engine import Tensor, edits
-from tinygrad_nlp.engine.gradients import Gradient, Sent
-from tinygrad_nlp.engine.graph import Node, Vertex, walk
-from tinygrad_nlp.engine.scattered import as_dense
-from tinygrad_nlp.explain.labels import Labels, summary, value_seen
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.explain.labels import summary
+from tinygrad_nlp.explain.record import Item, Record, dense, quiet_walk
 from tinygrad_nlp.ops import Array, Op
 from tinygrad_nlp.support.printing import printable
 
@@ -35,25 +32,23 @@ class Step:
     inputs: list[Array | None]
     grads: list[Array | None]  # sent to each input, and None for one that needs none
     node: Node
+    unsummed: Sequence[Array | None] = ()  # what the rule returned for an input that was broadcast
+    line: str = ""  # the user's, if the forward pass was recorded
 
     @property
     def source(self) -> str:
         """The code of the rule."""
-        try:
-            return textwrap.dedent(inspect.getsource(_author(self.node.op).backward)).rstrip()
-        except (OSError, TypeError):
-            return "# Python does not keep the source of a rule that was typed at its prompt."
+        return source_of(self.node.op)
 
     @property
     def title(self) -> str:
-        arguments = [*listed(self.input_names), *_settings(self.node.op)]
-        return f"{self.name} = {self.op}({', '.join(arguments)})"
+        return title_of(self.name, self.node.op, self.input_names)
 
     def given(self) -> list[tuple[str, str, str]]:
         """Each argument of the rule: its name there, what it is, and its numbers."""
         roles = [f"gradient of {self.name}", self.name, *self.input_names]
         arrays = [self.upstream, self.output, *self.inputs[:MAX_LISTED_INPUTS]]
-        return list(zip(_argument_names(self.node.op), roles, map(_numbers, arrays)))
+        return list(zip(argument_names(self.node.op), roles, map(_numbers, arrays)))
 
     def sent(self) -> list[tuple[str, str]]:
         """Each input that gets a gradient, and that gradient's numbers."""
@@ -62,14 +57,17 @@ class Step:
 
     @property
     def formula(self) -> str:
-        return inspect.cleandoc(_author(self.node.op).__doc__ or "").split("\n\n")[0]
+        return formula_of(self.node.op)
 
     def __str__(self) -> str:
-        lines = [self.formula, textwrap.indent(self.source, "    "), "given"]
+        lines = [printable(self.line), self.formula, textwrap.indent(self.source, "    "), "given"]
         for argument, role, numbers in self.given():
             lines.append(
                 f"    {argument} = {numbers}" + f"  ({role})" * (role not in (argument, numbers))
             )
+        for name, raw in zip(self.input_names, self.unsummed):
+            if raw is not None:
+                lines += [f"sums over the broadcast of {name}", f"    {_numbers(raw)}"]
         lines += ["sends", *(f"    {numbers} to {name}" for name, numbers in self.sent())]
         body = textwrap.indent("\n".join(filter(None, lines)), "  ")
         return f"Step {self.number}: {self.title}\n{body}"
@@ -85,63 +83,45 @@ def backward_steps(
     Run to its end, it leaves the same `.grad` and frees the same graph.
     """
     root, seed = loss._start_of_walk(gradient)
-    labels, numbers = Labels(root), itertools.count(1)
-    for visit in quiet_walk(root, seed, retain_graph):
-        if visit.vertex.keeps_grad and (tensor := visit.vertex.tensor()) is not None:
-            tensor._add_to_grad(visit.upstream)
-        if isinstance(visit.vertex, Node):
-            yield as_step(visit, next(numbers), labels)
+    record, numbers = Record(root), itertools.count(1)
+    for vertex, upstream, sent in quiet_walk(root, seed, retain_graph):
+        if vertex.keeps_grad and (tensor := vertex.tensor()) is not None:
+            tensor._add_to_grad(upstream)
+        if isinstance(vertex, Node):
+            # A copy of the node as it is now, before the walk frees it.
+            yield _as_step(record.note(vertex, upstream, sent), next(numbers), copy.copy(vertex))
 
 
-class Visit(NamedTuple):
-    vertex: Vertex
-    upstream: Gradient
-    sent: Sent
-
-
-def quiet_walk(root: Vertex, seed: Array, retain_graph: bool) -> Iterator[Visit]:
-    """The walk with NumPy's warnings off, as in `backward()`, but on again while it is paused."""
-    visits = walk(root, seed, retain_graph)
-    while True:
-        with np.errstate(all="ignore"):
-            visit = next(visits, None)
-        if visit is None:
-            return
-        yield Visit(*visit)
-
-
-def as_step(visit: Visit, number: int, labels: Labels) -> Step:
-    node = visit.vertex
-    assert isinstance(node, Node)
-    positions = range(len(node.parents) + 1)
-    output, *inputs = (value_seen(node, at) if node.saved else None for at in positions)
+def _as_step(item: Item, number: int, node: Node) -> Step:
+    assert item.grad is not None
     return Step(
         number=number,
-        op=type(node.op).__name__,
-        name=labels.of(node),
-        output=output,
-        upstream=np.asarray(as_dense(visit.upstream)),
-        input_names=[labels.of_input(node, at) for at in range(len(inputs))],
-        inputs=inputs,
-        grads=[None if g is None else np.asarray(as_dense(g)) for g in visit.sent],
-        node=copy.copy(node),  # as it is now, before the walk frees it
+        op=type(item.op).__name__,
+        name=item.name,
+        output=item.value,
+        upstream=dense(item.grad),
+        input_names=[input.name for input in item.inputs],
+        inputs=[input.value for input in item.inputs],
+        grads=[share and dense(share.gradient) for share in item.sent],
+        node=node,
+        unsummed=[share and share.unsummed for share in item.sent],
+        line=item.line,
     )
 
 
-def is_intact(vertices: list[Vertex]) -> bool:
-    """Whether the rules can still run: no backward pass has freed, and no edit has spoiled them."""
+def title_of(name: str, op: Op, input_names: list[str]) -> str:
+    return f"{name} = {type(op).__name__}({', '.join([*listed(input_names), *_settings(op)])})"
+
+
+def formula_of(op: Op) -> str:
+    return inspect.cleandoc(_author(op).__doc__ or "").split("\n\n")[0]
+
+
+def source_of(op: Op) -> str:
     try:
-        return all(edits.checked(node) is node.saved for node in vertices if isinstance(node, Node))
-    except RuntimeError:
-        return False
-
-
-def require_intact(vertices: list[Vertex], user: str) -> None:
-    if not is_intact(vertices):
-        raise RuntimeError(
-            f"{user} needs the arrays that the forward pass saved, and they are freed or edited. "
-            "Call it before backward() and optimizer.step(), or pass retain_graph=True to backward."
-        )
+        return textwrap.dedent(inspect.getsource(_author(op).backward)).rstrip()
+    except (OSError, TypeError):
+        return "# Python does not keep the source of a rule that was typed at its prompt."
 
 
 def listed(names: list[str]) -> list[str]:
@@ -154,7 +134,7 @@ def _author(op: Op) -> Any:
     return getattr(op, "function", type(op))
 
 
-def _argument_names(op: Op) -> Iterator[str]:
+def argument_names(op: Op) -> Iterator[str]:
     for parameter in inspect.signature(op.backward).parameters.values():
         if parameter.kind == parameter.VAR_POSITIONAL:
             yield from (f"{parameter.name}[{at}]" for at in itertools.count())

@@ -1,0 +1,79 @@
+"""Which call of which module each op belongs to, and what those modules are called."""
+
+from collections.abc import Sequence
+
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.explain.origins import Call, origins
+from tinygrad_nlp.nn.module import Module, living_modules
+
+Chain = list[Module]  # a module, after those that hold it
+
+
+def calls_of(nodes: Sequence[Node]) -> dict[Node, Call | None]:
+    """For nodes in forward order."""
+    if any(node in origins for node in nodes):
+        return {node: origins[node].call if node in origins else None for node in nodes}
+    return _inferred(nodes)
+
+
+def outermost_first(call: Call | None) -> list[Call]:
+    return [] if call is None else [*outermost_first(call.parent), call]
+
+
+def path_of(call: Call) -> str:
+    """Such as "blocks.0.attention", or for a module that no other holds, its class."""
+    for outer in outermost_first(call.parent):
+        for path, module in outer.module.named_modules():
+            if module is call.module and path:
+                return path
+    return type(call.module).__name__
+
+
+def _inferred(nodes: Sequence[Node]) -> dict[Node, Call | None]:
+    """With no recording, an op that uses a weight belongs to that weight's module.
+
+    Any other op belongs to the innermost call that holds the ops before and after it that do.
+    """
+    owners, stack = _owners(), list[tuple[Call, set[Vertex]]]()
+    placed: dict[Node, list[Call]] = {}
+    for node in nodes:
+        if (weight := next((p for p in node.parents if p and p in owners), None)) is None:
+            continue
+        chain, depth = owners[weight], 0
+        for module, (call, used) in zip(chain, stack):
+            # A weight that comes up again means that its module was called again.
+            if call.module is not module or (weight in used and (depth or len(chain) == 1)):
+                break
+            depth += 1
+        del stack[depth:]
+        for module in chain[depth:]:
+            stack.append((Call(module, stack[-1][0] if stack else None), set()))
+        for _, used in stack:
+            used.add(weight)
+        placed[node] = [call for call, _ in stack]
+
+    def latest(order: Sequence[Node]) -> list[list[Call]]:
+        last: list[Call] = []
+        return [last := placed.get(node, last) for node in order]
+
+    found: dict[Node, Call | None] = {}
+    for node, before, after in zip(nodes, latest(nodes), latest(nodes[::-1])[::-1]):
+        found[node] = [None, *(a for a, b in zip(before, after) if a is b)][-1]
+    return found
+
+
+def _owners() -> dict[Vertex, Chain]:
+    """For each weight, the longest chain of living modules that leads to it."""
+    owners: dict[Vertex, Chain] = {}
+
+    def visit(chain: Chain) -> None:
+        for weight in chain[-1].parameters(recurse=False):
+            called = [module for module in chain if type(module).forward is not Module.forward]
+            if weight._vertex and len(called) > len(owners.get(weight._vertex, ())):
+                owners[weight._vertex] = called
+        for child in chain[-1].children():
+            visit([*chain, child])
+
+    for module in list(living_modules.values()):
+        visit([module])
+    return owners

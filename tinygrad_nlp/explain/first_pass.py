@@ -1,0 +1,113 @@
+"""The page for the first backward pass of a program that knows nothing of it."""
+
+import inspect
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tinygrad_nlp.autograd.differentiate import Seed
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import Observer, mode
+from tinygrad_nlp.engine.gradients import Gradient, Sent
+from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.explain.html import page_of
+from tinygrad_nlp.explain.origins import Recorder, is_users_file
+from tinygrad_nlp.explain.record import Record
+from tinygrad_nlp.explain.tokens import looked_up
+from tinygrad_nlp.ops import Op
+from tinygrad_nlp.support.files import PathLike, check_writable, real_path
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def saving_first_pass(path: PathLike, title: str) -> Iterator[None]:
+    check_writable(path)
+    previous = mode.observer
+    mode.observer = observer = _FirstPass(previous, real_path(path), title)
+    try:
+        yield
+    finally:
+        mode.observer = previous
+        if not observer.is_done:
+            log.warning(f"No backward pass ran to its end, so {path} was not written.")
+
+
+class _FirstPass(Recorder):
+    """It only watches the program's own pass, so no rule of a user's and no hook runs twice."""
+
+    def __init__(self, previous: Observer | None, path: PathLike, title: str) -> None:
+        super().__init__(previous)
+        self.path, self.title, self.is_done = path, title, False
+        self.record: Record | None = None
+        self.waiting: set[Node] = set()
+
+    def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
+        if not self.is_done:
+            super().op_ran(op, inputs, output)
+        elif self.previous:
+            self.previous.op_ran(op, inputs, output)
+
+    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
+        super().rule_ran(node, upstream, sent)
+        if self.is_done:
+            return
+        if node not in self.waiting:
+            if isinstance(node.op, Seed) or not _in_backward():
+                return
+            self.read_variables()
+            self.record, self.waiting = Record(node), {node}
+        assert self.record is not None
+        self.record.note(node, upstream, sent)
+        self.waiting.remove(node)
+        self.waiting |= {
+            p for p, g in zip(node.parents, sent) if isinstance(p, Node) and g is not None
+        }
+        if not self.waiting:
+            self._save(self.record)
+            self.record, self.stack, self.is_done = None, [], True
+
+    def _save(self, record: Record) -> None:
+        tables = (item.inputs[0] for item in record.items if looked_up(item) is not None)
+        size = max(((table.shape or (0,))[0] for table in tables), default=0)
+        try:
+            page_of(record, self.title, _vocabulary(size)).save(self.path)
+        except InputError as error:  # the program's own work matters more
+            log.warning(str(error))
+        else:
+            log.info(f"Saved the page of the first backward pass to {self.path}")
+
+
+def _in_backward() -> bool:
+    """As opposed to `autograd.grad`, which leaves rules out."""
+    return not any(
+        each.function == "gradients"
+        for each in inspect.stack(0)
+        if not is_users_file(each.filename)
+    )
+
+
+def _vocabulary(size: int) -> Any:
+    """A variable of the program that names each row of its token table, if just one does."""
+    frames = [each.frame for each in inspect.stack(0) if is_users_file(each.filename)]
+    values = [v for frame in frames[:3] for v in (frame.f_globals | frame.f_locals).values()]
+    by_ids, lists = set(), set()
+    for value in values + [each for v in values for each in _attributes(v)]:
+        if type(value) in (list, tuple) and len(value) == size:
+            lists.add(tuple(value) if all(isinstance(word, str) for word in value) else ())
+        elif isinstance(value, dict) and len(value) == size:
+            pairs = [pair if isinstance(pair[0], int) else pair[::-1] for pair in value.items()]
+            if all(isinstance(id, int) and isinstance(word, str) for id, word in pairs):
+                is_whole = {id for id, _ in pairs} == set(range(size))
+                by_ids.add(tuple(word for _, word in sorted(pairs)) if is_whole else ())
+    found = by_ids - {()} or lists - {()}  # a dict says outright which id a word has
+    return dict(enumerate(found.pop())) if len(found) == 1 else None
+
+
+def _attributes(value: Any) -> list[Any]:
+    """Such as `vocab.itos`."""
+    is_plain = not (inspect.ismodule(value) or inspect.isclass(value) or callable(value))
+    fields = inspect.getattr_static(value, "__dict__", None) and getattr(value, "__dict__", None)
+    return list(fields.values()) if is_plain and isinstance(fields, Mapping) else []

@@ -1,0 +1,102 @@
+// What the panel says about a step, or about one tensor. The result comes first, for small screens.
+
+const MOST_LISTED = 16;
+
+const link = (item) => make("button", { className: "link", onclick: () => showTensor(item) }, item.name);
+const lineOf = (unit) => unit.line && make("p", { className: "line" }, unit.line);
+
+function section(id, heading, ...content) {
+  return make("section", { id }, make("h3", {}, heading), ...content);
+}
+
+function listed(entries, describe) {
+  const rest = entries.slice(MOST_LISTED);
+  const more = make("button", {}, `Show ${rest.length} more`);
+  more.onclick = () => more.replaceWith(...rest.map((entry, at) => describe(entry, MOST_LISTED + at)));
+  return [...entries.slice(0, MOST_LISTED).map(describe), rest.length > 0 && more];
+}
+
+function listing(headings, rows) {
+  const row = (tag) => (cells) => make("tr", {}, cells.map((cell) => make(tag, {}, cell)));
+  return make("table", { className: "listing" }, row("th")(headings), listed(rows, row("td")));
+}
+
+// What a step adds to a tensor's gradient: from the rule, through any sum, to the total so far.
+// A module may use a tensor several times, and then sends several shares at once.
+function shareOf(item, shares, caption, open) {
+  const share = shares.at(-1);
+  const number = item.shares.indexOf(share) + 1;
+  const count = item.shares.length;
+  const together = shares.length > 1 ? `, from ${shares.length} uses` : "";
+  const parts = [captioned([...caption, together], sumOf(shares.map((s) => s.gradient)), item, open)];
+  if (share.unsummed && !together) {
+    const copies = sizeOf(share.unsummed.whole) / sizeOf(item.shape);
+    const why = `It was broadcast, so that is the sum over its ${copies} copies of what the rule gave`;
+    const like = shapeText(share.unsummed.whole) === shapeText(share.from?.shape ?? []) ? share.from : null;
+    parts.push(captioned(why, share.unsummed, like, open));
+  }
+  if (count > shares.length) {
+    const sum = () => sumOf(item.shares.slice(0, number).map((each) => each.gradient));
+    const label = `Share ${number} of ${count}. ${number === count ? "The total" : "The sum so far"}`;
+    parts.push(item.shape.length ? foldedMap(label, sum, item, open) : captioned(label, sum()));
+  }
+  return make("div", { className: "sent" }, parts);
+}
+
+function sentBy(unit) {
+  const inputs = inputsOf(unit).sort((a, b) => (b.kind === "op") - (a.kind === "op"));
+  const pairs = inputs.flatMap((item) => {
+    const own = item.shares.filter((share) => holds(unit, share.from));
+    return unit.ops && own.length ? [[item, own]] : own.map((share) => [item, [share]]);
+  });
+  const isOpen = (at) => at < (unit.ops ? 1 : 3);
+  const shown = listed(pairs, ([item, shares], at) => shareOf(item, shares, ["To ", link(item)], isOpen(at)));
+  return section("sent", "Sends", pairs.length ? shown : "Nothing.");
+}
+
+function argumentsOf(op, isBackward) {
+  const rows = [[op, op.grad, "the gradient of "], [op, op.value], ...op.inputs.map((x) => [x, x?.value])];
+  const cells = rows.map(([item, array, prefix], at) => [
+    op.arguments[at],
+    item ? [prefix, link(item)] : "left out",
+    item ? shapeText(item.shape) : "",
+    array?.summary ?? "",
+  ]);
+  return listing(["Argument", "Is", "Shape", "Numbers"], cells.slice(isBackward ? 0 : 2));
+}
+
+function opPanel(op, isBackward) {
+  const result = isBackward ? sentBy(op) : section("gives", "Gives", captioned(link(op), op.value, op));
+  const rule = section("rule", "The rule", make("p", { id: "formula" }, op.rule.formula));
+  if (isBackward) rule.append(make("pre", { id: "source" }, op.rule.source));
+  const given = section("given", "Given", argumentsOf(op, isBackward));
+  return [make("h2", { id: "title" }, op.title), lineOf(op), result, rule, given];
+}
+
+function modulePanel(call, isBackward) {
+  const maps = (list, which, open) =>
+    listed(list, (item, at) => captioned(link(item), item[which], item, open && at === 0));
+  const inputs = inputsOf(call).filter((item) => item.kind !== "number");
+  const outputs = outputsOf(call);
+  const sections = isBackward
+    ? [sentBy(call), section("given", "Given the gradient of", maps(outputs.filter((x) => x.grad), "grad"))]
+    : [section("gives", "Gives", maps(outputs, "value", true)), section("given", "Given", maps(inputs, "value"))];
+  const size = `${call.kind}, in ${call.ops.length} op${call.ops.length > 1 ? "s" : ""}. “Into” unfolds it.`;
+  return [make("h2", { id: "title" }, call.name), lineOf(call), ...sections, make("p", {}, size)];
+}
+
+function tensorPanel(item) {
+  const close = make("button", { id: "close", onclick: () => showTensor(null) }, "Back to the step");
+  const from = (share) => ["From ", share.from ? link(share.from) : "an op that is left out"];
+  const shares = listed(item.shares, (share, at) => shareOf(item, [share], from(share), at < 3));
+  const gradient = item.grad ? captioned("The total", item.grad, item) : "It gets none.";
+  const hasStory = item.shares.length > 1 || item.shares[0]?.unsummed;
+  return [
+    make("h2", { id: "title" }, item.title ?? item.name),
+    lineOf(item),
+    section("value", "Value", captioned(item.name, item.value, item)),
+    section("gradient", "Gradient", gradient),
+    hasStory && section("shares", "Each use adds a share", shares),
+    make("p", {}, close),
+  ];
+}
