@@ -48,13 +48,16 @@ MOVES = (
 
 @dataclass(frozen=True)
 class Finding:
-    """docs/explain.md lists the kinds, such as "dead-relu"."""
+    """docs/diagnosis.md lists the kinds, such as "dead-relu". Only `watch` knows the place."""
 
     kind: str
     message: str
+    file: str | None = None
+    line: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.kind}: {self.message}"
+        place = f"{self.file}:{self.line}: " if self.file else ""
+        return f"{place}{self.kind}: {self.message}"
 
 
 def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) -> list[Finding]:
@@ -79,7 +82,7 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
     findings = [
         *_unreached(names, leaves),
         *_not_optimized(names, leaves.values(), optimizer),
-        *_squashed_twice(nodes),
+        *squashed_twice(nodes),
         *_no_logarithm(root),
     ]
     if is_intact(labels.vertices):
@@ -88,12 +91,12 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
             for visit in quiet_walk(root, seed, retain_graph=True)
             if visit.vertex in leaves
         }
-        findings += [*_stale(names, grads), *_stuck_units(nodes, labels)]
+        findings += [*_stale(names, grads), *(finding for _, finding in stuck_units(nodes, labels))]
     else:
         log.warning("Call diagnose before backward() to check units and leftover gradients too.")
         grads = {p: p.grad.array for p in leaves.values() if p.grad is not None}
     return findings + list(
-        _norms_by_layer({path: (p, grads[p]) for p, path in names.items() if p in grads})
+        norms_by_layer({path: (p, grads[p]) for p, path in names.items() if p in grads})
     )
 
 
@@ -101,7 +104,7 @@ def _unreached(names: dict[Parameter, str], leaves: dict[Vertex, Tensor]) -> Ite
     if missed := [path for parameter, path in names.items() if parameter._vertex not in leaves]:
         yield Finding(
             "no-gradient",
-            f"no gradient reaches {_some(missed)}. Either forward does not use the layer, or "
+            f"no gradient reaches {some(missed)}. Either forward does not use the layer, or "
             "detach(), .data, .item() or NumPy cuts the graph after it.",
         )
 
@@ -115,7 +118,7 @@ def _not_optimized(
     if missed := [path for parameter, path in names.items() if parameter not in updated]:
         yield Finding(
             "not-optimized",
-            f"the optimizer lacks {_some(missed)}. Build it from model.parameters() once the "
+            f"the optimizer lacks {some(missed)}. Build it from model.parameters() once the "
             "model is complete, or freeze what should not learn with requires_grad_(False).",
         )
     if strays := [
@@ -123,7 +126,7 @@ def _not_optimized(
     ]:
         yield Finding(
             "not-optimized",
-            f"the loss uses parameters of shape {_some([str(p.shape) for p in strays])} that "
+            f"the loss uses parameters of shape {some([str(p.shape) for p in strays])} that "
             "neither the model nor the optimizer has. Keep layers in nn.ModuleList, not a list.",
         )
 
@@ -139,12 +142,12 @@ def _stale(names: dict[Parameter, str], grads: dict[Tensor, Array]) -> Iterator[
     if stale:
         yield Finding(
             "stale-gradient",
-            f"gradients are left over from an earlier step in {_some(stale)}, and backward() adds "
+            f"gradients are left over from an earlier step in {some(stale)}, and backward() adds "
             "to them. Call optimizer.zero_grad() first, unless you mean to accumulate.",
         )
 
 
-def _squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
+def squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
     softmax, sigmoid = activations.Softmax, activations.Sigmoid
     wants_raw_scores = {
         activations.LogSoftmax: ("cross-entropy or log_softmax", (softmax,)),
@@ -154,7 +157,7 @@ def _squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
     mistakes: dict[str, str] = {}
     for node in nodes:
         for kind, (user, squashes) in wants_raw_scores.items():
-            for source in _sources(node) if isinstance(node.op, kind) else ():
+            for source in sources(node) if isinstance(node.op, kind) else ():
                 if isinstance(source.op, squashes):
                     mistakes.setdefault(type(source.op).__name__.lower(), user)
     for squash, user in mistakes.items():
@@ -173,7 +176,7 @@ def _no_logarithm(root: Vertex) -> Iterator[Finding]:
         chain.append(vertex)
         vertex = vertex.parents[0]
     if [type(node.op).__name__ for node in chain] == ["Mean", "Neg", "Index"] and any(
-        isinstance(source.op, activations.Softmax | matrix.Linear) for source in _sources(chain[2])
+        isinstance(source.op, activations.Softmax | matrix.Linear) for source in sources(chain[2])
     ):
         yield Finding(
             "no-logarithm",
@@ -182,7 +185,7 @@ def _no_logarithm(root: Vertex) -> Iterator[Finding]:
         )
 
 
-def _sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
+def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
     """The ops that computed a node's input, looking past moves and factors like dropout's."""
     stack, seen = [node.parents[0]], set()
     while stack:
@@ -196,10 +199,10 @@ def _sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
                 yield source
 
 
-def _stuck_units(nodes: list[Node], labels: Labels) -> Iterator[Finding]:
+def stuck_units(nodes: list[Node], labels: Labels) -> Iterator[tuple[Node, Finding]]:
     # A confident output is no fault, and its loss undoes the flatness.
-    outputs = {s for n in nodes if isinstance(n.op, losses.BinaryCrossEntropy) for s in _sources(n)}
-    found: dict[str, Finding] = {}  # by layer, since a recurrent one comes up at every step
+    outputs = {s for n in nodes if isinstance(n.op, losses.BinaryCrossEntropy) for s in sources(n)}
+    found = {}  # by layer, since a recurrent one comes up at every step
     for node in nodes:
         if node.saved[0].size < ENOUGH or node in outputs:
             continue
@@ -208,29 +211,30 @@ def _stuck_units(nodes: list[Node], labels: Labels) -> Iterator[Finding]:
             continue
         layer = f"{type(node.op).__name__} after {_nearest_weight(node, labels)}"
         if dead:
-            found[layer] = Finding(
+            finding = Finding(
                 "dead-relu",
                 f"{dead:.0%} of the units of the {layer} are dead: off for every example here, "
                 "so no gradient passes. Lower the rate, or try LeakyReLU or GELU.",
             )
         else:
-            found[layer] = Finding(
+            finding = Finding(
                 "saturated",
                 f"{saturated:.0%} of the activations of the {layer} are saturated, where the slope "
                 "is near 0. Scale its inputs or the starting weights down.",
             )
+        found[layer] = node, finding
     yield from found.values()
 
 
 def _dead_share(node: Node) -> float:
     if not isinstance(node.op, activations.ReLU):
         return 0
-    sources = _sources(node, (*MOVES, arithmetic.Add))
-    if any(isinstance(source.op, arithmetic.Sub | arithmetic.Neg) for source in sources):
+    terms = sources(node, (*MOVES, arithmetic.Add))
+    if any(isinstance(term.op, arithmetic.Sub | arithmetic.Neg) for term in terms):
         return 0  # a hinge loss, which is meant to reach zero
     out = node.saved[0]
     # A convolution ends by moving its units, the channels, away from the last place.
-    moves = [s.op for s in _sources(node, (arithmetic.Copy,)) if isinstance(s.op, shape.Permute)]
+    moves = [s.op for s in sources(node, (arithmetic.Copy,)) if isinstance(s.op, shape.Permute)]
     units_last = np.moveaxis(out, int(np.argmax(moves[0].dims)), -1) if moves and out.ndim else out
     rows = units_last.reshape(-1, units_last.shape[-1])
     share = float(np.mean(~rows.any(0)))
@@ -257,11 +261,11 @@ def _nearest_weight(node: Node, labels: Labels) -> str:
     return labels.of(next(vertex for vertex in level if not vertex.parents))
 
 
-def _norms_by_layer(layers: dict[str, tuple[Parameter, Array]]) -> Iterator[Finding]:
+def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]:
     """Weight matrices stand for their layers: a bias can rightly have no gradient at all."""
     weights = {path: pair for path, pair in layers.items() if pair[0].ndim > 1} or layers
     norms = {path: norm(grad) for path, (_, grad) in weights.items()}
-    table = _some([f"{path} {value:.2g}" for path, value in norms.items()], most=12)
+    table = some([f"{path} {value:.2g}" for path, value in norms.items()], most=12)
     exploding = [
         path
         for path, (weight, _) in weights.items()
@@ -270,17 +274,17 @@ def _norms_by_layer(layers: dict[str, tuple[Parameter, Array]]) -> Iterator[Find
     if exploding:
         yield Finding(
             "exploding-gradient",
-            f"the gradient is exploding at {_some(exploding)}. Scale the inputs or the starting "
+            f"the gradient is exploding at {some(exploding)}. Scale the inputs or the starting "
             f"weights down, or use clip_grad_norm_. Norms by layer: {table}.",
         )
     elif faint := [p for p in norms if 0 < norms[p] < VANISHING_RATIO * max(norms.values())]:
         # Exactly 0 is something else, and can be right: a recurrent weight at the first step.
         yield Finding(
             "vanishing-gradient",
-            f"the gradient is vanishing at {_some(faint)}. Try ReLU or tanh for sigmoid, fewer "
+            f"the gradient is vanishing at {some(faint)}. Try ReLU or tanh for sigmoid, fewer "
             f"layers, or nn.init.kaiming_normal_. Norms by layer: {table}.",
         )
 
 
-def _some(names: list[str], most: int = 6) -> str:
+def some(names: list[str], most: int = 6) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

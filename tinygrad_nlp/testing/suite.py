@@ -31,9 +31,16 @@ def _check_row(row: OpRow, seeds: range, second_order: bool) -> OpResult:
     found: list[Comparison] = []
     failure = None
     for seed in seeds:
-        call = row.bind(tinygrad_nlp, seed)
-        for comparison in compare_gradients(*(gradient_function(*call) if second_order else call)):
-            found.append(comparison)
+        try:
+            call = row.bind(tinygrad_nlp, seed)
+            comparisons = list(
+                compare_gradients(*(gradient_function(*call) if second_order else call))
+            )
+        except Exception as error:  # a rule that someone is still writing must not hide the others
+            failure = failure or f"seed {seed}, raised {type(error).__name__}: {error}"
+            break
+        found += comparisons
+        for comparison in comparisons:
             if not (failure or comparison.agrees(ATOL, RTOL)):
                 failure = f"seed {seed}, {comparison}"
     worst = max((comparison.error for comparison in found), default=0.0)

@@ -1,0 +1,183 @@
+"""Which inputs does one output depend on? Send a gradient back from it, and see where it lands."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tinygrad_nlp.engine.gradients import Gradient, Sent
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.watching.objectives import Objective
+from tinygrad_nlp.explain.watching.padding import padding_of
+from tinygrad_nlp.explain.watching.step import Step, ids_of
+from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, matrix, recurrent, reductions
+
+FEWEST_ROWS = 6
+MOST_PARTNERS = 3  # a triplet loss rightly ties an example to two others
+SOFTMAXES = activations.Softmax | activations.LogSoftmax
+
+
+def check_mixing(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
+    # With many losses, each is for one sequence or one time step, and its rows are not a batch.
+    if not step.can_probe or not 0 < len(objectives) <= 2:
+        return
+    objective = max(objectives, key=lambda objective: objective.labels is not None)
+    rows = objective.scores.shape[0] if objective.scores.shape else 0
+    if rows < FEWEST_ROWS or any(_compares_examples(node, step) for node in step.nodes):
+        return
+    yield from _among_examples(step, objective, rows)
+    yield from _among_tokens(step, objective, rows)
+
+
+def _among_examples(step: Step, objective: Objective, rows: int) -> Iterator[Finding]:
+    """One output for each example: row i may depend on example i alone."""
+    layouts = {entry: _layout(entry, step) for entry in step.entries}
+    layouts = {entry: layout for entry, layout in layouts.items() if rows in layout}
+    if not layouts or len(objective.scores.shape) > 2 or _is_one_sequence(step, rows):
+        return
+    if objective.scores.shape in layouts.values() and objective.labels is None:
+        return  # one number for each token, so a row may be a time step
+    chosen, mixed = (rows - 2, rows - 3), []
+    probes = [_from_row(step, objective.scores, row) for row in chosen]
+    for entry, layout in layouts.items():
+        reached = [_reached(probe, entry, layout) for probe in probes]
+        is_mixed = math.prod(layout) > rows or _is_plain(step, objective)
+        for axis in (axis for axis, size in enumerate(layout) if size == rows):
+            first, second = (set(np.nonzero(cells)[axis].tolist()) for cells in reached)
+            if len(first) == len(second) == 1 and first != second:
+                return  # these are the examples, and they are kept apart
+            is_mixed &= all(
+                len(found) > MOST_PARTNERS or (len(found) > 1 and row not in found)
+                for row, found in zip(chosen, (first, second))
+            )
+        if is_mixed:
+            mixed.append(entry)
+    if mixed:
+        yield _mixed(step, objective, rows)
+
+
+def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Finding]:
+    """One output for each token. Only the data can tell which axis of the ids is time."""
+    for entry in step.entries:
+        ids, labels = ids_of(entry), objective.labels
+        if ids is None or labels is None or ids.ndim != 2 or ids.size != rows or min(ids.shape) < 3:
+            continue
+        if len(np.unique(ids)) < 4 or (ids == ids[0]).all() or (ids.T == ids.T[0]).all():
+            continue  # positions or segments, not words
+        targets, padding = labels.reshape(ids.shape), padding_of(entry)
+        shifts = [axis for axis in (0, 1) if _is_next_token(ids, targets, axis)]
+        if len(shifts) == 1:
+            time = shifts[0]
+        elif padding:
+            time = padding.time_axis
+        else:
+            continue
+        row = ids.shape[1] + 1  # the second token of the second sequence
+        reached = _reached(_from_row(step, objective.scores, row), entry, ids.shape)
+        if reached.any(time).sum() > 1:
+            yield _mixed(step, objective, ids.shape[1 - time])
+        elif shifts and reached[1, 1] and reached.take(2, time).any():
+            softmaxes = (n for n in step.nodes if isinstance(n.op, activations.Softmax))
+            yield step.finding(
+                "sees-target",
+                "the output at each position depends on the next token, which is its target. The "
+                "model will copy and not predict: use a causal mask, and no bidirectional layer.",
+                next(softmaxes, entry),
+            )
+        return
+
+
+def _is_next_token(ids: Array, targets: Array, axis: int) -> bool:
+    return bool((np.delete(ids, 0, axis) == np.delete(targets, -1, axis)).mean() > 0.95)
+
+
+def _from_row(step: Step, scores: Node, row: int) -> dict[Vertex, Array]:
+    seed = np.zeros_like(scores.saved[0])
+    seed[row] = np.random.default_rng(0).normal(size=scores.shape[1:])  # equal numbers could cancel
+    return step.probe(scores, seed, _without_batch_statistics)
+
+
+def _without_batch_statistics(node: Node, grad: Gradient) -> Sent:
+    """BatchNorm, built in or by hand, is meant to mix. Treat its statistics as constants."""
+    op, source = node.op, getattr(node.parents[0], "op", None)
+    if isinstance(op, activations.Standardize) and 0 in op.dims:
+        return [grad]
+    is_statistic = isinstance(
+        op, reductions.Sum | reductions.Mean | reductions.Var | reductions.Max
+    )
+    if is_statistic and _is_over_rows(node) and not isinstance(source, arithmetic.Exp):
+        return [None]
+    return node.run_rule(grad)
+
+
+def _is_over_rows(node: Node) -> bool:
+    return 0 in getattr(node.op, "dims", ())
+
+
+def _reached(grads: dict[Vertex, Array], entry: Node, layout: tuple[int, ...]) -> Array:
+    if entry not in grads:
+        return np.zeros(layout, bool)
+    return np.asarray((np.abs(grads[entry]).reshape(*layout, -1) > 0).any(-1))
+
+
+def _layout(entry: Node, step: Step) -> tuple[int, ...]:
+    """The entry's shape without its features, or () if it does not hold examples."""
+    if (ids := ids_of(entry)) is not None:
+        return () if np.array_equal(ids.reshape(-1), np.arange(ids.size)) else ids.shape
+    for user in step.users[entry]:
+        if isinstance(user.op, recurrent.LSTMSequence):  # it has flattened time and batch
+            sizes = user.op.batch_sizes
+            return (len(sizes), sizes[0]) if sizes[0] == sizes[-1] else ()
+    return entry.shape[:-1]
+
+
+def _compares_examples(node: Node, step: Step) -> bool:
+    """In-batch negatives, pairwise losses and graph networks mix examples on purpose."""
+    if isinstance(node.op, indexing.IndexAdd):
+        return True
+    if len(node.parents) != 2 or node.parents[1] not in step.from_data:
+        return False
+    a, b = node.saved[1:]
+    if isinstance(node.op, matrix.MatMul | matrix.Linear):
+        return a.ndim == b.ndim == 2
+    is_outer = node.saved[0].size > max(a.size, b.size)
+    return is_outer and (a.ndim != b.ndim or len(a) != len(b))
+
+
+def _is_one_sequence(step: Step, rows: int) -> bool:
+    """Whether the rows are the words of a single sentence, which may well see each other."""
+    return any(
+        (isinstance(node.op, recurrent.LSTMSequence) and node.op.batch_sizes == [1] * rows)
+        or (isinstance(node.op, SOFTMAXES) and node.shape[0] == 1)
+        or (isinstance(node.op, SOFTMAXES) and math.prod(node.shape) == rows)  # a ranking
+        or (isinstance(node.op, activations.Tanh) and node.shape[:-1] == (1,))
+        for node in step.nodes
+    )
+
+
+def _is_plain(step: Step, objective: Objective) -> bool:
+    """Whether no op slices or attends. If one does, a flat list of rows may be a sequence."""
+    return not any(
+        isinstance(node.op, indexing.Index | indexing.Gather | reductions.CumSum)
+        or (isinstance(node.op, matrix.MatMul) and node.parents[1] in step.from_data)
+        for node in step.nodes
+        if node.made_at <= objective.scores.made_at and node.parents[0] in step.from_data
+    )
+
+
+def _mixed(step: Step, objective: Objective, examples: int) -> Finding:
+    """The gradient has shown that examples mix. This only guesses where."""
+    culprit = objective.scores
+    advice = "Check each dim=, batch_first, and any view or reshape that should be a transpose."
+    for node in reversed(step.nodes):
+        if isinstance(node.op, recurrent.LSTMSequence):
+            if len(node.op.batch_sizes) == examples != node.op.batch_sizes[0]:
+                culprit, advice = node, "The LSTM takes the batch for time: check batch_first."
+        elif isinstance(node.op, SOFTMAXES):
+            if _is_over_rows(node) and node.shape[0] == examples:
+                culprit, advice = node, "This softmax runs over the batch: check its dim."
+            elif len(node.shape) > 2 and node.shape[-2:] == (examples, examples):
+                culprit, advice = node, "Attention runs over the batch: check batch_first."
+    message = f"one example's output depends on other examples in its batch. {advice}"
+    return step.finding("mixed-examples", message, culprit)

@@ -1,0 +1,111 @@
+"""Is dropout on in training, and off in evaluation?"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from tinygrad_nlp.engine import Tensor, is_grad_enabled
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.watching.places import Place, frames, users_frames
+from tinygrad_nlp.explain.watching.step import Step
+from tinygrad_nlp.explain.watching.weights import sample
+from tinygrad_nlp.nn import Module
+from tinygrad_nlp.nn.batch_norm import batch_norm
+from tinygrad_nlp.nn.dropout import _Dropout, _dropped
+
+LAYERS = {id(_dropped.__code__): "dropout", id(batch_norm.__code__): "BatchNorm"}
+MOST_INPUTS = 64
+
+
+class TrainingMode:
+    """Notices a model that learns while it is in evaluation mode."""
+
+    def __init__(self) -> None:
+        self._weights = b""
+        self._updates = 0
+
+    def check(self, step: Step, models: list[Module]) -> Iterator[Finding]:
+        idle = [model for model in models if not model.training and _has_idle_dropout(model)]
+        if not idle:
+            self._weights, self._updates = b"", 0
+            return
+        # A model may be in evaluation mode because it is only looked at, or teaches another.
+        weights = b"".join(sample(p.array).tobytes() for m in idle for p in m.parameters())
+        self._updates += bool(self._weights) and weights != self._weights
+        self._weights = weights
+        if self._updates >= 2:
+            yield step.place.finding(
+                "dropout-off",
+                f"{type(idle[0]).__name__} is being trained in evaluation mode, so its dropout "
+                "does nothing. Call model.train() before training, and after each evaluation.",
+            )
+
+
+def _has_idle_dropout(model: Module) -> bool:
+    return any(isinstance(m, _Dropout) and m.p > 0 and not m.training for m in model.modules())
+
+
+class EvaluationMode:
+    """Notices dropout, or batch statistics, in a forward pass that no backward pass follows."""
+
+    def __init__(self) -> None:
+        self._training_calls: set[tuple[Place, ...]] = set()
+        self._call_with_graph: tuple[Place, ...] | None = None
+        self._suspects: dict[bool, Finding] = {}  # by whether a graph was recorded
+        self._inputs: set[bytes] = set()
+        self._is_sampling = False
+
+    def op_ran(self, x: Tensor) -> None:
+        has_graph = is_grad_enabled()
+        if (has_graph and self._call_with_graph) or len(self._inputs) >= MOST_INPUTS:
+            return
+        callers = (LAYERS.get(id(frame.f_code)) for frame in islice(frames(), 10))
+        if not (layer := next(filter(None, callers), None)):
+            return
+        call = tuple(Place(f.f_code.co_filename, f.f_lineno) for f in users_frames())
+        if has_graph:
+            self._call_with_graph = call
+            if call in self._training_calls:
+                return
+        elif layer == "dropout":
+            # The same input twice is Monte Carlo dropout, which wants the noise.
+            self._is_sampling |= (seen := sample(x.array).tobytes()) in self._inputs
+            self._inputs.add(seen)
+        if has_graph not in self._suspects and (finding := _describe(layer, call[0])):
+            self._suspects[has_graph] = finding
+
+    def settle(self, is_the_end: bool) -> list[Finding]:
+        """Call it at each backward pass, and at the end: the findings since the last call."""
+        if not is_the_end and self._call_with_graph:
+            self._training_calls.add(self._call_with_graph)
+            self._suspects.pop(True, None)
+        findings = [] if self._is_sampling else list(self._suspects.values())
+        self._suspects, self._inputs = {}, set()
+        self._call_with_graph, self._is_sampling = None, False
+        return findings
+
+
+def _describe(layer: str, innermost: Place) -> Finding | None:
+    modules: list[Module] = []
+    place = None
+    for frame in frames():
+        if frame.f_code is Module.__call__.__code__:
+            modules.append(frame.f_locals["self"])
+            place = None
+        elif place is None and any(frame is users for users in users_frames()):
+            place = Place(frame.f_code.co_filename, frame.f_lineno)
+    if not modules or not any(p.requires_grad for p in modules[-1].parameters()):
+        return None
+    if modules[-1].training:
+        return (place or innermost).finding(
+            "dropout-on" if layer == "dropout" else "batch-norm-on",
+            f"{type(modules[-1]).__name__} is evaluated in training mode, where {layer} makes its "
+            "answers vary. Call model.eval() first, and model.train() afterwards.",
+        )
+    is_own = any(module is modules[0] for module in modules[-1].modules())
+    if layer != "dropout" or (modules[0].training and is_own):  # switched on by hand
+        return None
+    return innermost.finding(
+        "dropout-on",
+        "dropout stays on after model.eval(). Pass training=self.training to F.dropout, or make "
+        "the nn.Dropout in __init__.",
+    )

@@ -1,0 +1,189 @@
+"""What a loss compares with what, read from the graph, and whether it is what it claims to be."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.explain.diagnosis import Finding, sources, squashed_twice
+from tinygrad_nlp.explain.watching.step import Step
+from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, losses, reductions, shape
+
+# What may stand between a comparison and the total: weights, masks, squares and means.
+BOOKKEEPING = (arithmetic.__name__, reductions.__name__, shape.__name__)
+TOLERANCE = 0.05  # on a sum of probabilities
+
+
+@dataclass
+class Objective:
+    """`node` compares `scores`, the model's output, with targets."""
+
+    node: Node
+    scores: Node
+    labels: Array | None = None
+    share_of_chance: float | None = None  # its loss, over that of a blind guess
+
+
+def objectives_of(step: Step) -> list[Objective]:
+    found, seen = [], set()
+    stack: list[Vertex | None] = [step.root]
+    while stack:
+        node = stack.pop()
+        if not isinstance(node, Node) or node in seen or not node.saved:
+            continue
+        seen.add(node)
+        if objective := _read(node, step):
+            found.append(objective)
+        elif type(node.op).__module__ in BOOKKEEPING or isinstance(node.op, indexing.Where):
+            stack += node.parents
+    return found
+
+
+def _read(node: Node, step: Step) -> Objective | None:
+    op, (out, *inputs) = node.op, node.saved
+    scores = next(filter(None, node.parents))
+    if not isinstance(scores, Node) or not out.size:
+        return None
+    if isinstance(op, losses.CrossEntropy):
+        return Objective(node, scores, inputs[1], out.mean() / np.log(scores.shape[1]))
+    if isinstance(op, losses.BinaryCrossEntropy):
+        return Objective(node, scores, _as_labels(inputs[1]), out.mean() / math.log(2))
+    if (labels := _picked(node)) is not None:
+        surprise = -np.log(out) if (out > 0).all() else -out
+        return Objective(node, scores, labels, surprise.mean() / np.log(scores.shape[1]))
+    if isinstance(op, activations.LogSigmoid) and not isinstance(scores.op, arithmetic.Neg):
+        targets = _constant_of(step.users[node][0]) if step.users[node] else None
+        if targets is None or targets.shape != out.shape:
+            return Objective(node, scores)
+        loss = (1 - targets) * inputs[0] - out
+        return Objective(node, scores, _as_labels(targets), loss.mean() / math.log(2))
+    if isinstance(op, activations.LogSoftmax | activations.Softmax | activations.Sigmoid):
+        return Objective(node, node)
+    targets = _constant_of(node) if isinstance(op, arithmetic.Sub) else None
+    if targets is not None and targets.size > 1 and targets.shape == scores.shape:
+        is_error = any(isinstance(u.op, arithmetic.Pow | arithmetic.Abs) for u in step.users[node])
+        share = np.square(out).mean() / targets.var() if is_error else None
+        return Objective(node, scores, None, share)
+    return None
+
+
+def _picked(node: Node) -> Array | None:
+    """The column that is taken from each row, as in `scores[range(N), labels]`."""
+    table = node.saved[1]
+    if table.ndim != 2 or node.saved[0].size != len(table):
+        return None
+    if isinstance(node.op, indexing.Gather) and node.op.dim == 1:
+        return node.saved[2].reshape(-1)
+    if isinstance(node.op, indexing.Index) and len(node.op.index) == 2:
+        rows, columns = node.op.index
+        if np.array_equal(rows, np.arange(len(table))) and np.shape(columns) == np.shape(rows):
+            return np.asarray(columns)
+    return None
+
+
+def _constant_of(node: Node) -> Array | None:
+    return node.saved[1 + node.parents.index(None)] if None in node.parents else None
+
+
+def _as_labels(targets: Array) -> Array | None:
+    is_one_each = targets.ndim and targets.size == len(targets)
+    return (targets.reshape(-1) > 0.5).astype(int) if is_one_each else None
+
+
+def check_loss(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
+    yield from _broadcast(step)
+    for node in step.nodes:
+        for finding in squashed_twice([node]):
+            yield step.finding(finding.kind, finding.message, next(sources(node)))
+    for objective in objectives:
+        yield from _no_logarithm(step, objective)
+        yield from _clipped(step, objective)
+
+
+def _broadcast(step: Step) -> Iterator[Finding]:
+    """An (N, N) table of every output against every target, which is then added up."""
+    for node in step.nodes:
+        if len(node.shape) != 2 or node.shape[0] != node.shape[1] or node.shape[0] < 3:
+            continue
+        size, shapes = node.shape[0], [array.shape for array in node.saved[1:]]
+        is_crossed = sorted(shapes) in ([(size,), (size, 1)], [(1, size), (size, 1)])
+        is_elementwise = type(node.op).__module__ == arithmetic.__name__
+        if is_crossed and is_elementwise and None in node.parents and _is_added_up(node, step):
+            yield step.finding(
+                "broadcast-loss",
+                f"shapes {shapes[0]} and {shapes[1]} broadcast to {node.shape}, so the loss pairs "
+                "every output with every example's target. Give both one shape, with squeeze(-1).",
+                node,
+            )
+            return
+
+
+def _is_added_up(node: Node, step: Step) -> bool:
+    while users := step.users[node]:
+        node = users[0]
+        if not (type(node.op).__module__ in BOOKKEEPING or len(node.parents) == 1):
+            return False
+        if isinstance(node.op, activations.Softmax | activations.LogSoftmax):
+            return False
+    return True
+
+
+def _no_logarithm(step: Step, objective: Objective) -> Iterator[Finding]:
+    """A loss that only pushes the right score up needs scores that compete: log-probabilities."""
+    node, scores = objective.node, objective.scores
+    if _picked(node) is None or len(step.users[scores]) > 1 or not _is_only_scaled(node, step):
+        return
+    values = node.saved[1].astype(np.float64)
+    totals = np.exp(values)
+    if _is_one(totals.sum(1)) or (values <= 0).all():  # else normalized in some other way
+        return
+    given = "probabilities" if (values >= 0).all() and _is_one(values.sum(1)) else "raw scores"
+    yield step.finding(
+        "no-logarithm",
+        f"the loss picks each target's score as nll_loss does, but from {given}, not from "
+        "log-probabilities. End the model with log_softmax, or give raw scores to cross_entropy.",
+        node,
+    )
+
+
+def _is_one(totals: Array) -> bool:
+    return bool((np.abs(totals - 1) < TOLERANCE).all())
+
+
+def _is_only_scaled(node: Node, step: Step) -> bool:
+    """Whether the loss is a weighted sum of the node's numbers."""
+    scalings = arithmetic.Neg, arithmetic.Mul, arithmetic.Div, indexing.Where, shape.Reshape
+    while node.shape and (users := step.users[node]):
+        node = users[0]
+        is_linear = isinstance(node.op, (*scalings, reductions.Sum, reductions.Mean))
+        if len(users) > 1 or not is_linear or sum(map(bool, node.parents)) > 1:
+            return False
+    return True
+
+
+def _clipped(step: Step, objective: Objective) -> Iterator[Finding]:
+    if isinstance(objective.node.op, losses.CrossEntropy | activations.LogSigmoid):
+        for source in sources(objective.node):
+            is_bounded = np.abs(objective.node.saved[1]).max() <= 1 and source is objective.scores
+            name = type(source.op).__name__
+            if name == "ReLU" or (name == "Tanh" and is_bounded):
+                yield step.finding(
+                    "clipped-scores",
+                    f"{name} limits the scores just before a loss that expects them raw. "
+                    "Remove the activation after the last layer.",
+                    source,
+                )
+
+
+def rewards_errors(step: Step, objective: Objective) -> bool:
+    """Whether the total falls as the right label becomes less likely, for every example alike."""
+    node, grad = objective.node, step.gradients.get(objective.node)
+    if grad is None or objective.labels is None or grad.min() < 0 < grad.max():
+        return False
+    if isinstance(node.op, losses.CrossEntropy | losses.BinaryCrossEntropy):
+        return bool(grad.sum() < 0 and np.ptp(grad[grad != 0]) == 0)  # rewards would vary
+    is_likelihood = isinstance(objective.scores.op, activations.LogSoftmax | activations.Softmax)
+    is_even = np.ptp(grad) == 0 or isinstance(objective.scores.op, activations.Softmax)
+    return bool(is_likelihood and is_even and grad.sum() > 0)

@@ -1,0 +1,70 @@
+"""Does the loss depend on padding? It does if a gradient reaches the padded positions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.watching.step import Step, ids_of
+from tinygrad_nlp.ops import Array, arithmetic, reductions, shape
+
+HARMFUL_SHARE = 0.2  # of the positions, and of the gradient
+FEWEST_TOKENS = 6  # in a smaller vocabulary, runs of one id come by chance
+
+
+class Padding(NamedTuple):
+    token: int
+    time_axis: int
+    mask: Array
+
+
+def padding_of(node: Node) -> Padding | None:
+    """Padding is an id that fills the ends of sequences, to varied lengths, and is nowhere else."""
+    ids = ids_of(node)
+    if ids is None or ids.ndim != 2 or min(ids.shape) < 2:
+        return None
+    declared = getattr(node.op, "padding_idx", None)
+    if declared is None and len(np.unique(ids)) < FEWEST_TOKENS:
+        return None
+    for axis, rows in (1, ids), (0, ids.T):
+        token = int(np.bincount(np.abs(rows[:, -1])).argmax()) if declared is None else declared
+        is_pad = rows == token
+        is_at_ends = (is_pad[:, 1:] >= is_pad[:, :-1]).all() and not is_pad[:, 0].any()
+        if is_at_ends and np.ptp(is_pad.sum(1)) > 1:
+            return Padding(token, axis, ids == token)
+    return None
+
+
+def check_padding(step: Step) -> Iterator[Finding]:
+    for entry in step.entries:
+        padding, grad = padding_of(entry), step.gradients.get(entry)
+        if padding is None or grad is None or padding.mask.mean() < HARMFUL_SHARE:
+            continue
+        pull = np.abs(grad).reshape(*padding.mask.shape, -1).sum(-1)
+        share = pull[padding.mask].sum() / pull.sum()
+        if share >= HARMFUL_SHARE and not _is_harmless(step, entry, padding):
+            yield step.finding(
+                "reads-padding",
+                f"the loss depends on padding: {share:.0%} of the gradient goes to positions that "
+                f"hold id {padding.token}. Mask them in means, attention and the loss, and read a "
+                "recurrent layer at each sequence's last real token, or pack the sequences.",
+                entry,
+            )
+
+
+def _is_harmless(step: Step, entry: Node, padding: Padding) -> bool:
+    """Where a gradient reaches the padding, and yet more padding would change nothing."""
+    if any(isinstance(n.op, reductions.Max) and n.saved[1].ndim > 2 for n in step.nodes):
+        return True  # max pooling: it counts once, however long it is
+    reader = step.users[entry][0]
+    while isinstance(reader.op, arithmetic.Mul | arithmetic.Copy) and step.users[reader]:
+        reader = step.users[reader][0]  # dropout and weights leave zeros as they are
+    if isinstance(reader.op, shape.Reshape) and reader.shape[:-1] == entry.shape[:1]:
+        return True  # a window of fixed width, with weights for each position
+    if isinstance(reader.op, reductions.Sum) and not entry.saved[0][padding.mask].any():
+        width = padding.mask.shape[padding.time_axis]
+        divisions = [n for n in step.users[reader] if isinstance(n.op, arithmetic.Div)]
+        return not any((node.saved[2] == width).all() for node in divisions)
+    return False

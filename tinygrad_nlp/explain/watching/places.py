@@ -1,0 +1,74 @@
+"""Finding the user's line, models and optimizers, since the watcher is told of none."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from types import FrameType
+from typing import NamedTuple
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.nn.module import Module, living_modules
+from tinygrad_nlp.optim import Optimizer
+
+PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
+MOST_MEMBERS = 50  # of a list or an object that may hold an optimizer
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def finding(self, kind: str, message: str) -> Finding:
+        return Finding(kind, message, self.file, self.line)
+
+
+def frames() -> Iterator[FrameType]:
+    """The calls that led here, innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def users_frames() -> Iterator[FrameType]:
+    return (frame for frame in frames() if not frame.f_code.co_filename.startswith(PACKAGE))
+
+
+def users_place() -> Place:
+    for frame in users_frames():
+        return Place(frame.f_code.co_filename, frame.f_lineno)
+    return Place("<unknown>", 0)
+
+
+def optimizers_of(weights: Iterable[Tensor]) -> list[Optimizer]:
+    """Those in the callers' variables, or one step inside them, that hold any of the weights."""
+    found, wanted = {}, set(weights)
+    for frame in frames():
+        for value in [*frame.f_locals.values(), *frame.f_globals.values()]:
+            for candidate in [value, *islice(_members(value), MOST_MEMBERS)]:
+                if issubclass(type(candidate), Optimizer):  # isinstance would wake lazy proxies
+                    found[id(candidate)] = candidate
+    return [found for found in found.values() if not wanted.isdisjoint(found._parameters())]
+
+
+def _members(value: object) -> Iterable[object]:
+    if type(value) is dict:
+        return value.values()
+    if type(value) is list or type(value) is tuple:
+        return value
+    try:
+        attributes: dict[str, object] = object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return ()
+    return attributes.values()
+
+
+def models_of(weights: Iterable[Tensor]) -> list[Module]:
+    """The outermost modules that own any of the weights."""
+    wanted = set(weights)
+    owners = [m for m in list(living_modules.values()) if not wanted.isdisjoint(m.parameters())]
+    inner = {id(child) for module in owners for child in module.children()}
+    return [module for module in owners if id(module) not in inner]

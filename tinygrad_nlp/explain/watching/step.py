@@ -1,0 +1,130 @@
+"""One backward pass of the script, caught at its root, while the graph still has its arrays."""
+
+import copy
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tinygrad_nlp.autograd.function import FunctionOp
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Node, Rule, Vertex, walk
+from tinygrad_nlp.engine.scattered import as_dense
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.steps import is_intact
+from tinygrad_nlp.explain.watching.places import Place
+from tinygrad_nlp.ops import Array, indexing, matrix, tuned
+
+
+@dataclass
+class Trace:
+    """What the forward pass did. It is kept only ahead of a pass that will be inspected."""
+
+    places: dict[int, Place] = field(default_factory=dict)  # by each node's `made_at`
+    weights: dict[Tensor, Place] = field(default_factory=dict)
+
+
+@dataclass
+class Step:
+    root: Node
+    vertices: list[Vertex]  # newest first
+    place: Place  # of the call of backward()
+    trace: Trace
+
+    def finding(self, kind: str, message: str, node: Vertex) -> Finding:
+        return self.trace.places.get(node.made_at, self.place).finding(kind, message)
+
+    @property
+    def loss(self) -> float:
+        return float(self.root.saved[0].item())
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """In the order of the forward pass."""
+        return [vertex for vertex in reversed(self.vertices) if isinstance(vertex, Node)]
+
+    @cached_property
+    def weights(self) -> dict[Vertex, Tensor]:
+        leaves = (vertex for vertex in reversed(self.vertices) if not vertex.parents)
+        return {leaf: tensor for leaf in leaves if (tensor := leaf.tensor()) is not None}
+
+    @cached_property
+    def users(self) -> defaultdict[Vertex, list[Node]]:
+        users = defaultdict(list)
+        for node in self.nodes:
+            for parent in filter(None, node.parents):
+                users[parent].append(node)
+        return users
+
+    @cached_property
+    def entries(self) -> list[Node]:
+        """Where data first meets a weight. Data has no gradient, so these stand for it."""
+        return [node for node in self.nodes if _is_entry(node)]
+
+    @cached_property
+    def from_data(self) -> set[Vertex]:
+        found: set[Vertex] = set(self.entries)
+        for node in self.nodes:
+            if not found.isdisjoint(node.parents):
+                found.add(node)
+        return found
+
+    @cached_property
+    def can_probe(self) -> bool:
+        """A rule of the user's may print, count or draw, so it must not run a second time."""
+        return is_intact(self.vertices) and all(
+            type(node.op).__module__.startswith("tinygrad_nlp.")
+            and not isinstance(node.op, FunctionOp)
+            for node in self.nodes
+        )
+
+    @cached_property
+    def gradients(self) -> dict[Vertex, Array]:
+        """The loss's gradient at the weights, the entries and the ops of the loss itself."""
+        return self.probe(self.root, np.ones_like(self.root.saved[0])) if self.can_probe else {}
+
+    def probe(self, start: Node, seed: Array, rule: Rule = Node.run_rule) -> dict[Vertex, Array]:
+        """A backward pass from any node, through a copy of the graph that has no hooks."""
+        originals = {twin: vertex for vertex, twin in self._twins.items()}
+        entries = set(self.entries)
+        return {
+            originals[twin]: np.array(as_dense(grad))
+            for twin, grad, _ in walk(self._twins[start], seed, True, rule)
+            if originals[twin] in entries or not twin.parents or _is_a_column(grad.shape)
+        }
+
+    @cached_property
+    def _twins(self) -> dict[Vertex, Vertex]:
+        twins: dict[Vertex, Vertex] = {}
+        for vertex in reversed(self.vertices):
+            twin = twins[vertex] = copy.copy(vertex)
+            twin.hooks = ()
+            twin.parents = [parent and twins[parent] for parent in vertex.parents]
+            if isinstance(twin, Node) and isinstance(twin.op, tuned.ReusingOp):
+                twin.op = copy.copy(twin.op)
+                twin.op._kept = None  # the rule edits what was kept, and the real pass needs it
+        return twins
+
+
+def ids_of(node: Node) -> Array | None:
+    """The ids of a lookup, whether it is written `embedding(ids)` or `table[ids]`."""
+    if isinstance(node.op, indexing.Embedding):
+        return node.saved[2]
+    if isinstance(node.op, indexing.Index) and not isinstance(node.parents[0], Node):
+        ids, *others = node.op.index or (None,)
+        if isinstance(ids, np.ndarray) and ids.dtype.kind == "i" and not others:
+            return ids
+    return None
+
+
+def _is_entry(node: Node) -> bool:
+    if not node.saved:
+        return False
+    if isinstance(node.op, matrix.Linear | matrix.MatMul):
+        return node.parents[0] is None and bool(node.saved[1].any())  # not a first state of zeros
+    return isinstance(node.op, matrix.Pool) or ids_of(node) is not None
+
+
+def _is_a_column(shape: tuple[int, ...]) -> bool:
+    return all(size == 1 for size in shape[1:])

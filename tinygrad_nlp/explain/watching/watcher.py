@@ -1,0 +1,153 @@
+"""The observer that hears of every op and rule, and hands each backward pass to its run."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import Observer, mode
+from tinygrad_nlp.engine.gradients import Gradient, Sent
+from tinygrad_nlp.engine.graph import Node, newest_first, walk
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.watching.modes import EvaluationMode
+from tinygrad_nlp.explain.watching.places import frames, users_place
+from tinygrad_nlp.explain.watching.run import Run
+from tinygrad_nlp.explain.watching.step import Step, Trace
+from tinygrad_nlp.nn import Parameter
+from tinygrad_nlp.ops import Op, activations, arithmetic
+
+log = logging.getLogger(__name__)
+
+MOST_RUNS = 4  # at once. A search over settings makes many, and each holds on to its weights.
+MOST_TRACED = 50_000  # ops of one forward pass
+FREE_SECONDS, SHARE_OF_TIME = 2.0, 0.1  # beyond these, inspections are skipped
+
+
+class Watcher:
+    """A `with` block around training code. `findings` has what it has printed so far."""
+
+    def __init__(self) -> None:
+        self.findings: list[Finding] = []
+        self._previous: Observer | None = None
+        self._is_open = False
+        self._runs: list[Run] = []
+        self._evaluation = EvaluationMode()
+        self._trace: Trace | None = Trace()
+        self._ahead: set[int] = set()  # the nodes that the current pass has yet to reach
+        self._began = self._spent = 0.0
+
+    def __enter__(self) -> Self:
+        if self._is_open:
+            raise RuntimeError("this watcher is already watching: call watch() for another")
+        self._previous, mode.observer = mode.observer, self
+        self._is_open, self._began = True, time.perf_counter()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        self._is_open = False
+        if mode.observer is self:
+            mode.observer = self._previous
+        else:
+            log.warning("The watcher saw nothing after set_detect_anomaly() took its place.")
+        if kind is None or issubclass(kind, SystemExit | KeyboardInterrupt):
+            self._guarded(self._finish)
+        self._runs, self._trace = [], Trace()
+
+    def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
+        if self._previous:
+            self._previous.op_ran(op, inputs, output)
+        if self._trace and output._vertex and len(self._trace.places) < MOST_TRACED:
+            place = self._trace.places[output._vertex.made_at] = users_place()
+            for tensor in inputs:
+                if isinstance(tensor, Parameter) and tensor.requires_grad:
+                    self._trace.weights.setdefault(tensor, place)
+        may_be_dropout = type(op) is arithmetic.Mul and inputs[1].ndim and not inputs[1]._vertex
+        if (may_be_dropout or type(op) is activations.Standardize) and self._runs:
+            try:
+                self._evaluation.op_ran(inputs[0])
+            except Exception:
+                log.debug("A check failed.", exc_info=True)
+
+    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
+        if self._previous:
+            self._previous.rule_ran(node, upstream, sent)
+        if node.made_at in self._ahead:
+            self._ahead.remove(node.made_at)
+        elif self._is_open:
+            self._guarded(lambda: self._begin_pass(node))
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        """No observer sees the watcher's own gradients, and no failure of its stops the script."""
+        observer, mode.observer, began = mode.observer, None, time.perf_counter()
+        try:
+            with np.errstate(all="ignore"):
+                work()
+        except Exception:
+            log.debug("A check failed.", exc_info=True)
+        finally:
+            mode.observer = observer
+            self._spent += time.perf_counter() - began
+
+    def _begin_pass(self, root: Node) -> None:
+        vertices = newest_first(root)
+        self._ahead = {vertex.made_at for vertex in vertices[1:]}
+        if not root.saved or root.saved[0].size != 1 or not _is_from_backward(root):
+            return
+        step = Step(root, vertices, users_place(), self._trace or Trace())
+        self._trace = None
+        run = self._run_of(step)
+        self._report(self._evaluation.settle(is_the_end=False), run)
+        allowed = FREE_SECONDS + SHARE_OF_TIME * (time.perf_counter() - self._began)
+        self._report(run.see(step, can_afford=self._spent < allowed), run)
+        if run.is_due(run.passes + 1):
+            self._trace = Trace()
+
+    def _run_of(self, step: Step) -> Run:
+        for run in reversed(self._runs):
+            if not run.movement.histories.keys().isdisjoint(step.vertices):
+                return run
+        if len(self._runs) == MOST_RUNS:
+            oldest = self._runs.pop(0)
+            self._report(oldest.finish(), oldest)
+        self._runs.append(Run(step.place))
+        self._runs[-1].movement.meet(step)
+        return self._runs[-1]
+
+    def _finish(self) -> None:
+        for run in self._runs:
+            self._report(run.finish(), run)
+        if self._runs:
+            self._report(self._evaluation.settle(is_the_end=True), self._runs[-1])
+
+    def _report(self, findings: Iterable[Finding], run: Run) -> None:
+        for finding in findings:
+            is_new = finding.kind not in run.kinds and not any(
+                (old.kind, old.file, old.line) == (finding.kind, finding.file, finding.line)
+                for old in self.findings
+            )
+            run.kinds.add(finding.kind)
+            if is_new:
+                self.findings.append(finding)
+                print(finding, file=sys.stderr)
+
+
+def watch() -> Watcher:
+    """`with watch():` around training code prints each likely mistake on standard error, once.
+
+    It changes no result, gradient or random draw. It sees the thread that entered the block.
+    """
+    return Watcher()
+
+
+def _is_from_backward(root: Node) -> bool:
+    """`autograd.grad`, the stepper and the pictures walk a graph too, but not to train."""
+    for frame in frames():
+        if frame.f_code is walk.__code__:
+            caller = frame.f_back
+            is_backward = caller is not None and caller.f_code is Tensor.backward.__code__
+            return is_backward and frame.f_locals["root"] is root
+    return False

@@ -1,0 +1,122 @@
+"""Do the weights move, downhill, and apart? They are read, so any way to update them will do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.graph import Vertex
+from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.labels import norm
+from tinygrad_nlp.explain.watching.places import Place
+from tinygrad_nlp.explain.watching.step import Step
+from tinygrad_nlp.ops import Array, matrix
+
+SAMPLE = 2048  # numbers of each weight, so that a large model costs no more than a small one
+FEWEST_UNITS = 4
+
+
+def sample(array: Array) -> Array:
+    return np.asarray(array.flat[:: array.size // SAMPLE | 1])  # odd, to visit every column
+
+
+@dataclass
+class History:
+    """What one weight has done."""
+
+    weight: Tensor
+    place: Place
+    first: Array
+    latest: Array
+    grad: Array | None = None  # at `latest`, if it was measured
+    had_gradient: bool = False
+    moves: int = 0
+    moves_since_cleared: int = 0
+
+    @property
+    def has_moved(self) -> bool:
+        return bool(self.moves) or sample(self.weight.array).tobytes() != self.first.tobytes()
+
+    @property
+    def distance(self) -> float | None:
+        """How far a matrix has come, as a share of its first size."""
+        size, now = norm(self.first), sample(self.weight.array)
+        is_comparable = size and self.weight.ndim > 1 and now.shape == self.first.shape
+        return norm(now - self.first) / size if is_comparable else None
+
+
+class Movement:
+    def __init__(self) -> None:
+        self.histories: dict[Vertex, History] = {}
+        self.updates = 0
+        self.slopes: list[float] = []  # the cosine between a gradient and the update after it
+        self.largest_stride = 0.0  # of one update, as a share of the weights' size
+
+    def meet(self, step: Step) -> None:
+        for leaf, weight in step.weights.items():
+            if leaf not in self.histories:
+                values, place = sample(weight.array), step.trace.weights.get(weight, step.place)
+                self.histories[leaf] = History(weight, place, values, values)
+
+    def note_gradients(self, step: Step) -> None:
+        for leaf in step.weights.keys() & step.gradients.keys():
+            self.histories[leaf].grad = sample(step.gradients[leaf])
+            self.histories[leaf].had_gradient |= bool(step.gradients[leaf].any())
+
+    def look(self) -> None:
+        """Call it as a pass begins: it sees what the script has done since the last one."""
+        changes, grads, strides, has_moved = [], [], [], False
+        for history in self.histories.values():
+            now, grad = sample(history.weight.array), history.weight.grad
+            if now.shape == history.latest.shape and now.tobytes() != history.latest.tobytes():
+                has_moved = True
+                history.moves += 1
+                history.moves_since_cleared += 1
+                change = now - history.latest
+                if history.grad is not None:
+                    changes.append(change)
+                    grads.append(history.grad)
+                    if history.weight.ndim > 1 and history.latest.any():
+                        strides.append(norm(change) / norm(history.latest))
+                history.latest, history.grad = now, None
+            if grad is None or grad.is_sparse or not sample(grad.array).any():
+                history.moves_since_cleared = 0
+        self.updates += has_moved
+        self.largest_stride = max([self.largest_stride, *strides])
+        if changes:
+            change, slope = np.concatenate(changes), np.concatenate(grads)
+            if lengths := norm(change) * norm(slope):
+                self.slopes.append(float(change.astype(np.float64) @ slope) / lengths)
+
+    @property
+    def goes_uphill(self) -> bool:
+        return len(self.slopes) >= 3 and min(self.slopes) > 0.05
+
+    def uncleared(self) -> list[Tensor]:
+        """Accumulation adds gradients up between updates. These were kept across several."""
+        return [h.weight for h in self.histories.values() if h.moves_since_cleared >= 4]
+
+
+def check_units(step: Step, names: dict[Tensor, str]) -> Iterator[Finding]:
+    """Units with equal weights and equal gradients stay equal for ever."""
+    for node in step.nodes:
+        if isinstance(node.op, matrix.Linear | matrix.MatMul) and node.parents[1] in step.weights:
+            leaf = node.parents[1]
+            weight, grad = step.weights[leaf], step.gradients.get(leaf)
+            axis = int(isinstance(node.op, matrix.MatMul))
+            if grad is None or weight.ndim != 2 or weight.shape[axis] < FEWEST_UNITS:
+                continue
+            if _is_repeated(weight.array, axis) and _is_repeated(grad, axis):
+                yield step.finding(
+                    "identical-units",
+                    f"all {weight.shape[axis]} units of {names.get(weight, 'this layer')} have the "
+                    "same weights and get the same gradient, so they can never differ. Start the "
+                    "weights at random, not at zero or another constant.",
+                    node,
+                )
+                return
+
+
+def _is_repeated(array: Array, axis: int) -> bool:
+    return bool(np.ptp(array, axis).max() <= 1e-3 * np.abs(array).max())
