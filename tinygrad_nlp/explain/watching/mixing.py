@@ -63,7 +63,7 @@ def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Findi
         ids, labels = ids_of(entry), objective.labels
         if ids is None or labels is None or ids.ndim != 2 or ids.size != rows or min(ids.shape) < 3:
             continue
-        if len(np.unique(ids)) < 4 or (ids == ids[0]).all() or (ids.T == ids.T[0]).all():
+        if len(np.unique(ids)) < 4 or (ids == ids[0]).all() or (ids.T[0] == ids.T).all():
             continue  # positions or segments, not words
         targets, padding = labels.reshape(ids.shape), padding_of(entry)
         shifts = [axis for axis in (0, 1) if _is_next_token(ids, targets, axis)]
@@ -101,7 +101,7 @@ def _from_row(step: Step, scores: Node, row: int) -> dict[Vertex, Array]:
 def _without_batch_statistics(node: Node, grad: Gradient) -> Sent:
     """BatchNorm, built in or by hand, is meant to mix. Treat its statistics as constants."""
     op, source = node.op, getattr(node.parents[0], "op", None)
-    if isinstance(op, activations.Standardize) and 0 in op.dims:
+    if isinstance(op, activations.Standardize) and 0 in op.dim:
         return [grad]
     is_statistic = isinstance(
         op, reductions.Sum | reductions.Mean | reductions.Var | reductions.Max
@@ -112,7 +112,7 @@ def _without_batch_statistics(node: Node, grad: Gradient) -> Sent:
 
 
 def _is_over_rows(node: Node) -> bool:
-    return 0 in getattr(node.op, "dims", ())
+    return 0 in getattr(node.op, "dim", ())
 
 
 def _reached(grads: dict[Vertex, Array], entry: Node, layout: tuple[int, ...]) -> Array:

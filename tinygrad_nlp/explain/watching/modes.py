@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from tinygrad_nlp.engine import Tensor, is_grad_enabled
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.grad_mode import is_grad_enabled
 from tinygrad_nlp.explain.diagnosis import Finding
 from tinygrad_nlp.explain.watching.places import Place, frames, users_frames
 from tinygrad_nlp.explain.watching.step import Step

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from types import FrameType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.explain.diagnosis import Finding
@@ -45,13 +45,14 @@ def users_place() -> Place:
 
 def optimizers_of(weights: Iterable[Tensor]) -> list[Optimizer]:
     """Those in the callers' variables, or one step inside them, that hold any of the weights."""
-    found, wanted = {}, set(weights)
+    found: dict[int, Optimizer] = {}
+    wanted = set(weights)
     for frame in frames():
         for value in [*frame.f_locals.values(), *frame.f_globals.values()]:
             for candidate in [value, *islice(_members(value), MOST_MEMBERS)]:
                 if issubclass(type(candidate), Optimizer):  # isinstance would wake lazy proxies
-                    found[id(candidate)] = candidate
-    return [found for found in found.values() if not wanted.isdisjoint(found._parameters())]
+                    found[id(candidate)] = cast(Optimizer, candidate)
+    return [one for one in found.values() if not wanted.isdisjoint(one._parameters())]
 
 
 def _members(value: object) -> Iterable[object]:

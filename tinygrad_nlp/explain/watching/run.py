@@ -39,7 +39,7 @@ class Run:
         self._inspections = 0
         self._is_reversed = True  # until one pass shows a loss with the right sign
         self._unreached: dict[Tensor, tuple[Place, bytes]] = {}
-        self._calls_step = False
+        self._calls_step = self._has_overflowed = self._has_new_leaves = False
 
     @staticmethod
     def is_due(number: int) -> bool:
@@ -52,7 +52,10 @@ class Run:
             self._progress[step.place], self._batches[step.place] = Progress(step.place), Batches()
         progress, batches = self._progress[step.place], self._batches[step.place]
         progress.losses.append(step.loss)
+        if self._has_overflowed:
+            return
         if not math.isfinite(step.loss):
+            self._has_overflowed = True  # whatever follows would be a symptom
             if not self.kinds - INNOCENT:
                 yield progress.not_finite()
             return
@@ -105,6 +108,7 @@ class Run:
 
     def _meet(self, step: Step) -> None:
         weights = list(step.weights.values())
+        self._has_new_leaves = not step.weights.keys() <= self.movement.histories.keys()
         self.movement.meet(step)
         self.movement.note_gradients(step)
         known = [history.weight for history in self.movement.histories.values()]
@@ -129,6 +133,8 @@ class Run:
 
     def finish(self) -> Iterator[Finding]:
         """What only the whole run can show. Causes come first, and silence their symptoms."""
+        if self._has_overflowed:
+            return
         if self._inspections == 1:
             yield from self._suspects.values()
         yield from self._sorted_batches()
@@ -143,9 +149,8 @@ class Run:
                 yield verdict
 
     def _standing_still(self) -> Iterator[Finding]:
-        weights = [history.weight for history in self.movement.histories.values()]
-        is_training = self._optimizers or all(isinstance(w, Parameter) for w in weights)
-        if self.passes < FEWEST_PASSES or not is_training:
+        # A new leaf in each pass is an input, whose gradient may be all that the script wants.
+        if self.passes < FEWEST_PASSES or self._has_new_leaves:
             return
         kind, advice = "no-update", "Call optimizer.step() after backward()."
         if any(optimizer.state for optimizer in self._optimizers):
@@ -160,7 +165,7 @@ class Run:
         elif self._calls_step:
             kind, advice = "not-optimized", "Build the optimizer from this model's parameters()."
         elif not self._optimizers:
-            if not any(model.training for model in self._models):
+            if self._models and not any(model.training for model in self._models):
                 return
             advice = "Step an optimizer, or update in place under no_grad: w -= lr * w.grad."
         yield self.place.finding(

@@ -1,0 +1,233 @@
+"""The zoo. Each program is one of the sound scripts in this folder, with some text replaced."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Program(NamedTuple):
+    script: str
+    edits: dict[str, str]
+    kind: str | None = None
+    blamed: str = "backward()"  # a part of the line that the finding must name
+
+    @property
+    def source(self):
+        text = (Path(__file__).parent / f"{self.script}.py").read_text("utf-8")
+        for old, new in self.edits.items():
+            assert text.count(old) == 1, old
+            text = text.replace(old, new)
+        return text
+
+
+def variant_of(script):
+    return lambda *details: Program(script, *details)
+
+
+points, by_hand, text, lm = map(
+    variant_of, ["classifier", "by_hand", "sentences", "language_model"]
+)
+
+LOSS, OUT, MODEL = "F.cross_entropy(scores, y[batch])", "return self.out(h)", "model = Net()"
+ADAM, STEP, CLEAR = "Adam(model.parameters(), lr=0.01)", "optimizer.step()", "optimizer.zero_grad()"
+HIDDEN, ORDER, DROP = "self.hidden(x).relu()", "torch.randperm(640)", "self.drop(h)"
+WEIGHTS = "weight=torch.tensor([1.0, 2.0, 3.0])"
+ACCUMULATE = {CLEAR: "pass", STEP: f"if step % 5 == 4: {STEP}; {CLEAR}"}
+POOL, MEAN = "(h * real).sum(1) / lengths[:, None]", "(h * real).sum(1)"
+LAST = "self.lstm(h)[0][torch.arange(len(ids)), lengths - 1]"
+PACKED = "self.lstm(nn.utils.rnn.pack_padded_sequence(h, lengths, True, False))[1][0]"
+BOTH_WAYS = {"LSTM(16, 16,": "LSTM(16, 8, bidirectional=True,"}
+ATTEND = "self.block(h, src_key_padding_mask=ids == 0)[:, 0]"
+UNPADDED = {"randint(2, 13,": "randint(12, 13,"}
+TIME_FIRST = {"16, batch_first=True": "16"}
+RECUR = "h, state = lstm(embed(ids), state and [part.detach() for part in state])"
+
+
+def started_at(value, weights="model.parameters()"):
+    return {MODEL: f"{MODEL}\nfor p in {weights}: nn.init.constant_(p, {value})"}
+
+
+BUGGY = {
+    "no step": points({STEP: "pass"}, "no-update"),
+    "step not called": points({STEP: "optimizer.step"}, "no-update"),
+    "cleared before step": points({STEP: f"{CLEAR}; {STEP}"}, "no-update"),
+    "no zero_grad": points({CLEAR: "pass"}, "stale-gradient"),
+    "zero_grad once an epoch": points({CLEAR: f"step or {CLEAR}"}, "stale-gradient"),
+    "another model's optimizer": points(
+        {"model.parameters()": "Net().parameters()"}, "not-optimized"
+    ),
+    "a layer left out": points(
+        {"model.parameters()": "model.out.parameters()"}, "not-optimized", HIDDEN
+    ),
+    "a layer made in forward": points(
+        {OUT: "return nn.Linear(32, 3)(h)"}, "not-optimized", "Linear"
+    ),
+    "a layer in a list": points(
+        {"nn.Linear(10, 32)": "[nn.Linear(10, 32)]", "hidden(x)": "hidden[0](x)"},
+        "not-optimized",
+        "hidden[0]",
+    ),
+    "detach": points({DROP: f"{DROP}.detach()"}, "no-gradient", HIDDEN),
+    "negated loss": points({LOSS: f"-{LOSS}"}, "uphill"),
+    "likelihood with no minus": points(
+        {LOSS: "scores.log_softmax(1)[range(32), y[batch]].mean()"}, "uphill"
+    ),
+    "Adam too fast": points({"lr=0.01": "lr=3"}, "rate-too-high"),
+    "SGD too fast": points({ADAM: "SGD(model.parameters(), lr=30)"}, "rate-too-high"),
+    "Adam too slow": points({"lr=0.01": "lr=1e-6"}, "rate-too-low"),
+    "SGD too slow": points({ADAM: "SGD(model.parameters(), lr=1e-4)"}, "rate-too-low"),
+    "a rate of zero": points({"lr=0.01": "lr=0"}, "rate-too-low"),
+    "heavy decay": points({"lr=0.01": "lr=0.01, weight_decay=5"}, "weights-shrink"),
+    "zero weights": points(started_at(0), "identical-units", HIDDEN),
+    "constant weights": points(started_at(0.1) | {DROP: "h"}, "identical-units", HIDDEN),
+    "dead units": points(started_at(-9, "[model.hidden.bias]"), "dead-relu", HIDDEN),
+    "unscaled input": points(
+        {HIDDEN: "self.hidden(x * 300 + 2000).tanh()"}, "unscaled-input", "hidden"
+    ),
+    "softmax twice": points({OUT: f"{OUT}.softmax(1)"}, "squashed-twice", OUT),
+    "relu on the scores": points({OUT: f"{OUT}.relu()"}, "clipped-scores", OUT),
+    "softmax over the batch": points(
+        {OUT: f"{OUT}.log_softmax(0)", "F.cross_entropy": "F.nll_loss"}, "mixed-examples", OUT
+    ),
+    "view for transpose": points({DROP: "h.t().reshape(-1, 32)"}, "mixed-examples", OUT),
+    "nll on raw scores": points({"F.cross_entropy": "F.nll_loss"}, "no-logarithm", "nll"),
+    "weighted nll on raw scores": points(
+        {LOSS: f"F.nll_loss(scores, y[batch], {WEIGHTS})"}, "no-logarithm", "nll"
+    ),
+    "nll on probabilities": points(
+        {LOSS: "F.nll_loss(scores.softmax(1), y[batch])"}, "no-logarithm", "nll"
+    ),
+    "log of a negative": points({LOSS: "F.nll_loss(scores.log(), y[batch])"}, "not-finite"),
+    "sorted by label": points({ORDER: "y.argsort()"}, "sorted-batches"),
+    "labels shuffled apart": points(
+        {"y[batch]": "y[torch.randperm(640)[:32]]", "range(4)": "range(12)"}, "not-learning"
+    ),
+    "no train()": points({"model.train()": "pass"}, "dropout-off"),
+    "no eval()": points({"model.eval()": "pass"}, "dropout-on", "model(x)"),
+    "functional dropout": points({DROP: "F.dropout(h)"}, "dropout-on", "F.dropout"),
+    "no eval() and no no_grad": text({POOL: ATTEND, "model.eval()": ""}, "dropout-on", "score ="),
+    "broadcast error": by_hand({".squeeze(1)": ""}, "broadcast-loss", "loss ="),
+    "added gradient": by_hand({"w -=": "w +="}, "uphill"),
+    "never cleared": by_hand({"w.grad.zero_()": "pass"}, "stale-gradient"),
+    "update of a copy": by_hand({"w -= 0.05 * w.grad": "moved = w - 0.05 * w.grad"}, "no-update"),
+    "overflow": by_hand({"0.05": "5"}, "rate-too-high"),
+    "padding averaged in": text({POOL: "h.mean(1)"}, "reads-padding", "self.embed(ids)"),
+    "undeclared padding": text(
+        {POOL: "h.sum(1)", ", padding_idx=0": ""}, "reads-padding", "self.embed(ids)"
+    ),
+    "padding as last step": text(
+        {POOL: "self.lstm(h)[0][:, -1]"}, "reads-padding", "self.embed(ids)"
+    ),
+    "attention to padding": text(
+        {POOL: "self.block(h).mean(1)"}, "reads-padding", "self.embed(ids)"
+    ),
+    "LSTM across the batch": text({POOL: LAST} | TIME_FIRST, "mixed-examples", "self.lstm(h)"),
+    "the same, frozen words": text(
+        {POOL: LAST, "padding_idx=0)": "padding_idx=0).requires_grad_(False)"} | TIME_FIRST,
+        "mixed-examples",
+        "self.lstm(h)",
+    ),
+    "attention across the batch": text(
+        {POOL: "self.block(h).mean(1)", "32, batch_first=True": "32"},
+        "mixed-examples",
+        "self.block(h)",
+    ),
+    "both directions viewed": text(
+        {POOL: f"{PACKED}.view(-1, 16)"} | BOTH_WAYS, "mixed-examples", "self.out(pooled)"
+    ),
+    "language model across the batch": lm(TIME_FIRST, "mixed-examples", RECUR),
+    "no causal mask": lm({RECUR: "h = block(embed(ids))"}, "sees-target", "block("),
+    "bidirectional language model": lm(BOTH_WAYS, "sees-target", RECUR),
+}
+
+SOUND = {
+    "classifier": points({}),
+    "accumulation": points(ACCUMULATE),
+    "sorted within one update": points(
+        {ORDER: "y.argsort()", CLEAR: "pass", STEP: f"if step == 19: {STEP}; {CLEAR}"}
+    ),
+    "sorted full batch": points({f"{ORDER}.split(32)": "[y.argsort()] * 10"}),
+    "one example at a time": points({f"{ORDER}.split(32)": f"{ORDER}[:60].split(1)"}),
+    "warm-up": points(
+        {
+            "for _ in": "warm = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: t / 80)\nfor _ in",
+            STEP: f"{STEP}; warm.step()",
+        }
+    ),
+    "momentum": points({ADAM: "SGD(model.parameters(), lr=0.5, momentum=0.9)"}),
+    "frozen layer": points({MODEL: f"{MODEL}\nmodel.hidden.requires_grad_(False)"}),
+    "last layer at zero": points(started_at(0, "model.out.parameters()")),
+    "BatchNorm": points({"nn.Dropout(0.2)": "nn.BatchNorm1d(32)"}),
+    "BatchNorm by hand": points({DROP: "(h - h.mean(0)) / (h.std(0) + 0.01)"}),
+    "weighted nll": points({LOSS: f"F.nll_loss(scores.log_softmax(1), y[batch], {WEIGHTS})"}),
+    "smoothing and a penalty": points(
+        {
+            LOSS: "F.cross_entropy(scores, y[batch], label_smoothing=0.1)"
+            " + 1e-3 * model.out.weight.square().sum()"
+        }
+    ),
+    "cross-entropy by hand": points(
+        {LOSS: "scores.logsumexp(1).mean() - scores.gather(1, y[batch, None]).mean()"}
+    ),
+    "log of softmax": points({LOSS: "-scores.softmax(1)[range(32), y[batch]].log().mean()"}),
+    "policy gradient": points(
+        {
+            LOSS: "-(scores.log_softmax(1)[range(32), "
+            "a := scores.softmax(1).multinomial(1)[:, 0]] * ((a == y[batch]) - 0.5)).mean()"
+        }
+    ),
+    "two classes": points(
+        {
+            "Linear(32, 3)": "Linear(32, 1)",
+            LOSS: "F.binary_cross_entropy_with_logits(scores, y[batch, None].sign() * 1.0)",
+        }
+    ),
+    "in-batch negatives": points(
+        {LOSS: "F.cross_entropy(scores @ model(x[batch]).T, torch.arange(32))"}
+    ),
+    "cosine negatives": points(
+        {
+            LOSS: "F.cross_entropy("
+            "5 * F.cosine_similarity(scores[:, None], scores[None], dim=2), torch.arange(32))"
+        }
+    ),
+    "Monte Carlo dropout": points(
+        {"model.eval()": "pass", "(model(x).argmax": "((model(x) + model(x)).argmax"}
+    ),
+    "regression by hand": by_hand({}),
+    "update through data": by_hand({"w -=": "w.data -="}),
+    "masked mean": text({}),
+    "sum of zero padding": text({MEAN: "h.sum(1)"}),
+    "convolution": text(
+        {POOL: "F.conv1d(h.transpose(1, 2), self.lstm.weight_ih_l0.view(16, 16, 4)).relu().amax(2)"}
+    ),
+    "last real step": text({POOL: LAST}),
+    "packed": text({POOL: f"{PACKED}.transpose(0, 1).flatten(1)"} | BOTH_WAYS),
+    "masked attention": text({POOL: ATTEND}),
+    "time first": text(
+        {POOL: "self.lstm(self.embed(ids.T))[0].mean(0)", "split(16)": "split(12)"}
+        | TIME_FIRST
+        | UNPADDED
+    ),
+    "tagger of one sentence": text(
+        {
+            POOL: "self.lstm(h)[0][0]",
+            "labels[batch]": "words[batch][0] % 2",
+            ".split(16)": "[:20].split(1)",
+            "score = (": "score = 0 and (",
+        }
+        | UNPADDED
+    ),
+    "tagger with ignored padding": text(
+        {
+            POOL: "self.lstm(h)[0].flatten(0, 1)",
+            "labels[batch]": "(words[batch] % 2).masked_fill(words[batch] == 0, -100).flatten()",
+            "score = (": "score = 0 and (",
+        }
+    ),
+    "carried state": lm({}),
+    "language model, time first": lm(
+        {"embed(ids)": "embed(ids.T)", "targets.reshape": "targets.T.reshape"} | TIME_FIRST
+    ),
+    "causal transformer": lm({RECUR: "h = block(embed(ids), causal)"}),
+    "rivals": Program("rivals", {}),
+}
