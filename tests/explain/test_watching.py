@@ -121,6 +121,17 @@ def test_each_model_of_a_search_is_judged_alone():
     assert [finding.kind for finding in watcher.findings] == ["rate-too-low"]
 
 
+def test_updates_of_a_few_rows_in_a_large_table_count():
+    table = nn.Embedding(200_000, 4, sparse=True)
+    optimizer = torch.optim.SGD(table.parameters(), lr=0.1)
+    with watch() as watcher:
+        for _ in range(30):
+            optimizer.zero_grad()
+            table(torch.randint(200_000, (2,))).square().sum().backward()
+            optimizer.step()
+    assert watcher.findings == []
+
+
 def test_gradients_of_inputs_are_not_taken_for_training():
     model = nn.Sequential(nn.Linear(4, 8), nn.Dropout(), nn.Linear(8, 3)).eval()
     with watch() as watcher:

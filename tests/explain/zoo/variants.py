@@ -46,7 +46,27 @@ def started_at(value, weights="model.parameters()"):
     return {MODEL: f"{MODEL}\nfor p in {weights}: nn.init.constant_(p, {value})"}
 
 
+def scheduled(schedule):
+    made = f"schedule = torch.optim.lr_scheduler.{schedule}"
+    return {"for _ in": f"{made}\nfor _ in", STEP: f"{STEP}; schedule.step()"}
+
+
 BUGGY = {
+    "no backward": points({"loss.backward()": "pass"}, "no-gradient", "loss ="),
+    "a loss made anew": points(
+        {LOSS: f"torch.tensor({LOSS}.item(), requires_grad=True)"}, "no-gradient", "loss ="
+    ),
+    "scores made anew": points(
+        {"model(x[batch])": "model(x[batch]).detach().requires_grad_()"}, "no-gradient", "loss ="
+    ),
+    "step once an epoch": points({f"    {STEP}": STEP}, "no-update"),
+    "an epoch's schedule in each step": points(scheduled("StepLR(optimizer, 1, 0.1)"), "no-update"),
+    "huge weights": points(
+        {MODEL: f"{MODEL}\nfor p in model.parameters(): p.data *= 50"}, "large-scores"
+    ),
+    "one-hot times raw scores": points(
+        {LOSS: "-(F.one_hot(y[batch], 3) * scores).sum(1).mean()"}, "no-logarithm", "loss ="
+    ),
     "no step": points({STEP: "pass"}, "no-update"),
     "step not called": points({STEP: "optimizer.step"}, "no-update"),
     "cleared before step": points({STEP: f"{CLEAR}; {STEP}"}, "no-update"),
@@ -109,8 +129,10 @@ BUGGY = {
     "added gradient": by_hand({"w -=": "w +="}, "uphill"),
     "never cleared": by_hand({"w.grad.zero_()": "pass"}, "stale-gradient"),
     "update of a copy": by_hand({"w -= 0.05 * w.grad": "moved = w - 0.05 * w.grad"}, "no-update"),
+    "negated error": by_hand({"loss.backward": "(-loss).backward"}, "uphill"),
     "overflow": by_hand({"0.05": "5"}, "rate-too-high"),
     "padding averaged in": text({POOL: "h.mean(1)"}, "reads-padding", "self.embed(ids)"),
+    "padding in front": text({POOL: "self.embed(ids.flip(1)).mean(1)"}, "reads-padding", "flip"),
     "undeclared padding": text(
         {POOL: "h.sum(1)", ", padding_idx=0": ""}, "reads-padding", "self.embed(ids)"
     ),
@@ -135,6 +157,10 @@ BUGGY = {
         {POOL: f"{PACKED}.view(-1, 16)"} | BOTH_WAYS, "mixed-examples", "self.out(pooled)"
     ),
     "language model across the batch": lm(TIME_FIRST, "mixed-examples", RECUR),
+    "targets not shifted": lm({"targets.reshape": "ids.reshape"}, "sees-target", "loss ="),
+    "scores in another order": lm(
+        {"out(h)": "out(h).transpose(0, 1)"}, "misaligned-targets", "loss ="
+    ),
     "no causal mask": lm({RECUR: "h = block(embed(ids))"}, "sees-target", "block("),
     "bidirectional language model": lm(BOTH_WAYS, "sees-target", RECUR),
 }
@@ -147,12 +173,7 @@ SOUND = {
     ),
     "sorted full batch": points({f"{ORDER}.split(32)": "[y.argsort()] * 10"}),
     "one example at a time": points({f"{ORDER}.split(32)": f"{ORDER}[:60].split(1)"}),
-    "warm-up": points(
-        {
-            "for _ in": "warm = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: t / 80)\nfor _ in",
-            STEP: f"{STEP}; warm.step()",
-        }
-    ),
+    "warm-up": points(scheduled("LambdaLR(optimizer, lambda t: t / 80)")),
     "momentum": points({ADAM: "SGD(model.parameters(), lr=0.5, momentum=0.9)"}),
     "frozen layer": points({MODEL: f"{MODEL}\nmodel.hidden.requires_grad_(False)"}),
     "last layer at zero": points(started_at(0, "model.out.parameters()")),
@@ -167,6 +188,12 @@ SOUND = {
     ),
     "cross-entropy by hand": points(
         {LOSS: "scores.logsumexp(1).mean() - scores.gather(1, y[batch, None]).mean()"}
+    ),
+    "one-hot cross-entropy": points(
+        {LOSS: "-(F.one_hot(y[batch], 3) * scores.log_softmax(1)).sum(1).mean()"}
+    ),
+    "a head left aside": points(
+        {"self.out = ": "self.aside = nn.Linear(32, 2); self.out = ", OUT: f"self.aside(h); {OUT}"}
     ),
     "log of softmax": points({LOSS: "-scores.softmax(1)[range(32), y[batch]].log().mean()"}),
     "policy gradient": points(

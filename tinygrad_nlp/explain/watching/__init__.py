@@ -7,6 +7,7 @@ objectives.py  what the loss compares, and whether that is what it claims
 mixing.py      whether an output depends on other examples, or on its own target
 padding.py     whether the loss depends on padding
 weights.py     whether the weights move, downhill, and apart
+unused.py      whether any backward pass reaches the weights at all
 progress.py    why the loss did not fall
 batches.py     whether the batches are sorted by label
 modes.py       whether dropout is on in training and off in evaluation

@@ -59,33 +59,49 @@ def _among_examples(step: Step, objective: Objective, rows: int) -> Iterator[Fin
 
 def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Finding]:
     """One output for each token. Only the data can tell which axis of the ids is time."""
-    for entry in step.entries:
-        ids, labels = ids_of(entry), objective.labels
-        if ids is None or labels is None or ids.ndim != 2 or ids.size != rows or min(ids.shape) < 3:
-            continue
-        if len(np.unique(ids)) < 4 or (ids == ids[0]).all() or (ids.T[0] == ids.T).all():
-            continue  # positions or segments, not words
-        targets, padding = labels.reshape(ids.shape), padding_of(entry)
-        shifts = [axis for axis in (0, 1) if _is_next_token(ids, targets, axis)]
-        if len(shifts) == 1:
-            time = shifts[0]
-        elif padding:
-            time = padding.time_axis
-        else:
-            continue
-        row = ids.shape[1] + 1  # the second token of the second sequence
-        reached = _reached(_from_row(step, objective.scores, row), entry, ids.shape)
-        if reached.any(time).sum() > 1:
-            yield _mixed(step, objective, ids.shape[1 - time])
-        elif shifts and reached[1, 1] and reached.take(2, time).any():
-            softmaxes = (n for n in step.nodes if isinstance(n.op, activations.Softmax))
-            yield step.finding(
-                "sees-target",
-                "the output at each position depends on the next token, which is its target. The "
-                "model will copy and not predict: use a causal mask, and no bidirectional layer.",
-                next(softmaxes, entry),
-            )
+    words = {entry: ids for entry in step.entries if (ids := _words(entry)) is not None}
+    entry = next((entry for entry, ids in words.items() if ids.size == rows), None)
+    if entry is None or objective.labels is None:
         return
+    ids, padding = words[entry], padding_of(entry)
+    targets = objective.labels.reshape(ids.shape)
+    shifts = [axis for axis in (0, 1) if _is_next_token(ids, targets, axis)]
+    row = ids.shape[1] + 1  # the second token of the second sequence, whichever axis is time
+    reached = _reached(_from_row(step, objective.scores, row), entry, ids.shape)
+    is_causal = reached[1, 1] and not reached[2:].any() and not reached[:, 2:].any()
+    if len(words) == 1 and is_causal and np.array_equal(ids, targets):
+        message = "each target is the very token that the model reads there. Shift them by one."
+        yield step.finding("sees-target", message, objective.node)
+        return
+    time = shifts[0] if len(shifts) == 1 else padding.time_axis if padding else None
+    if time is None:
+        return
+    sequences = np.flatnonzero(reached.any(time)).tolist()
+    if len(sequences) > 1:
+        yield _mixed(step, objective, ids.shape[1 - time])
+    elif shifts and sequences not in ([], [1]):
+        yield step.finding(
+            "misaligned-targets",
+            "the scores of one sequence are compared with the targets of another. Put batch and "
+            "time in the same order in both, with transpose, before you flatten them.",
+            objective.node,
+        )
+    elif shifts and reached.take(2, time).any():
+        softmaxes = (node for node in step.nodes if isinstance(node.op, activations.Softmax))
+        yield step.finding(
+            "sees-target",
+            "the output at each position depends on the next token, which is its target. The "
+            "model will copy and not predict: use a causal mask, and no bidirectional layer.",
+            next(softmaxes, entry),
+        )
+
+
+def _words(entry: Node) -> Array | None:
+    """A batch of sequences of ids. Positions and segments are the same in every sequence."""
+    ids = ids_of(entry)
+    if ids is None or ids.ndim != 2 or min(ids.shape) < 3 or len(np.unique(ids)) < 4:
+        return None
+    return None if (ids == ids[0]).all() or (ids == ids[:, :1]).all() else ids
 
 
 def _is_next_token(ids: Array, targets: Array, axis: int) -> bool:

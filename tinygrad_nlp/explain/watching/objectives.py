@@ -44,14 +44,15 @@ def objectives_of(step: Step) -> list[Objective]:
 def _read(node: Node, step: Step) -> Objective | None:
     op, (out, *inputs) = node.op, node.saved
     scores = next(filter(None, node.parents))
-    if not isinstance(scores, Node) or not out.size:
+    if not isinstance(scores, Node) or not scores.saved or not out.size:
         return None
     if isinstance(op, losses.CrossEntropy):
         return Objective(node, scores, inputs[1], out.mean() / np.log(scores.shape[1]))
     if isinstance(op, losses.BinaryCrossEntropy):
         return Objective(node, scores, _as_labels(inputs[1]), out.mean() / math.log(2))
     if (labels := _picked(node)) is not None:
-        surprise = -np.log(out) if (out > 0).all() else -out
+        right = scores.saved[0][np.arange(len(labels)), labels]
+        surprise = -np.log(right) if (right > 0).all() else -right
         return Objective(node, scores, labels, surprise.mean() / np.log(scores.shape[1]))
     if isinstance(op, activations.LogSigmoid) and not isinstance(scores.op, arithmetic.Neg):
         targets = _constant_of(step.users[node][0]) if step.users[node] else None
@@ -72,6 +73,8 @@ def _read(node: Node, step: Step) -> Objective | None:
 def _picked(node: Node) -> Array | None:
     """The column that is taken from each row, as in `scores[range(N), labels]`."""
     table = node.saved[1]
+    if isinstance(node.op, arithmetic.Mul) and table.shape == node.saved[2].shape:
+        return _hot_columns(_constant_of(node))
     if table.ndim != 2 or node.saved[0].size != len(table):
         return None
     if isinstance(node.op, indexing.Gather) and node.op.dim == 1:
@@ -81,6 +84,13 @@ def _picked(node: Node) -> Array | None:
         if np.array_equal(rows, np.arange(len(table))) and np.shape(columns) == np.shape(rows):
             return np.asarray(columns)
     return None
+
+
+def _hot_columns(rows: Array | None) -> Array | None:
+    if rows is None or rows.ndim != 2 or rows.shape[1] < 2:
+        return None
+    is_one_hot = (np.count_nonzero(rows, 1) == 1).all() and (rows.max(1) == 1).all()
+    return np.asarray(rows.argmax(1)) if is_one_hot else None
 
 
 def _constant_of(node: Node) -> Array | None:
@@ -135,7 +145,7 @@ def _no_logarithm(step: Step, objective: Objective) -> Iterator[Finding]:
     node, scores = objective.node, objective.scores
     if _picked(node) is None or len(step.users[scores]) > 1 or not _is_only_scaled(node, step):
         return
-    values = node.saved[1].astype(np.float64)
+    values = scores.saved[0].astype(np.float64)
     totals = np.exp(values)
     if _is_one(totals.sum(1)) or (values <= 0).all():  # else normalized in some other way
         return
@@ -152,10 +162,10 @@ def _is_one(totals: Array) -> bool:
     return bool((np.abs(totals - 1) < TOLERANCE).all())
 
 
-def _is_only_scaled(node: Node, step: Step) -> bool:
-    """Whether the loss is a weighted sum of the node's numbers."""
+def _is_only_scaled(node: Node, step: Step, wholly: bool = False) -> bool:
+    """Whether a term of the loss, or `wholly` the loss, is a weighted sum of these numbers."""
     scalings = arithmetic.Neg, arithmetic.Mul, arithmetic.Div, indexing.Where, shape.Reshape
-    while node.shape and (users := step.users[node]):
+    while (node.shape or wholly) and (users := step.users[node]):
         node = users[0]
         is_linear = isinstance(node.op, (*scalings, reductions.Sum, reductions.Mean))
         if len(users) > 1 or not is_linear or sum(map(bool, node.parents)) > 1:
@@ -180,6 +190,13 @@ def _clipped(step: Step, objective: Objective) -> Iterator[Finding]:
 def rewards_errors(step: Step, objective: Objective) -> bool:
     """Whether the total falls as the right label becomes less likely, for every example alike."""
     node, grad = objective.node, step.gradients.get(objective.node)
+    if isinstance(node.op, arithmetic.Sub | activations.LogSigmoid):
+        if objective.share_of_chance is None:
+            return False
+        errors = step.users[node][0]  # the squares, or one of the two terms for yes and no
+        if isinstance(node.op, activations.LogSigmoid) and step.users[errors]:
+            errors = step.users[errors][0]
+        return step.loss < 0 and _is_only_scaled(errors, step, wholly=True)
     if grad is None or objective.labels is None or grad.min() < 0 < grad.max():
         return False
     if isinstance(node.op, losses.CrossEntropy | losses.BinaryCrossEntropy):

@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.explain.diagnosis import Finding
 from tinygrad_nlp.explain.watching.step import Step, ids_of
-from tinygrad_nlp.ops import Array, arithmetic, reductions, shape
+from tinygrad_nlp.ops import Array, arithmetic, matrix, reductions, shape
 
 HARMFUL_SHARE = 0.2  # of the positions, and of the gradient
 FEWEST_TOKENS = 6  # in a smaller vocabulary, runs of one id come by chance
@@ -20,7 +20,7 @@ class Padding(NamedTuple):
     mask: Array
 
 
-def padding_of(node: Node) -> Padding | None:
+def padding_of(node: Node, at_start: bool = False) -> Padding | None:
     """Padding is an id that fills the ends of sequences, to varied lengths, and is nowhere else."""
     ids = ids_of(node)
     if ids is None or ids.ndim != 2 or min(ids.shape) < 2:
@@ -28,7 +28,8 @@ def padding_of(node: Node) -> Padding | None:
     declared = getattr(node.op, "padding_idx", None)
     if declared is None and len(np.unique(ids)) < FEWEST_TOKENS:
         return None
-    for axis, rows in (1, ids), (0, ids.T):
+    for axis, sequences in (1, ids), (0, ids.T):
+        rows = sequences[:, ::-1] if at_start else sequences
         token = int(np.bincount(np.abs(rows[:, -1])).argmax()) if declared is None else declared
         is_pad = rows == token
         is_at_ends = (is_pad[:, 1:] >= is_pad[:, :-1]).all() and not is_pad[:, 0].any()
@@ -40,6 +41,9 @@ def padding_of(node: Node) -> Padding | None:
 def check_padding(step: Step) -> Iterator[Finding]:
     for entry in step.entries:
         padding, grad = padding_of(entry), step.gradients.get(entry)
+        # Padding in front is the usual way to let a recurrent layer end on a real token.
+        if not padding and any(isinstance(user.op, reductions.Mean) for user in step.users[entry]):
+            padding = padding_of(entry, at_start=True)
         if padding is None or grad is None or padding.mask.mean() < HARMFUL_SHARE:
             continue
         pull = np.abs(grad).reshape(*padding.mask.shape, -1).sum(-1)
@@ -63,7 +67,10 @@ def _is_harmless(step: Step, entry: Node, padding: Padding) -> bool:
         reader = step.users[reader][0]  # dropout and weights leave zeros as they are
     if isinstance(reader.op, shape.Reshape) and reader.shape[:-1] == entry.shape[:1]:
         return True  # a window of fixed width, with weights for each position
-    if isinstance(reader.op, reductions.Sum) and not entry.saved[0][padding.mask].any():
+    if (
+        isinstance(reader.op, reductions.Sum | matrix.MatMul)
+        and not entry.saved[0][padding.mask].any()
+    ):
         width = padding.mask.shape[padding.time_axis]
         divisions = [n for n in step.users[reader] if isinstance(n.op, arithmetic.Div)]
         return not any((node.saved[2] == width).all() for node in divisions)

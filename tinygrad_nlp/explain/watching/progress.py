@@ -47,17 +47,29 @@ class Progress:
         )
 
     def verdict(self, movement: Movement, updates: int) -> Finding | None:
-        if min(updates, len(self.losses)) < FEWEST_UPDATES or self.losses[0] <= 0:
+        if len(self.losses) < FEWEST_UPDATES or self.losses[0] <= 0:
             return None
         window = max(5, len(self.losses) // 5)
         first, early = self.losses[0], fmean(self.losses[:window])
         late = fmean(self.losses[-window:])
         level = late / (self.chance or first)
         course = f"the loss went from {first:.3g} to {late:.3g}"
-        if level < 0.5:
+        if level > 0.5 and movement.wasted > 3 * movement.updates > 0:
+            return self.place.finding(
+                "no-update",
+                f"{movement.wasted} backward passes were cleared without changing any weight. Call "
+                "step() before each zero_grad(), and check that no schedule takes the rate to 0.",
+            )
+        if level < 0.7 or updates < FEWEST_UPDATES:
             return None
-        if self.bad_start and level > 0.7:
+        if self.bad_start:
             return self.bad_start[0]
+        if self.chance and first > 10 * self.chance and level > 1.5:
+            return self.place.finding(
+                "large-scores",
+                f"{course}, where a blind guess gives {self.chance:.3g}: the model starts out sure "
+                "and wrong. Scale the starting weights or the inputs down.",
+            )
         has_jumped = median(self.losses[1:6]) > 3 * max(first, self.chance or first)
         is_stuck = level > 0.9 and (self.chance is not None or level > 3)
         if movement.largest_stride > LARGE_STRIDE and (has_jumped or (is_stuck and level > 1.2)):

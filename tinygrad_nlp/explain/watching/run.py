@@ -15,7 +15,7 @@ from tinygrad_nlp.explain.watching.padding import check_padding
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.explain.watching.progress import Progress
 from tinygrad_nlp.explain.watching.step import Step
-from tinygrad_nlp.explain.watching.weights import Movement, check_units, sample
+from tinygrad_nlp.explain.watching.weights import Movement, check_units, checksum
 from tinygrad_nlp.nn import Module, Parameter
 from tinygrad_nlp.optim import Optimizer
 
@@ -38,8 +38,13 @@ class Run:
         self._suspects: dict[str, Finding] = {}
         self._inspections = 0
         self._is_reversed = True  # until one pass shows a loss with the right sign
-        self._unreached: dict[Tensor, tuple[Place, bytes]] = {}
+        self._unreached: dict[Tensor, tuple[Place, int]] = {}
         self._calls_step = self._has_overflowed = self._has_new_leaves = False
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether several lines call backward(), as for a generator and its critic."""
+        return len(self._progress) > 1
 
     @staticmethod
     def is_due(number: int) -> bool:
@@ -72,7 +77,7 @@ class Run:
             yield from self._mode.check(step, self._models)
 
     def _follow(self, step: Step) -> Iterator[Finding]:
-        self.movement.look()
+        self.movement.look(step.loss)
         if uncleared := self.movement.uncleared():
             yield step.place.finding(
                 "stale-gradient",
@@ -108,7 +113,7 @@ class Run:
 
     def _meet(self, step: Step) -> None:
         weights = list(step.weights.values())
-        self._has_new_leaves = not step.weights.keys() <= self.movement.histories.keys()
+        self._has_new_leaves |= not step.weights.keys() <= self.movement.histories.keys()
         self.movement.meet(step)
         self.movement.note_gradients(step)
         known = [history.weight for history in self.movement.histories.values()]
@@ -117,9 +122,9 @@ class Run:
             self._names |= {p: path for m in self._models for path, p in m.named_parameters()}
         self._optimizers = places.optimizers_of(known) or self._optimizers
         self._calls_step |= "step" in next(places.users_frames()).f_code.co_names
-        for weight in step.trace.weights.keys() - weights:
+        for weight in step.cut_off():
             if weight in self._names and weight not in self._unreached:
-                self._unreached[weight] = step.trace.weights[weight], sample(weight.array).tobytes()
+                self._unreached[weight] = step.place_of(weight), checksum(weight)
 
     def _sorted_batches(self) -> Iterator[Finding]:
         for place, batches in self._batches.items():
@@ -143,8 +148,10 @@ class Run:
         elif not self.kinds - INNOCENT:
             yield from self._standing_still()
         updates = self.movement.updates * max(1, self.passes / FOLLOWED)
-        if len(self._progress) == 1 and not self.kinds - INNOCENT:  # two losses may be rivals
+        if self._progress and not self.has_rivals and not self.kinds - INNOCENT:
             (progress,) = self._progress.values()
+            if self._has_new_leaves:  # such passes are for the gradient of an input
+                self.movement.wasted = 0
             if verdict := progress.verdict(self.movement, int(updates)):
                 yield verdict
 
@@ -194,13 +201,13 @@ class Run:
             for weight, (_, values) in self._unreached.items()
             if weight._vertex not in self.movement.histories and weight.grad is None
             if weight in held or not held
-            if sample(weight.array).tobytes() == values
+            if checksum(weight) == values
         ]:
             first = next(weight for weight in self._names if weight in set(cut_off))
             yield self._unreached[first][0].finding(
                 "no-gradient",
-                f"forward uses {self._listed(cut_off)}, but no gradient comes back. Either the "
-                "result is dropped, or detach(), .data, .item() or NumPy cuts the graph after it.",
+                f"forward uses {self._listed(cut_off)}, but no gradient comes back. Look for "
+                "a detach(), .data, .item() or NumPy call that cuts the graph after it.",
             )
 
     def _listed(self, weights: list[Tensor]) -> str:

@@ -14,7 +14,7 @@ from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.diagnosis import Finding
 from tinygrad_nlp.explain.steps import is_intact
 from tinygrad_nlp.explain.watching.places import Place
-from tinygrad_nlp.ops import Array, indexing, matrix, tuned
+from tinygrad_nlp.ops import Array, indexing, matrix, shape, tuned
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Trace:
     """What the forward pass did. It is kept only ahead of a pass that will be inspected."""
 
     places: dict[int, Place] = field(default_factory=dict)  # by each node's `made_at`
-    weights: dict[Tensor, Place] = field(default_factory=dict)
+    weights: dict[Tensor, int] = field(default_factory=dict)  # and the first node to use each
 
 
 @dataclass
@@ -34,6 +34,9 @@ class Step:
 
     def finding(self, kind: str, message: str, node: Vertex) -> Finding:
         return self.trace.places.get(node.made_at, self.place).finding(kind, message)
+
+    def place_of(self, weight: Tensor) -> Place:
+        return self.trace.places.get(self.trace.weights.get(weight, 0), self.place)
 
     @property
     def loss(self) -> float:
@@ -69,6 +72,19 @@ class Step:
             if not found.isdisjoint(node.parents):
                 found.add(node)
         return found
+
+    def cut_off(self) -> list[Tensor]:
+        """Weights that ran but are not in the graph, with later layers that start afresh.
+
+        If none does, the result was only left aside, like that of a head for another task.
+        """
+        joins = [n for n in self.nodes if isinstance(n.op, shape.Cat) and None in n.parents]
+        latest = max((node.made_at for node in self.entries + joins), default=0)
+        return [
+            weight
+            for weight, made_at in self.trace.weights.items()
+            if made_at < latest and weight._vertex not in self.weights
+        ]
 
     @cached_property
     def can_probe(self) -> bool:

@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from tinygrad_nlp.explain.watching.modes import EvaluationMode
 from tinygrad_nlp.explain.watching.places import frames, users_place
 from tinygrad_nlp.explain.watching.run import Run
 from tinygrad_nlp.explain.watching.step import Step, Trace
+from tinygrad_nlp.explain.watching.unused import UnusedLosses
 from tinygrad_nlp.nn import Parameter
 from tinygrad_nlp.ops import Op, activations, arithmetic
 
@@ -36,6 +38,7 @@ class Watcher:
         self._is_open = False
         self._runs: list[Run] = []
         self._evaluation = EvaluationMode()
+        self._unused = UnusedLosses()
         self._trace: Trace | None = Trace()
         self._ahead: set[int] = set()  # the nodes that the current pass has yet to reach
         self._began = self._spent = 0.0
@@ -55,16 +58,18 @@ class Watcher:
             log.warning("The watcher saw nothing after set_detect_anomaly() took its place.")
         if kind is None or issubclass(kind, SystemExit | KeyboardInterrupt):
             self._guarded(self._finish)
-        self._runs, self._trace = [], Trace()
+        self._runs, self._trace, self._unused = [], Trace(), UnusedLosses()
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
         if self._previous:
             self._previous.op_ran(op, inputs, output)
         if self._trace and output._vertex and len(self._trace.places) < MOST_TRACED:
-            place = self._trace.places[output._vertex.made_at] = users_place()
+            self._trace.places[output._vertex.made_at] = users_place()
             for tensor in inputs:
                 if isinstance(tensor, Parameter) and tensor.requires_grad:
-                    self._trace.weights.setdefault(tensor, place)
+                    self._trace.weights.setdefault(tensor, output._vertex.made_at)
+            if not (output.ndim or self._unused.is_settled):
+                self._guarded(partial(self._unused.scalar_made, self._trace))
         may_be_dropout = type(op) is arithmetic.Mul and inputs[1].ndim and not inputs[1]._vertex
         if (may_be_dropout or type(op) is activations.Standardize) and self._runs:
             try:
@@ -78,7 +83,7 @@ class Watcher:
         if node.made_at in self._ahead:
             self._ahead.remove(node.made_at)
         elif self._is_open:
-            self._guarded(lambda: self._begin_pass(node))
+            self._guarded(partial(self._begin_pass, node))
 
     def _guarded(self, work: Callable[[], None]) -> None:
         """No observer sees the watcher's own gradients, and no failure of its stops the script."""
@@ -99,8 +104,11 @@ class Watcher:
             return
         step = Step(root, vertices, users_place(), self._trace or Trace())
         self._trace = None
+        self._unused.pass_began(step)
         run = self._run_of(step)
-        self._report(self._evaluation.settle(is_the_end=False), run)
+        evaluations = self._evaluation.settle(is_the_end=False)
+        if run.passes > 1 and not run.has_rivals:  # a generator runs under no_grad to feed a critic
+            self._report(evaluations, run)
         allowed = FREE_SECONDS + SHARE_OF_TIME * (time.perf_counter() - self._began)
         self._report(run.see(step, can_afford=self._spent < allowed), run)
         if run.is_due(run.passes + 1):
@@ -118,6 +126,9 @@ class Watcher:
         return self._runs[-1]
 
     def _finish(self) -> None:
+        if finding := self._unused.finding():
+            self._tell(finding)
+            return
         for run in self._runs:
             self._report(run.finish(), run)
         if self._runs:
@@ -125,14 +136,15 @@ class Watcher:
 
     def _report(self, findings: Iterable[Finding], run: Run) -> None:
         for finding in findings:
-            is_new = finding.kind not in run.kinds and not any(
-                (old.kind, old.file, old.line) == (finding.kind, finding.file, finding.line)
-                for old in self.findings
-            )
-            run.kinds.add(finding.kind)
-            if is_new:
-                self.findings.append(finding)
-                print(finding, file=sys.stderr)
+            if finding.kind not in run.kinds:
+                run.kinds.add(finding.kind)
+                self._tell(finding)
+
+    def _tell(self, finding: Finding) -> None:
+        told = {(old.kind, old.file, old.line) for old in self.findings}
+        if (finding.kind, finding.file, finding.line) not in told:
+            self.findings.append(finding)
+            print(finding, file=sys.stderr)
 
 
 def watch() -> Watcher:

@@ -1,5 +1,6 @@
 """Do the weights move, downhill, and apart? They are read, so any way to update them will do."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,12 +22,18 @@ def sample(array: Array) -> Array:
     return np.asarray(array.flat[:: array.size // SAMPLE | 1])  # odd, to visit every column
 
 
+def checksum(weight: Tensor) -> int:
+    """Of every number, since a sample can miss the few rows of a table that were looked up."""
+    return zlib.crc32(np.ascontiguousarray(weight.array).reshape(-1).view(np.uint8).data)
+
+
 @dataclass
 class History:
     """What one weight has done."""
 
     weight: Tensor
     place: Place
+    first_checksum: int
     first: Array
     latest: Array
     grad: Array | None = None  # at `latest`, if it was measured
@@ -36,7 +43,7 @@ class History:
 
     @property
     def has_moved(self) -> bool:
-        return bool(self.moves) or sample(self.weight.array).tobytes() != self.first.tobytes()
+        return bool(self.moves) or checksum(self.weight) != self.first_checksum
 
     @property
     def distance(self) -> float | None:
@@ -50,23 +57,28 @@ class Movement:
     def __init__(self) -> None:
         self.histories: dict[Vertex, History] = {}
         self.updates = 0
+        self.wasted = 0  # passes whose gradients were cleared, with no weight changed
         self.slopes: list[float] = []  # the cosine between a gradient and the update after it
+        self._is_dense = False  # whether the samples are sure to show an update
+        self._latest_loss: float | None = None
         self.largest_stride = 0.0  # of one update, as a share of the weights' size
 
     def meet(self, step: Step) -> None:
         for leaf, weight in step.weights.items():
             if leaf not in self.histories:
-                values, place = sample(weight.array), step.trace.weights.get(weight, step.place)
-                self.histories[leaf] = History(weight, place, values, values)
+                values, place = sample(weight.array), step.place_of(weight)
+                self.histories[leaf] = History(weight, place, checksum(weight), values, values)
 
     def note_gradients(self, step: Step) -> None:
         for leaf in step.weights.keys() & step.gradients.keys():
-            self.histories[leaf].grad = sample(step.gradients[leaf])
+            grad = self.histories[leaf].grad = sample(step.gradients[leaf])
+            self._is_dense |= bool(2 * np.count_nonzero(grad) > grad.size)
             self.histories[leaf].had_gradient |= bool(step.gradients[leaf].any())
 
-    def look(self) -> None:
+    def look(self, loss: float) -> None:
         """Call it as a pass begins: it sees what the script has done since the last one."""
-        changes, grads, strides, has_moved = [], [], [], False
+        changes, grads, strides = [], [], []
+        has_moved = has_gradients = False
         for history in self.histories.values():
             now, grad = sample(history.weight.array), history.weight.grad
             if now.shape == history.latest.shape and now.tobytes() != history.latest.tobytes():
@@ -80,8 +92,13 @@ class Movement:
                     if history.weight.ndim > 1 and history.latest.any():
                         strides.append(norm(change) / norm(history.latest))
                 history.latest, history.grad = now, None
-            if grad is None or grad.is_sparse or not sample(grad.array).any():
+            is_kept = grad is not None and not grad.is_sparse and bool(sample(grad.array).any())
+            if not is_kept:
                 history.moves_since_cleared = 0
+            has_gradients |= is_kept
+        has_converged = self._latest_loss in (None, loss)
+        self.wasted += self._is_dense and not (has_moved or has_gradients or has_converged)
+        self._latest_loss = loss
         self.updates += has_moved
         self.largest_stride = max([self.largest_stride, *strides])
         if changes:
@@ -116,6 +133,18 @@ def check_units(step: Step, names: dict[Tensor, str]) -> Iterator[Finding]:
                     node,
                 )
                 return
+    for leaf, weight in step.weights.items():
+        grad = step.gradients.get(leaf)
+        if weight in names and weight.ndim > 1 and grad is not None and weight.shape[0] > 1:
+            if weight.array.any() or grad.any():
+                continue
+            yield step.finding(
+                "identical-units",
+                f"{names[weight]} is all zeros, and so is its gradient, so it stays that way. "
+                "Start the weights at random.",
+                step.users[leaf][0],
+            )
+            return
 
 
 def _is_repeated(array: Array, axis: int) -> bool:
