@@ -12,7 +12,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node, Rule, Vertex, walk
 from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.diagnosis import Finding
-from tinygrad_nlp.explain.steps import is_intact
+from tinygrad_nlp.explain.record import is_intact
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.ops import Array, indexing, matrix, shape, tuned
 
