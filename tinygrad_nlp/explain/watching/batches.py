@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygrad_nlp.ops import Array
 
-MOST_BATCHES = 4096
+MOST_BATCHES = 4096  # an epoch of a few hundred thousand examples
 MOST_LABELS = 64  # of each batch
 
 

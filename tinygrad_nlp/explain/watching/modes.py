@@ -1,12 +1,13 @@
 """Is dropout on in training, and off in evaluation?"""
 
+import sys
 from collections.abc import Iterator
-from itertools import islice
+from types import FrameType
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import is_grad_enabled
 from tinygrad_nlp.explain.diagnosis import Finding
-from tinygrad_nlp.explain.watching.places import Place, frames, users_frames
+from tinygrad_nlp.explain.watching.places import PACKAGE, Place, frames, users_place
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import sample
 from tinygrad_nlp.nn import Module
@@ -49,8 +50,8 @@ class EvaluationMode:
     """Notices dropout, or batch statistics, in a forward pass that no backward pass follows."""
 
     def __init__(self) -> None:
-        self._training_calls: set[tuple[Place, ...]] = set()
-        self._call_with_graph: tuple[Place, ...] | None = None
+        self._training_calls: set[tuple[int, ...]] = set()
+        self._call_with_graph: tuple[int, ...] | None = None
         self._suspects: dict[bool, Finding] = {}  # by whether a graph was recorded
         self._inputs: set[bytes] = set()
         self._is_sampling = False
@@ -59,19 +60,21 @@ class EvaluationMode:
         has_graph = is_grad_enabled()
         if (has_graph and self._call_with_graph) or len(self._inputs) >= MOST_INPUTS:
             return
-        callers = (LAYERS.get(id(frame.f_code)) for frame in islice(frames(), 10))
-        if not (layer := next(filter(None, callers), None)):
-            return
-        call = tuple(Place(f.f_code.co_filename, f.f_lineno) for f in users_frames())
+        frame = sys._getframe(1)
+        while frame.f_back and id(frame.f_code) not in LAYERS:
+            if not frame.f_code.co_filename.startswith(PACKAGE):
+                return
+            frame = frame.f_back
+        layer = LAYERS[id(frame.f_code)]
         if has_graph:
-            self._call_with_graph = call
+            self._call_with_graph = call = _route_to(frame)
             if call in self._training_calls:
                 return
         elif layer == "dropout":
             # The same input twice is Monte Carlo dropout, which wants the noise.
             self._is_sampling |= (seen := sample(x.array).tobytes()) in self._inputs
             self._inputs.add(seen)
-        if has_graph not in self._suspects and (finding := _describe(layer, call[0])):
+        if has_graph not in self._suspects and (finding := _describe(layer)):
             self._suspects[has_graph] = finding
 
     def settle(self, is_the_end: bool) -> list[Finding]:
@@ -85,19 +88,28 @@ class EvaluationMode:
         return findings
 
 
-def _describe(layer: str, innermost: Place) -> Finding | None:
+def _route_to(frame: FrameType) -> tuple[int, ...]:
+    """Where each caller stands. It tells the training loop's forward pass from any other."""
+    route = []
+    while frame.f_back:
+        frame = frame.f_back
+        route.append(frame.f_lasti)
+    return tuple(route)
+
+
+def _describe(layer: str) -> Finding | None:
     modules: list[Module] = []
     place = None
     for frame in frames():
         if frame.f_code is Module.__call__.__code__:
             modules.append(frame.f_locals["self"])
             place = None
-        elif place is None and any(frame is users for users in users_frames()):
+        elif place is None and not frame.f_code.co_filename.startswith(PACKAGE):
             place = Place(frame.f_code.co_filename, frame.f_lineno)
     if not modules or not any(p.requires_grad for p in modules[-1].parameters()):
         return None
     if modules[-1].training:
-        return (place or innermost).finding(
+        return (place or users_place()).finding(
             "dropout-on" if layer == "dropout" else "batch-norm-on",
             f"{type(modules[-1]).__name__} is evaluated in training mode, where {layer} makes its "
             "answers vary. Call model.eval() first, and model.train() afterwards.",
@@ -105,7 +117,7 @@ def _describe(layer: str, innermost: Place) -> Finding | None:
     is_own = any(module is modules[0] for module in modules[-1].modules())
     if layer != "dropout" or (modules[0].training and is_own):  # switched on by hand
         return None
-    return innermost.finding(
+    return users_place().finding(
         "dropout-on",
         "dropout stays on after model.eval(). Pass training=self.training to F.dropout, or make "
         "the nn.Dropout in __init__.",

@@ -38,9 +38,10 @@ def users_frames() -> Iterator[FrameType]:
 
 
 def users_place() -> Place:
-    for frame in users_frames():
-        return Place(frame.f_code.co_filename, frame.f_lineno)
-    return Place("<unknown>", 0)
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame = frame.f_back
+    return Place(frame.f_code.co_filename, frame.f_lineno)
 
 
 def optimizers_of(weights: Iterable[Tensor]) -> list[Optimizer]:

@@ -73,7 +73,7 @@ class Run:
         if self.passes == 1 or (can_afford and self.is_due(self.passes)):
             yield from self._inspect(step, progress)
             yield from self._sorted_batches()
-        if "dropout-off" not in self.kinds:
+        if self._models and "dropout-off" not in self.kinds:
             yield from self._mode.check(step, self._models)
 
     def _follow(self, step: Step) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import copy
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from tinygrad_nlp.autograd.function import FunctionOp
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.graph import Node, Rule, Vertex, walk
+from tinygrad_nlp.engine.graph import Node, Rule, Vertex, newest_first, walk
 from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.diagnosis import Finding
 from tinygrad_nlp.explain.record import is_intact
@@ -28,7 +29,6 @@ class Trace:
 @dataclass
 class Step:
     root: Node
-    vertices: list[Vertex]  # newest first
     place: Place  # of the call of backward()
     trace: Trace
 
@@ -41,6 +41,22 @@ class Step:
     @property
     def loss(self) -> float:
         return float(self.root.saved[0].item())
+
+    def leaves(self) -> Iterator[Vertex]:
+        """One by one, since most passes need only the first to tell which model they train."""
+        stack: list[Vertex] = [self.root]
+        seen = set(stack)
+        while stack:
+            for parent in stack.pop().parents:
+                if parent and not parent.parents:
+                    yield parent
+                elif parent and parent not in seen:
+                    seen.add(parent)
+                    stack.append(parent)
+
+    @cached_property
+    def vertices(self) -> list[Vertex]:
+        return newest_first(self.root)
 
     @cached_property
     def nodes(self) -> list[Node]:

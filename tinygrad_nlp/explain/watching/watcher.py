@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from types import FrameType
 from typing import Self
 
 import numpy as np
@@ -12,10 +13,10 @@ import numpy as np
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import Observer, mode
 from tinygrad_nlp.engine.gradients import Gradient, Sent
-from tinygrad_nlp.engine.graph import Node, newest_first, walk
+from tinygrad_nlp.engine.graph import Node, walk
 from tinygrad_nlp.explain.diagnosis import Finding
 from tinygrad_nlp.explain.watching.modes import EvaluationMode
-from tinygrad_nlp.explain.watching.places import frames, users_place
+from tinygrad_nlp.explain.watching.places import users_place
 from tinygrad_nlp.explain.watching.run import Run
 from tinygrad_nlp.explain.watching.step import Step, Trace
 from tinygrad_nlp.explain.watching.unused import UnusedLosses
@@ -40,7 +41,6 @@ class Watcher:
         self._evaluation = EvaluationMode()
         self._unused = UnusedLosses()
         self._trace: Trace | None = Trace()
-        self._ahead: set[int] = set()  # the nodes that the current pass has yet to reach
         self._began = self._spent = 0.0
 
     def __enter__(self) -> Self:
@@ -80,9 +80,11 @@ class Watcher:
     def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
         if self._previous:
             self._previous.rule_ran(node, upstream, sent)
-        if node.made_at in self._ahead:
-            self._ahead.remove(node.made_at)
-        elif self._is_open:
+        if 1 in node.shape or not node.shape:  # a quick test first: a loss is a single number
+            self._maybe_begin_pass(node)
+
+    def _maybe_begin_pass(self, node: Node) -> None:
+        if self._is_open and node.saved and node.saved[0].size == 1 and _starts_backward(node):
             self._guarded(partial(self._begin_pass, node))
 
     def _guarded(self, work: Callable[[], None]) -> None:
@@ -98,11 +100,7 @@ class Watcher:
             self._spent += time.perf_counter() - began
 
     def _begin_pass(self, root: Node) -> None:
-        vertices = newest_first(root)
-        self._ahead = {vertex.made_at for vertex in vertices[1:]}
-        if not root.saved or root.saved[0].size != 1 or not _is_from_backward(root):
-            return
-        step = Step(root, vertices, users_place(), self._trace or Trace())
+        step = Step(root, users_place(), self._trace or Trace())
         self._trace = None
         self._unused.pass_began(step)
         run = self._run_of(step)
@@ -115,9 +113,10 @@ class Watcher:
             self._trace = Trace()
 
     def _run_of(self, step: Step) -> Run:
-        for run in reversed(self._runs):
-            if not run.movement.histories.keys().isdisjoint(step.vertices):
-                return run
+        for leaf in step.leaves():
+            for run in self._runs:
+                if leaf in run.movement.histories:
+                    return run
         if len(self._runs) == MOST_RUNS:
             oldest = self._runs.pop(0)
             self._report(oldest.finish(), oldest)
@@ -155,11 +154,11 @@ def watch() -> Watcher:
     return Watcher()
 
 
-def _is_from_backward(root: Node) -> bool:
+def _starts_backward(node: Node) -> bool:
     """`autograd.grad`, the stepper and the pictures walk a graph too, but not to train."""
-    for frame in frames():
-        if frame.f_code is walk.__code__:
-            caller = frame.f_back
-            is_backward = caller is not None and caller.f_code is Tensor.backward.__code__
-            return is_backward and frame.f_locals["root"] is root
-    return False
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code is not walk.__code__:
+        frame = frame.f_back
+    if frame is None or frame.f_back is None:
+        return False
+    return frame.f_back.f_code is Tensor.backward.__code__ and frame.f_locals["root"] is node
