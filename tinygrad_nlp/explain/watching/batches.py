@@ -7,17 +7,12 @@ import numpy as np
 
 from tinygrad_nlp.ops import Array
 
-MOST_BATCHES = 4096  # an epoch of a few hundred thousand examples
 MOST_LABELS = 64  # of each batch
 
 
 class Batches:
     def __init__(self) -> None:
         self.labels: list[list[int]] = []
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.labels) >= MOST_BATCHES
 
     def add(self, labels: Array) -> None:
         self.labels.append(labels[:: len(labels) // MOST_LABELS + 1].tolist())

@@ -20,6 +20,7 @@ from tinygrad_nlp.nn import Module, Parameter
 from tinygrad_nlp.optim import Optimizer
 
 FOLLOWED = 128  # passes in which every update is seen
+LABELLED = 4096  # passes whose labels are noted
 FEWEST_PASSES = 8  # without an update, to tell a training loop from a look at some gradients
 INNOCENT = {"dropout-off", "dropout-on", "batch-norm-on"}  # these do not keep a loss from falling
 
@@ -66,13 +67,13 @@ class Run:
             return
         if self.passes <= FOLLOWED:
             yield from self._follow(step)
-        if not batches.is_full:
+        if self.passes <= LABELLED:
             labels = [o.labels for o in objectives_of(step) if o.labels is not None]
             if len(labels) == 1:
                 batches.add(labels[0])
         if self.passes == 1 or (can_afford and self.is_due(self.passes)):
             yield from self._inspect(step, progress)
-            yield from self._sorted_batches()
+            yield from self._sorted_batches() if self.passes <= LABELLED else ()
         if self._models and "dropout-off" not in self.kinds:
             yield from self._mode.check(step, self._models)
 

@@ -26,7 +26,7 @@ class UnusedLosses:
             self._place = users_place()
 
     def pass_began(self, step: Step) -> None:
-        if not self.is_settled and not self._weights.keys().isdisjoint(step.weights.values()):
+        if not self._weights or not self._weights.keys().isdisjoint(step.weights.values()):
             self.is_settled, self._weights, self._place = True, {}, None
 
     def finding(self) -> Finding | None:
