@@ -62,6 +62,16 @@ def test_weights_gradients_and_random_draws_are_unchanged(name):
     assert seen == outcome()
 
 
+def test_any_script_is_watched_and_prints_what_it_did(python, tmp_path):
+    script = f"import torch; torch.manual_seed(0)\n{BUGGY['no zero_grad'].source}print(loss.item())"
+    (tmp_path / "s.py").write_text(script)
+    plain = python("-m", "tinygrad_nlp", "run", "s.py")
+    seen = python("-m", "tinygrad_nlp", "run", "--diagnose", "s.py")
+    assert (seen.out, plain.err) == (plain.out, "")
+    (line,) = seen.err.splitlines()
+    assert line.startswith("s.py:33: stale-gradient: ")
+
+
 def test_a_tuned_op_keeps_its_work_for_the_real_pass():
     layer, x, y = nn.Linear(8, 600), torch.randn(64, 8), torch.randint(600, (64,))
     (expected,) = torch.autograd.grad(F.cross_entropy(F.gelu(layer(x)), y), layer.weight)

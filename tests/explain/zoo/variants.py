@@ -61,6 +61,9 @@ BUGGY = {
     ),
     "step once an epoch": points({f"    {STEP}": STEP}, "no-update"),
     "an epoch's schedule in each step": points(scheduled("StepLR(optimizer, 1, 0.1)"), "no-update"),
+    "a schedule that ends early": points(
+        scheduled("StepLR(optimizer, 1, 0.7)") | {"lr=0.01": "lr=0.003"}, "rate-too-low"
+    ),
     "huge weights": points(
         {MODEL: f"{MODEL}\nfor p in model.parameters(): p.data *= 50"}, "large-scores"
     ),
@@ -155,6 +158,9 @@ BUGGY = {
     ),
     "both directions viewed": text(
         {POOL: f"{PACKED}.view(-1, 16)"} | BOTH_WAYS, "mixed-examples", "self.out(pooled)"
+    ),
+    "time put first by a view": text(
+        {POOL: "h.reshape(12, -1, 16).sum(0)"}, "mixed-examples", "self.out(pooled)"
     ),
     "language model across the batch": lm(TIME_FIRST, "mixed-examples", RECUR),
     "targets not shifted": lm({"targets.reshape": "ids.reshape"}, "sees-target", "loss ="),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -111,10 +112,10 @@ def _is_next_token(ids: Array, targets: Array, axis: int) -> bool:
 def _from_row(step: Step, scores: Node, row: int) -> dict[Vertex, Array]:
     seed = np.zeros_like(scores.saved[0])
     seed[row] = np.random.default_rng(0).normal(size=scores.shape[1:])  # equal numbers could cancel
-    return step.probe(scores, seed, _without_batch_statistics)
+    return step.probe(scores, seed, partial(_without_batch_statistics, len(seed)))
 
 
-def _without_batch_statistics(node: Node, grad: Gradient) -> Sent:
+def _without_batch_statistics(rows: int, node: Node, grad: Gradient) -> Sent:
     """BatchNorm, built in or by hand, is meant to mix. Treat its statistics as constants."""
     op, source = node.op, getattr(node.parents[0], "op", None)
     if isinstance(op, activations.Standardize) and 0 in op.dim:
@@ -123,7 +124,9 @@ def _without_batch_statistics(node: Node, grad: Gradient) -> Sent:
         op, reductions.Sum | reductions.Mean | reductions.Var | reductions.Max
     )
     if is_statistic and _is_over_rows(node) and not isinstance(source, arithmetic.Exp):
-        return [None]
+        is_over_time = node.shape[:1] == (rows,) and len(node.saved[1]) % rows
+        if not is_over_time:
+            return [None]
     return node.run_rule(grad)
 
 

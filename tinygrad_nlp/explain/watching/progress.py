@@ -24,6 +24,7 @@ class Progress:
     def __init__(self, place: Place) -> None:
         self.place = place
         self.losses: list[float] = []
+        self.rates: dict[int, float] = {}  # by the number of the pass
         self.chance: float | None = None  # the loss of a blind guess
         self.bad_start: list[Finding] = []
         self.symptoms: list[Finding] = []
@@ -62,6 +63,13 @@ class Progress:
             )
         if level < 0.7 or updates < FEWEST_UPDATES:
             return None
+        rates = [rate for number, rate in self.rates.items() if 4 * number > len(self.losses)]
+        if len(rates) > 1 and max(rates) < 1e-3 * max(self.rates.values()):
+            return self.place.finding(
+                "rate-too-low",
+                f"{course}, and the rate was down to {rates[0]:.2g} before half of the run. Is a "
+                "schedule that counts epochs stepped after each batch?",
+            )
         if self.bad_start:
             return self.bad_start[0]
         if self.chance and first > 10 * self.chance and level > 1.5:

@@ -101,6 +101,7 @@ class Run:
     def _inspect(self, step: Step, progress: Progress) -> Iterator[Finding]:
         self._inspections += 1
         self._meet(step)
+        progress.rates[len(progress.losses)] = self._rate()
         objectives = objectives_of(step)
         self._is_reversed &= bool(objectives) and all(rewards_errors(step, o) for o in objectives)
         progress.inspect(step, objectives, Labels(step.root, *self._models[:1]))
@@ -162,14 +163,17 @@ class Run:
             return
         kind, advice = "no-update", "Call optimizer.step() after backward()."
         if any(optimizer.state for optimizer in self._optimizers):
-            rate = max(float(g.get("lr", 0)) for o in self._optimizers for g in o.param_groups)
+            rate = self._rate()
             kind, advice = "rate-too-low", f"The optimizer steps, at a rate of {rate:g}: raise it."
             if not any(history.had_gradient for history in self.movement.histories.values()):
                 kind, advice = "no-gradient", "Every gradient is 0: check the starting weights."
             elif rate > 1e-6:
-                kind, advice = "no-update", "Keep the order zero_grad(), backward(), step()."
+                kind, advice = (
+                    "no-update",
+                    "Is each gradient cleared or clipped to 0 before step()?",
+                )
         elif self._optimizers and self._calls_step:
-            advice = "step() finds no gradients: keep the order zero_grad(), backward(), step()."
+            advice = "Call zero_grad(), backward() and step(), in this order."
         elif self._calls_step:
             kind, advice = "not-optimized", "Build the optimizer from this model's parameters()."
         elif not self._optimizers:
@@ -210,6 +214,10 @@ class Run:
                 f"forward uses {self._listed(cut_off)}, but no gradient comes back. Look for "
                 "a detach(), .data, .item() or NumPy call that cuts the graph after it.",
             )
+
+    def _rate(self) -> float:
+        groups = (group for optimizer in self._optimizers for group in optimizer.param_groups)
+        return max((float(group.get("lr", 0)) for group in groups), default=0.0)
 
     def _listed(self, weights: list[Tensor]) -> str:
         return some(sorted({self._names.get(w, f"a tensor of shape {w.shape}") for w in weights}))
