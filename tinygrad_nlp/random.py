@@ -22,6 +22,7 @@ class Stream:
     """
 
     is_pytorchs = False  # where the two draw in different orders, the caller has to ask
+    first_seed: int | None = None  # of a new Generator, if it is not random
 
     def __init__(self, seed: int | None) -> None:
         self.seed = _fresh_seed() if seed is None else seed
@@ -85,7 +86,8 @@ class Generator:
 
     @cached_property
     def _stream(self) -> Stream:
-        return self._kind(None)  # on first use, since numpy.random is slow to import
+        """Made on first use, since numpy.random is slow to import."""
+        return self._kind(None if self is _Default.generator else self._kind.first_seed)
 
     def manual_seed(self, seed: int) -> Self:
         self._stream = self._kind(int(seed) % 2**64)

@@ -115,6 +115,18 @@ def test_a_file_that_was_cut_short_is_refused(pytorch, from_pytorch, is_zip):
         torch.load(io.BytesIO(path.read_bytes()[:-32]))
 
 
+def test_a_dataset_and_a_schedule_from_pytorch_go_on(pytorch, from_pytorch):
+    def schedule(engine):
+        optimizer = engine.optim.SGD([engine.ones(1, requires_grad=True)], lr=1)
+        return engine.optim.lr_scheduler.LambdaLR(optimizer, lambda epoch: 0.5**epoch)
+
+    saved = pytorch.utils.data.TensorDataset(pytorch.arange(3)), schedule(pytorch).state_dict()
+    dataset, state = torch.load(from_pytorch(saved, True), weights_only=False)
+    (ours := schedule(torch)).load_state_dict(state)
+    ours.step()
+    assert (dataset[2][0].item(), ours.get_last_lr()) == (2, [0.5])
+
+
 def test_our_own_objects_come_back(tmp_path):
     model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))
     model[1].weight = model[0].weight

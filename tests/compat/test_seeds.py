@@ -72,6 +72,11 @@ torch.meshgrid(ids[0], ids[1, :2], indexing="xy"), torch.histogram(x.detach(), 3
 functional.jacobian(lambda a, b: (a * b.sum(), a.exp()), (x[0, 0], x[0, 1, :2])), functional.vjp(torch.sin, x, x)
 functional.hessian(lambda a: (a**3).sum() * a[0], x[0, 0]), functional.hessian(lambda a, b: a.sum() * b.sum(), (x[0, 0], x[1, 1]))
 (x * x.sin()).grad_fn.next_functions[0][0].variable is x, (x * 2).grad_fn.next_functions[1] == (None, 0)
+F.dropout(nn.utils.rnn.pad_packed_sequence(nn.utils.rnn.pack_padded_sequence(x, [4, 2, 1], True), True)[0])
+torch.rand(2, generator=torch.Generator()), torch.outer(ids[0], x[0, 0]), nn.LazyLinear(2).double()(x.double())
+torch.zeros_like(x, memory_format=torch.preserve_format), x.clone(memory_format=torch.contiguous_format)
+(lazy := nn.LazyLinear(2)).weight.data.normal_().numel(), lazy.bias.data.fill_(0).numel(), lazy(x)
+torch.optim.Optimizer([x], {"amsgrad": True}).param_groups[0]["amsgrad"]
 F.scaled_dot_product_attention(x[:, :, None], x[:, :2, None], x[:, 2:, None], dropout_p=0.2, enable_gqa=True)
 """
 

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     device: str | None
     requires_grad: bool
     pin_memory: bool
+    memory_format: str | None  # it changes no value, and new tensors are always contiguous
 
 
 def _leaf(
@@ -39,6 +40,7 @@ def _leaf(
     device: str | None = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
+    memory_format: str | None = None,
 ) -> Tensor:
     check_device("cuda" if pin_memory else device)
     cast = np.asarray(array).astype(default if dtype is None else dtype, copy=False)

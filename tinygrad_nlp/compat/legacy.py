@@ -30,7 +30,7 @@ from tinygrad_nlp.support.subscripts import Size, as_sizes_if_any
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
     "IntTensor", "LongTensor", "ShortTensor", "Size", "bfloat16", "complex64", "dtype", "finfo",
-    "iinfo", "e", "inf", "nan", "newaxis", "pi",
+    "iinfo", "e", "inf", "nan", "newaxis", "pi", "contiguous_format", "preserve_format",
     "accelerator", "amp", "autocast", "backends", "cuda", "mps", "version", "xpu",
     "compile", "get_default_device", "get_default_dtype", "get_num_threads", "get_rng_state",
     "set_default_device", "set_default_dtype", "set_default_tensor_type",
@@ -39,6 +39,7 @@ __all__ = [
 ]  # fmt: skip
 
 mps = xpu = cuda  # other accelerators, of which there are none either
+contiguous_format, preserve_format = "contiguous_format", "preserve_format"
 dtype, iinfo = np.dtype, np.iinfo
 e, inf, nan, newaxis, pi = math.e, math.inf, math.nan, None, math.pi
 

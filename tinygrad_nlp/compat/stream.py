@@ -17,6 +17,7 @@ BLOCK = 16  # normal numbers are made so many at a time
 
 class PyTorchStream(Stream):
     is_pytorchs = True
+    first_seed = 67280421310721
 
     def __init__(self, seed: int | None) -> None:
         super().__init__(seed)

@@ -36,7 +36,11 @@ class UninitializedBuffer(Tensor):
     def detach(self) -> Self:
         return self
 
-    data = property(detach, Tensor.__dict__["data"].fset)
+    def _nothing(self) -> Tensor:
+        """As in PyTorch, `weight.data.normal_()` does nothing yet."""
+        return self.new_zeros(0)
+
+    data = property(_nothing, Tensor.__dict__["data"].fset)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -66,6 +70,7 @@ class _Lazy(Module):
         waiting = dict(self._attributes(UninitializedBuffer))  # none, if weights were loaded
         setattr(self, self._size_name, size)
         if waiting:
+            options = options | {"dtype": next(iter(waiting.values())).dtype}
             for name, made in self._plain(size, *args, **options)._attributes(Tensor):
                 if name in waiting:
                     waiting[name].materialize(made.shape)

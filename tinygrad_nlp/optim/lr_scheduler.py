@@ -52,7 +52,8 @@ class LRScheduler:
         return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        vars(self).update(state_dict)
+        # PyTorch saves None in place of each function.
+        vars(self).update({k: v for k, v in state_dict.items() if k != "lr_lambdas"})
 
 
 _LRScheduler = LRScheduler  # its old name, which many courses subclass

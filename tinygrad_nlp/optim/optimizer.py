@@ -104,7 +104,7 @@ class Optimizer:
         if not set(parameters).isdisjoint(self._parameters()):
             raise ValueError("some parameters appear in more than one parameter group")
         group = {**self.defaults, **param_group, "params": parameters}
-        _check_supported(group)
+        _check_supported(group, self.defaults)
         _check_settings(group)
         self.param_groups.append(group)
 
@@ -126,7 +126,7 @@ class Optimizer:
         if sizes != [len(group["params"]) for group in self.param_groups]:
             raise ValueError(f"the state_dict is for parameter groups of other sizes: {sizes}")
         for group in saved["param_groups"]:
-            _check_supported(group)
+            _check_supported(group, self.defaults)
         positions = [at for group in saved["param_groups"] for at in group["params"]]
         parameters = dict(zip(positions, self._parameters()))
         buffers = {name for group in self.param_groups for name in self._buffers(group)}
@@ -167,12 +167,13 @@ def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
 def check_switches(switches: Switches) -> None:
     if unknown := switches.keys() - Switches.__annotations__.keys():
         raise TypeError(f"the optimizer got an unexpected keyword argument {min(unknown)!r}")
-    _check_supported(dict(switches))
+    _check_supported(dict(switches), {})
 
 
-def _check_supported(group: Group) -> None:
+def _check_supported(group: Group, defaults: Group) -> None:
+    """An optimizer of your own that has such a setting among its defaults implements it."""
     for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
-        if group.get(name):
+        if group.get(name) and name not in defaults:
             raise ValueError(f"{name} is not supported by tinygrad_nlp's optimizers")
 
 

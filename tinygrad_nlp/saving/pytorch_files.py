@@ -4,6 +4,7 @@ Its pickle describes each tensor as a view of a storage, whose bytes lie apart: 
 archive or, before version 1.6, after the pickle.
 """
 
+import importlib
 import pickle
 import sys
 import zipfile
@@ -131,6 +132,7 @@ class _Reader(Reader):
         ours: Any = sys.modules[PACKAGE]
         homes = {"torch.nn.functional": ours.nn.functional, "torch._C._nn": ours.nn.functional}
         homes |= {"torch.optim.lr_scheduler": ours.optim.lr_scheduler}
+        homes |= {"torch.utils.data.dataset": importlib.import_module(f"{PACKAGE}.utils.data")}
         home = homes.get(module) or getattr(ours, [*module.split("."), ""][1], ours)
         if (found := getattr(home, name.replace("NonDynamicallyQuantizable", ""), None)) is None:
             raise InputError(f"it holds a {module}.{name}, which is not supported by {PACKAGE}.")

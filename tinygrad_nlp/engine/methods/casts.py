@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def clone(self: Tensor) -> Tensor:
+def clone(self: Tensor, *, memory_format: str | None = None) -> Tensor:
     return engine.apply(arithmetic.Copy(self.dtype), self)
 
 

@@ -37,7 +37,9 @@ def mv(self: Tensor, vec: Tensor) -> Tensor:
 
 
 def outer(self: Tensor, vec2: Tensor) -> Tensor:
-    return _product("outer", 2, self[..., None], vec2[None])
+    if self.ndim != 1 or vec2.ndim != 1:
+        raise ShapeError(f"outer cannot multiply shapes {self.shape} and {vec2.shape}: try matmul")
+    return self[:, None] * vec2
 
 
 def _product(name: str, rank: int, a: Tensor, b: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from tinygrad_nlp.api.creation import full, tensor
 from tinygrad_nlp.api.functions import cat
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.random import stream
 from tinygrad_nlp.support.dtypes import Array
 
 __all__ = [
@@ -83,7 +84,11 @@ def pad_packed_sequence(
     if sequence.sorted_indices is not None:
         members = sequence.sorted_indices.array[members]
     shape = (total_length or len(sizes), sizes[0])
-    padded = _spread(sequence.data, times, members, shape, batch_first, padding_value)
+    if batch_first and sequence.sorted_indices is None and stream().is_pytorchs:
+        # PyTorch gives a transposed view here, and dropout draws its mask in the order of memory.
+        padded = _spread(sequence.data, times, members, shape, False, padding_value).transpose(0, 1)
+    else:
+        padded = _spread(sequence.data, times, members, shape, batch_first, padding_value)
     return padded, tensor(np.bincount(members))
 
 

@@ -50,6 +50,8 @@ def get_worker_info() -> None:
 class DataLoader(Generic[Example]):
     generator: Generator | None = None
 
+    persistent_workers = _has_workers_seed = False
+
     def __init__(
         self,
         dataset: Any,
@@ -70,6 +72,7 @@ class DataLoader(Generic[Example]):
     ) -> None:
         """The last four concern workers, and there are none. No `batch_size`, no batches."""
         self.generator, self.num_workers = generator, 0
+        self.persistent_workers = persistent_workers
         self._streams = isinstance(dataset, IterableDataset)
         orders = [bool(shuffle), sampler is not None, batch_sampler is not None, self._streams]
         if sum(orders) > 1 or (batch_sampler is not None and (batch_size != 1 or drop_last)):
@@ -102,7 +105,9 @@ class DataLoader(Generic[Example]):
             self.batch_sampler = BatchSampler(sampler, batch_size, drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        stream(self.generator).branch()  # PyTorch draws a seed for workers, even if it has none
+        if not self._has_workers_seed:
+            stream(self.generator).branch()  # PyTorch draws a seed for workers, even with none
+            self._has_workers_seed = stream(self.generator).is_pytorchs and self.persistent_workers
         if self.batch_sampler is None:
             return (self.collate_fn(x if self._streams else self.dataset[x]) for x in self.sampler)
         return self._batches()
