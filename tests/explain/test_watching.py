@@ -72,6 +72,16 @@ def test_any_script_is_watched_and_prints_what_it_did(python, tmp_path):
     assert line.startswith("s.py:33: stale-gradient: ")
 
 
+def test_it_works_beside_anomaly_detection(caplog):
+    with torch.autograd.set_detect_anomaly(False):  # to switch it off again
+        with watch() as watcher:
+            torch.autograd.set_detect_anomaly(True)
+            execute(BUGGY["never cleared"])
+        with pytest.raises(torch.autograd.AnomalyError):
+            torch.zeros(1) / 0
+    assert ([finding.kind for finding in watcher.findings], caplog.text) == (["stale-gradient"], "")
+
+
 def test_a_tuned_op_keeps_its_work_for_the_real_pass():
     layer, x, y = nn.Linear(8, 600), torch.randn(64, 8), torch.randint(600, (64,))
     (expected,) = torch.autograd.grad(F.cross_entropy(F.gelu(layer(x)), y), layer.weight)

@@ -124,6 +124,7 @@ BUGGY = {
     "labels shuffled apart": points(
         {"y[batch]": "y[torch.randperm(640)[:32]]", "range(4)": "range(12)"}, "not-learning"
     ),
+    "p as the share to keep": points({"Dropout(0.2)": "Dropout(0.97)"}, "heavy-dropout"),
     "no train()": points({"model.train()": "pass"}, "dropout-off"),
     "no eval()": points({"model.eval()": "pass"}, "dropout-on", "model(x)"),
     "functional dropout": points({DROP: "F.dropout(h)"}, "dropout-on", "F.dropout"),

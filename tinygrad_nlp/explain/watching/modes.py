@@ -16,6 +16,7 @@ from tinygrad_nlp.nn.dropout import _Dropout, _dropped
 
 LAYERS = {id(_dropped.__code__): "dropout", id(batch_norm.__code__): "BatchNorm"}
 MOST_INPUTS = 64
+HEAVY = 0.85
 
 
 class TrainingMode:
@@ -39,6 +40,16 @@ class TrainingMode:
                 "dropout-off",
                 f"{type(idle[0]).__name__} is being trained in evaluation mode, so its dropout "
                 "does nothing. Call model.train() before training, and after each evaluation.",
+            )
+
+
+def heavy_dropout(step: Step, models: list[Module]) -> Iterator[Finding]:
+    for path, layer in (pair for model in models for pair in model.named_modules()):
+        if isinstance(layer, _Dropout) and layer.training and layer.p >= HEAVY:
+            yield step.place.finding(
+                "heavy-dropout",
+                f"the loss stays high, and {path} drops {layer.p:.0%} of its input. Dropout's p is "
+                "the share to drop, not to keep: try 0.1 to 0.5.",
             )
 
 

@@ -9,7 +9,7 @@ from tinygrad_nlp.explain.labels import Labels
 from tinygrad_nlp.explain.watching import places
 from tinygrad_nlp.explain.watching.batches import Batches
 from tinygrad_nlp.explain.watching.mixing import check_mixing
-from tinygrad_nlp.explain.watching.modes import TrainingMode
+from tinygrad_nlp.explain.watching.modes import TrainingMode, heavy_dropout
 from tinygrad_nlp.explain.watching.objectives import check_loss, objectives_of, rewards_errors
 from tinygrad_nlp.explain.watching.padding import check_padding
 from tinygrad_nlp.explain.watching.places import Place
@@ -105,6 +105,8 @@ class Run:
         objectives = objectives_of(step)
         self._is_reversed &= bool(objectives) and all(rewards_errors(step, o) for o in objectives)
         progress.inspect(step, objectives, Labels(step.root, *self._models[:1]))
+        if len(progress.losses) == 1:
+            progress.bad_start += heavy_dropout(step, self._models)
         found = [*check_loss(step, objectives), *check_mixing(step, objectives)]
         found += [] if found else check_padding(step)
         if self.movement.updates >= 3:  # layers that start at zero come apart one by one

@@ -52,10 +52,8 @@ class Watcher:
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         self._is_open = False
-        if mode.observer is self:
+        if mode.observer is self:  # or else set_detect_anomaly(True) is to stay on
             mode.observer = self._previous
-        else:
-            log.warning("The watcher saw nothing after set_detect_anomaly() took its place.")
         if kind is None or issubclass(kind, SystemExit | KeyboardInterrupt):
             self._guarded(self._finish)
         self._runs, self._trace, self._unused = [], Trace(), UnusedLosses()
@@ -63,6 +61,8 @@ class Watcher:
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
         if self._previous:
             self._previous.op_ran(op, inputs, output)
+        if not self._is_open:
+            return
         if self._trace and output._vertex and len(self._trace.places) < MOST_TRACED:
             self._trace.places[output._vertex.made_at] = users_place()
             for tensor in inputs:
