@@ -163,6 +163,11 @@ BUGGY = {
     "time put first by a view": text(
         {POOL: "h.reshape(12, -1, 16).sum(0)"}, "mixed-examples", "self.out(pooled)"
     ),
+    "ids put time first by a view": text(
+        {POOL: "self.lstm(self.embed(ids.view(12, -1)))[0][0]"} | TIME_FIRST,
+        "mixed-examples",
+        "ids.view",
+    ),
     "language model across the batch": lm(TIME_FIRST, "mixed-examples", RECUR),
     "targets not shifted": lm({"targets.reshape": "ids.reshape"}, "sees-target", "loss ="),
     "scores in another order": lm(

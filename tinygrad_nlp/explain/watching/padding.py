@@ -31,11 +31,31 @@ def padding_of(node: Node, at_start: bool = False) -> Padding | None:
     for axis, sequences in (1, ids), (0, ids.T):
         rows = sequences[:, ::-1] if at_start else sequences
         token = int(np.bincount(np.abs(rows[:, -1])).argmax()) if declared is None else declared
-        is_pad = rows == token
-        is_at_ends = (is_pad[:, 1:] >= is_pad[:, :-1]).all() and not is_pad[:, 0].any()
-        if is_at_ends and np.ptp(is_pad.sum(1)) > 1:
+        if _fills_ends(rows == token):
             return Padding(token, axis, ids == token)
     return None
+
+
+def _fills_ends(is_pad: Array) -> bool:
+    is_at_ends = (is_pad[:, 1:] >= is_pad[:, :-1]).all() and not is_pad[:, 0].any()
+    return bool(is_at_ends and np.ptp(is_pad.sum(1)) > 1)
+
+
+def check_scrambling(step: Step) -> Iterator[Finding]:
+    """Ids have no gradient, but their padding shows a `view` that should be a transpose."""
+    for entry in step.entries:
+        ids = ids_of(entry)
+        if ids is None or ids.ndim != 2 or min(ids.shape) < 4 or padding_of(entry):
+            continue
+        sequences = ids.reshape(ids.shape[::-1])
+        token = np.bincount(np.abs(sequences[:, -1])).argmax()
+        if _fills_ends(sequences == token) and (sequences[:, -1] == token).mean() >= 0.5:
+            yield step.finding(
+                "mixed-examples",
+                f"ids of shape {sequences.shape} were reshaped to {ids.shape}, which mixes the "
+                "tokens of different examples. Swap batch and time with transpose, not view.",
+                entry,
+            )
 
 
 def check_padding(step: Step) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from tinygrad_nlp.explain.watching.batches import Batches
 from tinygrad_nlp.explain.watching.mixing import check_mixing
 from tinygrad_nlp.explain.watching.modes import TrainingMode, heavy_dropout
 from tinygrad_nlp.explain.watching.objectives import check_loss, objectives_of, rewards_errors
-from tinygrad_nlp.explain.watching.padding import check_padding
+from tinygrad_nlp.explain.watching.padding import check_padding, check_scrambling
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.explain.watching.progress import Progress
 from tinygrad_nlp.explain.watching.step import Step
@@ -108,6 +108,7 @@ class Run:
         if len(progress.losses) == 1:
             progress.bad_start += heavy_dropout(step, self._models)
         found = [*check_loss(step, objectives), *check_mixing(step, objectives)]
+        found += check_scrambling(step)
         found += [] if found else check_padding(step)
         if self.movement.updates >= 3:  # layers that start at zero come apart one by one
             found += check_units(step, self._names)
