@@ -76,6 +76,7 @@ F.dropout(nn.utils.rnn.pad_packed_sequence(nn.utils.rnn.pack_padded_sequence(x, 
 torch.rand(2, generator=torch.Generator()), torch.outer(ids[0], x[0, 0]), nn.LazyLinear(2).double()(x.double())
 torch.zeros_like(x, memory_format=torch.preserve_format), x.clone(memory_format=torch.contiguous_format)
 (lazy := nn.LazyLinear(2)).weight.data.normal_().numel(), lazy.bias.data.fill_(0).numel(), lazy(x)
+list(torch.arange(6).view(2, 3).t()[1].storage())
 torch.optim.Optimizer([x], {"amsgrad": True}).param_groups[0]["amsgrad"]
 F.scaled_dot_product_attention(x[:, :, None], x[:, :2, None], x[:, 2:, None], dropout_p=0.2, enable_gqa=True)
 """

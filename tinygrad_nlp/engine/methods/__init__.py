@@ -303,6 +303,7 @@ class Methods:
     is_contiguous = looking.is_contiguous
     stride = looking.stride
     element_size = looking.element_size
+    storage = looking.storage
     data_ptr = looking.data_ptr
     register_hook = looking.register_hook
     item = looking.item

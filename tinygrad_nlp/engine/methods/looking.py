@@ -56,6 +56,14 @@ def element_size(self: Tensor) -> int:
     return self.array.itemsize
 
 
+def storage(self: Tensor) -> tuple[Any, ...]:
+    """The numbers in the memory that this tensor shares with its views. It is only to look at."""
+    whole = self.array
+    while isinstance(whole.base, np.ndarray) and whole.base.dtype == whole.dtype:
+        whole = whole.base
+    return tuple(whole.ravel("K").tolist())
+
+
 def data_ptr(self: Tensor) -> int:
     return self.array.ctypes.data
 
