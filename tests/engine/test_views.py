@@ -190,4 +190,6 @@ def test_work_on_each_of_n_rows_is_linear_in_n(source, order, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    assert (cost(160) <= 5 * cost(40)).all()
+    # Twice, since one of Python's own tables, such as that of interned names, may grow in a run.
+    large, small = (np.minimum(cost(rows), cost(rows)) for rows in (160, 40))
+    assert (large <= 5 * small).all()
