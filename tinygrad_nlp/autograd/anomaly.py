@@ -1,10 +1,8 @@
 """Stopping at the op that made the first NaN or infinity, instead of at the loss it ruined."""
 
 import copy
-import inspect
 import linecache
 from collections.abc import Sequence
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,8 +13,7 @@ from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.engine.hooks import as_tensor
 from tinygrad_nlp.ops import Array, Op, reductions
-
-PACKAGE = Path(__file__).parent.parent
+from tinygrad_nlp.support.frames import users_frame
 
 _origins: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
 
@@ -124,11 +121,7 @@ def _inputs_there(arrays: list[Array], faulty: Array) -> str:
 
 
 def _users_line() -> str:
-    """The innermost call that is not this package's own."""
-    frame = inspect.currentframe()
-    assert frame is not None
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(PACKAGE):
-        frame = frame.f_back
+    frame = users_frame()
     file, line = frame.f_code.co_filename, frame.f_lineno
     source = linecache.getline(file, line).strip()
     return f'The op was created in File "{file}", line {line}:\n    {source}'

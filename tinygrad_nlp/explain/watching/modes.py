@@ -7,12 +7,13 @@ from types import FrameType
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import is_grad_enabled
 from tinygrad_nlp.explain.diagnosis import Finding
-from tinygrad_nlp.explain.watching.places import PACKAGE, Place, frames, users_place
+from tinygrad_nlp.explain.watching.places import Place, frames, users_place
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import sample
 from tinygrad_nlp.nn import Module
 from tinygrad_nlp.nn.batch_norm import batch_norm
 from tinygrad_nlp.nn.dropout import _Dropout, _dropped
+from tinygrad_nlp.support.frames import PACKAGE
 
 LAYERS = {id(_dropped.__code__): "dropout", id(batch_norm.__code__): "BatchNorm"}
 MOST_INPUTS = 64

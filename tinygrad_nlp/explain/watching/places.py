@@ -1,10 +1,8 @@
 """Finding the user's line, models and optimizers, since the watcher is told of none."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from types import FrameType
 from typing import NamedTuple, cast
 
@@ -12,8 +10,8 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.explain.diagnosis import Finding
 from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.optim import Optimizer
+from tinygrad_nlp.support.frames import PACKAGE, users_frame
 
-PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 MOST_MEMBERS = 50  # of a list or an object that may hold an optimizer
 
 
@@ -38,9 +36,7 @@ def users_frames() -> Iterator[FrameType]:
 
 
 def users_place() -> Place:
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
-        frame = frame.f_back
+    frame = users_frame()
     return Place(frame.f_code.co_filename, frame.f_lineno)
 
 

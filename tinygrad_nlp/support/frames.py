@@ -1,0 +1,16 @@
+"""Telling the user's code from this package's, in the calls that led here."""
+
+import os
+import sys
+from pathlib import Path
+from types import FrameType
+
+PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
+
+
+def users_frame() -> FrameType:
+    """The innermost call that is not this package's own."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame = frame.f_back
+    return frame
