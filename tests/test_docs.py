@@ -46,7 +46,7 @@ def test_the_code_runs(page, cli, tmp_path, monkeypatch):
             for line in code.replace("\\\n", "").splitlines():
                 program, *args = shlex.split(line, comments=True) or [""]
                 if program == "tinygrad-nlp":
-                    done = parse(args) if is_skipped else cli(*args)
+                    done = parse(args[: [*args, ">"].index(">")]) if is_skipped else cli(*args)
                     assert is_skipped or done.status == 0, done.err
 
 

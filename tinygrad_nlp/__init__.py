@@ -60,7 +60,8 @@ _keep_old_paths()
 cosine_similarity = nn.functional.cosine_similarity
 half, float, double, short, int, long = float16, float32, float64, int16, int32, int64
 
-_LATER = "compat data distributions explain linalg metrics models recipes testing text utils"
+_LATER = """compat data distributions exercises explain linalg metrics models recipes testing text
+utils"""
 
 
 def __getattr__(name: str) -> _Any:

@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from tinygrad_nlp import __version__
-from tinygrad_nlp.cli import classify, inspection, lm, run, tokens, vectors
+from tinygrad_nlp.cli import classify, exercises, inspection, lm, run, tokens, vectors
 from tinygrad_nlp.cli.output import log_to_stderr
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import printable
@@ -32,6 +32,7 @@ app.command()(inspection.gradcheck)
 app.command(context_settings=run.PASS_OPTIONS_ON)(run.run)
 app.add_typer(vectors.app, name="vectors")
 app.add_typer(lm.app, name="lm")
+app.add_typer(exercises.app, name="exercises")
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:

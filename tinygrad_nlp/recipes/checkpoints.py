@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +68,7 @@ class Output:
     def __init__(self, path: PathLike, settings: BaseSettings, data: str, resume: bool) -> None:
         self.path = Path(path)
         self.checkpoint_path = checkpoint_path(path)
-        self.identity: dict[str, Any] = {"settings": asdict(settings), "data_fingerprint": data}
+        self.identity: dict[str, Any] = {"settings": settings._to_save(), "data_fingerprint": data}
         if (version := version_to_resume(path, resume)) != FORMAT_VERSION:
             self.identity["begun_in"] = version
         self.resume = resume

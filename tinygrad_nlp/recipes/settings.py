@@ -4,8 +4,8 @@ import logging
 import math
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, get_args
 
@@ -23,6 +23,20 @@ OPTIMIZERS: dict[str, Any] = {
 USUAL_RATES = dict.fromkeys(OPTIMIZERS, 2e-3) | {"sgd": 1.0, "adagrad": 0.03}
 
 
+class Own(str):
+    """A setting that is the user's own class or function, `make`. It reads as a name."""
+
+    make: Callable[..., Any]
+
+    def __new__(cls, make: Callable[..., Any]) -> Self:
+        name = super().__new__(cls, f"own {getattr(make, '__name__', type(make).__name__)}")
+        name.make = make
+        return name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Own, (self.make,)
+
+
 def setting(
     default: Any,
     help: str,
@@ -30,8 +44,10 @@ def setting(
     low: float = 0,
     high: float = math.inf,
     choices: Collection[str] | None = None,
+    own: bool = False,
 ) -> Any:
-    return field(default=default, metadata={"help": help, "range": (low, high), "choices": choices})
+    limits = {"range": (low, high), "choices": choices, "own": own}
+    return field(default=default, metadata={"help": help, **limits})
 
 
 def flag(name: str) -> str:
@@ -59,7 +75,17 @@ class BaseSettings:
             defaults |= by_model.get(f"{model} with --vectors", {})
         if options.get("optimizer") in [*USUAL_RATES.keys() - {defaults.get("optimizer")}]:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
+        elif callable(options.get("optimizer")):
+            defaults["lr"] = USUAL_RATES["adam"]
         return cls(**{**defaults, **options})
+
+    def _to_save(self) -> dict[str, Any]:
+        if own := [value for value in vars(self).values() if isinstance(value, Own)]:
+            raise InputError(
+                f"a model file cannot hold your {own[0]}, which is code. "
+                "Train without `out`, and save the network's state_dict()."
+            )
+        return asdict(self)
 
     def unused(self) -> set[str]:
         """The settings that make no difference, given the others."""
@@ -69,6 +95,9 @@ class BaseSettings:
         for each in fields(self):
             value = getattr(self, each.name)
             if value is None and each.default is None:
+                continue
+            if each.metadata["own"] and (callable(value) or isinstance(value, Own)):
+                object.__setattr__(self, each.name, Own(getattr(value, "make", value)))
                 continue
             kind = plain_type(each.type)
             if expected := _fault(value, kind, each.metadata):
@@ -118,7 +147,7 @@ class TrainingSettings(BaseSettings):
     )
     batch_size: int = setting(64, "Examples in each step.", low=1)
     optimizer: str = setting(
-        "adagrad", "The update rule. Each has its own default rate.", choices=OPTIMIZERS
+        "adagrad", "The update rule. Each has its own default rate.", choices=OPTIMIZERS, own=True
     )
     lr: float = setting(0.02, "The learning rate, at its highest.", low=1e-12)
     momentum: float = setting(0.0, "Momentum, for sgd and rmsprop.", high=1)
@@ -135,6 +164,13 @@ class TrainingSettings(BaseSettings):
         super().__post_init__()
         if self.momentum and self.optimizer not in ("sgd", "rmsprop"):
             raise InputError(f"--momentum is for sgd and rmsprop; {self.optimizer} has its own")
+
+    def _optimizer(self, parameters: Any) -> optim.Optimizer:
+        if isinstance(self.optimizer, Own):  # it need know no setting but the rate
+            made: optim.Optimizer = self.optimizer.make(parameters, lr=self.lr)
+        else:
+            made = OPTIMIZERS[self.optimizer](parameters, **self._optimizer_options())
+        return made
 
     def _optimizer_options(self) -> dict[str, float]:
         momentum = {"momentum": self.momentum} if self.momentum else {}

@@ -14,7 +14,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.random import seeded
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.progress import progress_bar
-from tinygrad_nlp.recipes.settings import OPTIMIZERS, TrainingSettings
+from tinygrad_nlp.recipes.settings import TrainingSettings
 from tinygrad_nlp.recipes.stopping import Stopping
 
 log = logging.getLogger(__name__)
@@ -135,8 +135,8 @@ def _train_one_epoch(
 def _make_schedule(
     task: Task, settings: TrainingSettings, stopping: Stopping
 ) -> optim.lr_scheduler.LRScheduler:
-    kind, steps = OPTIMIZERS[settings.optimizer], stopping.epochs * task.steps_per_epoch
-    optimizer = kind(task.model.parameters(), **settings._optimizer_options())
+    steps = stopping.epochs * task.steps_per_epoch
+    optimizer = settings._optimizer(task.model.parameters())
     warmup_steps = round(settings.warmup * steps)
     return optim.lr_scheduler.WarmupDecayLR(optimizer, warmup_steps, steps, settings.schedule)
 

@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -114,7 +114,7 @@ class Classifier:
         return self._labelling.evaluate(self._scores(documents), split)
 
     def save(self, path: PathLike) -> None:
-        self._save(path, {"settings": asdict(self.settings)})
+        self._save(path, {"settings": self.settings._to_save()})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

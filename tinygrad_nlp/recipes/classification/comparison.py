@@ -35,7 +35,7 @@ SCORES = ("accuracy", "micro_f1", "macro_f1", "majority_rate")
 
 def compare(
     data: Dataset | Data = None,
-    models: Sequence[str] = ("cbow", "deep-cbow"),
+    models: Sequence[Any] = ("cbow", "deep-cbow"),
     seeds: Sequence[int] = (7, 13, 21),
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
@@ -51,6 +51,7 @@ def compare(
     macro-F1 if `choose_by` names that. `jobs` is joblib's `n_jobs`.
     """
     trials = _trials(models, seeds, vary or {}, options, jobs)
+    models = list(dict.fromkeys(settings.model for settings, _ in trials))  # by name
     warn_of_unused([*options, *(vary or {})], *(settings for settings, _ in trials))
     dataset = as_dataset(data, read, trials[0][0])
     encodings: dict[tuple[Any, ...], Encoded] = {}

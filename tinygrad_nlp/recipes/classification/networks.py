@@ -5,13 +5,28 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tinygrad_nlp import models, nn
-from tinygrad_nlp.engine import wrap
+from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.random import seeded
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.settings import check_memory
 from tinygrad_nlp.support.dtypes import Array
 
 Model: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
+
+
+class OnPaddedIds(nn.Module):
+    """Gives a user's own network the texts as (batch, length), padded with id 0."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, ids: Tensor, offsets: Tensor) -> Tensor:
+        lengths = np.diff(offsets.array, append=len(ids))
+        padded = np.zeros((len(lengths), max(lengths.max(), 1)), np.int64)
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = ids.array
+        scores: Tensor = self.network(wrap(padded))
+        return scores
 
 
 def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, copies: int) -> Model:

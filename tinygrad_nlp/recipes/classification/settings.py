@@ -9,7 +9,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models.cbow import ACTIVATIONS
 from tinygrad_nlp.recipes.gpt2_files import names_gpt2
 from tinygrad_nlp.recipes.model_file import FORMAT_VERSION
-from tinygrad_nlp.recipes.settings import TrainingSettings, setting
+from tinygrad_nlp.recipes.settings import Own, TrainingSettings, setting
 from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("cbow", "deep-cbow", "dan", "lstm")
@@ -39,7 +39,7 @@ VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
-    model: str = setting("cbow", "The kind of classifier.", choices=MODELS)
+    model: str = setting("cbow", "The kind of classifier.", choices=MODELS, own=True)
     tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
     token_pattern: str | None = setting(None, "A regular expression for the word tokenizer.")
     min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
@@ -102,6 +102,8 @@ class Settings(TrainingSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.model, Own) and self.vectors:
+            raise InputError("`vectors` is for the built-in models: load them in your own")
         if self.freeze and self.vectors is None:
             raise InputError("--freeze needs --vectors: random embeddings have to learn")
         if self.model == "lstm" and self.ngrams > 1:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from tinygrad_nlp.api.creation import randperm, tensor
 from tinygrad_nlp.data import ReadOptions
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.models import DAN, TfidfBag, drop_words
+from tinygrad_nlp.random import seeded
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.labelling import Evaluation
-from tinygrad_nlp.recipes.classification.networks import Model, build_model
+from tinygrad_nlp.recipes.classification.networks import Model, OnPaddedIds, build_model
 from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.settings import Own
 from tinygrad_nlp.recipes.stopping import Stopping
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING
 from tinygrad_nlp.text import Vocabulary
@@ -36,7 +39,8 @@ class ClassificationTask:
         self.class_weights = None
         if settings.class_weights == "balanced":
             self.class_weights = tensor(self.labelling.balancing_weights(self.targets)).float()
-        elif model.output.bias is not None:  # or each word would learn which labels are common
+        elif not isinstance(settings.model, Own) and model.output.bias is not None:
+            # or each word would learn which labels are common
             model.output.bias.array[:] += self.labelling.prior_scores(self.targets)
 
     def stopping(self) -> Stopping:
@@ -84,6 +88,10 @@ def _new_model(encoded: Encoded, settings: Settings) -> Model:
     vocabulary, vectors, train = encoded.vocabulary, encoded.pretrained, encoded.documents["train"]
     dim = settings.dim if vectors is None else vectors.table.shape[1]
     classes = len(encoded.dataset.labels)
+    if isinstance(settings.model, Own):
+        with seeded(settings.seed):
+            own: Any = OnPaddedIds(settings.model.make(len(vocabulary), classes))
+        return own  # type: ignore[no-any-return]
     model = build_model(settings, len(vocabulary), dim, classes, COPIES_IN_TRAINING)
     if vectors is not None:
         known = [token for token in vocabulary.tokens if token in vectors.rows]

@@ -75,6 +75,9 @@ def train(
 
     `data` and `read` are as for `load_dataset`, and `options` are the fields of `Settings`. With
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
+
+    `model` may also be your own function of (vocab_size, num_classes) that makes a module from
+    padded ids to scores, and `optimizer` your own class, which is given (parameters, lr=...).
     """
     settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -86,7 +86,7 @@ class LanguageModel:
         return self._as_text(prompt, self._sample(self._prompt_ids(prompt), sampling))
 
     def save(self, path: PathLike) -> None:
-        self._save(path, {"settings": self.settings and asdict(self.settings)})
+        self._save(path, {"settings": self.settings and self.settings._to_save()})
 
     @classmethod
     def load(cls, source: PathLike) -> Self:

@@ -1,0 +1,82 @@
+"""Grading an op as the gradient-check suite checks one: random inputs, and finite differences."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp.autograd.checking import central_difference
+from tinygrad_nlp.autograd.guard import unchanged
+from tinygrad_nlp.engine.gradients import fit_to_input
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.exercises.task import Case, Mistake, Task
+from tinygrad_nlp.ops import Array, Op
+from tinygrad_nlp.testing import samplers as s
+
+
+def one_array(rng: s.Rng) -> Case:
+    return {"x": s.values(rng, s.shape(rng, 1, min_size=1))}
+
+
+def op_task(
+    name: str,
+    cases: Callable[[s.Rng], Case] = one_array,
+    mistakes: Sequence[Mistake] = (),
+    points: float = 1,
+) -> Task:
+    """The task of writing an Op. A case has its constructor's arguments, and then its inputs."""
+
+    def run(work: Any, **case: Any) -> dict[str, Any]:
+        op, inputs = _built(getattr(work, name), case)
+        with unchanged(list(inputs.values()), lambda at: f"forward edits {list(inputs)[at]}"):
+            out = op.forward(*inputs.values())
+        if out is None:
+            return {"The output": None}
+        arguments = {"grad": upstream(np.shape(out)), "out": np.array(out), **inputs}
+        arrays = list(arguments.values())
+        with unchanged(arrays, lambda at: f"backward edits {list(arguments)[at]}"):
+            grads = op.backward(*arrays)
+        assert isinstance(grads, tuple | list) and len(grads) == len(inputs), (  # noqa: PT018
+            f"backward must return a tuple with a gradient for each of: {', '.join(inputs)}. "
+            "A tuple of one needs a comma: return (g,)"
+        )
+        return _named(out, {n: _summed(g, x, op) for (n, x), g in zip(inputs.items(), grads)})
+
+    def expect(work: Any, **case: Any) -> dict[str, Any]:
+        op, inputs = _built(getattr(work, name), case)
+        out = np.array(op.forward(*inputs.values()))
+        grads = {name: np.zeros(x.shape) for name, x in inputs.items()}
+        for key, x in inputs.items():
+            for at in np.ndindex(x.shape):
+                (slope,) = central_difference(lambda: [op.forward(*inputs.values())], x, at, 1e-5)
+                grads[key][at] = np.sum(slope * upstream(out.shape))
+        return _named(out, grads)
+
+    return Task(name, cases, run, mistakes, expect, points)
+
+
+def upstream(shape: tuple[int, ...]) -> Array:
+    """2, 3, 4, ...: easy to follow by hand, and unlike ones it shows a rule that ignores it."""
+    return np.arange(2.0, 2 + np.prod(shape)).reshape(shape)
+
+
+def _built(kind: Callable[..., Op], case: Case) -> tuple[Op, dict[str, Array]]:
+    settings = inspect.signature(kind).parameters.keys() & case.keys()
+    op = kind(**{name: case[name] for name in settings})
+    inputs = {name: value for name, value in case.items() if name not in settings}
+    op.needs_grad = [True] * len(inputs)
+    return op, inputs
+
+
+def _summed(grad: Any, x: Array, op: Op) -> Any:
+    """A gradient may stay in the broadcast shape. Any other is shown as it is."""
+    try:
+        return grad if grad is None else fit_to_input(np.asarray(grad), x, op)
+    except ShapeError:
+        return grad
+
+
+def _named(out: Any, grads: dict[str, Any]) -> dict[str, Any]:
+    given = "grad = 2" if np.size(out) == 1 else "grad = 2, 3, ... in the output's shape"
+    return {"The output": out} | {f"The gradient of {x}, for {given}": g for x, g in grads.items()}

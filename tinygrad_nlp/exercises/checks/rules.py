@@ -1,0 +1,104 @@
+"""Part 1, on the samplers of the gradient-check suite."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tinygrad_nlp.exercises.checks.ops import one_array, op_task
+from tinygrad_nlp.exercises.task import Case
+from tinygrad_nlp.testing import samplers as s
+
+CHAIN_RULE = "That is the local slope alone. The chain rule multiplies it by `grad`."
+
+
+def drawn(
+    sampler: Callable[[s.Rng], s.Sample], names: str, min_dims: int = 1
+) -> Callable[[s.Rng], Case]:
+    """The suite's samples, without the corners that teach nothing, such as empty arrays."""
+
+    def case(rng: s.Rng) -> Case:
+        while True:
+            arguments = sampler(rng).args
+            if all(x.size and x.ndim >= min_dims for x in arguments if isinstance(x, np.ndarray)):
+                return dict(zip(names.split(), arguments))
+
+    return case
+
+
+def _along_an_axis(rng: s.Rng) -> Case:
+    case = drawn(s.one_dim, "x axis")(rng)
+    return {"axis": s.pick(rng, None, *[case["axis"]] * 3), "x": case["x"]}
+
+
+def _large_too(rng: s.Rng) -> Case:
+    return {"x": one_array(rng)["x"] * s.pick(rng, 1, 1, 1, 1000)}
+
+
+# fmt: off
+TASKS = [
+    op_task("Add", drawn(s.tensor_pair, "a b"), [
+        ("return grad, grad", "return np.ones_like(grad), np.ones_like(grad)", CHAIN_RULE),
+        ("return grad, grad", "return grad / 2, grad / 2",
+         "The gradient is not shared out: each input gets all of it."),
+        ("return grad, grad", "return grad * a, grad * b",
+         "A sum's slope is 1, whatever its inputs are."),
+    ]),
+    op_task("Mul", drawn(s.tensor_pair, "a b"), [
+        ("grad * b, grad * a", "grad * a, grad * b",
+         "They are swapped: each input's gradient uses the other input."),
+        ("grad * b, grad * a", "b + 0 * a, a + 0 * b", CHAIN_RULE),
+    ]),
+    op_task("Sum", _along_an_axis, [
+        ("np.broadcast_to(grad, x.shape)", "np.ones_like(x)", CHAIN_RULE),
+        ("np.broadcast_to(grad, x.shape)", "grad",
+         "The gradient must have the shape of x: repeat it along the axis that was summed."),
+        ("np.expand_dims(grad, self.axis)", "grad",
+         "Put the summed axis back first. NumPy lines shapes up from the right."),
+    ]),
+    op_task("Transpose", drawn(s.two_dims, "x axis0 axis1", min_dims=2), [
+        ("grad.swapaxes(self.axis0, self.axis1)", "grad", "The gradient must be swapped back."),
+        ("grad.swapaxes(self.axis0, self.axis1)", "grad.T",
+         "`.T` reverses all axes. Swap only the two that forward swapped."),
+        ("grad.swapaxes(self.axis0, self.axis1)", "grad.reshape(x.shape)",
+         "reshape gives the right shape, but moves no number back to its place."),
+    ]),
+    op_task("MatMul", drawn(s.product, "a b", min_dims=2), [
+        ("b.swapaxes(-1, -2), a.swapaxes(-1, -2)", "b.T, a.T",
+         "`.T` reverses the batch axes too. Use swapaxes(-1, -2)."),
+        ("b.swapaxes(-1, -2), a.swapaxes(-1, -2)", "b, a",
+         "The other input must be transposed. Let the shapes guide you."),
+        ("a.swapaxes(-1, -2) @ grad", "grad.swapaxes(-1, -2) @ a",
+         "That is the transpose of b's gradient. In a matrix product, the order matters."),
+        ("return a @ b", "return a * b", "`*` multiplies number by number. The product is `@`."),
+    ]),
+    op_task("ReLU", one_array, [
+        ("grad * (x > 0)", "1.0 * (x > 0)", CHAIN_RULE),
+        ("grad * (x > 0)", "grad * out", "Where the gate is open, the slope is 1, and not x."),
+        ("grad * (x > 0)", "np.maximum(grad, 0)", "The sign of x opens the gate, not grad's."),
+        ("np.maximum(x, 0)", "np.max(x, 0)",
+         "np.max finds the largest along an axis. np.maximum compares number by number."),
+    ]),
+    op_task("Sigmoid", _large_too, [
+        ("grad * out * (1 - out)", "out * (1 - out)", CHAIN_RULE),
+        ("out * (1 - out)", "x * (1 - x)", "The y in y (1 - y) is the output, `out`, and not x."),
+        ("1 / (1 + np.exp(-x))", "np.exp(x) / (1 + np.exp(x))",
+         "e^1000 overflows, and inf / inf is NaN. In 1 / (1 + e^-x), inf does no harm."),
+        ("out * (1 - out)", "np.exp(-x) / (1 + np.exp(-x)) ** 2",
+         "e^1000 overflows, and inf / inf is NaN. Write the slope with `out`."),
+        ("np.exp(-x)", "np.exp(x)", "A minus is missing: the sigmoid rises with x."),
+    ]),
+    op_task("Tanh", one_array, [
+        ("grad * (1 - out**2)", "1 - out**2", CHAIN_RULE),
+        ("out**2", "x**2", "The y in 1 - y^2 is the output, `out`, and not x."),
+        ("out**2", "np.tanh(out) ** 2", "`out` is tanh(x) already."),
+    ]),
+    op_task("Gather", drawn(s.lookup, "ids table"), [
+        ("np.add.at(table_grad, self.ids, grad)", "table_grad[self.ids] += grad",
+         "With a repeated id, `g[ids] += grad` keeps one of its gradients only, and so does `=`. "
+         "np.add.at(g, ids, grad) adds them all."),
+        ("return (table_grad,)", "return (grad,)",
+         "The gradient must have the table's shape: put each row of `grad` where it came from."),
+        ("np.zeros_like(table)", "table.copy()", "Start from zeros, not from the table's values."),
+    ]),
+]
+# fmt: on

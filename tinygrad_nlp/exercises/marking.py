@@ -1,0 +1,142 @@
+"""Holding one answer against the solution, and explaining the smallest input where they differ."""
+
+import copy
+import textwrap
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_nlp.autograd.guard import RuleEditedArguments
+from tinygrad_nlp.exercises.syllabus import Syllabus, Unmet
+from tinygrad_nlp.exercises.task import Case, Task
+from tinygrad_nlp.testing.suite import ATOL, RTOL
+
+Outcome = Mapping[str, Any] | BaseException
+
+
+class Trial(NamedTuple):
+    case: Case
+    expected: Mapping[str, Any]
+    got: Outcome
+    printed: str
+
+
+def cases_of(task: Task) -> list[Case]:
+    """The smallest first. The seed is fixed, so the same work always gets the same marks."""
+    rng = np.random.default_rng(0)
+    return sorted((task.cases(rng) for _ in range(task.count)), key=_size)
+
+
+def outcome(task: Task, work: Any, case: Case, run: Callable[..., Any] | None = None) -> Outcome:
+    run = run or task.run or (lambda work, **given: getattr(work, task.name)(*given.values()))
+    lent = copy.deepcopy(case)
+    try:
+        with np.errstate(all="ignore"):
+            result = run(work, **lent)
+        for name, before in case.items():
+            assert _agree(lent[name], before, 1e-12, 0), (
+                f"It edits its argument {name}, which the caller still needs. Work on a copy."
+            )
+    except BaseException as error:  # sys.exit() too
+        return error
+    return result if isinstance(result, dict) and task.run else {"The result": result}
+
+
+def explain(syllabus: Syllabus, task: Task, folder: Path, trials: list[Trial]) -> str | None:
+    """What is wrong with an answer, or None."""
+    wrong = [trial for trial in trials if not _same(trial.expected, trial.got)]
+    if not wrong:
+        return None
+    case, expected, got, printed = wrong[0]
+    lines = [f"    {name} = {_shown(value, len(name) + 7)}" for name, value in case.items()]
+    lines = ["The smallest input that fails:", *lines] if lines else []
+    if isinstance(got, BaseException):
+        lines.append(describe(got, folder))
+    else:
+        lines += _difference(expected, got)
+    if printed:
+        lines += ["It printed:", textwrap.indent(printed.rstrip(), "    ")]
+
+    def likeness(work: Any) -> int:
+        agreeing = [_same(outcome(task, work, trial.case), trial.got) for trial in wrong]
+        return sum(agreeing) * agreeing[0]
+
+    likenesses = [likeness(syllabus.with_mistake(task.name, each)) for each in task.mistakes]
+    if 2 * max(likenesses, default=0) >= len(wrong):
+        lines.append(f"Hint: {task.mistakes[likenesses.index(max(likenesses))][2]}")
+    return "\n".join(lines)
+
+
+def describe(error: BaseException, folder: Path) -> str:
+    """With the student's own line, and none of the grader's."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    if isinstance(error, SyntaxError):
+        place = f"{Path(error.filename or '').name}, line {error.lineno}"
+        return f"Python cannot read {place}: {error.msg}\n    {(error.text or '').strip()}".strip()
+    if isinstance(error, Unmet):
+        return f"{error}."
+    if isinstance(error, RuleEditedArguments) or (isinstance(error, AssertionError) and not own):
+        return str(error)
+    lines = [f"It raised {type(error).__name__}: {error!s:.300}".removesuffix(": ")]
+    if own:
+        lines.append(f"    {Path(own[-1].filename).name}, line {own[-1].lineno}: {own[-1].line}")
+    if isinstance(error, RecursionError):
+        lines.append(
+            "Hint: Python stops at 1,000 calls deep. Use a loop and a list, not recursion."
+        )
+    return "\n".join(lines)
+
+
+def _difference(expected: Mapping[str, Any], got: Mapping[str, Any]) -> Iterator[str]:
+    name = next(name for name in expected if not _agree(expected[name], got.get(name)))
+    wrong: Any
+    right, wrong = expected[name], got.get(name)
+    yield f"{name}:"
+    in_shape = _is_numeric(right) and _is_numeric(wrong) and np.shape(right) != np.shape(wrong)
+    for title, value in ("expected", right), ("got     ", wrong):
+        shape = f"  of shape {np.shape(value)}" if in_shape else ""
+        yield f"    {title} {_shown(value, 13)}{shape}"
+    if wrong is None and "gradient" not in name:
+        yield "Hint: A function with no `return` gives None."
+
+
+def _same(a: Outcome, b: Outcome) -> bool:
+    if isinstance(a, BaseException) or isinstance(b, BaseException):
+        return repr(a) == repr(b)
+    return _agree(a, b)
+
+
+def _agree(a: Any, b: Any, atol: float = ATOL, rtol: float = RTOL) -> bool:
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(_agree(a[key], b[key], atol, rtol) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(_agree(x, y, atol, rtol) for x, y in zip(a, b))
+    if _is_numeric(a) and _is_numeric(b):
+        return np.shape(a) == np.shape(b) and np.allclose(a, b, rtol, atol, equal_nan=True)
+    return type(a) is type(b) and bool(np.all(a == b))
+
+
+def _is_numeric(value: Any) -> bool:
+    is_number = isinstance(value, np.ndarray | np.generic | int | float)
+    return is_number and np.asarray(value).dtype.kind in "biuf"
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, Mapping | list | tuple):
+        return 1 + sum(map(_size, value.values() if isinstance(value, Mapping) else value))
+    if isinstance(value, np.ndarray):  # a huge number is harder to follow by hand
+        return value.size + value.ndim + 20 * bool(np.any(np.abs(value) > 100))
+    return len(value) if isinstance(value, str) else 1
+
+
+def _shown(value: Any, indent: int) -> str:
+    if _is_numeric(value) and not isinstance(value, int):
+        formats: Any = {"float_kind": "{:.7g}".format}
+        text = np.array2string(np.asarray(value), separator=", ", formatter=formats, threshold=60)
+    else:
+        text = textwrap.shorten(repr(value), 400)
+    return text.replace("\n\n", "\n").replace("\n", "\n" + " " * indent)
