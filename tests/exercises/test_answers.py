@@ -22,7 +22,7 @@ WALK = """
 QUEUE = """
     order = [loss]
     for t in order:
-        order += [p for p in dict.fromkeys(t.parents) if p not in order[-8:]]
+        order += [p for p in dict.fromkeys(t.parents) if p not in order]
     return order
 """
 BACKWARD = """
