@@ -7,16 +7,14 @@ from typing import Annotated
 import typer
 
 from tinygrad_nlp.cli.options import Json, ModelFile, new_file
-from tinygrad_nlp.cli.output import log, print_json, print_table, say
+from tinygrad_nlp.cli.output import log, print_json, print_report, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain import recording, save_html
-from tinygrad_nlp.recipes.classification import Classifier, Explanation, explain_prediction
+from tinygrad_nlp.recipes.classification import Classifier, explain_prediction, reports
 from tinygrad_nlp.recipes.classification.explanation import loss_for
 from tinygrad_nlp.support.files import check_distinct
 from tinygrad_nlp.testing import check_ops
-
-BAR_WIDTH = 20
 
 
 def explain(
@@ -52,7 +50,11 @@ def explain(
     if as_json:
         print_json(asdict(found))
     else:
-        _print_explanation(found, classifier.threshold)
+        scoring = "Scores, and their softmax."
+        if is_multi:
+            given = f"A label is given from {classifier.threshold:.1%}."
+            scoring = f"Scores, and the sigmoid of each. {given}"
+        print_report(reports.explanation(found, scoring))
 
 
 def gradcheck(
@@ -84,39 +86,3 @@ def gradcheck(
             say(f"{result.op or result.function}: {result.failure}")
         say(f"{len(results) - len(failures)} of {len(results)} agree with finite differences.")
     raise typer.Exit(1 if failures else 0)
-
-
-def _print_explanation(found: Explanation, threshold: float | None) -> None:
-    largest = max((abs(token.push) for token in found.tokens), default=0) or 1
-    say(f"1. Tokens, ids and embeddings. A push is towards {found.label} (+) or {found.rival} (-).")
-    rows = [
-        [
-            repr(each.token) + ("" if each.known else " (unknown)"),
-            each.id,
-            _vector(each.embedding),
-            f"{each.push:+7.3f} "
-            + "+-"[each.push < 0] * round(BAR_WIDTH * abs(each.push) / largest),
-        ]
-        for each in found.tokens
-    ]
-    print_table(["token", "id", "embedding", "   push"], rows, left=4)
-    say(f"2. The pooled vector, of {len(found.pooled)} numbers: {_vector(found.pooled)}")
-    say()
-    if threshold is None:
-        say("3. Scores, and their softmax.")
-    else:
-        say(f"3. Scores, and the sigmoid of each. A label is given from {threshold:.1%}.")
-    rows = [
-        [name, f"{found.scores[name]:.3f}", f"{p:.1%}"] for name, p in found.probabilities.items()
-    ]
-    print_table(["label", "score", "probability"], rows)
-    verb = "leads" if found.margin >= 0 else "trails"
-    say(
-        f"{found.label} {verb} {found.rival} by {abs(found.margin):.3f}: "
-        f"{sum(each.push for each in found.tokens):+.3f} from the tokens, "
-        f"{found.baseline:+.3f} from the biases."
-    )
-
-
-def _vector(values: list[float]) -> str:
-    return f"[{' '.join(f'{value:6.3f}' for value in values[:4])}{' ...' if values[4:] else ''}]"

@@ -22,6 +22,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import language
 from tinygrad_nlp.recipes.language import LanguageModel, Sampling, Settings
 from tinygrad_nlp.recipes.plots import check_plot
+from tinygrad_nlp.recipes.reports import language_title
 from tinygrad_nlp.support.printing import printable
 
 app = typer.Typer(help="Train, score and sample language models.")
@@ -55,8 +56,7 @@ def train(
     if as_json:
         print_json(result.to_dict())
     else:
-        kept = f", epoch {result.best_epoch}" if result.best_epoch else ""
-        say(f"{result.settings.model} on {result.corpus}{kept}")
+        say(language_title(result))
         say(f"Validation: {result.validation}")
         say(f"Test: {result.test or 'the corpus has no test split'}")
     report_files(out, plot, result.plot)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tinygrad_nlp.recipes.checkpoints import checkpoint_path
+from tinygrad_nlp.support.display import Report, as_text
 from tinygrad_nlp.support.printing import format_table, printable
 
 log = logging.getLogger("tinygrad_nlp")
@@ -23,6 +24,10 @@ def print_json(value: object) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
     print(format_table(header, rows, left), end="\n\n")
+
+
+def print_report(report: Report) -> None:
+    print(as_text(report), end="")
 
 
 class _Handler(logging.Handler):

@@ -14,14 +14,13 @@ from tinygrad_nlp.cli.options import (
     with_read_options,
     with_settings,
 )
-from tinygrad_nlp.cli.output import log, print_json, print_table, say
+from tinygrad_nlp.cli.output import log, print_json, print_report, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes import vectors
+from tinygrad_nlp.recipes import reports, vectors
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.recipes.vectors import Neighbour, WordVectors
 from tinygrad_nlp.recipes.vectors.evaluation import MAX_CANDIDATES
-from tinygrad_nlp.support.printing import percent
 
 app = typer.Typer(help="Train, query and evaluate word vectors.")
 
@@ -105,9 +104,7 @@ def evaluate(
         print_json({"analogies": solved and asdict(solved), "similarity": ratings})
         return
     if solved:
-        sections = [*solved.sections.items(), ("all", solved)]
-        rows = [[name, percent(s.accuracy), s.answered, s.skipped] for name, s in sections]
-        print_table(["analogies", "accuracy", "answered", "skipped as unknown"], rows)
+        print_report(reports.analogies(solved))
     if rated:
         rows = [
             [path.name, "-" if s.spearman is None else f"{s.spearman:.3f}", s.pairs, s.skipped]

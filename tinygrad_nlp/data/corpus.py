@@ -34,6 +34,9 @@ class Corpus:
         """Each line of plain text as it is, or each row's text with a line end added."""
         return self.splits[split]()
 
+    def __repr__(self) -> str:
+        return f"Corpus({self.name!r}, splits={list(self.splits)})"
+
 
 def load_corpus(data: Data = None, options: ReadOptions | None = None) -> Corpus:
     """`data` is as for `load_dataset`, or a folder of text files. None is Python's own manual."""

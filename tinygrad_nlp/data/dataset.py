@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.data import reports
 from tinygrad_nlp.data.labels import count_labels, members, sorted_labels
 from tinygrad_nlp.data.rows import ReadOptions
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.support.display import displays
 
 HELD_OUT_SHARE = 0.1
 
@@ -27,6 +29,8 @@ class Split:
     labels: list[Any]
     kinds: list[str] | None = None
     places: list[str] | None = field(default=None, compare=False, repr=False)
+
+    __repr__, _repr_html_ = displays(reports.split)
 
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
@@ -68,6 +72,8 @@ class Dataset:
     synthetic: bool = False
     held_out: bool = False
     read: ReadOptions | None = field(default=None, compare=False)
+
+    __repr__, _repr_html_ = displays(reports.dataset)
 
     @property
     def labels(self) -> list[str]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tinygrad_nlp.metrics import reports
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.subscripts import check_ids
 
@@ -28,6 +30,8 @@ class ClassificationReport:
     f1: float
     per_label: dict[str, LabelScores]
     confusion_matrix: list[list[int]]
+
+    __repr__, _repr_html_ = displays(reports.overall)
 
 
 def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, num_classes: int) -> Array:

@@ -36,6 +36,9 @@ class NGramModel:
             self._totals.append(np.bincount(context, counts[level], contexts))
             self._kinds.append(np.bincount(context, counts[level] > 0, contexts))
 
+    def __repr__(self) -> str:
+        return f"NGramModel(vocab_size={self.vocab_size}, order={self.order})"
+
     @classmethod
     def fit(cls, ids: Array, vocab_size: int, order: int = 3, discount: float = 0.75) -> Self:
         if not (0 < discount <= 1 and 1 <= order <= len(ids)):

@@ -1,5 +1,6 @@
 """Modules that hold other modules. In a plain list, `parameters()` would not find them."""
 
+import itertools
 import operator
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
@@ -63,6 +64,16 @@ class ModuleList(_Row):
     def __getitem__(self, index: int | slice) -> Any:
         found = list(self)[index]
         return ModuleList(found) if isinstance(found, list) else found
+
+    def __repr__(self) -> str:
+        """A run of modules that print alike is shown once, as `(0-11): 12 x Block(...)`."""
+        lines, first = [], 0
+        for text, run in itertools.groupby(map(repr, self)):
+            count = len(list(run))
+            place = f"({first}-{first + count - 1}): {count} x" if count > 1 else f"({first}):"
+            lines.append(f"\n{place} {text}".replace("\n", "\n  "))
+            first += count
+        return f"{self._get_name()}({''.join(lines)}\n)" if lines else f"{self._get_name()}()"
 
 
 class Sequential(_Row):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.errors import InputError, import_extra
+from tinygrad_nlp.support.display import cut
 from tinygrad_nlp.support.files import PathLike, check_distinct, check_writable, replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -30,6 +31,10 @@ def save_figure(figure: Any, path: PathLike) -> None:
 
 
 def plot_history(history: Sequence[Mapping[str, float]], best_epoch: int, path: PathLike) -> None:
+    save_figure(history_figure(history, best_epoch), path)
+
+
+def history_figure(history: Sequence[Mapping[str, float]], best_epoch: int) -> Any:
     """The losses by epoch, and beside them the task's own validation score."""
     figure = new_figure(9, 3.6)
     left, right = figure.subplots(1, 2)
@@ -43,4 +48,15 @@ def plot_history(history: Sequence[Mapping[str, float]], best_epoch: int, path: 
         axes.set(xlabel="epoch", ylabel=measure.replace("_", " "))
         axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
         axes.legend()
-    save_figure(figure, path)
+    return figure
+
+
+def seeds_figure(scores: Mapping[str, Sequence[float]], measure: str) -> Any:
+    """A row for each model, with a dot for each seed."""
+    figure = new_figure(7, min(0.9 + 0.35 * len(scores), 8))
+    axes = figure.subplots()
+    for row, shares in enumerate(scores.values()):
+        axes.plot([100 * share for share in shares], [row] * len(shares), "o", alpha=0.6)
+    axes.set_yticks(range(len(scores)), [cut(name, 40) for name in scores], parse_math=False)
+    axes.set(xlabel=f"{measure} (%), a dot for each seed", ylim=(len(scores) - 0.5, -0.5))
+    return figure

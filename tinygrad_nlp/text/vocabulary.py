@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
+from tinygrad_nlp.support.display import some
+
 
 class Vocabulary:
     """Id 0 is padding, id 1 stands for every unknown token, and the known tokens follow.
@@ -43,3 +45,6 @@ class Vocabulary:
 
     def __contains__(self, token: str) -> bool:
         return token in self._ids
+
+    def __repr__(self) -> str:
+        return f"Vocabulary({len(self):,} tokens: {some(self.tokens)})"

@@ -18,6 +18,7 @@ from tinygrad_nlp.data.rows import Need, cleaned
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.encoding import TextCutter
 from tinygrad_nlp.recipes.classification.labelling import (
     Evaluation,
@@ -34,6 +35,7 @@ from tinygrad_nlp.recipes.model_file import (
     write_model_file,
 )
 from tinygrad_nlp.recipes.vectors import WordVectors
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import Documents, Vocabulary
@@ -50,12 +52,24 @@ class Prediction:
     label: str
     probabilities: dict[str, float]
 
+    __repr__ = reports.prediction
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class MultiLabelPrediction(Prediction):
     """`labels` are those that reach the threshold, the likeliest first. `label` may be below it."""
 
     labels: list[str]
+
+
+class Predictions(list[Prediction]):
+    """A list that shows as a table, as do its slices."""
+
+    __repr__, _repr_html_ = displays(reports.predictions)
+
+    def __getitem__(self, at: Any) -> Any:
+        found = super().__getitem__(at)
+        return Predictions(found) if isinstance(at, slice) else found
 
 
 class Classifier:
@@ -68,6 +82,8 @@ class Classifier:
     threshold: float | None = None
     _columns = ReadOptions()  # those that training read
     _refitted = False  # whether it learned from the validation rows
+
+    __repr__, _repr_html_ = displays(reports.classifier)
 
     def __init__(
         self,
@@ -86,7 +102,7 @@ class Classifier:
 
     def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
         """`texts` may be a data frame with the text columns of training. A gap is no text."""
-        return list(self.predict_stream([texts] if isinstance(texts, str) else texts))
+        return Predictions(self.predict_stream([texts] if isinstance(texts, str) else texts))
 
     def predict_stream(
         self, texts: Iterable[str], batch_size: int = SCORING_BATCH

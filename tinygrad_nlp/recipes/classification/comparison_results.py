@@ -4,8 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinygrad_nlp.data import Dataset
+from tinygrad_nlp.data.reports import title_of
 from tinygrad_nlp.recipes.classification.training import describe_dataset
-from tinygrad_nlp.support.printing import format_table, percent, printable
+from tinygrad_nlp.recipes.plots import seeds_figure
+from tinygrad_nlp.support.display import Report, Table, as_text, displays
+from tinygrad_nlp.support.printing import percent
 
 SIGNIFICANCE_LEVEL = 0.05
 TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
@@ -90,9 +93,11 @@ class Comparison:
         return {**describe_dataset(self.dataset), "vocab_size": self.vocab_size, **plain}
 
     def __str__(self) -> str:
-        note = " (synthetic data)" if self.dataset.synthetic else ""
-        measure, data = self.runs[0].measure, f"{printable(self.dataset.name)}{note}"
-        title = f"{TITLES[measure]} on {data}, vocabulary {self.vocab_size:,}"
+        return as_text(self._report(each_run=True)).rstrip()
+
+    def _report(self, each_run: bool = False) -> Report:
+        measure = self.runs[0].measure
+        title = f"{TITLES[measure]} on {title_of(self.dataset)}, vocabulary {self.vocab_size:,}"
         columns = {split: (split, measure) for split in ("validation", "test")}
         if measure != "accuracy":
             other = "macro_f1" if measure == "micro_f1" else "micro_f1"
@@ -106,20 +111,33 @@ class Comparison:
         scored = max(self.runs, key=lambda run: run.test is not None)
         rates = [percent(scored.score(split, "majority_rate")) for split in ("validation", "test")]
         means.append(["majority class" + " (Micro-F1)" * (measure == "macro_f1"), *rates])
-        parts = [
-            title,
-            format_table(["run", "seed", "best epoch", *columns], runs),
-            format_table(["mean (95% interval)", "validation", "test"], means),
-        ]
+        parts: Report = [title, ""]
+        if each_run:
+            parts.append(Table(["run", "seed", "best epoch", *columns], runs))
+        parts.append(Table(["mean (95% interval)", "validation", "test"], means))
         if any(run.refitted for run in self.runs):
-            parts.append("After validation, each model trained again with the validation rows too.")
+            parts += [
+                "After validation, each model trained again with the validation rows too.",
+                "",
+            ]
         chosen = [summary for summary in self.summary if summary.chosen]
         if len(chosen) < len(self.summary):
-            parts.append(f"Chosen on validation data: {', '.join(map(describe_trial, chosen))}")
+            parts += [f"Chosen on validation data: {', '.join(map(describe_trial, chosen))}", ""]
         if kinds := list(chosen[0].test_accuracy_by_kind):
             rows = [[s.model, *map(percent, s.test_accuracy_by_kind.values())] for s in chosen]
-            parts.append(format_table(["test sentences that need", *kinds], rows))
-        return "\n\n".join([*parts, "\n".join(map(str, self.differences))]).rstrip()
+            parts.append(Table(["test sentences that need", *kinds], rows))
+        return [*parts, *map(str, self.differences)]
+
+    def _figure(self) -> Any:
+        """The scores that `differences` compares."""
+        split = "test" if self.dataset.test else "validation"
+        scores: dict[str, list[float]] = {}
+        for run in self.runs:
+            if (score := run.score(split)) is not None:
+                scores.setdefault(describe_trial(run), []).append(score)
+        return seeds_figure(scores, f"{TITLES[self.runs[0].measure]} on {split} data")
+
+    __repr__, _repr_html_ = displays(_report, _figure)
 
 
 def describe_trial(trial: Run | Summary) -> str:

@@ -13,8 +13,10 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import TfidfBag
+from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 
 PATH_STEPS = 200
@@ -45,6 +47,8 @@ class Explanation:
     rival: str
     margin: float
     baseline: float  # the margin if every embedding were zero
+
+    __repr__, _repr_html_ = displays(reports.explanation)
 
 
 @enable_grad()

@@ -12,6 +12,8 @@ from tinygrad_nlp.data import Split
 from tinygrad_nlp.data.labels import count_labels, members, sorted_labels
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from tinygrad_nlp.recipes.classification import reports
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 
 CONFUSIONS_KEPT = 10
@@ -33,6 +35,8 @@ class Evaluation(metrics.ClassificationReport):
     majority_rate: float = 0.0
     threshold: float | None = None
     confusions: Sequence[dict[str, str | int]] = ()  # the commonest first
+
+    __repr__, _repr_html_ = displays(reports.evaluation)
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,17 @@ from typing import Any
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
 from tinygrad_nlp.data.loading import Data
 from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_resume
+from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
 from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
 from tinygrad_nlp.recipes.classification.labelling import Evaluation
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.plots import plot_history
+from tinygrad_nlp.recipes.reports import curves
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import finish, fit, refit
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.support.printing import counted
 
@@ -39,6 +42,8 @@ class TrainingResult:
     vector_coverage: dict[str, float] | None
     refitted: bool = False
     warnings: Sequence[str] = ()
+
+    __repr__, _repr_html_ = displays(reports.training, curves)
 
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""

@@ -13,6 +13,7 @@ from tinygrad_nlp.engine import wrap
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import NGramModel
 from tinygrad_nlp.random import without_draws
+from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.gpt2_files import names_gpt2
 from tinygrad_nlp.recipes.language.coding import Codec, GPT2Codec, VocabularyCodec
 from tinygrad_nlp.recipes.language.networks import build_network, load_gpt2
@@ -26,6 +27,7 @@ from tinygrad_nlp.recipes.model_file import (
     write_model_file,
 )
 from tinygrad_nlp.recipes.progress import progress_bar
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Vocabulary, get_tokenizer
@@ -60,6 +62,8 @@ class Candidate(NamedTuple):
 
 class LanguageModel:
     """Get one from `train`, or from `LanguageModel.load`. For GPT-2, `settings` is None."""
+
+    __repr__, _repr_html_ = displays(reports.language_model)
 
     def __init__(self, model: Model, codec: Codec, settings: Settings | None) -> None:
         self.model = model

@@ -17,6 +17,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import NGramModel, RecurrentLM
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.random import numpy_rng, seeded
+from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.checkpoints import Output, check_output
 from tinygrad_nlp.recipes.language.coding import VocabularyCodec, tokenized
 from tinygrad_nlp.recipes.language.language_model import Evaluation, LanguageModel
@@ -26,6 +27,7 @@ from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import check_memory, warn_of_unused
 from tinygrad_nlp.recipes.stopping import Stopping
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, finish, fit
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Vocabulary, get_tokenizer
@@ -48,6 +50,8 @@ class TrainingResult:
     history: list[dict[str, float]]
     validation: Evaluation
     test: Evaluation | None
+
+    __repr__, _repr_html_ = displays(reports.language_training, reports.curves)
 
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""

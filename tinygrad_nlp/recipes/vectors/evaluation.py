@@ -10,7 +10,9 @@ import numpy as np
 from tinygrad_nlp.data.entries import locate_file
 from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors, folded
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.files import PathLike
 
 MAX_CANDIDATES = 300_000
@@ -30,6 +32,8 @@ class SectionScore:
 @dataclass(frozen=True)
 class AnalogyScores(SectionScore):
     sections: dict[str, SectionScore]
+
+    __repr__, _repr_html_ = displays(reports.analogies)
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,13 @@ from tinygrad_nlp.engine.sparse import SparseGrad
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.random import numpy_rng, seeded
+from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.checkpoints import check_output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import BaseSettings, check_memory, setting
 from tinygrad_nlp.recipes.vectors.by_hand import set_gradients
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
+from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
@@ -57,6 +59,8 @@ class TrainingResult:
     tokens: int  # in one pass, before subsampling
     losses: list[float]  # of a true pair with its noise words, by epoch, from a sample of steps
     seconds: float  # of training, without reading
+
+    __repr__, _repr_html_ = displays(reports.vector_training)
 
     def to_dict(self) -> dict[str, Any]:
         """What `vectors train --json` prints."""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.vectors.formats import read_vectors, write_vectors
+from tinygrad_nlp.support.display import some
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
 
@@ -84,6 +85,10 @@ class WordVectors:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def __repr__(self) -> str:
+        count, dim = self.table.shape
+        return f"WordVectors({count:,} words, {dim} numbers each: {some(self.words)})"
 
 
 def folded(word: str) -> str:
