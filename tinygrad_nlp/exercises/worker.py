@@ -12,12 +12,12 @@ from types import FrameType
 from typing import Any
 
 from tinygrad_nlp.exercises.marking import Trial, cases_of, describe, explain, outcome
-from tinygrad_nlp.exercises.syllabus import Syllabus, students_statements
+from tinygrad_nlp.exercises.syllabus import SOLVED, Syllabus, students_statements
 from tinygrad_nlp.exercises.task import Task
 from tinygrad_nlp.ops import Op
 from tinygrad_nlp.support.frames import PACKAGE
 
-CHECKS = str(Path(__file__).parent / "checks")  # they hand functions to some answers
+GRADER = str(Path(__file__).parent)  # an answer calls it to print and to import
 MOST_PRINTED = 600
 
 
@@ -101,7 +101,8 @@ def _noting_calls(folder: Path, borrowed: list[str]) -> Iterator[None]:
 
     def on_call(frame: FrameType, *_: object) -> None:
         file, caller = frame.f_code.co_filename, frame.f_back
-        is_package = file.startswith(PACKAGE) and not file.startswith(CHECKS)
+        is_grader = file.startswith(GRADER) and not file.startswith(str(SOLVED))
+        is_package = file.startswith(PACKAGE) and not is_grader
         if is_package and caller and Path(caller.f_code.co_filename).parent == folder:
             borrowed.append(frame.f_code.co_qualname)
 

@@ -9,6 +9,7 @@ from tinygrad_nlp.exercises.task import Case
 from tinygrad_nlp.testing import samplers as s
 
 CHAIN_RULE = "That is the local slope alone. The chain rule multiplies it by `grad`."
+SHAPE_OF_X = "The gradient must have the shape of x: repeat it along the axis that was summed."
 
 
 def drawn(
@@ -50,8 +51,8 @@ TASKS = [
     ]),
     op_task("Sum", _along_an_axis, [
         ("np.broadcast_to(grad, x.shape)", "np.ones_like(x)", CHAIN_RULE),
-        ("np.broadcast_to(grad, x.shape)", "grad",
-         "The gradient must have the shape of x: repeat it along the axis that was summed."),
+        ("np.broadcast_to(grad, x.shape)", "grad", SHAPE_OF_X),
+        ("if self.axis is not None:", "return (grad,)\n        if False:", SHAPE_OF_X),
         ("np.expand_dims(grad, self.axis)", "grad",
          "Put the summed axis back first. NumPy lines shapes up from the right."),
     ]),
