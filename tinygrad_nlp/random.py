@@ -14,6 +14,8 @@ from tinygrad_nlp.support.dtypes import Array, DType, float32, float64
 
 __all__ = ["Generator", "initial_seed", "manual_seed", "seed", "seeded"]
 
+FEW_DRAWS = 16_384
+
 
 class Stream:
     """Every kind of draw. Each fills an array `like` the one given, in shape and dtype.
@@ -60,7 +62,11 @@ class Stream:
 
     def survivors(self, like: Array, p: float) -> Array:
         """Dropout's mask: false with probability p."""
-        return np.asarray(self.rng.random(like.shape), float32) >= p
+        if like.size <= FEW_DRAWS or not 0.01 <= p <= 0.99:
+            return np.asarray(self.rng.random(like.shape), float32) >= p
+        # 16 bits each, which is five times as fast, and rounds p by under 0.00001.
+        words = self.rng.bit_generator.random_raw(like.size // 4 + 1).view(np.uint16)
+        return np.asarray(words[: like.size].reshape(like.shape) >= round(p * 2**16))
 
     def permutation(self, length: int) -> Array:
         return self.rng.permutation(length)

@@ -5,39 +5,73 @@ import pytest
 
 import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
+from tinygrad_nlp.engine.graph import newest_first
 from tinygrad_nlp.ops import tuned
 
-LOSSES = {
-    "cross_entropy": lambda x: F.cross_entropy(x, torch.arange(len(x))),
-    "gelu": lambda x: F.gelu(x).sum(),
-    "tanh_gelu": lambda x: F.gelu(x, approximate="tanh").sum(),
+OPS = {
+    "cross_entropy": lambda x: F.cross_entropy(x, torch.arange(len(x)), reduction="none"),
+    "gelu": F.gelu,
+    "tanh_gelu": lambda x: F.gelu(x, approximate="tanh"),
+    "softmax": lambda x: x.softmax(-1),
+    "layer_norm": lambda x: F.layer_norm(x, x.shape[1:]),
 }
+LOSSES = {name: lambda x, op=op: op(x).sin().sum() for name, op in OPS.items()}
+SHAPE = 130, 300  # more than one block
 
 
-@pytest.mark.parametrize("name", LOSSES)
-def test_a_twin_is_its_textbook_op_to_the_second_order(name, monkeypatch):
-    x = (3 * torch.randn(4, 5, dtype=torch.float64)).requires_grad_()
+@pytest.mark.parametrize("name", OPS)
+def test_a_twin_is_as_close_to_the_truth_as_its_textbook_op_to_the_second_order(name, monkeypatch):
+    values = 3 * torch.randn(SHAPE) + 1
 
-    def derivatives(is_tuned):
-        monkeypatch.setattr(tuned, "LARGE", 0 if is_tuned else 20)
-        loss = LOSSES[name](x)
-        assert isinstance(loss.grad_fn.parents[0].op, tuned.ReusingOp) == is_tuned
-        (first,) = torch.autograd.grad(loss.sin(), x, retain_graph=True)
+    def derivatives(x):
+        out = OPS[name](x.requires_grad_())
+        loss = (out * torch.linspace(-1, 2, out.shape[-1])).sin().sum()
+        (first,) = torch.autograd.grad(loss, x, retain_graph=True)
         (recorded,) = torch.autograd.grad(loss, x, create_graph=True)
-        return loss, first, *torch.autograd.grad(recorded.sin().sum(), x)
+        found = out, first, *torch.autograd.grad(recorded.sin().sum(), x)
+        return [each.detach().numpy() for each in found]
 
-    for twin, textbook in zip(derivatives(True), derivatives(False), strict=True):
-        np.testing.assert_allclose(twin.tolist(), textbook.tolist(), rtol=1e-11, atol=1e-14)
+    twins, truths = derivatives(values.clone()), derivatives(values.double())
+    monkeypatch.setattr(tuned, "LARGE", values.numel())
+    for twin, textbook, truth in zip(twins, derivatives(values.clone()), truths, strict=True):
+        assert np.abs(twin - truth).max() < 4 * np.abs(textbook - truth).max()
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("extreme", [-np.inf, -1e9, -200, -20, 200, 1e9])
+def test_a_twin_bears_extreme_rows(name, extreme):
+    values = torch.randn(SHAPE)
+    values[3, 4:] = extreme
+    values[5] += max(min(extreme, 200), -200)
+    x, wide = values.clone().requires_grad_(), values.double().requires_grad_()
+    for each in x, wide:
+        (OPS[name](each) * torch.linspace(-1, 2, len(OPS[name](each).t()))).sum().backward()
+    is_finite = wide.grad.isfinite()
+    np.testing.assert_allclose(x.grad[is_finite], wide.grad[is_finite], atol=1e-4)
+    np.testing.assert_allclose(OPS[name](values), OPS[name](values.double()), 1e-5, 1e-4)
 
 
 def test_every_twin_is_tested():
-    x = torch.randn(3, tuned.LARGE, requires_grad=True)
-    assert {type(f(x).grad_fn.parents[0].op) for f in LOSSES.values()} == {*tuned.TWINS.values()}
+    x = torch.randn(SHAPE, requires_grad=True)
+    nodes = [node for op in OPS.values() for node in newest_first(op(x).grad_fn)[:-1]]
+    assert {type(node.op) for node in nodes} >= {*tuned.TWINS.values()}
+
+
+def test_twins_are_for_rows():
+    x = torch.randn(SHAPE)
+    np.testing.assert_allclose(x.softmax(0).sum(0), 1, 1e-5)
+    np.testing.assert_allclose(F.layer_norm(x, SHAPE), (x - x.mean()) / x.std(), atol=1e-4)
+
+
+@pytest.mark.parametrize("p", [0.001, 0.1, 0.5, 0.9])
+def test_a_large_dropout_drops_its_share(p):
+    dropped = (F.dropout(torch.ones(1001, 999), p) == 0).float()
+    assert dropped.mean().item() == pytest.approx(p, abs=4 * (p * (1 - p) / 1e6) ** 0.5)
 
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_a_second_backward_pass_gives_the_same_gradient(name):
-    x = torch.randn(3, tuned.LARGE, requires_grad=True)
+    x = torch.randn(SHAPE, requires_grad=True)
     loss = LOSSES[name](x)
     first, second = (torch.autograd.grad(3 * loss, x, retain_graph=True)[0] for _ in range(2))
     assert torch.equal(first, second)

@@ -24,7 +24,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', got {approximate!r}")
     op = activations.TanhGELU if approximate == "tanh" else activations.GELU
-    return apply(tuned.twin_if_large(op, input.array), floating(input))
+    return apply(tuned.twin_if_large(op(), input.array), floating(input))
 
 
 def logsigmoid(input: Tensor) -> Tensor:

@@ -44,7 +44,7 @@ def cross_entropy(
         return _reduce(_expected_surprise(scores, smoothed, weight), reduction)
 
     def per_row(rows: Tensor, ids: Tensor) -> Tensor:
-        op = tuned.twin_if_large(losses.CrossEntropy, rows.array)
+        op = tuned.twin_if_large(losses.CrossEntropy(), rows.array)
         loss = _times(apply_summing(op, rows, ids), weight, ids)
         if not label_smoothing:
             return loss

@@ -9,7 +9,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.operands import apply_summing, floating
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.ops import activations
+from tinygrad_nlp.ops import activations, tuned
 from tinygrad_nlp.support.dtypes import DType
 from tinygrad_nlp.support.subscripts import Sizes, as_shape
 
@@ -31,7 +31,7 @@ def layer_norm(
         if tensor is not None and tensor.shape != shape:
             raise ShapeError(f"LayerNorm({shape}) needs a {name} of that shape, not {tensor.shape}")
     op = activations.Standardize(tuple(range(-len(shape), 0)), float(eps))
-    output = apply_summing(op, floating(input))
+    output = apply_summing(tuned.twin_if_large(op, input.array), floating(input))
     output = output if weight is None else output * weight
     return output if bias is None else output + bias
 

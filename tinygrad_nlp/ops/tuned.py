@@ -1,19 +1,21 @@
-"""Faster twins of ops, for large inputs. A test holds each against the textbook op that it extends.
+"""Faster twins of ops, for large float32 inputs. A test holds each against the op that it extends.
 
 They save a costly value from `forward` for `backward`, and work in place, since with a large
 vocabulary each copy of an array is tens of megabytes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from tinygrad_nlp.ops import activations, losses
-from tinygrad_nlp.ops.activations import normal_cdf, shift_to_zero
+from tinygrad_nlp.ops.activations import shift_to_zero
 from tinygrad_nlp.ops.base import Array, Grads, Op
 from tinygrad_nlp.ops.summation import total
 
 LARGE = 16_384  # numbers
+BLOCK = 32_768  # so many stay in the cache through a dozen passes
+LONGEST_ROW = 4096  # in a longer one, a sum that is not pairwise would drift
 
 
 class ReusingOp(Op):
@@ -50,38 +52,132 @@ class CrossEntropy(losses.CrossEntropy, ReusingOp):
         return error, None
 
 
-class GELU(activations.GELU, ReusingOp):
-    """y = x P(Z < x) for a standard normal Z, so dy/dx = P(Z < x) + x p(x)."""
+class _Gated(ReusingOp):
+    """y = x s, where the gate s is sigmoid(p(x)) and p(x) = c0 x + c1 x^3 + c2 x^5 + ..."""
+
+    P: tuple[float, ...]
 
     def forward(self, x: Array) -> Array:
-        return x * self.keep(x, normal_cdf(x))
+        return x * self.keep(x, self._gate(x))
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        return (grad * (self.reuse(x, normal_cdf) + x * activations.normal_density(x)),)
+        """dy/dx = s + x s (1 - s) p'(x)."""
+        if not isinstance(x, np.ndarray):  # a second derivative
+            return super().backward(grad, out, x)
+        result = self.reuse(x, self._gate)
+        slope_of_p = [(2 * power + 1) * c for power, c in enumerate(self.P)]
+        for s, near, upstream in _blocks(result, x, grad):
+            factor = _odd_polynomial(slope_of_p, near.clip(-20, 20))  # beyond, s (1 - s) is 0
+            factor *= 1 - s
+            factor += 1
+            s *= factor
+            s *= upstream
+        return (result,)
+
+    def _gate(self, x: Array) -> Array:
+        gate, minus_p = np.empty(x.shape, x.dtype), [-c for c in self.P]
+        for s, near in _blocks(gate, x):
+            np.exp(_odd_polynomial(minus_p, near), out=s)
+            s += 1
+            np.divide(1, s, out=s)
+        return gate
 
 
-class TanhGELU(activations.TanhGELU, ReusingOp):
-    """y = x (1 + t) / 2, with t = tanh(c (x + k x^3))."""
+class GELU(_Gated, activations.GELU):
+    """y = x P(Z < x), without erf: this gate is a minimax fit, within 3e-8 of P(Z < x)."""
+
+    P = (1.595769882, 0.0726661692, -6.51899468e-5, -1.106123894e-4, 7.92948924e-6, -2.64526714e-7,
+         3.51234252e-9)  # fmt: skip
+
+
+class TanhGELU(_Gated, activations.TanhGELU):
+    """y = x (1 + tanh u) / 2 = x sigmoid(2 u), with u = c (x + k x^3)."""
+
+    P = (2 * activations.TanhGELU.C, 2 * activations.TanhGELU.C * activations.TanhGELU.K)
+
+
+class Softmax(activations.Softmax):
+    """y = exp(x) / sum(exp(x)). Finding each row's largest score is skipped where that is safe."""
 
     def forward(self, x: Array) -> Array:
-        return (self.keep(x, self._t(x)) + 1) * x * 0.5
+        weights = np.exp(x)
+        sums = _row_sums(weights)
+        if not 1e-9 < sums.min() <= sums.max() < 1e30:
+            return super().forward(x)
+        weights /= sums
+        return weights
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        t = self.reuse(x, self._t)
-        slope = (x * x * (3 * self.K) + 1) * self.C * (1 - t * t) * x + t + 1
-        return (slope * grad * 0.5,)
+        if not isinstance(x, np.ndarray):
+            return super().backward(grad, out, x)
+        centred = grad - _row_dots(grad, out)
+        centred *= out
+        return (centred,)
 
-    def _t(self, x: Array) -> Array:
-        # With each temporary on the left of its operator, NumPy reuses its memory.
-        return np.tanh((x * x * self.K + 1) * x * self.C)
+
+class Standardize(activations.Standardize, ReusingOp):
+    """y = (x - mean) / sqrt(variance + eps), where the gradient loses a shift and a stretch."""
+
+    def forward(self, x: Array) -> Array:
+        y = x - _row_sums(x) / x.shape[-1]
+        y /= self.keep(x, self._row_spreads(y))
+        return y
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        if not isinstance(x, np.ndarray):
+            return super().backward(grad, out, x)
+        width = x.shape[-1]
+        kept = out * (_row_dots(grad, out) / -width)
+        kept += grad
+        kept -= _row_sums(grad) / width
+        kept /= self.reuse(x, lambda x: self._row_spreads(x - _row_sums(x) / width))
+        return (kept,)
+
+    def _row_spreads(self, centred: Array) -> Array:
+        return np.sqrt(_row_dots(centred, centred) / centred.shape[-1] + self.eps)
 
 
 TWINS: dict[type[Op], type[Op]] = {
     losses.CrossEntropy: CrossEntropy,
     activations.GELU: GELU,
     activations.TanhGELU: TanhGELU,
+    activations.Softmax: Softmax,
+    activations.Standardize: Standardize,
 }
 
 
-def twin_if_large(op: type[Op], x: Array) -> Op:
-    return TWINS[op]() if x.size > LARGE else op()
+def twin_if_large(op: Op, x: Array) -> Op:
+    if x.size <= LARGE or x.dtype != np.float32 or not x.flags.c_contiguous:
+        return op
+    dims = getattr(op, "dim", None)
+    if dims is not None and (dims not in [(-1,), (x.ndim - 1,)] or x.shape[-1] > LONGEST_ROW):
+        return op
+    return TWINS[type(op)](**vars(op))
+
+
+def _blocks(*arrays: Array) -> Iterator[list[Array]]:
+    flat = [array.reshape(-1) for array in arrays]
+    for start in range(0, len(flat[0]), BLOCK):
+        yield [array[start : start + BLOCK] for array in flat]
+
+
+def _odd_polynomial(coefficients: Sequence[float], x: Array) -> Array:
+    """c0 x + c1 x^3 + ..., by Horner's rule."""
+    squares = x * x
+    value = squares * coefficients[-1]
+    for coefficient in coefficients[-2:0:-1]:
+        value += coefficient
+        value *= squares
+    value += coefficients[0]
+    value *= x
+    return value
+
+
+def _row_sums(x: Array) -> Array:
+    """As a product, since NumPy's `sum` is slow to start on each short row."""
+    width = x.shape[-1]
+    return (x.reshape(-1, width) @ np.ones(width, x.dtype)).reshape(*x.shape[:-1], 1)
+
+
+def _row_dots(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)[..., None]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import apply_summing, floating
-from tinygrad_nlp.ops import activations, reductions
+from tinygrad_nlp.ops import activations, reductions, tuned
 from tinygrad_nlp.support.dtypes import DType
 from tinygrad_nlp.support.subscripts import Dims, as_dim, as_dims, dim_or_axis, required_dim
 
@@ -122,7 +122,8 @@ def softmax(
     self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
 ) -> Tensor:
     dims = as_dims(required_dim(dim, axis, "softmax"), self.ndim)
-    return apply_summing(activations.Softmax(dims), floating(_cast(self, dtype)))
+    x = floating(_cast(self, dtype))
+    return apply_summing(tuned.twin_if_large(activations.Softmax(dims), x.array), x)
 
 
 def log_softmax(

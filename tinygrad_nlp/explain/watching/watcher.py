@@ -71,7 +71,7 @@ class Watcher:
             if not (output.ndim or self._unused.is_settled):
                 self._guarded(partial(self._unused.scalar_made, self._trace))
         may_be_dropout = type(op) is arithmetic.Mul and inputs[1].ndim and not inputs[1]._vertex
-        if (may_be_dropout or type(op) is activations.Standardize) and self._runs:
+        if (may_be_dropout or isinstance(op, activations.Standardize)) and self._runs:
             try:
                 self._evaluation.op_ran(inputs[0])
             except Exception:
