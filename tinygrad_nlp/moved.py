@@ -23,6 +23,8 @@ NEW_HOMES = {
     "autograd.higher_order": ["engine.higher_order"],
     "autograd.recorder": ["engine.recorder"],
     "ops.reuse": ["ops.tuned"],
+    "recipes.gpt2_files": ["hub.files"],
+    "recipes.classification.pretrained": ["recipes.classification.starting_vectors"],
     "serialization": ["saving", "api.serialization"],
     **{name: ["api.aliases", f"api.{name}"] for name in ("creation", "einsum", "functions")},
     **{
@@ -49,4 +51,5 @@ def keep_old_paths() -> None:
     for old in NEW_HOMES:
         module = sys.modules[f"{PACKAGE}.{old}"] = _MovedModule(f"{PACKAGE}.{old}")
         parent, _, child = module.__name__.rpartition(".")
-        vars(sys.modules[parent]).setdefault(child, module)  # `tensor` stays the function
+        if parent in sys.modules:
+            vars(sys.modules[parent]).setdefault(child, module)  # `tensor` stays the function

@@ -35,7 +35,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import classification
 from tinygrad_nlp.recipes.checkpoints import check_output
 from tinygrad_nlp.recipes.classification import Classifier, Settings, tables
-from tinygrad_nlp.recipes.classification.classifier import SCORING_BATCH
+from tinygrad_nlp.recipes.classification.families import SCORING_BATCH
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.support.printing import counted
 

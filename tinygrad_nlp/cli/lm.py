@@ -1,4 +1,4 @@
-"""lm train, evaluate, generate and next."""
+"""lm train, evaluate, generate, next and score."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -29,8 +29,14 @@ app = typer.Typer(help="Train, score and sample language models.")
 
 Model = Annotated[
     str,
-    typer.Argument(metavar="MODEL", help="Made by lm train --out, or a GPT-2 Hub id or folder."),
+    typer.Argument(
+        metavar="MODEL", help="Made by lm train --out, or a GPT-2's or Llama's Hub id or folder."
+    ),
 ]
+Chat = Annotated[
+    bool, typer.Option("--chat", help="Put the prompt in the model's chat template, as a message.")
+]
+System = Annotated[str | None, typer.Option(help="With --chat, instructions that come first.")]
 
 
 @app.command()
@@ -88,17 +94,20 @@ def evaluate(
 def generate(
     model: Model,
     prompt: Annotated[str, typer.Option(help="The text to continue.")] = "",
+    chat: Chat = False,
+    system: System = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Continue a text, token by token."""
     sampling = asdict(Sampling.create(**given(options)))
+    sampling |= {"chat": chat, "system": system and as_utf8(system)}
     loaded, prompt = LanguageModel.load(model), as_utf8(prompt)
     if as_json:
         print_json({"text": loaded.generate(prompt, **sampling)})
         return
     pieces = loaded.stream(prompt, **sampling)
-    print(printable(prompt, keep="\n\t"), end="", flush=True)
+    print(printable("" if chat else prompt, keep="\n\t"), end="", flush=True)
     for piece in pieces:
         print(printable(piece, keep="\n\t"), end="", flush=True)
     print()
@@ -119,3 +128,22 @@ def next_tokens(
         print_table(
             ["token", "probability"], [[repr(token), f"{p:.2%}"] for token, p in candidates]
         )
+
+
+@app.command()
+def score(
+    model: Model,
+    prompt: Annotated[str, typer.Argument(metavar="PROMPT")],
+    continuations: Annotated[list[str], typer.Argument(metavar="CONTINUATION...")],
+    chat: Chat = False,
+    system: System = None,
+    as_json: Json = False,
+) -> None:
+    """Say how likely each continuation is after a prompt. Mind the space before a word."""
+    texts, system = list(map(as_utf8, continuations)), system and as_utf8(system)
+    scores = LanguageModel.load(model).score(as_utf8(prompt), texts, chat=chat, system=system)
+    if as_json:
+        print_json([each._asdict() for each in scores])
+    else:
+        rows = [[repr(text), n, f"{log:.3f}", f"{share:.2%}"] for text, log, share, n in scores]
+        print_table(["continuation", "tokens", "log probability", "share"], rows)

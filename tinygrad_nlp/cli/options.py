@@ -35,7 +35,12 @@ CorpusName = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
-ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="A model made by train --out.")]
+ModelFile = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="Made by train --out, or a classifier's Hub id or folder."
+    ),
+]
 Out = Annotated[Path | None, new_file("Save the model here.")]
 Plot = Annotated[Path | None, new_file("Draw learning curves (PNG, SVG).")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the stopped run for --out.")]

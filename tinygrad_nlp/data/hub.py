@@ -56,11 +56,9 @@ def hub_splits(name: str, options: ReadOptions) -> dict[str, Any]:
 
 def hub_error(name: str, error: BaseException) -> InputError:
     """The cause and its remedy, from what lies behind the error of a Hub client."""
-    chain = list(_causes(error))
     said = " ".join(str(error).split()) or type(error).__name__
-    kinds = {kind.__name__ for each in chain for kind in type(each).__mro__}
-    responses = (getattr(each, "response", None) for each in chain)
-    status = next((r.status_code for r in responses if r is not None), 0)
+    kinds = {kind.__name__ for each in _causes(error) for kind in type(each).__mro__}
+    status = _status(error)
     if configs := re.search(r"(?:available configs|Available): (\[.*?\])", said):
         cause, remedy = f"its configurations are {configs[1]}", "Choose one with --config."
     elif "GatedRepoError" in kinds or "is a gated" in said:
@@ -73,13 +71,25 @@ def hub_error(name: str, error: BaseException) -> InputError:
     elif "scripts are no longer supported" in said:
         cause = "it is built by a script, and those are never run"
         remedy = "Use a copy of it that is stored as Parquet or CSV."
-    elif kinds & {"RepositoryNotFoundError", "DatasetNotFoundError"}:
+    elif "RemoteEntryNotFoundError" in kinds and "config.json" in said:
+        cause, remedy = "it has no config.json", "Use a copy of it that transformers has saved."
+    elif kinds & {"RepositoryNotFoundError", "DatasetNotFoundError"} or status in (403, 404):
         cause = "no such file here, and the Hugging Face Hub does not show it"
         remedy = f"Check the id. If it is private, {SIGN_IN}. {OFFLINE}"
     else:
         cause = f"no such file here, and the Hugging Face Hub did not give it: {said.rstrip('.')}"
         remedy = f"Check the connection and the id. {OFFLINE}"
     return InputError(f"{name}: {cause}.\n{remedy}")
+
+
+def is_unreachable(error: BaseException) -> bool:
+    """Offline, or too busy to answer, as opposed to refusing."""
+    return not 400 <= _status(error) < 429
+
+
+def _status(error: BaseException) -> int:
+    responses = (getattr(each, "response", None) for each in _causes(error))
+    return next((response.status_code for response in responses if response is not None), 0)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -69,6 +69,29 @@ def respelled(labels: Sequence[Label], known: Iterable[str]) -> list[Label]:
     return [respell(x) if isinstance(x, str) else tuple(map(respell, x)) for x in labels]
 
 
+def matched(labels: Sequence[Label], known: Sequence[str]) -> list[Label]:
+    """For a model that someone else has trained: 0, neg and Negative may all mean NEGATIVE.
+
+    A label stands for the known one that it begins, in any case. If none does, and all are numbers
+    below the count of the known ones, they are places in that list.
+    """
+    given, meanings = sorted_labels(count_labels(labels)), dict[str, str]()
+    for label in set(given) - set(known):
+        same = [name for name in known if name.lower() == label.lower()]
+        begun = same or [name for name in known if name.lower().startswith(label.lower())]
+        meanings |= {label: begun[0]} if len(begun) == 1 else {}
+    places = {str(at): name for at, name in enumerate(known)}
+    if not meanings and set(given) <= places.keys() - set(known):
+        meanings = {label: places[label] for label in given}
+    if meanings:
+        pairs = [f"{label!r} as {meanings[label]!r}" for label in given if label in meanings]
+        log.info(f"Reading the labels {', '.join(pairs[:10])}{', ...' if pairs[10:] else ''}")
+    return [
+        meanings.get(x, x) if isinstance(x, str) else tuple(meanings.get(y, y) for y in x)
+        for x in labels
+    ]
+
+
 def one_spelling_each(labels: Iterable[str]) -> set[str]:
     """Of 1 and 1.0, the shorter."""
     return set({_plain(x): x for x in sorted(sorted(labels), key=len, reverse=True)}.values())

@@ -41,3 +41,12 @@ class RecurrentLM(nn.Module):
         hidden, state = self.recurrent(self.dropout(self.embedding(ids)), state)
         state = state.detach() if isinstance(state, Tensor) else tuple(s.detach() for s in state)
         return self.output(self.dropout(hidden)), state
+
+    def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
+        """What a classifier reads: the state after each token."""
+        hidden: Tensor = self.recurrent(self.dropout(self.embedding(ids)))[0]
+        return hidden
+
+    @property
+    def tokens(self) -> nn.Embedding:
+        return self.embedding

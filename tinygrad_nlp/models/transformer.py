@@ -1,7 +1,7 @@
 """A transformer language model in the shape of GPT-2, so that GPT-2's own weights fit it."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.api.creation import arange
@@ -29,9 +29,7 @@ class SelfAttention(nn.Module):
         query, key, value = parts.permute(2, 0, 3, 1, 4)  # each (batch, heads, length, width)
         if past is not None:
             key, value = cat([past[0], key], dim=2), cat([past[1], value], dim=2)
-        positions = arange(key.shape[2])
-        visible = positions <= positions[-length:, None] if length > 1 else None
-        gathered = scaled_dot_product_attention(query, key, value, visible)
+        gathered = scaled_dot_product_attention(query, key, value, earlier(length, key.shape[2]))
         return self.output(gathered.transpose(1, 2).reshape(batch, length, dim)), (key, value)
 
 
@@ -90,12 +88,7 @@ class Transformer(nn.Module):
 
     def encode(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
         """A vector (batch, length, dim) for each token, in the light of the tokens before it."""
-        start = cache[0][0].shape[2] if cache else 0
-        if ids.ndim != 2 or not 0 < ids.shape[1] <= self.context - start:
-            raise ShapeError(
-                f"Transformer(context={self.context}) got ids of shape {ids.shape} after {start} "
-                f"cached tokens: it needs (batch, length), with length up to {self.context - start}"
-            )
+        start = cached_length(self, ids, cache)
         x = self.dropout(self.tokens(ids) + self.positions(arange(start, start + ids.shape[1])))
         new_cache = []
         for at, block in enumerate(self.blocks):
@@ -105,3 +98,24 @@ class Transformer(nn.Module):
 
     def scores(self, vectors: Tensor) -> Tensor:
         return linear(vectors, self.tokens.weight)
+
+    def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
+        """What a classifier reads. No token looks ahead, so padding at the end needs no mask."""
+        return self.encode(ids)[0]
+
+
+def earlier(queries: int, keys: int) -> Tensor | None:
+    """Which keys each of the last positions may see. The very last sees all, and needs no mask."""
+    return arange(keys) <= arange(keys - queries, keys)[:, None] if queries > 1 else None
+
+
+def cached_length(model: Any, ids: Tensor, cache: list[Past] | None) -> int:
+    """How many tokens came before `ids`, which must still fit in the model's context."""
+    start = cache[0][0].shape[-2] if cache else 0
+    if ids.ndim != 2 or not 0 < ids.shape[1] <= model.context - start:
+        raise ShapeError(
+            f"{type(model).__name__}(context={model.context}) got ids of shape {ids.shape} after "
+            f"{start} cached tokens: it needs (batch, length), with length up to "
+            f"{model.context - start}"
+        )
+    return start

@@ -1,4 +1,4 @@
-"""Where a run's results go: the model file at the end, and a checkpoint after each epoch."""
+"""Where a run's results go: the model file at the end, and a checkpoints on the way."""
 
 import logging
 import os
@@ -90,7 +90,7 @@ class Output:
             if self.checkpoint_path.exists():
                 log.warning(
                     f"{self.checkpoint_path} is from an unfinished run, and will be replaced after "
-                    "this epoch. To continue that run instead, press Ctrl-C and add --resume."
+                    "a while. To continue that run instead, press Ctrl-C and add --resume."
                 )
             return {}
         if not self.checkpoint_path.exists():
@@ -104,7 +104,9 @@ class Output:
             saved = unflatten(tensors, header["layout"])
             for name, part in parts.items():
                 part.load_state_dict(saved[name])
-            log.info(f"Resuming after epoch {len(saved['run']['history'])}.")
+            epochs, steps = len(saved["run"]["history"]), len(saved["run"].get("losses", ()))
+            place = f"step {steps:,} of epoch {epochs + 1}" if steps else f"epoch {epochs}"
+            log.info(f"Resuming after {place}.")
             return dict(saved["run"])
 
     def discard_checkpoint(self) -> None:

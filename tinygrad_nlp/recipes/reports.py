@@ -33,7 +33,7 @@ def language_model(found: language.LanguageModel) -> Report:
     if not isinstance(found.model, nn.Module):
         return [f"LanguageModel: {found.model!r}"]
     s = found.settings
-    kind = f"{s.model}, with the {s.tokenizer} tokenizer" if s else "GPT-2"
+    kind = f"{s.model}, with the {s.tokenizer} tokenizer" if s else "pretrained"
     return [f"LanguageModel: {kind}", weights(found.model)]
 
 

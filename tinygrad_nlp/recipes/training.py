@@ -3,6 +3,7 @@
 import copy
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # Weights, gradients, two moments and the best weights so far, and a checkpoint on its way out.
 COPIES_IN_TRAINING = 9
+SECONDS_BETWEEN_CHECKPOINTS = 60  # within an epoch
 
 
 class Diverged(InputError):
@@ -30,9 +32,14 @@ class Diverged(InputError):
 class Task(Protocol):
     model: nn.Module
     steps_per_epoch: int
+    resumes_within_an_epoch: bool = False
 
-    def losses(self) -> Iterator[Tensor]:
-        """One epoch: the loss of each batch in turn."""
+    def parameters(self) -> Any:
+        """What the optimizer is given."""
+        return self.model.parameters()
+
+    def losses(self, done: int = 0) -> Iterator[Tensor]:
+        """One epoch: the loss of each batch in turn, after the first `done` if it is resumed."""
 
     def validate(self) -> dict[str, float]:
         """Scores on held-out data. They include "loss"."""
@@ -48,6 +55,7 @@ class Run:
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int = 0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    losses: list[float] = field(default_factory=list)  # of the epoch that is under way
 
 
 def fit(
@@ -65,13 +73,24 @@ def fit(
     run = Run(**output.restore(parts)) if output else Run()
     steps = None if stopping.patience else stopping.epochs * task.steps_per_epoch
 
-    with progress_bar("Training", steps, progress) as advance:
-        advance(len(run.history) * task.steps_per_epoch)
+    done = len(run.history) * task.steps_per_epoch + len(run.losses)
+    with progress_bar("Training", steps, progress, done) as advance:
+        saved_at = time.monotonic()
+
+        def after_step() -> None:
+            nonlocal saved_at
+            advance()
+            is_due = time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS
+            if output and task.resumes_within_an_epoch and is_due:
+                output.checkpoint(parts, vars(run))
+                saved_at = time.monotonic()
+
         while not stopping.is_over(run.history):
             epoch = len(run.history) + 1
             title = f"Epoch {epoch}" + ("" if stopping.patience else f"/{stopping.epochs}")
             advance(0, description=title)
-            train_loss = _train_one_epoch(task, schedule, settings, epoch, advance)
+            train_loss = _train_one_epoch(task, schedule, settings, epoch, after_step, run.losses)
+            run.losses = []
             scores = {f"validation_{name}": value for name, value in task.validate().items()}
             if not all(map(math.isfinite, [train_loss, *scores.values()])):
                 raise _diverged(task, run, settings, output)
@@ -94,7 +113,9 @@ def refit(
     """Repeat the first `epochs` of `fit`, with nothing held out. False if the loss became NaN."""
     schedule = _make_schedule(task, settings, stopping)
     with progress_bar("Training again", epochs * task.steps_per_epoch, progress) as advance:
-        losses = (_train_one_epoch(task, schedule, settings, n + 1, advance) for n in range(epochs))
+        losses = (
+            _train_one_epoch(task, schedule, settings, n + 1, advance, []) for n in range(epochs)
+        )
         return all(map(math.isfinite, losses))
 
 
@@ -109,34 +130,35 @@ def _train_one_epoch(
     schedule: optim.lr_scheduler.LRScheduler,
     settings: TrainingSettings,
     epoch: int,
-    advance: Callable[[], None],
+    after_step: Callable[[], None],
+    losses: list[float],
 ) -> float:
-    """Returns the mean loss, or the first one that is not finite."""
-    optimizer, total = schedule.optimizer, 0.0
+    """Adds each step's loss to `losses`, and returns their mean. It stops at a NaN."""
+    optimizer = schedule.optimizer
     task.model.train()
     # With a stream for each epoch, a resumed run draws what an unbroken one would.
     with seeded(settings.seed + epoch * 0x9E3779B97F4A7C15), enable_grad():
-        for loss in task.losses():
-            total += loss.item()
-            if not math.isfinite(total):
+        for loss in task.losses(len(losses)):
+            losses.append(loss.item())
+            if not math.isfinite(losses[-1]):
                 break
-            optimizer.zero_grad()
             loss.backward()
             if settings.clip:
                 nn.utils.clip_grad_norm_(task.model.parameters(), settings.clip)
             optimizer.step()
+            optimizer.zero_grad()
             schedule.step()
-            advance()
+            after_step()
     task.model.eval()
     task.model.zero_grad()
-    return total / task.steps_per_epoch
+    return sum(losses) / task.steps_per_epoch
 
 
 def _make_schedule(
     task: Task, settings: TrainingSettings, stopping: Stopping
 ) -> optim.lr_scheduler.LRScheduler:
     steps = stopping.epochs * task.steps_per_epoch
-    optimizer = settings._optimizer(task.model.parameters())
+    optimizer = settings._optimizer(task.parameters())
     warmup_steps = round(settings.warmup * steps)
     return optim.lr_scheduler.WarmupDecayLR(optimizer, warmup_steps, steps, settings.schedule)
 

@@ -9,25 +9,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_nlp.api.functions import cat
 from tinygrad_nlp.data import ReadOptions, Split, load_split
 from tinygrad_nlp.data.columns import Preferred
 from tinygrad_nlp.data.frames import is_frame, read_frame
-from tinygrad_nlp.data.labels import count_labels, respelled, separators_beside, sorted_labels
+from tinygrad_nlp.data.labels import (
+    count_labels,
+    matched,
+    respelled,
+    separators_beside,
+    sorted_labels,
+)
 from tinygrad_nlp.data.rows import Need, cleaned
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.files import Repository, names_repository
+from tinygrad_nlp.hub.loading import read_classifier
 from tinygrad_nlp.recipes.classification import reports
-from tinygrad_nlp.recipes.classification.encoding import TextCutter
-from tinygrad_nlp.recipes.classification.labelling import (
-    Evaluation,
-    Labelling,
-    ManyLabels,
-    OneLabel,
-)
-from tinygrad_nlp.recipes.classification.networks import Model, build_model, set_embeddings
-from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.bodies import read_vocabulary
+from tinygrad_nlp.recipes.classification.families import SCORING_BATCH, family_of
+from tinygrad_nlp.recipes.classification.labelling import Evaluation, Labelling, labelling_for
+from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
+from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.model_file import (
     read_model_file,
     reporting_damage,
@@ -42,7 +44,6 @@ from tinygrad_nlp.text import Documents, Vocabulary
 
 log = logging.getLogger(__name__)
 
-SCORING_BATCH = 256
 REMEMBERED = ("text_column", "label_column", "no_header")
 
 
@@ -82,6 +83,7 @@ class Classifier:
     threshold: float | None = None
     _columns = ReadOptions()  # those that training read
     _refitted = False  # whether it learned from the validation rows
+    _has_foreign_labels = False  # named by whoever trained it, and not by the user's data
 
     __repr__, _repr_html_ = displays(reports.classifier)
 
@@ -98,7 +100,7 @@ class Classifier:
         self.vocabulary = vocabulary
         self.labels = labels
         self.threshold = threshold
-        self._cut = TextCutter(settings)
+        self._cut = family_of(settings).cutter(vocabulary)
 
     def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
         """`texts` may be a data frame with the text columns of training. A gap is no text."""
@@ -134,31 +136,40 @@ class Classifier:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """A model file, or the Hub id or folder of a model that classifies texts already."""
+        if names_repository(path):
+            return cls._from_repository(Repository(path))
         weights, header = read_model_file(path, "classifier")
         with reporting_damage(path):
-            settings = Settings._of_version(header["format_version"], header["settings"])
-            vocabulary = Vocabulary(strings(header["vocabulary"]))
+            settings = Settings._of_file(header["format_version"], header["settings"])
             labels = strings(header["labels"])
-            table = weights["embedding.weight"].float()
-            if len(table) != len(vocabulary):
-                raise ValueError("the vocabulary and the embeddings differ in length")
-            model = build_model(
-                settings, len(Vocabulary([])), table.shape[1], len(labels), copies=2
+            model, vocabulary = family_of(settings).restore(
+                header["vocabulary"], weights, len(labels)
             )
-            set_embeddings(model, table.array)
             model.load_state_dict(weights)
             threshold = None if header.get("threshold") is None else float(header["threshold"])
             classifier = cls(model.eval(), settings, vocabulary, labels, threshold)
             classifier._columns = ReadOptions(**header.get("columns", {}))
             classifier._refitted = bool(header.get("refitted"))
+            classifier._has_foreign_labels = bool(header.get("foreign_labels"))
             classifier._reading(ReadOptions())  # it fails here if the columns are not names
+        return classifier
+
+    @classmethod
+    def _from_repository(cls, repository: Repository) -> Self:
+        model, labels = read_classifier(repository)
+        vocabulary = read_vocabulary(repository, model.body, has_its_own_head=True)
+        # A folder may be called lstm, too.
+        name = os.path.join(".", repository.name) if repository.name in MODELS else repository.name
+        settings = Settings(model=name, max_tokens=int(vocabulary.context))
+        is_multi = repository.config.get("problem_type") == "multi_label_classification"
+        classifier = cls(model, settings, vocabulary, labels, 0.5 if is_multi else None)
+        classifier._has_foreign_labels = True
         return classifier
 
     @property
     def _labelling(self) -> Labelling:
-        if self.threshold is None:
-            return OneLabel(self.labels)
-        return ManyLabels(self.labels, self.threshold)
+        return labelling_for(self.labels, self.threshold)
 
     def _reading(self, given: ReadOptions) -> ReadOptions:
         """Where no columns are given, those of training are tried first."""
@@ -185,7 +196,10 @@ class Classifier:
                 "these texts have lists of labels, and the model gives one label to a text. "
                 "Train it on such data, with --multi-label."
             )
-        return replace(split, labels=respelled(split.labels, self.labels))
+        labels = respelled(split.labels, self.labels)
+        return replace(
+            split, labels=matched(labels, self.labels) if self._has_foreign_labels else labels
+        )
 
     def _predictions(
         self, texts: Iterable[Any], batch_size: int = SCORING_BATCH
@@ -194,7 +208,7 @@ class Classifier:
         remaining, unknown, labelling = map(_as_text, texts), 0, self._labelling
         while batch := list(itertools.islice(remaining, batch_size)):
             documents = self._encode(batch)
-            unknown += int(np.sum(documents.ids == Vocabulary.unk_id))
+            unknown += int(np.sum(documents.ids == self.vocabulary.unk_id))
             probabilities = labelling.probabilities(self._scores(documents))
             for text, row in zip(batch, probabilities.tolist()):
                 by_label = dict(zip(self.labels, row))
@@ -221,22 +235,19 @@ class Classifier:
             "classifier",
             self.model.state_dict(),
             **identity,
-            vocabulary=self.vocabulary.tokens,
+            vocabulary=family_of(self.settings).stored(self.vocabulary),
             labels=self.labels,
             threshold=self.threshold,
             columns={name: getattr(self._columns, name) for name in REMEMBERED},
             refitted=self._refitted,
+            foreign_labels=self._has_foreign_labels,
         )
 
     def _encode(self, texts: Iterable[str]) -> Documents:
         return self._cut.encode(texts, self.vocabulary)[0]
 
     def _scores(self, documents: Documents) -> Tensor:
-        self.model.eval()
-        count = len(documents)
-        batches = np.split(np.arange(count), range(SCORING_BATCH, count, SCORING_BATCH))
-        with no_grad():
-            return cat([self.model(*documents.batch(rows)) for rows in batches])
+        return family_of(self.settings).run(self.model.eval(), documents)
 
 
 def _as_text(value: Any) -> str:

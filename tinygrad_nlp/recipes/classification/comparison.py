@@ -20,7 +20,8 @@ from tinygrad_nlp.recipes.classification.comparison_results import (
     Summary,
     describe_trial,
 )
-from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
+from tinygrad_nlp.recipes.classification.encoding import Encoded
+from tinygrad_nlp.recipes.classification.families import family_of
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.training import as_dataset, train_on_ids
 from tinygrad_nlp.recipes.progress import progress_bar
@@ -58,7 +59,7 @@ def compare(
     # An encoding that is ready for a refit also serves the runs that make none.
     for settings, _ in sorted(trials, key=lambda trial: not trial[0]._refits(dataset)):
         if settings.encoding_key() not in encodings:
-            encodings[settings.encoding_key()] = encode(dataset, settings)
+            encodings[settings.encoding_key()] = family_of(settings).encode(dataset, progress)
 
     import joblib
 

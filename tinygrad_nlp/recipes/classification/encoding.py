@@ -3,15 +3,17 @@
 import hashlib
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from tinygrad_nlp.data import Dataset, Split
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes.classification.pretrained import load_pretrained
+from tinygrad_nlp.models.pooled import Body
 from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.starting_vectors import load_pretrained
 from tinygrad_nlp.recipes.vectors import WordVectors
+from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import Documents, SubwordTokenizer, Vocabulary, get_tokenizer
 
@@ -23,6 +25,8 @@ NGRAM_JOINT = " + "
 class TextCutter:
     """Cuts texts into tokens as the settings say, and counts what it has cut."""
 
+    reason = "the --max-tokens of training"
+
     def __init__(self, settings: Settings) -> None:
         self.tokenizer = get_tokenizer(settings.tokenizer, settings.token_pattern)
         self.settings = settings
@@ -32,8 +36,8 @@ class TextCutter:
 
     def __call__(self, text: str) -> list[str]:
         tokens = self.tokenizer.tokenize((self.prefix + text.strip()).rstrip())
-        self.truncated += len(tokens) > self.settings.max_tokens
-        del tokens[self.settings.max_tokens :]
+        self.truncated += len(tokens) > self._limit()
+        del tokens[self._limit() :]
         self.tokens += len(tokens)
         return tokens
 
@@ -56,15 +60,18 @@ class TextCutter:
         documents = Documents.from_ids(
             vocabulary.encode(self.features(t, vocabulary)) for t in texts
         )
-        return documents, _unknown(documents) / max(self.tokens - before, 1)
+        return documents, _unknown(documents, vocabulary) / max(self.tokens - before, 1)
 
     def report_truncation(self) -> None:
         if self.truncated:
             log.warning(
-                f"Truncated {counted(self.truncated, 'text')} to {self.settings.max_tokens:,} "
-                "tokens, the --max-tokens of training."
+                f"Truncated {counted(self.truncated, 'text')} to {self._limit():,} tokens, "
+                f"{self.reason}."
             )
         self.truncated = 0
+
+    def _limit(self) -> int:
+        return self.settings.max_tokens
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,19 @@ class Encoded:
     pretrained: WordVectors | None
     coverage: dict[str, float] | None  # of the training split's kinds of token, and of its tokens
     for_refit: "Encoded | None" = None  # the same, with the validation rows among the training rows
+    body: Body | None = None  # a pretrained model
+    pooled: dict[str, Array] = field(default_factory=dict)  # its vector for each text, if frozen
+
+    def report_unknown_tokens(self) -> None:
+        shares = ", ".join(f"{share:.1%} of {name}" for name, share in self.unknown_share.items())
+        log.info(f"Vocabulary: {len(self.vocabulary):,} tokens. Unknown tokens: {shares}")
 
     def fingerprint(self) -> str:
+        if self.body is not None:  # the same name may stand for other weights by now
+            return (
+                self.dataset.fingerprint()
+                + hashlib.sha256(self.body.tokens.weight.array.data).hexdigest()
+            )
         if self.pretrained is None:
             return self.dataset.fingerprint()
         digest = hashlib.sha256(self.pretrained.table.data)
@@ -99,14 +117,17 @@ def encode(dataset: Dataset, settings: Settings) -> Encoded:
             "{tokens:.1%} of its tokens".format(**encoded.coverage)
         )
     cut.report_truncation()
-    shares = ", ".join(f"{share:.1%} of {name}" for name, share in encoded.unknown_share.items())
-    log.info(f"Vocabulary: {len(encoded.vocabulary):,} tokens. Unknown tokens: {shares}")
+    encoded.report_unknown_tokens()
     if not settings._refits(dataset):
         return encoded
+    whole = with_validation_rows(dataset)
+    return replace(encoded, for_refit=_encode(whole, TextCutter(settings), pretrained))
+
+
+def with_validation_rows(dataset: Dataset) -> Dataset:
     train, validation = dataset.train, dataset.validation
     both = Split([*train.texts, *validation.texts], [*train.labels, *validation.labels])
-    whole = replace(dataset, train=both, validation=Split([], []))
-    return replace(encoded, for_refit=_encode(whole, TextCutter(settings), pretrained))
+    return replace(dataset, train=both, validation=Split([], []))
 
 
 def _encode(dataset: Dataset, cut: TextCutter, pretrained: WordVectors | None) -> Encoded:
@@ -116,7 +137,10 @@ def _encode(dataset: Dataset, cut: TextCutter, pretrained: WordVectors | None) -
         train, vocabulary = Documents.with_vocabulary(
             map(cut, dataset.train.texts), settings.min_freq
         )
-        documents["train"], unknown["train"] = train, _unknown(train) / max(cut.tokens, 1)
+        documents["train"], unknown["train"] = (
+            train,
+            _unknown(train, vocabulary) / max(cut.tokens, 1),
+        )
     else:
         tokenized = map(TextCutter(settings), dataset.train.texts)
         vocabulary = Vocabulary.build((t + cut.ngrams(t) for t in tokenized), settings.min_freq)
@@ -160,5 +184,5 @@ def _with_pretrained_words(
     return Vocabulary([*vocabulary.tokens, *extra]), coverage
 
 
-def _unknown(documents: Documents) -> int:
-    return int(np.count_nonzero(documents.ids == Vocabulary.unk_id))
+def _unknown(documents: Documents, vocabulary: Vocabulary) -> int:
+    return int(np.count_nonzero(documents.ids == vocabulary.unk_id))

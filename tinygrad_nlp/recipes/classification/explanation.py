@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import TfidfBag
 from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier
+from tinygrad_nlp.recipes.classification.families import family_of
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
 from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
@@ -71,20 +73,26 @@ def explain_prediction(classifier: Classifier, text: str, label: str | None = No
     vectors = embeddings * _shares(model, ids)[:, None]
 
     def margin_of(scores: Tensor) -> Tensor:
-        return scores[best] if rival is None else scores[best] - scores[rival]
+        return scores[..., best] if rival is None else scores[..., best] - scores[..., rival]
 
-    def margin_at(size: float) -> tuple[float, Array]:
-        twin, table = _with_own_rows(model, size * vectors)
-        margin = margin_of(twin(arange(1, len(ids) + 1), start)[0])
-        return margin.item(), grad(margin, table)[0].array[1:]
+    def margin_at(sizes: Array) -> tuple[float, Array]:
+        """Summed over copies of the text, one with its embeddings at each of these sizes."""
+        copies = sizes.astype(vectors.dtype)[:, None, None] * vectors
+        twin = _with_own_rows(model, copies.reshape(-1, vectors.shape[1]))
+        scores = twin(arange(len(sizes) * len(ids)) + 1, arange(len(sizes)) * len(ids))
+        margin = margin_of(scores).sum()
+        slopes = grad(margin, twin.embedding.weight)[0].array[1:]
+        return margin.item(), slopes.reshape(copies.shape).sum(0)
 
-    slopes = sum(margin_at((step + 0.5) / PATH_STEPS)[1] for step in range(PATH_STEPS))
+    path = (np.arange(PATH_STEPS) + 0.5) / PATH_STEPS
+    pieces = family_of(classifier.settings).pieces(np.full(PATH_STEPS, len(ids)))
+    slopes = sum(margin_at(path[piece])[1] for piece in pieces)
     pushes = (slopes / PATH_STEPS * vectors).sum(1)
     (probabilities,) = classifier._labelling.probabilities(scores[None])
     return Explanation(
         text=text,
         tokens=[
-            TokenPush(token, id, token in classifier.vocabulary, vector, push)
+            TokenPush(token, id, id != classifier.vocabulary.unk_id, vector, push)
             for token, id, vector, push in zip(
                 tokens, ids.tolist(), embeddings.tolist(), pushes.tolist()
             )
@@ -95,7 +103,7 @@ def explain_prediction(classifier: Classifier, text: str, label: str | None = No
         label=classifier.labels[best],
         rival=f"not {classifier.labels[best]}" if rival is None else classifier.labels[rival],
         margin=margin_of(scores).item(),
-        baseline=margin_at(0)[0],
+        baseline=margin_at(np.zeros(1))[0],
     )
 
 
@@ -123,11 +131,15 @@ def _shares(model: Model, ids: Tensor) -> Array:
     return np.asarray(weights[ids.array] / np.bincount(ids.array)[ids.array], np.float32)
 
 
-def _with_own_rows(model: Model, vectors: Array) -> tuple[Model, Tensor]:
+def _with_own_rows(model: Model, vectors: Array) -> Model:
     """The model with a table of padding and `vectors`, so each position has its own gradient."""
-    twin = copy.copy(model)
-    twin.embedding = copy.copy(model.embedding)
-    if isinstance(model.embedding, TfidfBag):  # the vectors have their weights already
-        twin.embedding = nn.EmbeddingBag(1, 1, mode="sum", _weight=tensor([[0.0]]))
+    table = copy.copy(model.embedding)
+    if isinstance(table, TfidfBag):  # the vectors have their weights already
+        table = nn.EmbeddingBag(1, 1, mode="sum", _weight=tensor([[0.0]]))
+    # What deepcopy finds in its memo, it takes as copied. The other weights need no gradient.
+    memo: dict[int, Any] = {
+        id(weight): nn.Parameter(weight, False) for weight in model.parameters()
+    }
+    twin = copy.deepcopy(model, memo | {id(model.embedding): table})
     set_embeddings(twin, np.pad(vectors, [(1, 0), (0, 0)]))
-    return twin, twin.embedding.weight
+    return twin

@@ -70,6 +70,10 @@ class OneLabel:
             return scores.sum()
         return cross_entropy(scores, wrap(targets), weights, label_smoothing=smoothing)
 
+    def weight_of(self, targets: Array, weights: Tensor | None) -> float:
+        """What `loss` divides its sum by."""
+        return len(targets) if weights is None else float(weights.array[targets].sum())
+
     def probabilities(self, scores: Tensor) -> Array:
         return scores.double().softmax(1).array
 
@@ -126,6 +130,9 @@ class ManyLabels:
         )
         return total / len(targets)
 
+    def weight_of(self, targets: Array, weights: Tensor | None) -> float:
+        return len(targets)
+
     def probabilities(self, scores: Tensor) -> Array:
         return scores.double().sigmoid().array
 
@@ -159,6 +166,10 @@ class ManyLabels:
 
 
 Labelling: TypeAlias = OneLabel | ManyLabels
+
+
+def labelling_for(labels: list[str], threshold: float | None) -> Labelling:
+    return OneLabel(labels) if threshold is None else ManyLabels(labels, threshold)
 
 
 def _with_unseen(known: list[str], split: Split) -> list[str]:

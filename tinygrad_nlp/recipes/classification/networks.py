@@ -6,12 +6,16 @@ import numpy as np
 
 from tinygrad_nlp import models, nn
 from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.models.pooled import padded
 from tinygrad_nlp.random import seeded
+from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.settings import Settings
-from tinygrad_nlp.recipes.settings import check_memory
+from tinygrad_nlp.recipes.settings import Own, check_memory
+from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING
 from tinygrad_nlp.support.dtypes import Array
 
-Model: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
+BuiltIn: TypeAlias = models.CBOW | models.DeepCBOW | models.BiLSTM
+Model: TypeAlias = BuiltIn | models.PooledClassifier
 
 
 class OnPaddedIds(nn.Module):
@@ -22,14 +26,34 @@ class OnPaddedIds(nn.Module):
         self.network = network
 
     def forward(self, ids: Tensor, offsets: Tensor) -> Tensor:
-        lengths = np.diff(offsets.array, append=len(ids))
-        padded = np.zeros((len(lengths), max(lengths.max(), 1)), np.int64)
-        padded[np.arange(padded.shape[1]) < lengths[:, None]] = ids.array
-        scores: Tensor = self.network(wrap(padded))
+        scores: Tensor = self.network(padded(ids, offsets)[0])
         return scores
 
 
-def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, copies: int) -> Model:
+def new_model(encoded: Encoded, settings: Settings, prior_scores: Array) -> Model:
+    """The model as training begins: with its starting vectors, and what it needs of the texts."""
+    vocabulary, vectors, train = encoded.vocabulary, encoded.pretrained, encoded.documents["train"]
+    if isinstance(settings.model, Own):
+        with seeded(settings.seed):
+            own: Any = OnPaddedIds(settings.model.make(len(vocabulary), len(prior_scores)))
+        return own  # type: ignore[no-any-return]
+    dim = settings.dim if vectors is None else vectors.table.shape[1]
+    model = build_model(settings, len(vocabulary), dim, len(prior_scores), COPIES_IN_TRAINING)
+    model.output.get_parameter("bias").array[:] += prior_scores
+    if vectors is not None:
+        known = [token for token in vocabulary.tokens if token in vectors.rows]
+        rows = [vectors.rows[token] for token in known]
+        model.embedding.weight.array[vocabulary.encode(known)] = vectors.table[rows]
+        model.embedding.requires_grad_(not settings.freeze)
+    if isinstance(model.embedding, models.TfidfBag):
+        model.embedding.fit(wrap(train.ids), wrap(train.bounds[:-1]))
+        model.embedding.idf.array[vocabulary.unk_id] = 0  # or unknown words would count the most
+    return model
+
+
+def build_model(
+    settings: Settings, vocab_size: int, dim: int, classes: int, copies: int
+) -> BuiltIn:
     """The untrained model, if `copies` of its weights fit in memory."""
     s = settings
     hidden = s.hidden_dim * (dim + (s.hidden_layers - 1) * s.hidden_dim + classes)
@@ -40,7 +64,7 @@ def build_model(settings: Settings, vocab_size: int, dim: int, classes: int, cop
 
     bag = {"pooling": s.pooling, "sparse": s.sparse}
     deep = {"hidden_dim": s.hidden_dim, "hidden_layers": s.hidden_layers, "dropout": s.dropout}
-    kinds: dict[str, tuple[type[Model], dict[str, Any]]] = {
+    kinds: dict[str, tuple[type[BuiltIn], dict[str, Any]]] = {
         "cbow": (models.CBOW, bag),
         "deep-cbow": (models.DeepCBOW, {**bag, **deep, "activation": s.activation}),
         "dan": (

@@ -1,15 +1,17 @@
 """A classifier's settings. The defaults were chosen on validation data: see docs/results.md."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.files import names_repository
 from tinygrad_nlp.models.cbow import ACTIVATIONS
-from tinygrad_nlp.recipes.gpt2_files import names_gpt2
 from tinygrad_nlp.recipes.model_file import FORMAT_VERSION
 from tinygrad_nlp.recipes.settings import Own, TrainingSettings, setting
+from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("cbow", "deep-cbow", "dan", "lstm")
@@ -20,6 +22,13 @@ LSTM_DEFAULTS = {
     "hidden_dim": 64,
     "pooling": "max",
 }
+PRETRAINED, OWN_PRETRAINED, FROZEN = "a Hub model", "a file from lm train", "either with --freeze"
+NOT_FOR_A_BODY = (
+    "tokenizer token_pattern min_freq ngrams dim init_scale vectors vector_scale pooling "
+    "hidden_dim hidden_layers activation word_dropout"
+)
+FINE_TUNING = {"optimizer": "adamw", "batch_size": 32, "schedule": "linear", "warmup": 0.1}
+FINE_TUNING |= {"weight_decay": 0.01, "clip": 1.0, "max_tokens": 256}
 
 # The defaults at format version 1. Its files and checkpoints rely on them.
 VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
@@ -39,7 +48,11 @@ VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
-    model: str = setting("cbow", "The kind of classifier.", choices=MODELS, own=True)
+    model: str = setting(
+        "cbow",
+        f"{', '.join(MODELS)}, or one to fine-tune: a Hub id, a folder or a file from lm train.",
+        own=True,
+    )
     tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
     token_pattern: str | None = setting(None, "A regular expression for the word tokenizer.")
     min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
@@ -49,7 +62,8 @@ class Settings(TrainingSettings):
     init_scale: float = setting(0.01, "The standard deviation that embeddings start with.")
     vectors: str | None = setting(None, "Start from a vector file, or a GPT-2 Hub id or folder.")
     vector_scale: float = setting(0.3, "Centre those and scale them to this. 0 leaves them alone.")
-    freeze: bool = setting(False, "Keep the pretrained embeddings as they are.")
+    freeze: bool = setting(False, "Keep the --vectors, or a pretrained model, as they are.")
+    head_lr: float = setting(2e-3, "In fine-tuning, the new output layer's rate.", low=1e-12)
     sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
     pooling: str = setting("mean", "How token vectors become one.", choices=POOLINGS)
     hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
@@ -72,7 +86,7 @@ class Settings(TrainingSettings):
     refit: bool | None = setting(
         None,
         "At the end, train again with the validation rows too. By default, if they were held out "
-        "of the training rows and --epochs is not given.",
+        "of the training rows, --epochs is not given, and it is not fine-tuning.",
     )
     split_seed: int = setting(0, "Fixes which rows are held out of a single file.", high=2**63)
 
@@ -85,16 +99,41 @@ class Settings(TrainingSettings):
         "dan with --vectors": {"pooling": "mean"},
         # Its loss rises from overconfidence while its answers are still getting better.
         "lstm": {**LSTM_DEFAULTS, "lr": 5e-3, "dropout": 0.5, "choose_by": "micro-f1"},
+        PRETRAINED: {**FINE_TUNING, "lr": 5e-5},
+        OWN_PRETRAINED: {**FINE_TUNING, "lr": 1e-3},
+        FROZEN: {"optimizer": "adamw", "lr": 1e-3, "max_tokens": 256},
     }
 
     @classmethod
     def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
         """With the defaults of the release that wrote a file of this version."""
-        if options.get("vectors") and names_gpt2(str(options["vectors"])):
+        model = options.get("model", "cbow")
+        if (
+            isinstance(model, str | os.PathLike)
+            and model not in MODELS
+            and not isinstance(model, Own)
+        ):
+            is_repository = os.fspath(model) != "" and names_repository(model)
+            if not (is_repository or user_path(model).is_file()):
+                raise InputError(
+                    f"--model must be one of {', '.join(MODELS)}, a Hub id, a folder or a file "
+                    f"from lm train. There is no {os.fspath(model)!r:.200}."
+                )
+            kind = (
+                FROZEN if options.get("freeze") else PRETRAINED if is_repository else OWN_PRETRAINED
+            )
+            return cls._create(options, {str(model): cls.MODEL_DEFAULTS[kind]})
+        if options.get("vectors") and names_repository(str(options["vectors"])):
             options = {"tokenizer": "gpt2", **options}  # its table brings its own
         return cls._create(
             options, VERSION_1_DEFAULTS if format_version == 1 else cls.MODEL_DEFAULTS
         )
+
+    @classmethod
+    def _of_file(cls, format_version: int, stored: Mapping[str, Any]) -> Self:
+        """A pretrained model's own files may be gone by now, and are not looked for."""
+        is_built_in = stored.get("model", "cbow") in MODELS
+        return cls._of_version(format_version, stored) if is_built_in else cls._create(stored, {})
 
     @classmethod
     def create(cls, **options: Any) -> Self:
@@ -104,12 +143,20 @@ class Settings(TrainingSettings):
         super().__post_init__()
         if isinstance(self.model, Own) and self.vectors:
             raise InputError("`vectors` is for the built-in models: load them in your own")
-        if self.freeze and self.vectors is None:
-            raise InputError("--freeze needs --vectors: random embeddings have to learn")
+        if self.freeze and self.vectors is None and self._family == "from scratch":
+            raise InputError(
+                "--freeze needs --vectors or a pretrained --model: random embeddings have to learn"
+            )
         if self.model == "lstm" and self.ngrams > 1:
             raise InputError("--ngrams is for bags of words: the lstm reads the order itself")
         if self.model == "lstm" and self.pooling == "tfidf":
             raise InputError("--pooling tfidf is for bags of words: the lstm pools its states")
+
+    @property
+    def _family(self) -> str:
+        if self.model in MODELS or isinstance(self.model, Own):
+            return "from scratch"
+        return "frozen" if self.freeze else "fine-tuned"
 
     def _optimizer_options(self) -> dict[str, float]:
         options = super()._optimizer_options()
@@ -121,13 +168,24 @@ class Settings(TrainingSettings):
         return options
 
     def _refits(self, dataset: Dataset) -> bool:
-        return dataset.held_out and self.epochs is None if self.refit is None else self.refit
+        is_worth_it = dataset.held_out and self.epochs is None and self._family != "fine-tuned"
+        return is_worth_it if self.refit is None else self.refit
 
     def unused(self) -> set[str]:
+        if self._family != "from scratch":
+            return {
+                *NOT_FOR_A_BODY.split(),
+                *(["sparse", "head_lr"] if self.freeze else ["dropout"]),
+            }
         by_model = {"cbow": "hidden_dim hidden_layers activation dropout", "lstm": "activation"}
-        return {*by_model.get(self.model, "").split(), "dim" if self.vectors else "vector_scale"}
+        return {
+            *by_model.get(self.model, "").split(),
+            "head_lr",
+            "dim" if self.vectors else "vector_scale",
+        }
 
     def encoding_key(self) -> tuple[Any, ...]:
         """Runs that agree on these turn texts into the same ids."""
         names = "tokenizer token_pattern min_freq max_tokens ngrams vectors vector_scale"
+        names += "" if self._family == "from scratch" else " model freeze"
         return tuple(getattr(self, name) for name in names.split())

@@ -10,16 +10,17 @@ from tinygrad_nlp.data.loading import Data
 from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_resume
 from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
-from tinygrad_nlp.recipes.classification.encoding import Encoded, encode
+from tinygrad_nlp.recipes.classification.encoding import Encoded
+from tinygrad_nlp.recipes.classification.families import family_of
+from tinygrad_nlp.recipes.classification.fine_tuning import task_for
 from tinygrad_nlp.recipes.classification.labelling import Evaluation
 from tinygrad_nlp.recipes.classification.settings import Settings
-from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.reports import curves
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import finish, fit, refit
 from tinygrad_nlp.support.display import displays
-from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.files import PathLike, check_distinct
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
@@ -81,13 +82,16 @@ def train(
     `data` and `read` are as for `load_dataset`, and `options` are the fields of `Settings`. With
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
 
-    `model` may also be your own function of (vocab_size, num_classes) that makes a module from
+    `model` may name a model to fine-tune: a Hub id, a folder, or a language model's file.
+    It may also be your own function of (vocab_size, num_classes) that makes a module from
     padded ids to scores, and `optimizer` your own class, which is given (parameters, lr=...).
     """
     settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
     check_output(out, resume, data, settings.vectors)
-    encoded = encode(as_dataset(data, read, settings), settings)
+    if out is not None and settings._family != "from scratch":
+        check_distinct(out, settings.model, "the pretrained model")
+    encoded = family_of(settings).encode(as_dataset(data, read, settings), progress)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)
     for warning in result.warnings:
@@ -110,12 +114,12 @@ def as_dataset(data: Dataset | Data, read: ReadOptions | None, settings: Setting
 def train_on_ids(
     encoded: Encoded, settings: Settings, output: Output | None = None, progress: bool = False
 ) -> TrainingResult:
-    task = ClassificationTask(encoded, settings)
+    task = task_for(encoded, settings)
     stopping, warnings = task.stopping(), []
     run = fit(task, settings, stopping, output, progress)
     task.validate()  # this sets the threshold for the weights that were kept
     validation = task.evaluate("validation")
-    if stopping.was_cut_short(run.history):
+    if task.was_cut_short(run.history):
         advice = "Raise --epochs, or leave it out" if settings.epochs else "Try --epochs or --lr"
         warnings.append(
             f"It was still improving when it ended, at epoch {run.best_epoch}. {advice}."
@@ -127,7 +131,7 @@ def train_on_ids(
                 f"Training again for {counted(run.best_epoch, 'epoch')}, now with the validation "
                 "rows too. --no-refit keeps them held out."
             )
-        again = ClassificationTask(encoded.for_refit, settings)
+        again = task_for(encoded.for_refit, settings)
         if refit(again, settings, stopping, run.best_epoch, progress):
             again.classifier.threshold, again.classifier._refitted = task.classifier.threshold, True
             task = again

@@ -1,39 +1,56 @@
 """Between running text and a language model's ids, in both directions."""
 
+import logging
 import re
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.chat import chat_ids
+from tinygrad_nlp.hub.files import Repository
+from tinygrad_nlp.hub.tokenizer import has_tokenizer, read_tokenizer, tokenizer_settings
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.text import Documents, SubwordTokenizer, Tokenizer, Vocabulary, WordTokenizer
+
+log = logging.getLogger(__name__)
 
 CHUNK = 2**20
 # A cut here changes no token, even for subwords, which merge runs of white space.
 _SAFE_CUT = re.compile(r"\S\n(?=\S)")
 
 
-class Codec(Protocol):
+class Codec:
     start_id: int  # stands before a text, so that its first token can be scored too
-    unk_id: int | None
+    unk_id: int | None = None
     never: Sequence[int]  # ids that no text contains
+    ends: Collection[int] = ()  # ids with which the model ends its text
 
-    def encode(self, text: str) -> Array: ...
+    def encode(self, text: str) -> Array:
+        raise NotImplementedError
 
-    def decode(self, ids: Sequence[int]) -> str: ...
+    def decode(self, ids: Sequence[int]) -> str:
+        raise NotImplementedError
 
-    def token(self, id: int) -> str: ...
+    def token(self, id: int) -> str:
+        return self.decode([id])
+
+    def prompt(self, text: str) -> list[int]:
+        """A pretrained model is prompted as everyone else prompts it: with the text alone."""
+        return self.encode(text).tolist() or [self.start_id]
+
+    def chat(self, messages: list[dict[str, str]]) -> list[int]:
+        raise InputError("this model has no chat template. Leave out --chat.")
 
 
-class VocabularyCodec:
+class VocabularyCodec(Codec):
     """For our own models. A text starts as a line does."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
         (self.start_id,) = vocabulary.encode(["\n"])
-        self.unk_id: int | None = vocabulary.unk_id
-        self.never: Sequence[int] = [vocabulary.pad_id]
+        self.unk_id, self.never = vocabulary.unk_id, [vocabulary.pad_id]
 
     def encode(self, text: str) -> Array:
         return Documents.from_ids(map(self.vocabulary.encode, tokenized(self.tokenizer, text))).ids
@@ -44,11 +61,57 @@ class VocabularyCodec:
     def token(self, id: int) -> str:
         return self.vocabulary.tokens[id]
 
+    def prompt(self, text: str) -> list[int]:
+        return [self.start_id, *self.encode(text).tolist()]
 
-class GPT2Codec:
-    """tiktoken's own ids, of which none is unknown."""
 
-    END_OF_TEXT = 50_256
+class HubCodec(Codec):
+    """A repository's own tokenizer."""
+
+    def __init__(self, repository: Repository, vocab_size: int) -> None:
+        self.repository, self.tokenizer = repository, read_tokenizer(repository)
+        backend = self.tokenizer.backend
+        self.never = sorted(set(range(vocab_size)) - set(backend.get_vocab().values()))
+        self.unk_id = backend.token_to_id(getattr(backend.model, "unk_token", None) or "")
+        named = tokenizer_settings(repository)
+
+        def ids_of(role: str) -> list[int]:
+            configs = repository.json("generation_config.json"), repository.config
+            listed: list[Any] = [config.get(f"{role}_id") for config in configs]
+            found = np.hstack(listed).tolist()
+            found.append(backend.token_to_id(named.get(role) or "<|endoftext|>"))
+            return [id for id in found if id is not None and 0 <= id < vocab_size]
+
+        with repository.reading("its special tokens"):
+            self.ends = ids_of("eos_token")
+            self.start_id = [*self.tokenizer.before, *ids_of("bos_token"), *self.ends, 0][0]
+        self._anchor = self.tokenizer.encode("a")
+
+    def encode(self, text: str) -> Array:
+        return np.array(self.tokenizer.encode(text), np.int64)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """After another token, since some tokenizers drop the space at the start of a text."""
+        before = self.tokenizer.decode(self._anchor)
+        return self.tokenizer.decode([*self._anchor, *ids])[len(before) :]
+
+    def token(self, id: int) -> str:
+        """Part of a character is spelled as the vocabulary spells it."""
+        text = self.decode([id])
+        return str(self.tokenizer.backend.id_to_token(id)) if "\ufffd" in text else text
+
+    def prompt(self, text: str) -> list[int]:
+        return [*self.tokenizer.before, *self.tokenizer.encode(text)] or [self.start_id]
+
+    def chat(self, messages: list[dict[str, str]]) -> list[int]:
+        return chat_ids(self.repository, self.tokenizer, messages)
+
+
+class GPT2Codec(Codec):
+    """tiktoken's ids, for a GPT-2 that was saved without its tokenizer."""
+
+    start_id = END_OF_TEXT = 50_256
+    ends = (END_OF_TEXT,)
 
     def __init__(self, vocab_size: int) -> None:
         tokenizer = SubwordTokenizer("gpt2")
@@ -57,9 +120,7 @@ class GPT2Codec:
             tokenizer.decode,
             tokenizer.token,
         )
-        self.start_id = self.END_OF_TEXT
-        self.unk_id: int | None = None
-        self.never: Sequence[int] = range(self.END_OF_TEXT + 1, vocab_size)
+        self.never = range(self.END_OF_TEXT + 1, vocab_size)
 
     def encode(self, text: str) -> Array:
         return np.asarray(Documents.from_ids(map(self._encode, _chunks(text))).ids)
@@ -69,6 +130,16 @@ class GPT2Codec:
 
     def token(self, id: int) -> str:
         return self._token(id)
+
+
+def codec_of(repository: Repository, vocab_size: int) -> Codec:
+    could_be_gpt2s = (
+        repository.config["model_type"] == "gpt2" and vocab_size > GPT2Codec.END_OF_TEXT
+    )
+    if could_be_gpt2s and not has_tokenizer(repository):
+        log.warning(f"{repository.name} has no tokenizer, so GPT-2's is used.")
+        return GPT2Codec(vocab_size)
+    return HubCodec(repository, vocab_size)
 
 
 def tokenized(tokenizer: Tokenizer, text: str) -> Iterator[list[str]]:

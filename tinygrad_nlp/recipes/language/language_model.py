@@ -2,8 +2,7 @@
 
 import logging
 import math
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -11,14 +10,16 @@ import numpy as np
 
 from tinygrad_nlp.engine import wrap
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.files import Repository, names_repository
+from tinygrad_nlp.hub.loading import architecture_of, read_network
 from tinygrad_nlp.models import NGramModel
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import reports
-from tinygrad_nlp.recipes.gpt2_files import names_gpt2
-from tinygrad_nlp.recipes.language.coding import Codec, GPT2Codec, VocabularyCodec
-from tinygrad_nlp.recipes.language.networks import build_network, load_gpt2
+from tinygrad_nlp.recipes.language.coding import Codec, VocabularyCodec, codec_of
+from tinygrad_nlp.recipes.language.networks import build_network
 from tinygrad_nlp.recipes.language.predictors import Continuation, Model, total_loss
 from tinygrad_nlp.recipes.language.sampling import Sampling
+from tinygrad_nlp.recipes.language.scoring import Choice, Score, score_choices
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.model_file import (
     read_model_file,
@@ -61,7 +62,7 @@ class Candidate(NamedTuple):
 
 
 class LanguageModel:
-    """Get one from `train`, or from `LanguageModel.load`. For GPT-2, `settings` is None."""
+    """Get one from `train`, or from `LanguageModel.load`. From the Hub, `settings` is None."""
 
     __repr__, _repr_html_ = displays(reports.language_model)
 
@@ -80,28 +81,74 @@ class LanguageModel:
         best = [id for id in np.argsort(-scores, stable=True)[:top].tolist() if weights[id]]
         return [Candidate(self._codec.token(id), float(weights[id] / weights.sum())) for id in best]
 
-    def generate(self, prompt: str = "", **options: Any) -> str:
-        """The prompt and what follows it. `options` are the fields of `Sampling`."""
-        return prompt + "".join(self.stream(prompt, **options))
+    def generate(
+        self, prompt: str = "", *, chat: bool = False, system: str | None = None, **options: Any
+    ) -> str:
+        """The prompt and what follows it. `options` are the fields of `Sampling`.
 
-    def stream(self, prompt: str = "", **options: Any) -> Iterator[str]:
-        """What follows the prompt, piece by piece. GPT-2 stops where it ends its text."""
+        With `chat`, the prompt is a user's message, after the instructions in `system`, and the
+        result is the answer alone.
+        """
+        pieces = self.stream(prompt, chat=chat, system=system, **options)
+        return ("" if chat else prompt) + "".join(pieces)
+
+    def stream(
+        self, prompt: str = "", *, chat: bool = False, system: str | None = None, **options: Any
+    ) -> Iterator[str]:
+        """What follows the prompt, piece by piece. A Hub model stops where it ends its text."""
         sampling = Sampling.create(**options)
-        return self._as_text(prompt, self._sample(self._prompt_ids(prompt), sampling))
+        return self._as_text(prompt, self._sample(self._prompt_ids(prompt, chat, system), sampling))
+
+    def score(
+        self,
+        prompt: str,
+        continuations: Sequence[str],
+        *,
+        chat: bool = False,
+        system: str | None = None,
+    ) -> list[Score]:
+        """How likely each continuation is after the prompt. Mind the space: " yes", not "yes"."""
+        return next(self.score_each([prompt], continuations, chat=chat, system=system))
+
+    def score_each(
+        self,
+        prompts: Iterable[str],
+        continuations: Sequence[str],
+        *,
+        chat: bool = False,
+        system: str | None = None,
+    ) -> Iterator[list[Score]]:
+        """`score` for each prompt. What all of them begin with, such as examples, is read once."""
+        if isinstance(continuations, str) or not continuations or not all(continuations):
+            raise InputError("give a list of one or more continuations, none of them empty")
+        choices = []
+        for prompt in prompts:
+            start = self._prompt_ids(prompt, chat, system)
+            # Cut together, since a token may span the seam. A template's last line ends at one.
+            whole = [
+                start + self._codec.encode(text).tolist()
+                if chat
+                else self._codec.prompt(prompt + text)
+                for text in continuations
+            ]
+            choices.append(Choice.between(start, whole, self._codec.start_id))
+        return score_choices(self.model, choices, continuations)
 
     def save(self, path: PathLike) -> None:
         self._save(path, {"settings": self.settings and self.settings._to_save()})
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
-        """One of our model files, or a GPT-2 model's Hub id or folder."""
-        if names_gpt2(os.fspath(source)):
-            gpt2 = load_gpt2(os.fspath(source))
-            if (size := gpt2.tokens.num_embeddings) <= GPT2Codec.END_OF_TEXT:
+        """One of our model files, or the Hub id or folder of a GPT-2 or a Llama."""
+        if names_repository(source):
+            repository = Repository(source)
+            if not architecture_of(repository.config, repository.name).predicts_next_token:
                 raise InputError(
-                    f"{source}: it has {size:,} tokens, too few for GPT-2's tokenizer."
+                    f"{source}: a {repository.config['model_type']} model reads a whole text at "
+                    "once, and cannot continue one. Use a GPT-2 or a Llama."
                 )
-            return cls(gpt2, GPT2Codec(size), None)
+            network: Any = read_network(repository, repository.config)
+            return cls(network, codec_of(repository, network.tokens.num_embeddings), None)
 
         weights, header = read_model_file(source, KIND)
         model: Model
@@ -124,7 +171,7 @@ class LanguageModel:
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
         if not isinstance(self._codec, VocabularyCodec):
-            raise InputError("GPT-2 has no model file of ours: load it by its Hub id or folder")
+            raise InputError("a Hub model has no file of ours: load it by its Hub id or folder")
         if isinstance(self.model, NGramModel):
             tables = {"keys": self.model.keys, "counts": self.model.counts}
             weights = {
@@ -149,14 +196,18 @@ class LanguageModel:
             loss=loss,
         )
 
-    def _prompt_ids(self, prompt: str) -> list[int]:
-        ids: list[int] = self._codec.encode(prompt).tolist()
-        if unknown := sum(id == self._codec.unk_id for id in ids):
+    def _prompt_ids(self, prompt: str, chat: bool = False, system: str | None = None) -> list[int]:
+        if system is not None and not chat:
+            raise InputError("--system is the first message of a chat: add --chat")
+        turns = {"system": system, "user": prompt}.items()
+        messages = [{"role": role, "content": text} for role, text in turns if text is not None]
+        ids = self._codec.chat(messages) if chat else self._codec.prompt(prompt)
+        own = self._codec.encode(prompt)
+        if unknown := np.count_nonzero(own == self._codec.unk_id):
             log.warning(
-                f"Of the prompt's {len(ids):,} tokens, the model does not know {unknown:,}."
+                f"Of the prompt's {len(own):,} tokens, the model does not know {unknown:,}."
             )
-        # GPT-2 is prompted as everyone else prompts it: with the text alone.
-        return ids if ids and self.settings is None else [self._codec.start_id, *ids]
+        return ids
 
     def _allowed(self, scores: Array) -> Array:
         scores[list(self._codec.never)] = -np.inf
@@ -166,7 +217,7 @@ class LanguageModel:
         continuation, rng = Continuation(self.model), np.random.default_rng(sampling.seed)
         for _ in range(sampling.max_tokens):
             ids = [sampling.choose(self._allowed(continuation.scores_after(ids)), rng)]
-            if self.settings is None and ids[0] == GPT2Codec.END_OF_TEXT:
+            if ids[0] in self._codec.ends:
                 return
             yield ids[0]
 

@@ -8,13 +8,14 @@ import numpy as np
 from tinygrad_nlp.api.creation import tensor
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import no_grad
-from tinygrad_nlp.models import NGramModel, RecurrentLM, Transformer
+from tinygrad_nlp.models import Llama, NGramModel, RecurrentLM, Transformer
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.support.dtypes import Array
 
-Model: TypeAlias = NGramModel | RecurrentLM | Transformer
+Model: TypeAlias = NGramModel | RecurrentLM | Transformer | Llama
 
 TOKENS_AT_ONCE = 512
+WIDEST_WINDOW = 2048  # attention takes memory by the square of this
 
 
 @no_grad()
@@ -39,17 +40,21 @@ def total_loss(model: Model, ids: Array, advance: Callable[[int], None] = lambda
     return total
 
 
-def _next_windows(model: Transformer, inputs: Tensor, done: int) -> Tensor:
+def _next_windows(model: Transformer | Llama, inputs: Tensor, done: int) -> Tensor:
     """Scores from position `done` on. Windows overlap, so that each sees half a context or more."""
-    fresh = min(max(model.context // 2, 1) if done else model.context, len(inputs) - done)
-    before = min(done, model.context - fresh)
+    context = min(model.context, WIDEST_WINDOW)
+    fresh = min(max(context // 2, 1) if done else context, len(inputs) - done)
+    before = min(done, context - fresh)
     count = max(min(TOKENS_AT_ONCE // fresh, (len(inputs) - done) // fresh), 1) if done else 1
     windows = (done + fresh * np.arange(count))[:, None] + np.arange(-before, fresh)
     return model.scores(model.encode(inputs[windows])[0][:, before:])
 
 
 class Continuation:
-    """The scores of the next token, for a text that grows. It reads each token once."""
+    """The scores of the next token, for a text that grows. It reads each token once.
+
+    Nothing in it is edited in place, so a `copy.copy` can go on with another text.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -60,7 +65,7 @@ class Continuation:
     @no_grad()
     def scores_after(self, new_ids: list[int]) -> Array:
         model = self._model
-        self._ids += new_ids
+        self._ids = self._ids + new_ids
         if isinstance(model, NGramModel):
             return np.log(model.next_probabilities(self._ids[-model.order :]))
         model.eval()
@@ -73,6 +78,7 @@ class Continuation:
             # Positions cannot slide, so a full cache starts again, with room for more tokens.
             kept = model.context - (model.context // 2 if self._cached else 0)
             new_ids, self._state, self._cached = self._ids[-kept:], None, 0
-        vectors, self._state = model.encode(tensor([new_ids]), self._state)
+        for piece in tensor([new_ids]).split(TOKENS_AT_ONCE, dim=1):
+            vectors, self._state = model.encode(piece, self._state)
         self._cached += len(new_ids)
         return np.asarray(model.scores(vectors[0, -1]), np.float64)

@@ -26,7 +26,7 @@ from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import check_memory, warn_of_unused
 from tinygrad_nlp.recipes.stopping import Stopping
-from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, finish, fit
+from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Run, Task, finish, fit
 from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
@@ -183,7 +183,7 @@ def _encode(corpus: Corpus, settings: Settings) -> Encoded:
     )
 
 
-class LanguageTask:
+class LanguageTask(Task):
     def __init__(self, data: Encoded, settings: Settings) -> None:
         self.data, self.ids = data, data.ids["train"]
         self.length = min(settings.context, len(self.ids) - 1)
@@ -203,7 +203,7 @@ class LanguageTask:
         self.model: nn.Module = network
         self.language_model = LanguageModel(network, data.codec, settings)
 
-    def losses(self) -> Iterator[Tensor]:
+    def losses(self, done: int = 0) -> Iterator[Tensor]:
         """A recurrent model reads on where each row left off. A transformer's rows are shuffled."""
         count, is_recurrent = (
             self.batch_size * self.steps_per_epoch,

@@ -3,7 +3,9 @@
 import numpy as np
 
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes.gpt2_files import names_gpt2, read_gpt2
+from tinygrad_nlp.hub.files import Repository, names_repository
+from tinygrad_nlp.hub.tokenizer import has_tokenizer, read_tokenizer
+from tinygrad_nlp.hub.weights import Weights
 from tinygrad_nlp.recipes.vectors import WordVectors
 from tinygrad_nlp.text import SubwordTokenizer, Vocabulary
 
@@ -12,11 +14,11 @@ GPT2_TOKENS = 50_256  # without the marker for the end of a text
 
 def load_pretrained(source: str, tokenizer: str, scale: float) -> WordVectors:
     """The vectors under the spellings that `tokenizer` gives, with the deviation `scale`."""
-    if names_gpt2(source) and tokenizer != "gpt2":
+    if names_repository(source) and tokenizer != "gpt2":
         raise InputError(
             f"{source}: a folder or Hub id stands for GPT-2, and needs --tokenizer gpt2"
         )
-    vectors = _gpt2_table(source) if names_gpt2(source) else WordVectors.load(source)
+    vectors = _gpt2_table(source) if names_repository(source) else WordVectors.load(source)
     rows = vectors.rows
     if tokenizer == "word":  # it gives lower case, for which "paris" is better than "Paris"
         rows = {word: rows.get(word, row) for word, row in vectors.rows_in_any_case.items()}
@@ -33,9 +35,18 @@ def load_pretrained(source: str, tokenizer: str, scale: float) -> WordVectors:
 
 
 def _gpt2_table(source: str) -> WordVectors:
-    tokenizer = SubwordTokenizer("gpt2")
-    table = read_gpt2(source, only=["wte.weight"])[1].get("wte.weight")
-    if table is None or table.ndim != 2:
-        raise InputError(f"{source}: it has no token table, wte.weight. Download the model again.")
-    rows = table.array[:GPT2_TOKENS]
+    repository, tokenizer = Repository(source), SubwordTokenizer("gpt2")
+    if (kind := repository.config.get("model_type")) != "gpt2":
+        raise InputError(
+            f"{source}: its model_type is {kind!r}, and --vectors takes only GPT-2's table. "
+            "To use the whole model, give it as --model."
+        )
+    rows = Weights(repository)["wte.weight"][:GPT2_TOKENS]
+    if has_tokenizer(repository):
+        own = read_tokenizer(repository)
+        if any(own.decode([id]) != tokenizer.decode([id]) for id in range(len(rows))):
+            raise InputError(
+                f"{source}: it has a vocabulary of its own, and --vectors needs GPT-2's. "
+                "Give it as --model instead."
+            )
     return WordVectors([tokenizer.token(id) for id in range(len(rows))], rows)

@@ -1,0 +1,36 @@
+"""An adapter for a kind of model: how to build ours, and what theirs calls each part."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from tinygrad_nlp import nn
+from tinygrad_nlp.models import Bert, Llama, Transformer
+
+Config: TypeAlias = Mapping[str, Any]
+Network: TypeAlias = Bert | Llama | Transformer
+
+
+class Head(NamedTuple):
+    """A repository's own classifier: the stored names of its layers, and what comes between."""
+
+    pooling: str
+    output: str
+    hidden: str | None = None
+    activation: type[nn.Module] = nn.Tanh
+
+
+@dataclass(frozen=True)
+class Architecture:
+    build: Callable[[Config], Network]
+    defaults: Config  # what transformers assumes where config.json is silent
+    supported: Mapping[str, tuple[Any, ...]]  # any other value would compute something else
+    names: Mapping[str, str]
+    head: Head
+    predicts_next_token: bool = False
+    transposed: bool = False  # whether a block's matrices are stored as (in, out)
+
+    def stored_name(self, ours: str) -> str:
+        parts = "|".join(map(re.escape, self.names))
+        return re.sub(rf"\b({parts})\b", lambda part: self.names[part[0]], ours)

@@ -1,0 +1,70 @@
+"""A classifier on top of a pretrained model: pool its token vectors, and score the classes."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from tinygrad_nlp import nn
+from tinygrad_nlp.api.creation import arange, ones, zeros
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.models.bert import Bert
+from tinygrad_nlp.models.llama import Llama
+from tinygrad_nlp.models.recurrent_lm import RecurrentLM
+from tinygrad_nlp.models.transformer import Transformer
+from tinygrad_nlp.nn.functional import normalize
+
+Body: TypeAlias = Bert | Llama | RecurrentLM | Transformer
+
+POOLINGS = ("mean", "first", "last")
+
+
+class PooledClassifier(nn.Module):
+    """It takes the texts end to end with their `offsets`, as CBOW does, and gives their scores."""
+
+    def __init__(self, body: Body, head: nn.Module, pooling: str = "mean") -> None:
+        super().__init__()
+        if pooling not in POOLINGS:
+            raise ValueError(f"pooling must be one of {POOLINGS}, got {pooling!r}")
+        self.body, self.head, self.pooling = body, head, pooling
+
+    @property
+    def embedding(self) -> nn.Embedding:
+        return self.body.tokens
+
+    def forward(self, ids: Tensor, offsets: Tensor) -> Tensor:
+        scores: Tensor = self.head(self.pool(ids, offsets))
+        return scores
+
+    def pool(self, ids: Tensor, offsets: Tensor) -> Tensor:
+        rows, is_real = padded(ids, offsets)
+        vectors, lengths = self.body.vectors(rows, is_real), is_real.sum(1).clamp(min=1)
+        if self.pooling == "mean":
+            return (vectors * is_real[..., None]).sum(1) / lengths[:, None]
+        return vectors[:, 0] if self.pooling == "first" else vectors[arange(len(rows)), lengths - 1]
+
+
+class Standardizer(nn.Module):
+    """Unit vectors, with each feature's mean and spread taken out, so one rate suits any body."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.mean, self.spread = zeros(dim), ones(dim)
+        self.register_buffer("mean", self.mean)
+        self.register_buffer("spread", self.spread)
+
+    def fit(self, vectors: Tensor) -> None:
+        units = normalize(vectors)
+        self.mean, spread = units.mean(0), units.std(0, correction=0)
+        self.spread = spread.clamp(min=spread.mean().item() / 10 or 1)  # some may never vary
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (normalize(vectors) - self.mean) / self.spread
+
+
+def padded(ids: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    """Texts that lie end to end as (batch, longest), filled up with 0, and which ids are real."""
+    lengths = np.diff(offsets.array, append=len(ids))
+    is_real = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+    rows = np.zeros(is_real.shape, np.int64)
+    rows[is_real] = ids.array
+    return wrap(rows), wrap(is_real)

@@ -1,0 +1,93 @@
+"""Training on top of a pretrained body: all of its weights, or with `freeze` only the head."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.grad_mode import no_grad
+from tinygrad_nlp.random import numpy_rng, seeded
+from tinygrad_nlp.recipes.classification.encoding import Encoded
+from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.task import ClassificationTask
+from tinygrad_nlp.recipes.stopping import History, Stopping
+from tinygrad_nlp.support.dtypes import Array
+
+SORTED_TOGETHER = 50  # batches. More would save little padding, and repeat the same batches.
+FEWEST_STEPS, STEPS_FOR_A_LABEL, MOST_EPOCHS = 250, 12, 20
+
+
+class FineTuningTask(ClassificationTask):
+    resumes_within_an_epoch = True
+
+    def parameters(self) -> Any:
+        """The head is new, and must learn much faster than the body."""
+        body, head = (list(part.parameters()) for part in self.model.children())
+        return [{"params": body}, {"params": head, "lr": self.settings.head_lr}]
+
+    def stopping(self) -> Stopping:
+        """The loss rises from overconfidence while the answers are still getting better."""
+        steps = max(FEWEST_STEPS, STEPS_FOR_A_LABEL * len(self.labelling.labels))
+        epochs = self.settings.epochs or min(math.ceil(steps / self.steps_per_epoch), MOST_EPOCHS)
+        return Stopping(epochs, self._chosen_score() or self.labelling.score)
+
+    def was_cut_short(self, history: History) -> bool:
+        return False  # as the rate falls to 0, the last epoch is the best by design
+
+    def losses(self, done: int = 0) -> Iterator[Tensor]:
+        batches = self._batches_of_like_length()
+        # With a stream for each step, a run can be resumed at any of them.
+        for rows, seed in list(zip(batches, numpy_rng().integers(2**63, size=len(batches))))[done:]:
+            with seeded(seed):
+                loss = self._loss_in_pieces(rows)
+            yield loss
+
+    def _batches_of_like_length(self) -> list[Array]:
+        lengths, size = np.diff(self.encoded.documents["train"].bounds), self.settings.batch_size
+        order = numpy_rng().permutation(len(lengths))
+        order = order[
+            np.lexsort([lengths[order], np.arange(len(order)) // (SORTED_TOGETHER * size)])
+        ]
+        batches = np.split(order, range(size, len(order), size))
+        return [batches[at] for at in numpy_rng().permutation(len(batches))]
+
+    def _loss_in_pieces(self, rows: Array) -> Tensor:
+        """Gradients add up, so each piece but the last can go backward now, and free its graph."""
+        documents, total = self.encoded.documents["train"], 0.0
+        *others, last = (rows[p] for p in self.family.pieces(np.diff(documents.bounds)[rows]))
+
+        def weight(part: Array) -> float:
+            return self.labelling.weight_of(self.targets[part], self.class_weights)
+
+        def share_of(piece: Array) -> Tensor:
+            loss = self._loss(self.model(*documents.batch(piece)), piece)
+            return loss * (weight(piece) / weight(rows))
+
+        for piece in others:
+            (loss := share_of(piece)).backward()
+            total += loss.item()
+        return share_of(last) + total
+
+
+class FrozenTask(ClassificationTask):
+    """Logistic regression on the pooled vectors. The loop and its checkpoints see only the head."""
+
+    def __init__(self, encoded: Encoded, settings: Settings) -> None:
+        super().__init__(encoded, settings)
+        self.model = self.model.get_submodule("head")
+
+    def _training_scores(self, rows: Array) -> Tensor:
+        scores: Tensor = self.model(wrap(self.encoded.pooled["train"][rows]))
+        return scores
+
+    @no_grad()
+    def _scores(self, split: str) -> Tensor:
+        scores: Tensor = self.model.eval()(wrap(self.encoded.pooled[split]))
+        return scores
+
+
+def task_for(encoded: Encoded, settings: Settings) -> ClassificationTask:
+    tasks = {"from scratch": ClassificationTask, "fine-tuned": FineTuningTask, "frozen": FrozenTask}
+    return tasks[settings._family](encoded, settings)

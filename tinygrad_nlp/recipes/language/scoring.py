@@ -1,0 +1,60 @@
+"""Scoring given continuations of a prompt, which turns a language model into a classifier."""
+
+import copy
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.ops.activations import shift_to_zero, softmax
+from tinygrad_nlp.recipes.language.predictors import Continuation, Model
+
+
+class Score(NamedTuple):
+    """`probability` is the share among the continuations. A longer one is less likely."""
+
+    continuation: str
+    log_probability: float
+    probability: float
+    tokens: int
+
+
+class Choice(NamedTuple):
+    given: list[int]
+    endings: list[list[int]]
+
+    @classmethod
+    def between(cls, prompt: list[int], wholes: list[list[int]], start_id: int) -> Self:
+        """All are scored from the first token at which any of them departs from the prompt."""
+        shared = _shared_length([prompt, *wholes])
+        if any(len(whole) == shared for whole in wholes):
+            raise InputError("a continuation has no token in it, for this model's tokenizer")
+        return cls(prompt[:shared] or [start_id], [whole[shared:] for whole in wholes])
+
+
+def score_choices(
+    model: Model, choices: list[Choice], texts: Sequence[str]
+) -> Iterator[list[Score]]:
+    shared, opening = _shared_length([choice.given[:-1] for choice in choices]), Continuation(model)
+    # A prompt that outgrows the context loses its beginning, and is better read by itself.
+    if any(len(choice.given) > getattr(model, "context", np.inf) for choice in choices):
+        shared = 0
+    if shared:
+        opening.scores_after(choices[0].given[:shared])
+    for given, endings in choices:
+        after_prompt = copy.copy(opening)
+        first_scores, totals = after_prompt.scores_after(given[shared:]), np.zeros(len(endings))
+        for at, ending in enumerate(endings):
+            branch = copy.copy(after_prompt)
+            for position, id in enumerate(ending):
+                scores = branch.scores_after([ending[position - 1]]) if position else first_scores
+                shifted = shift_to_zero(scores, 0)
+                totals[at] += shifted[id] - np.log(np.exp(shifted).sum())
+        shares = softmax(totals, (0,))
+        yield list(map(Score, texts, totals.tolist(), shares.tolist(), map(len, endings)))
+
+
+def _shared_length(sequences: list[list[int]]) -> int:
+    return len(list(itertools.takewhile(lambda ids: len(set(ids)) == 1, zip(*sequences))))
