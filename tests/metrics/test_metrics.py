@@ -72,3 +72,12 @@ def test_many_labels_are_scored_as_scikit_learn_scores_them(peer, table):
     )
     best = micro_f1(truth, probabilities >= best_threshold(truth, probabilities))
     assert best == pytest.approx(max(theirs(cut, average="micro") for cut in (0, 0.2, 0.5, 0.8)))
+
+
+def test_a_report_shows_as_tables():
+    report = classification_report([0, 0, 0, 1], [0, 0, 1, 1], ["no", "<yes>"])
+    rows = [line.split() for line in repr(report).splitlines()]
+    assert rows[0] == ["Accuracy", "75.00%"]
+    assert ["no", "100.00%", "66.67%", "80.00%", "3"] in rows
+    assert rows[-2:] == [["no", "2", "1"], ["<yes>", "0", "1"]]
+    assert "&lt;yes&gt;" in report._repr_html_()

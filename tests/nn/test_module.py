@@ -125,3 +125,12 @@ def test_containers_can_be_rearranged():
     assert list(row.named_children()) == [("0", c), ("1", b)]
     table = nn.ParameterDict({"b": torch.ones(1), "a": torch.ones(2)})
     assert list(table.state_dict()) == list(table) == ["a", "b"]
+
+
+@pytest.mark.parametrize("widths", [[], [2], [2, 2, 2, 3, 2, 2]])
+def test_a_list_prints_repeated_modules_once_as_pytorch_does(pytorch, widths):
+    ours, theirs = (
+        layers.ModuleList(layers.Sequential(layers.Linear(2, width)) for width in widths)
+        for layers in (nn, pytorch.nn)
+    )
+    assert repr(ours) == repr(theirs)
