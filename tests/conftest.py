@@ -10,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ import safetensors.numpy
 from hypothesis import HealthCheck, settings
 
 import tinygrad_nlp
+from tests import repositories
+from tests.hub_server import COMMAND, Hub
 from tinygrad_nlp.cli import main
 from tinygrad_nlp.recipes.classification import train
 
@@ -183,9 +186,49 @@ def tiny_gpt2(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    return repositories.bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tmp_path_factory):
+    return repositories.llama(tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture(scope="session")
+def real_model(unavailable):
+    """Each is a download of up to 500 MB, so tests fetch one only when asked to."""
+
+    def allowed(name):
+        if not os.environ.get("TINYGRAD_NLP_DOWNLOAD"):
+            unavailable("set TINYGRAD_NLP_DOWNLOAD=1 to fetch real models")
+        return name
+
+    return allowed
+
+
 @pytest.fixture
-def distilgpt2(unavailable):
-    """The real model is a download of 350 MB, so tests fetch it only when asked to."""
-    if not os.environ.get("TINYGRAD_NLP_DOWNLOAD"):
-        unavailable("set TINYGRAD_NLP_DOWNLOAD=1 to fetch distilgpt2")
-    return "distilbert/distilgpt2"
+def distilgpt2(real_model):
+    return real_model("distilbert/distilgpt2")
+
+
+@pytest.fixture
+def hub(tmp_path, python):
+    server = Hub(tmp_path / "hub")
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    env = {
+        "HF_ENDPOINT": server.url,
+        "HF_HOME": str(tmp_path / "home"),
+        "HF_HUB_CACHE": str(tmp_path / "home" / "hub"),
+        "HF_DATASETS_CACHE": str(tmp_path / "home" / "datasets"),
+        "HF_HUB_OFFLINE": "0",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+        "NO_PROXY": "127.0.0.1",
+        "no_proxy": "127.0.0.1",
+    }
+    server.run = lambda *args: python("-c", COMMAND, *args, env=env, check=False)
+    yield server
+    server.shutdown()
+    server.server_close()

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import threading
 
 import datasets
 import pyarrow
@@ -10,40 +9,10 @@ import pyarrow.parquet
 import pytest
 
 from tests.conftest import ROOT
-from tests.data.hub_server import Hub
 
-# The clients read their address when they are imported, so each test needs a process of its own.
-# Their retries would wait for minutes, and the Parquet export is asked for at another host.
-COMMAND = """
-import sys, time, datasets
-from tinygrad_nlp.cli import main
-datasets.config.USE_PARQUET_EXPORT, time.sleep = False, lambda seconds: None
-main(sys.argv[1:])
-"""
 FEATURES = datasets.Features(
     {"text": datasets.Value("string"), "label": datasets.ClassLabel(names=["neg", "pos"])}
 )
-
-
-@pytest.fixture
-def hub(tmp_path, python):
-    server = Hub(tmp_path / "hub")
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    env = {
-        "HF_ENDPOINT": server.url,
-        "HF_HOME": str(tmp_path / "home"),
-        "HF_HUB_CACHE": str(tmp_path / "home" / "hub"),
-        "HF_DATASETS_CACHE": str(tmp_path / "home" / "datasets"),
-        "HF_HUB_OFFLINE": "0",
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-        "HF_UPDATE_DOWNLOAD_COUNTS": "0",
-        "NO_PROXY": "127.0.0.1",
-        "no_proxy": "127.0.0.1",
-    }
-    server.run = lambda *args: python("-c", COMMAND, *args, env=env, check=False)
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def publish(folder, splits=("train", "validation", "test"), labels=None, extra=None):

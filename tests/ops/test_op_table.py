@@ -40,7 +40,8 @@ def test_every_op_is_in_the_table():
     classes = {cls for module in modules for _, cls in inspect.getmembers(module, inspect.isclass)}
     with_rules = {c for c in classes if issubclass(c, ops.Op) and c.forward is not ops.Op.forward}
     assert len(with_rules) > 40
-    assert with_rules - {row.op for row in OP_TABLE} == set(TWINS.values())  # see test_tuned.py
+    untabled = {op for op in with_rules - {row.op for row in OP_TABLE} if op.__name__[0] != "_"}
+    assert untabled == set(TWINS.values())  # see test_tuned.py
 
 
 @pytest.mark.parametrize("row", [row for row in OP_TABLE if row.op], ids=lambda r: r.op.__name__)

@@ -49,10 +49,10 @@ def test_ctrl_c_while_training_again_can_be_resumed(write, tmp_path, monkeypatch
     data, losses = write("a.csv", ROWS), ClassificationTask.losses
     train(data, out=tmp_path / "whole")
 
-    def interrupted(task):
+    def interrupted(task, done):
         if not task.encoded.dataset.validation:
             raise KeyboardInterrupt
-        return losses(task)
+        return losses(task, done)
 
     with monkeypatch.context() as patch:
         patch.setattr(ClassificationTask, "losses", interrupted)

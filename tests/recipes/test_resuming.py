@@ -21,9 +21,9 @@ def in_epoch(monkeypatch):
     def arrange(epoch, mishap):
         losses, epochs = ClassificationTask.losses, itertools.count(1)
 
-        def faulty(task):
+        def faulty(task, done):
             is_due = next(epochs) == epoch
-            for step, loss in enumerate(losses(task)):
+            for step, loss in enumerate(losses(task, done)):
                 yield mishap(loss) if is_due and step == 1 else loss
 
         monkeypatch.setattr(ClassificationTask, "losses", faulty)
@@ -111,9 +111,9 @@ def test_a_rate_that_is_far_too_high_is_reported(cli):
 def test_each_epoch_draws_its_own_order_and_dropout(monkeypatch):
     losses, draws = ClassificationTask.losses, []
 
-    def watched(task):
+    def watched(task, done):
         draws.append(torch.rand(1).item())
-        return losses(task)
+        return losses(task, done)
 
     monkeypatch.setattr(ClassificationTask, "losses", watched)
     train(**OPTIONS)

@@ -129,8 +129,8 @@ class Comparison:
         return [*parts, *map(str, self.differences)]
 
     def _figure(self) -> Any:
-        """The scores that `differences` compares."""
-        split = "test" if self.dataset.test else "validation"
+        """The test scores, unless some runs lost a choice of settings and have none."""
+        split = "test" if all(run.test for run in self.runs) else "validation"
         scores: dict[str, list[float]] = {}
         for run in self.runs:
             if (score := run.score(split)) is not None:

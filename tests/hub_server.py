@@ -1,4 +1,4 @@
-"""A stand-in for the Hugging Face Hub on loopback, with as much of its API as `datasets` uses.
+"""A stand-in for the Hugging Face Hub on loopback, with as much of its API as the clients use.
 
 It serves the folders in `root`, as owner/name. A name that is a status code answers with that code.
 """
@@ -10,9 +10,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 ROUTE = re.compile(
-    r"(?:/api)?/datasets/(?P<repo>[^/]+/[^/]+)(?:/(?P<action>[\w-]+)/[^/]+/?(?P<path>.*))?"
+    r"(?:/api)?(?:/datasets|/models)?/(?P<repo>[^/]+/[^/]+)(?:/(?P<action>[\w-]+)/[^/]+/?(?P<path>.*))?"
 )
 COMMIT = "c0ffee" * 6 + "c0de"
+# The clients read their address when they are imported, so each test needs a process of its own.
+# Their retries would wait for minutes, and the Parquet export is asked for at another host.
+COMMAND = """
+import sys, time, datasets
+from tinygrad_nlp.cli import main
+datasets.config.USE_PARQUET_EXPORT, time.sleep = False, lambda seconds: None
+main(sys.argv[1:])
+"""
 
 
 class Hub(ThreadingHTTPServer):
