@@ -2,7 +2,8 @@
 
 python examples/finetune_gpt2.py [--data DATA] [--model GPT2_ID_OR_FOLDER]
 
-One epoch on the reviews takes minutes, and about 2 GB of memory.
+One epoch on the reviews takes minutes, and about 2 GB of memory. This is the bare loop:
+`tinygrad-nlp train DATA --model distilbert/distilgpt2` does the same, and saves the result.
 """
 
 import argparse
@@ -11,9 +12,11 @@ import sys
 
 import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
-from tinygrad_nlp import nn
+from tinygrad_nlp import hub, nn
 from tinygrad_nlp.data import Split, load_dataset
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.files import Repository
+from tinygrad_nlp.hub.tokenizer import has_tokenizer
 from tinygrad_nlp.recipes.language import load_gpt2
 from tinygrad_nlp.text import SubwordTokenizer
 
@@ -27,7 +30,9 @@ torch.manual_seed(0)
 BATCH, MAX_TOKENS = 32, 64
 
 try:
-    data, gpt2, tokenizer = load_dataset(args.data), load_gpt2(args.model), SubwordTokenizer()
+    data, gpt2 = load_dataset(args.data), load_gpt2(args.model)
+    has_its_own = has_tokenizer(Repository(args.model))
+    tokenizer = hub.load_tokenizer(args.model) if has_its_own else SubwordTokenizer("gpt2")
 except InputError as error:
     sys.exit(f"Error: {error}")
 class_ids = {label: id for id, label in enumerate(data.labels)}

@@ -25,7 +25,7 @@ TEXTS = [
 ] * 2
 ROWS = Split(TEXTS, ["good" if "superb" in text else "bad" for text in TEXTS])
 EASY = Dataset("easy", ROWS, ROWS, ROWS)
-QUICK = {"epochs": 5, "lr": 3e-3, "batch_size": 8}
+QUICK = {"epochs": 8, "lr": 3e-3, "head_lr": 0.03, "batch_size": 8}
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def body(request, tmp_path):
     if request.param.startswith("tiny"):
         return shutil.copytree(request.getfixturevalue(request.param), tmp_path / "body")
     corpus = Corpus("easy", {"train": lambda: (f"{text}\n" for text in TEXTS)})
-    language.train(corpus, model=request.param, dim=16, epochs=1, out=tmp_path / "body")
+    language.train(corpus, model=request.param, dim=32, epochs=10, out=tmp_path / "body")
     return tmp_path / "body"
 
 
@@ -52,8 +52,8 @@ def test_it_learns_and_its_file_stands_alone(body, freeze, cli, tmp_path):
     for text, found in zip(texts, together):
         (alone,) = result.classifier.predict(text)
         assert found["probabilities"] == pytest.approx(alone.probabilities, abs=1e-4)
-    assert "superb" in cli("explain", file, texts[0], "--html", tmp_path / "page.html").out
-    assert "superb" in (tmp_path / "page.html").read_text()
+    assert "good leads bad" in cli("explain", file, texts[0], "--html", tmp_path / "page.html").out
+    assert "the plot was superb" in (tmp_path / "page.html").read_text()
 
 
 def test_freezing_reads_each_text_once_and_changes_only_the_head(tiny_bert, monkeypatch):
@@ -78,6 +78,7 @@ def test_a_batch_in_pieces_makes_the_same_step(tiny_bert, tmp_path, monkeypatch,
     quiet = edited(tiny_bert, tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
     skewed = Split(TEXTS, ["long" if len(text) > 33 else "short" for text in TEXTS])
     options = {"model": quiet, "epochs": 1, "optimizer": "sgd", "class_weights": class_weights}
+    options["weight_decay"] = 0  # padding counts as a use of row 0, and only used rows decay
     whole = train(Dataset("", skewed, skewed, None), **options)
     monkeypatch.setattr(families, "TOKENS_AT_ONCE", 40)
     pieces = train(Dataset("", skewed, skewed, None), **options)
@@ -115,9 +116,17 @@ def test_many_labels(tiny_bert, tmp_path, options):
     assert [sorted(each.labels) for each in found] == [["plot", "superb"], []]
 
 
-def test_each_run_of_a_comparison_starts_from_the_pretrained_weights(tiny_bert):
-    runs = compare(EASY, ["cbow", str(tiny_bert)], seeds=[1, 2], epochs=1).runs
-    assert runs[-1].validation["loss"] == train(EASY, model=tiny_bert, seed=2, epochs=1).validation.loss
+def test_each_run_of_a_comparison_starts_from_the_pretrained_weights(tiny_bert, monkeypatch):
+    starts, begin = [], FineTuningTask.losses
+
+    def recorded(task, done):
+        starts.append(task.model.body.blocks[0].widen.weight.detach().clone())
+        return begin(task, done)
+
+    monkeypatch.setattr(FineTuningTask, "losses", recorded)
+    compare(EASY, ["cbow", str(tiny_bert)], seeds=[1, 2], epochs=1, jobs=1)
+    pretrained = hub.load_model(tiny_bert).blocks[0].widen.weight
+    assert [torch.equal(start, pretrained) for start in starts] == [True, True]
 
 
 def test_what_cannot_be_fine_tuned_is_said(cli, tiny_bert, toy_model, tmp_path):
@@ -126,8 +135,10 @@ def test_what_cannot_be_fine_tuned_is_said(cli, tiny_bert, toy_model, tmp_path):
     assert "holds a classifier" in cli("train", "--model", toy_model).error
     assert "There is no 'bert'" in cli("train", "--model", "bert").error
     assert "Fine-tune it first" in cli("predict", tiny_bert, "a text").error
-    with pytest.raises(InputError, match="replace"):
-        train(model=tiny_bert, out=tiny_bert / "model.safetensors")
+    folder = edited(tiny_bert, tmp_path / "copy")
+    for name in ("model.safetensors", "config.json", "vocab.txt"):
+        with pytest.raises(InputError, match="replace the pretrained model"):
+            train(model=folder, out=folder / name)
 
 
 def test_a_hub_classifier_is_used_as_it_is(real_model, peer, cli, write, tmp_path):

@@ -49,9 +49,10 @@ def test_prompts_that_share_a_beginning_score_as_they_do_alone(tiny_llama, kind)
     for prompt, found in zip(prompts, model.score_each(prompts, [" good", " bad the"])):
         for ours, alone in zip(found, model.score(prompt, [" good", " bad the"])):
             assert ours.log_probability == pytest.approx(alone.log_probability, abs=1e-4)
-        likely = dict(model.next_tokens(prompt, 1000))
-        good = likely.get("good") or likely[" good"]
-        assert found[0].log_probability == pytest.approx(math.log(good), abs=0.05)
+        likely, space = dict(model.next_tokens(prompt, 1000)), " " * (kind == "llama")
+        was, the = model.score(prompt, [" was", " the"])
+        odds = math.log(likely[f"{space}was"] / likely[f"{space}the"])
+        assert was.log_probability - the.log_probability == pytest.approx(odds, abs=1e-4)
 
 
 def test_there_must_be_something_to_score(tiny_llama):
@@ -64,7 +65,9 @@ def test_there_must_be_something_to_score(tiny_llama):
 
 def test_chat_lays_the_messages_out_by_the_template(tiny_llama):
     ids = LanguageModel.load(tiny_llama)._prompt_ids("Hi {{ 1 }}", chat=True, system="Be brief")
-    text = "<|start|>system\nBe brief<|end|>\n<|start|>user\nHi {{ 1 }}<|end|>\n<|start|>assistant\n"
+    text = (
+        "<|start|>system\nBe brief<|end|>\n<|start|>user\nHi {{ 1 }}<|end|>\n<|start|>assistant\n"
+    )
     assert hub.load_tokenizer(tiny_llama).decode(ids) == text
     assert (ids.count(0), ids.count(1)) == (3, 2)
 

@@ -1,4 +1,4 @@
-"""Where a run's results go: the model file at the end, and a checkpoints on the way."""
+"""Where a run's results go: the model file at the end, and a checkpoint on the way."""
 
 import logging
 import os

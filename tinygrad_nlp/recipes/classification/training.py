@@ -89,9 +89,11 @@ def train(
     settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
     check_output(out, resume, data, settings.vectors)
-    if out is not None and settings._family != "from scratch":
-        check_distinct(out, settings.model, "the pretrained model")
-    encoded = family_of(settings).encode(as_dataset(data, read, settings), progress)
+    family = family_of(settings)
+    if out is not None:
+        for file in family.files_read():
+            check_distinct(out, file, "the pretrained model")
+    encoded = family.encode(as_dataset(data, read, settings), progress)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)
     for warning in result.warnings:
