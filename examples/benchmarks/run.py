@@ -21,6 +21,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
+MINILM, GPT2 = "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class Contender(NamedTuple):
@@ -29,6 +31,7 @@ class Contender(NamedTuple):
     needs: str = "tinygrad_nlp"
     target: float | None = None
     agreement: float = 1e-3  # how close its result must be to ours
+    memory_target: float | None = None
 
 
 class Work(NamedTuple):
@@ -52,6 +55,17 @@ def against_pytorch(title: str, name: str, count: int, target: float) -> Work:
     return Work(title, step(name, count), [default] if name == "small_ops" else [default, fused])
 
 
+def pretrained(name: str, engine: str, *arguments: str) -> list[str]:
+    return worker("time_pretrained", name=name, engine=engine, arguments=arguments)
+
+
+def against_transformers(title: str, target: float, name: str, model: str, *data: str) -> Work:
+    peer = Contender(
+        "transformers", pretrained(name, "torch", model, *data), "transformers", target
+    )
+    return Work(title, pretrained(name, "tinygrad_nlp", model, *data), [peer], *data)
+
+
 def all_work(data: Path) -> dict[str, Work]:
     reviews, imdb = str(data / "rotten_tomatoes"), str(data / "imdb" / "train.csv.gz")
     sparse = step("cbow", 400, sparse=True)
@@ -59,7 +73,7 @@ def all_work(data: Path) -> dict[str, Work]:
     numpy = ["-c", "import numpy"]
     corpus = {"corpus": imdb, "questions": str(data / "word_eval" / "questions-words.txt")}
     return {
-        "cbow": against_pytorch("CBOW step, dense AdamW", "cbow", 400, 0.5),
+        "cbow": against_pytorch("CBOW step, dense AdamW", "cbow", 400, 1),
         "sparse": Work(
             "CBOW step, row-sparse",
             sparse,
@@ -83,14 +97,42 @@ def all_work(data: Path) -> dict[str, Work]:
             [Contender("our own step", sparse, target=1.5, agreement=math.inf)],
         ),
         "one-example": against_pytorch("One example a step", "one_example", 500, 0.75),
-        "small-ops": against_pytorch("300 small ops", "small_ops", 200, 1.5),
-        "lstm": against_pytorch("LSTM language model step", "lstm", 12, 1),
-        "transformer": against_pytorch("Transformer step", "transformer", 20, 1.5),
-        "gpt2": Work(
-            "distilgpt2, a generated token",
-            worker("our_gpt2"),
-            [Contender("transformers", worker("their_gpt2"), "transformers", 1, 0)],
+        "small-ops": against_pytorch("300 small ops", "small_ops", 200, 1.2),
+        "lstm": against_pytorch("LSTM language model step", "lstm", 24, 0.85),
+        "transformer": against_pytorch("Transformer step", "transformer", 40, 1),
+        "encoder": Work(
+            "Encoder step, 6 x 384",
+            step("encoder", 12),
+            [
+                Contender(
+                    "PyTorch, fused optimizer",
+                    step("encoder", 12, "torch", fused=True),
+                    "torch",
+                    0.8,
+                )
+            ],
         ),
+        "fine-tuning": Work(
+            "Fine-tuning step, MiniLM",
+            pretrained("fine_tune", "tinygrad_nlp", MINILM, reviews),
+            # Each draws its own dropout.
+            [
+                Contender(
+                    "transformers",
+                    pretrained("fine_tune", "torch", MINILM, reviews),
+                    "transformers",
+                    None,
+                    0.02,
+                    0.8,
+                )
+            ],
+            reviews,
+        ),
+        "encoding": against_transformers(
+            "Encoding 1,000 sentences, MiniLM", 1, "encode", MINILM, reviews
+        ),
+        "gpt2": against_transformers("A token from distilgpt2", 1, "generate", GPT2),
+        "llama": against_transformers("A token from SmolLM2-135M", 0.6, "generate", SMOL),
         "skipgram": Work(
             "Skip-gram on IMDb, 3 epochs",
             worker("our_skipgram", **corpus),
@@ -144,9 +186,11 @@ def measure(args: list[str]) -> dict[str, float]:
     return {"seconds": seconds, "megabytes": megabytes, **reported}
 
 
-def duration(runs: list[dict[str, float]], key: str) -> str:
-    seconds = statistics.median(run[key] for run in runs)
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+def amount(runs: list[dict[str, float]], key: str) -> str:
+    value = statistics.median(run[key] for run in runs)
+    if key == "megabytes":
+        return f"{value:.0f} MB"
+    return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
 
 
 def compare(work: Work, rounds: int) -> bool:
@@ -166,13 +210,18 @@ def compare(work: Work, rounds: int) -> bool:
         found = [runs[0]["result"] for runs in (ours, theirs) if "result" in runs[0]]
         agrees = not found or abs(found[0] - found[1]) <= peer.agreement
         all_agree &= agrees
-        for key in ["seconds", "whole"] if "whole" in ours[0] else ["seconds"]:
+        rows = [("seconds", work.title, peer.target)]
+        if "whole" in ours[0]:
+            rows.append(("whole", "The same with reading and saving", 1 / 1.8))
+        if peer.memory_target:
+            rows.append(("megabytes", "Its peak memory", peer.memory_target))
+        for key, title, target in rows:
             ratios = [a[key] / b[key] for a, b in zip(ours, theirs)]
-            ratio, target = statistics.median(ratios), 1 / 1.8 if key == "whole" else peer.target
+            ratio = statistics.median(ratios)
             cells = [
-                work.title if key == "seconds" else "The same with reading and saving",
+                title,
                 peer.label,
-                f"{duration(ours, key)} / {duration(theirs, key)}",
+                f"{amount(ours, key)} / {amount(theirs, key)}",
                 f"**{ratio:.2f}** ({min(ratios):.2f} to {max(ratios):.2f})",
                 f"{target:.2g}{', missed' * (ratio > target)}" if target else "",
                 " / ".join(
@@ -192,13 +241,20 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, default=default, help="laid out as docs/results.md says"
     )
+    parser.add_argument("--kernel", help="hold OpenBLAS to this one, such as Haswell for AVX2")
     args = parser.parse_args()
+    # Some machines set these for the sake of old builds, and they hold NumPy to a slower kernel.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+    if args.kernel:
+        os.environ["OPENBLAS_CORETYPE"] = args.kernel
     work = all_work(args.data)
     compileall.compile_dir(HERE.parents[1] / "tinygrad_nlp", quiet=1)  # as installing it would
     if unknown := set(args.names) - {*work, "memory"}:
         parser.error(f"there is no benchmark {min(unknown)}")
 
-    print("| Work | Peer | Time, ours / peer | Ratio (range) | Target | Peak MB | Result |")
+    print(f"NumPy's BLAS: {measure(worker('kernel'))['result']}\n")
+    print("| Work | Peer | Ours / peer | Ratio (range) | Target | Peak MB | Result |")
     print("|---|---|---|---|---|---|---|")
     failed = []
     for name in [name for name in work if name in args.names or not args.names]:

@@ -12,7 +12,8 @@ import numpy as np
 def same_start(torch, model):
     rng = np.random.default_rng(0)
     for name, parameter in sorted(model.named_parameters()):
-        values = rng.uniform(-0.1, 0.1, tuple(parameter.shape)) + name.endswith("norm.weight")
+        is_gain = "norm" in name and name.endswith("weight")
+        values = rng.uniform(-0.1, 0.1, tuple(parameter.shape)) + is_gain
         parameter.data = torch.tensor(values.astype(np.float32))
     return model
 
@@ -154,3 +155,22 @@ def transformer(torch, **options):
     return language_model_step(
         torch, model, lambda ids: body(tokens(ids) + positions.weight), 65, 16, 64, 1.0, **options
     )
+
+
+def encoder(torch, **options):
+    """MiniLM's shape: 6 layers of 384 with 12 heads, batch 32 x 26. No dropout, as above."""
+    nn, rng = torch.nn, np.random.default_rng(0)
+    layers = (
+        nn.TransformerEncoderLayer(384, 12, 1536, 0.0, "gelu", batch_first=True) for _ in range(6)
+    )
+    parts = [nn.Embedding(1000, 384), nn.Sequential(*layers), nn.Linear(384, 2)]
+    tokens, body, output = model = same_start(torch, nn.ModuleList(parts))
+    batches = [
+        (torch.tensor(ids), torch.tensor(ids[:, 0] % 2)) for ids in word_ids(rng, 1000, 4, 32, 26)
+    ]
+
+    def loss_of(ids, targets):
+        return nn.functional.cross_entropy(output(body(tokens(ids)).mean(1)), targets)
+
+    optimizer = torch.optim.AdamW(model.parameters(), 5e-5, **options)
+    return training_step(torch, loss_of, batches, [optimizer], 1.0)

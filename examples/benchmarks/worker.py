@@ -1,7 +1,7 @@
 """One measurement, for run.py: `python worker.py FUNCTION JSON_ARGUMENTS` prints it as JSON."""
 
 import gc
-import importlib
+import importlib.util
 import json
 import os
 import resource
@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 
 START = time.perf_counter()
-GPT2, PROMPT, NEW_TOKENS = "distilbert/distilgpt2", [464, 3616, 286, 1204, 318], 64
 SKIPGRAM = {"window": 5, "min_count": 5, "epochs": 3}
 
 
@@ -58,38 +57,22 @@ def memory_growth() -> dict:
     return {"result": peaks[1] / peaks[0] - 1}
 
 
-def time_generation(torch, next_scores) -> dict:
-    """Greedy, with a key-value cache. The result is the sum of the ids that were chosen."""
+def time_pretrained(name: str, engine: str, arguments: list[str]) -> dict:
+    import pretrained
 
-    def measure() -> dict:
-        with torch.inference_mode():
-            scores, cache = next_scores(torch.tensor([PROMPT]), None)
-            start, chosen = time.perf_counter(), []
-            for _ in range(NEW_TOKENS):
-                chosen.append(scores[0, -1].argmax().item())
-                scores, cache = next_scores(torch.tensor([chosen[-1:]]), cache)
-        return {"seconds": (time.perf_counter() - start) / NEW_TOKENS, "result": sum(chosen)}
-
-    return best_of_thread_counts(torch, measure)
+    torch = importlib.import_module(engine)
+    return best_of_thread_counts(torch, getattr(pretrained, name)(torch, *arguments))
 
 
-def our_gpt2() -> dict:
-    import tinygrad_nlp
-    from tinygrad_nlp.recipes.language import load_gpt2
-
-    return time_generation(tinygrad_nlp, load_gpt2(GPT2))
-
-
-def their_gpt2() -> dict:
-    import torch
-    from transformers import GPT2LMHeadModel
-
-    def next_scores(ids, cache):
-        output = model(ids, past_key_values=cache, use_cache=True)
-        return output.logits, output.past_key_values
-
-    model = GPT2LMHeadModel.from_pretrained(GPT2).eval()
-    return time_generation(torch, next_scores)
+def kernel() -> dict:
+    importlib.import_module("numpy")
+    if not importlib.util.find_spec("threadpoolctl"):
+        return {"result": "unknown: install threadpoolctl"}
+    form = "{internal_api} {version}, kernel {architecture}, {num_threads} threads"
+    found = importlib.import_module("threadpoolctl").threadpool_info()
+    return {
+        "result": "; ".join(form.format(**{"architecture": "unknown", **each}) for each in found)
+    }
 
 
 def skipgram_result(seconds: float, save, questions: str) -> dict:
