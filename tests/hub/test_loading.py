@@ -94,7 +94,8 @@ def test_half_precision_in_shards(saved, pytorch, tmp_path, kind, dtype):
     theirs = saved(kind, dtype=dtype, shard="10KB")
     if kind == "llama":  # transformers keeps its angles in float32, unless the model is cast
         theirs.model.rotary_emb = type(theirs.model.rotary_emb)(theirs.config)
-    assert len(shards := sorted(tmp_path.glob("*.safetensors"))) > 2
+    shards = sorted(tmp_path.glob("*.safetensors"))
+    assert len(shards) > 2
     check_against(theirs, tmp_path, pytorch)
     shards[1].unlink()
     with pytest.raises(InputError, match=f"it has no {shards[1].name}"):

@@ -10,6 +10,10 @@ from tinygrad_nlp.ops import tuned
 
 OPS = {
     "cross_entropy": lambda x: F.cross_entropy(x, torch.arange(len(x)), reduction="none"),
+    "smoothed": lambda x: F.cross_entropy(
+        x, torch.arange(len(x)), reduction="none", label_smoothing=0.2
+    ),
+    "relu": F.relu,
     "gelu": F.gelu,
     "tanh_gelu": lambda x: F.gelu(x, approximate="tanh"),
     "softmax": lambda x: x.softmax(-1),
@@ -53,8 +57,16 @@ def test_a_twin_bears_extreme_rows(name, extreme):
 
 def test_every_twin_is_tested():
     x = torch.randn(SHAPE, requires_grad=True)
-    nodes = [node for op in OPS.values() for node in newest_first(op(x).grad_fn)[:-1]]
+    nodes = [node for op in [*OPS.values(), F.dropout] for node in newest_first(op(x).grad_fn)[:-1]]
     assert {type(node.op) for node in nodes} >= {*tuned.TWINS.values()}
+
+
+def test_a_large_dropout_and_relu_stop_the_gradient_where_they_give_zero():
+    x = torch.randn(SHAPE, requires_grad=True)
+    (dropped := F.dropout(x, 0.5)).sum().backward()
+    assert torch.equal(x.grad, 2.0 * (dropped != 0))
+    (grad,) = torch.autograd.grad(x.relu(), x, torch.full(SHAPE, np.inf))
+    assert torch.equal(grad, torch.where(x > 0, np.inf, 0.0))
 
 
 def test_twins_are_for_rows():

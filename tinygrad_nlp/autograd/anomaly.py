@@ -8,9 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.grad_mode import Observer, mode, no_grad
 from tinygrad_nlp.engine.gradients import Gradient, Sent
-from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.engine.graph import Node, newest_first
 from tinygrad_nlp.engine.hooks import as_tensor
 from tinygrad_nlp.ops import Array, Op, reductions
 from tinygrad_nlp.support.frames import users_frame
@@ -72,6 +73,7 @@ class _Detector:
             self.previous.rule_ran(node, upstream, sent)
         for position, grad in enumerate(sent):
             if grad is not None and (faulty := ~np.isfinite(_numbers(grad))).any():
+                recalled(newest_first(node))
                 unknown = "Run the forward pass under detect_anomaly too, to see the op's line."
                 was_given = not np.isfinite(_numbers(upstream)).all()
                 cause = " Its upstream gradient was not finite either." if was_given else ""

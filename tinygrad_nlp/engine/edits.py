@@ -6,9 +6,11 @@ it reads has a later stamp than its node.
 
 from __future__ import annotations
 
+import functools
 import inspect
 import itertools
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,6 +63,11 @@ def mark_edited(*arrays: Array) -> None:
         _edited_at.update(dict.fromkeys(map(id, map(owner, arrays)), latest))
 
 
+def mark_new(array: Array) -> None:
+    """For an array that an older node is about to hold, lest it inherit the stamp on its id."""
+    _edited_at.pop(id(array), None)
+
+
 def edited_since(array: Array, time: int) -> bool:
     return _edited_at.get(id(owner(array)), 0) > time
 
@@ -92,7 +99,9 @@ def spoiled(rule: str, which: str, array: Array) -> RuntimeError:
 
 def blank(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
     """For a rule that looks only at shapes. One that reads it after all gets NaN."""
-    return np.broadcast_to(np.array(np.nan if dtype.kind == "f" else 0, dtype), shape)
+    one = np.array(np.nan if dtype.kind == "f" else 0, dtype)
+    one.flags.writeable = False
+    return np.ndarray(shape, dtype, one, 0, (0,) * len(shape))
 
 
 def rule_reads(node: Node, position: int) -> bool:
@@ -103,6 +112,11 @@ def rule_reads(node: Node, position: int) -> bool:
     read = " ".join(itertools.compress(op.reads, node.parents)).split()
     if not read:
         return False
-    names = list(inspect.signature(op.backward).parameters)
+    names = _parameters(type(op).backward)
     is_misspelt = not set(read) <= set(names)  # then it may mean any of them
     return is_misspelt or names[min(position + 1, len(names) - 1)] in read
+
+
+@functools.lru_cache(256)
+def _parameters(rule: Callable[..., object]) -> list[str]:
+    return [name for name in inspect.signature(rule).parameters if name != "self"]

@@ -14,7 +14,7 @@ from heapq import heappop, heappush
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
-from tinygrad_nlp.engine import edits, names
+from tinygrad_nlp.engine import edits, forgetting, names
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.gradients import Gradient, Sent, fit_to_inputs
 from tinygrad_nlp.engine.scattered import Scattered, settled
@@ -29,6 +29,7 @@ class Vertex:
     """A tensor's place in the graph. A plain Vertex is a leaf, such as a weight."""
 
     parents: Sequence[Vertex | None] = ()
+    saved: Sequence[Array] = ()
     hooks: Sequence[Callable[[Gradient], Gradient]] = ()
     keeps_grad = True
 
@@ -40,7 +41,9 @@ class Vertex:
 class Node(Vertex):
     """The vertex of an op's output, with all that the op's backward rule needs: a `grad_fn`."""
 
+    saved: list[Array]
     keeps_grad = False
+    forgotten: Sequence[int] = ()
     outlines: Sequence[tuple[tuple[int, ...], DType]] = ()
 
     def __init__(
@@ -48,9 +51,10 @@ class Node(Vertex):
     ) -> None:
         """`saved` has the output and then the inputs: the order of `op.backward`'s arguments."""
         self.tensor, self.made_at = weakref.ref(tensor), next(edits.clock)
-        self.op, self.parents = op, parents
-        self.saved, self.shape = saved, saved[0].shape
+        self.op, self.parents, self.saved, self.shape = op, parents, saved, saved[0].shape
         op.needs_grad = list(map(bool, parents))
+        if saved[0].size > forgetting.LARGE:
+            forgetting.forget_unread(self)
 
     def run_rule(self, grad: Gradient) -> Sent:
         """From the gradient of the op's output, the gradient of each input that wants one."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.edits import edited_since
+from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.graph import Node, Vertex, newest_first
 from tinygrad_nlp.engine.names import name_of
 from tinygrad_nlp.explain.calls import calls_of, outermost_first, path_of
@@ -31,7 +32,7 @@ class Labels:
     """
 
     def __init__(self, root: Vertex, model: Module | None = None) -> None:
-        self.vertices = newest_first(root)
+        self.vertices = recalled(newest_first(root))
         given = _parameter_paths(model)
         for vertex in self.vertices:
             if (tensor := vertex.tensor()) is not None and tensor.name is not None:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tinygrad_nlp.engine import Tensor, wrap
-from tinygrad_nlp.engine.operands import floating
+from tinygrad_nlp.engine import Tensor, apply, wrap
+from tinygrad_nlp.engine.operands import floating, promote
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.module import Module
+from tinygrad_nlp.ops import arithmetic, tuned
 from tinygrad_nlp.random import outline, stream
 from tinygrad_nlp.support.dtypes import Array
 
@@ -40,7 +41,9 @@ def _dropped(x: Tensor, units: Array, p: float, training: bool, inplace: bool) -
         return x
     scale = floating(x).dtype.type(0 if p == 1 else 1 / (1 - p))
     mask = wrap(np.asarray(stream().survivors(units, p) * scale))
-    return x.mul_(mask) if inplace else x * mask
+    if inplace:
+        return x.mul_(mask)
+    return apply(tuned.twin_if_large(arithmetic.Mul(), x.array), *promote(x, mask))
 
 
 class _Dropout(Module):

@@ -45,6 +45,9 @@ def cross_entropy(
 
     def per_row(rows: Tensor, ids: Tensor) -> Tensor:
         op = tuned.twin_if_large(losses.CrossEntropy(), rows.array)
+        if isinstance(op, tuned.CrossEntropy) and weight is None:
+            op.smoothing = float(label_smoothing)
+            return apply(op, rows, ids)
         loss = _times(apply_summing(op, rows, ids), weight, ids)
         if not label_smoothing:
             return loss

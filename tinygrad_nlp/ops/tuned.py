@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tinygrad_nlp.ops import activations, losses
+from tinygrad_nlp.ops import activations, arithmetic, losses
 from tinygrad_nlp.ops.activations import shift_to_zero
 from tinygrad_nlp.ops.base import Array, Grads, Op
 from tinygrad_nlp.ops.summation import total
@@ -39,17 +39,41 @@ class ReusingOp(Op):
 class CrossEntropy(losses.CrossEntropy, ReusingOp):
     """loss = -log softmax(logits)[target]. The gradient is softmax(logits) - one_hot(target)."""
 
+    smoothing = 0.0  # the share of the one that is spread over all classes
+
     def forward(self, logits: Array, target: Array) -> Array:
         shifted = shift_to_zero(logits, 1)
         right_score = shifted[np.arange(len(target)), target]
+        if self.smoothing:
+            right_score = (1 - self.smoothing) * right_score + self.smoothing * shifted.mean(1)
         weights = self.keep(logits, np.exp(shifted, out=shifted))
         return np.log(total(weights, (1,))) - right_score
 
     def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
         error = self.reuse(logits, lambda logits: np.exp(shift_to_zero(logits, 1)))
         error *= (grad / total(error, (1,)))[:, None]  # now grad * softmax(logits)
-        error[np.arange(len(target)), target] -= grad
+        error[np.arange(len(target)), target] -= grad * (1 - self.smoothing)
+        if self.smoothing:
+            error -= grad[:, None] * (self.smoothing / logits.shape[1])
         return error, None
+
+
+class Mul(arithmetic.Mul):
+    """c = a * b. Each input's gradient is the upstream gradient times the other input."""
+
+    def backward(self, grad: Array, out: Array, a: Array, b: Array) -> Grads:
+        """Dropout's mask, for one, wants none."""
+        return grad * b if self.needs_grad[0] else None, grad * a if self.needs_grad[1] else None
+
+
+class ReLU(activations.ReLU):
+    """y = max(x, 0). The gradient passes where the unit is on, and stops where it is off."""
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        if not isinstance(x, np.ndarray):
+            return super().backward(grad, out, x)
+        # `where` is slow on a random mask. Multiplying the bits makes even an infinity 0.
+        return ((grad.view(np.int32) * ~(out <= 0)).view(np.float32),)
 
 
 class _Gated(ReusingOp):
@@ -139,6 +163,8 @@ class Standardize(activations.Standardize, ReusingOp):
 
 TWINS: dict[type[Op], type[Op]] = {
     losses.CrossEntropy: CrossEntropy,
+    arithmetic.Mul: Mul,
+    activations.ReLU: ReLU,
     activations.GELU: GELU,
     activations.TanhGELU: TanhGELU,
     activations.Softmax: Softmax,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import Operand, floating, promote
-from tinygrad_nlp.ops import activations, arithmetic
+from tinygrad_nlp.ops import activations, arithmetic, tuned
 from tinygrad_nlp.support.dtypes import float16
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def clamp(self: Tensor, min: Operand | None = None, max: Operand | None = None) 
 
 
 def relu(self: Tensor) -> Tensor:
-    return engine.apply(activations.ReLU(), self)
+    return engine.apply(tuned.twin_if_large(activations.ReLU(), self.array), self)
 
 
 def sigmoid(self: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tinygrad_nlp.autograd.function import FunctionOp
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.graph import Node, Rule, Vertex, newest_first, walk
 from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.diagnosis import Finding
@@ -56,7 +57,7 @@ class Step:
 
     @cached_property
     def vertices(self) -> list[Vertex]:
-        return newest_first(self.root)
+        return recalled(newest_first(self.root))
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -70,7 +70,7 @@ class Watcher:
                     self._trace.weights.setdefault(tensor, output._vertex.made_at)
             if not (output.ndim or self._unused.is_settled):
                 self._guarded(partial(self._unused.scalar_made, self._trace))
-        may_be_dropout = type(op) is arithmetic.Mul and inputs[1].ndim and not inputs[1]._vertex
+        may_be_dropout = isinstance(op, arithmetic.Mul) and inputs[1].ndim and not inputs[1]._vertex
         if (may_be_dropout or isinstance(op, activations.Standardize)) and self._runs:
             try:
                 self._evaluation.op_ran(inputs[0])
