@@ -28,7 +28,9 @@ def edited_loss():
     y = x - 1
     with torch.no_grad():
         y[0] = 7
-    return (y + 1).relu_().sum() + before.exp().sum(), [w]
+    before += 0.5
+    before += 0.25
+    return (y + 1).relu_().sum() + before.sum().sin(), [w]
 
 
 @pytest.mark.parametrize("build", [transformer_loss, edited_loss])
@@ -56,6 +58,13 @@ def test_a_chain_of_sums_holds_only_its_end():
         tracemalloc.stop()
     assert held < 2 * y.array.nbytes
     assert "20" in str(next(iter(explain.backward_steps(y.mean()))))
+
+
+def test_a_named_array_is_kept():
+    hidden = torch.zeros(100_000, requires_grad=True) + 1
+    explain.name(hidden=hidden)
+    loss, hidden = hidden.sum(), None
+    assert "Sum(hidden" in next(iter(explain.backward_steps(loss))).title
 
 
 def test_what_cannot_be_computed_again_is_not_made_up():

@@ -38,7 +38,7 @@ def test_a_twin_is_as_close_to_the_truth_as_its_textbook_op_to_the_second_order(
     twins, truths = derivatives(values.clone()), derivatives(values.double())
     monkeypatch.setattr(tuned, "LARGE", values.numel())
     for twin, textbook, truth in zip(twins, derivatives(values.clone()), truths, strict=True):
-        assert np.abs(twin - truth).max() < 4 * np.abs(textbook - truth).max()
+        assert np.abs(twin - truth).max() <= 4 * np.abs(textbook - truth).max()
 
 
 @pytest.mark.parametrize("name", OPS)

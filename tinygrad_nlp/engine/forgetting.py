@@ -6,12 +6,13 @@ They are a third of a transformer's graph. To show one after all, `explain` comp
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from tinygrad_nlp.engine import edits
 from tinygrad_nlp.engine.grad_mode import mode
+from tinygrad_nlp.ops import Array
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine.graph import Node, Vertex
@@ -21,35 +22,47 @@ LARGE = 32_768  # numbers
 
 def forget_unread(node: Node) -> None:
     """Only what ops have made is forgotten, since it can be made again."""
-    is_ours = type(node.op).__module__.startswith("tinygrad_nlp.ops")  # a user's may have effects
-    if mode.observer or not is_ours:
+    made = {at: maker for at, maker in enumerate([node, *node.parents]) if maker and maker.parents}
+    if mode.observer or not all(_can_redo(made[at], node.saved[at]) for at in made):
         return
-    for at, maker in enumerate([node, *node.parents]):
-        array = node.saved[at]
-        is_as_made = maker and maker.saved and not edits.edited_since(array, maker.made_at)
-        if is_as_made and not edits.rule_reads(node, at):
-            node.saved[at] = edits.blank(array.shape, array.dtype)
-            node.forgotten = (*node.forgotten, at)
+    node.forgotten = [at for at in made if not edits.rule_reads(node, at)]
+    for at in node.forgotten:
+        node.saved[at] = edits.blank(node.saved[at].shape, node.saved[at].dtype)
 
 
 def recalled(newest_first: list[Vertex]) -> list[Vertex]:
     """Give the nodes back what they forgot. What an edit has lost since is marked as edited."""
     for vertex in reversed(newest_first):
         if vertex.saved:
-            _recall(cast("Node", vertex))
+            node = cast("Node", vertex)
+            _recall_inputs(node)
+            recall_output(node)
+            node.forgotten = ()
     return newest_first
 
 
-def _recall(node: Node) -> None:
-    saved, forgotten, node.forgotten = node.saved, node.forgotten, ()
+def recall_output(node: Node) -> None:
+    if not node.saved or 0 not in node.forgotten:
+        return
+    node.forgotten, inputs = node.forgotten[1:], node.saved[1:]
+    if (tensor := node.tensor()) is not None and tensor.grad_fn is node:
+        node.saved[0] = tensor.array
+        return
+    with np.errstate(all="ignore"):
+        node.saved[0] = np.array(copy.copy(node.op).forward(*inputs))
+    edits.mark_new(node.saved[0])
+    if any(edits.edited_since(array, node.made_at) for array in inputs):
+        edits.mark_edited(node.saved[0])
+
+
+def _recall_inputs(node: Node) -> None:
     for at, parent in enumerate(node.parents, start=1):
-        if at in forgotten and parent and parent.saved:
-            saved[at] = parent.saved[0]
-        elif at in forgotten:  # an earlier backward pass has freed the parent
-            edits.mark_edited(saved[at])
-    if 0 in forgotten:
-        with np.errstate(all="ignore"):
-            saved[0] = np.array(copy.copy(node.op).forward(*saved[1:]))
-        edits.mark_new(saved[0])
-        if any(edits.edited_since(array, node.made_at) for array in saved[1:]):
-            edits.mark_edited(saved[0])
+        if at in node.forgotten and parent and parent.saved:
+            node.saved[at] = parent.saved[0]
+        elif at in node.forgotten:  # an earlier backward pass has freed the parent
+            edits.mark_edited(node.saved[at])
+
+
+def _can_redo(maker: Any, array: Array) -> bool:
+    is_ours = type(maker.op).__module__.startswith("tinygrad_nlp.ops")  # a user's may have effects
+    return is_ours and bool(maker.saved) and not edits.edited_since(array, maker.made_at)

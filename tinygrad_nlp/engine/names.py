@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import TYPE_CHECKING, Any
 
+from tinygrad_nlp.engine import forgetting
 from tinygrad_nlp.ops import Array
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class Name:
         if id(array) not in _by_array:
             weakref.finalize(array, _by_array.pop, id(array))
         _by_array[id(array)] = name
+        if tensor.grad_fn:
+            forgetting.recall_output(tensor.grad_fn)
 
 
 def name_of(array: Array) -> str | None:
