@@ -30,7 +30,7 @@ def edited_loss():
         y[0] = 7
     before += 0.5
     before += 0.25
-    return (y + 1).relu_().sum() + before.sum().sin(), [w]
+    return (y * (w + 1).relu_()).sum() + before.sum().sin(), [w]
 
 
 @pytest.mark.parametrize("build", [transformer_loss, edited_loss])

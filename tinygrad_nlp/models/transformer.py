@@ -74,10 +74,11 @@ class Transformer(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.blocks = nn.ModuleList(Block(dim, heads, dropout) for _ in range(layers))
         self.final_norm = nn.LayerNorm(dim)
+        std = 0.02 * math.sqrt(768 / dim)  # GPT-2's at its width. A narrower model needs more.
         for name, parameter in self.named_parameters():
             if parameter.ndim == 2:  # the layers that add to x start smaller, as there are many
                 adds = name.endswith(("output.weight", "narrow.weight"))
-                nn.init.normal_(parameter, std=0.02 / math.sqrt(2 * layers) if adds else 0.02)
+                nn.init.normal_(parameter, std=std / math.sqrt(2 * layers) if adds else std)
             elif name.endswith("bias"):
                 nn.init.zeros_(parameter)
 

@@ -73,6 +73,7 @@ class BaseSettings:
         defaults = {**known, **by_model.get(model, {})}
         if options.get("vectors"):
             defaults |= by_model.get(f"{model} with --vectors", {})
+        defaults |= by_model.get(f"{model} with --tokenizer {options.get('tokenizer')}", {})
         if options.get("optimizer") in [*USUAL_RATES.keys() - {defaults.get("optimizer")}]:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
         elif callable(options.get("optimizer")):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.settings import TrainingSettings, setting, with_default
@@ -45,7 +45,20 @@ class Settings(TrainingSettings):
             "lr": 3e-3,
             "clip": 1.0,
         },
+        # With so few kinds of token, it overfits late.
+        "transformer with --tokenizer char": {
+            "epochs": 11,
+            "dropout": 0.05,
+            "lr": 8e-3,
+            "weight_decay": 0.1,
+        },
     }
+
+    @classmethod
+    def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
+        """With the defaults of the release that wrote a file of this version."""
+        first = {model: cls.MODEL_DEFAULTS[model] for model in ("rnn", "transformer")}
+        return cls._create(options, first if format_version == 1 else cls.MODEL_DEFAULTS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
