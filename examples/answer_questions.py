@@ -161,7 +161,5 @@ scored = [
 ]
 if scored:
     exact = sum(guess in truths for guess, truths in scored) / len(scored)
-    overlap = sum(max(f1(guess, truth) for truth in truths) for guess, truths in scored) / len(
-        scored
-    )
-    print(f"On {len(scored)} questions: exact match {exact:.2%}, F1 {overlap:.2%}")
+    f1s = [max(f1(guess, truth) for truth in truths) for guess, truths in scored]
+    print(f"On {len(scored)} questions: exact match {exact:.2%}, F1 {sum(f1s) / len(f1s):.2%}")

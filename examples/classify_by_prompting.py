@@ -44,7 +44,8 @@ def pretrain(data: Dataset, out: Path) -> Path:
     """A real model met such verdicts on the web. This one needs them in its text."""
     text = "".join(map(solved, data.train.texts, data.train.labels))
     corpus = Corpus("made-up reviews", {"train": lambda: iter([text])})
-    language.train(corpus, model="lstm", dim=48, layers=1, dropout=0, lr=0.03, epochs=5, out=out)
+    small = {"dim": 32, "layers": 2, "context": 32, "dropout": 0, "lr": 5e-3, "epochs": 4}
+    language.train(corpus, model="transformer", out=out, **small)
     return out
 
 

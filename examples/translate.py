@@ -134,12 +134,8 @@ def loss_of(batch: list[Pair], smoothing: float = 0.0) -> torch.Tensor:
 def translate(words: list[str], width: int) -> list[str]:
     """Beam search keeps the `width` likeliest beginnings. With a width of 1 it is greedy search."""
     source, (start, end) = as_ids(sources, [words]), targets.encode([START, END])
-    memory, beam, totals, finished = (
-        model.encode(source),
-        torch.tensor([[start]]),
-        torch.zeros(1),
-        [],
-    )
+    memory, finished = model.encode(source), []
+    beam, totals = torch.tensor([[start]]), torch.zeros(1)
     while len(beam):
         rows = len(beam)
         vectors = model.decode(beam, memory.expand(rows, -1, -1), source.expand(rows, -1))
