@@ -66,7 +66,9 @@ def test_every_token_is_scored_once_whatever_the_batching(monkeypatch, length, a
     ids = torch.randint(9, (length,))
     recurrent, transformer = RecurrentLM(9, 4).eval(), Transformer(9, 4, heads=1, context=6).eval()
     expected = F.cross_entropy(recurrent(ids[None, :-1])[0][0], ids[1:], reduction="sum").item()
-    assert predictors.total_loss(recurrent, ids.numpy()) == pytest.approx(expected, rel=1e-5)
+    assert predictors.predictor_of(recurrent).total_loss(ids.numpy()) == pytest.approx(
+        expected, rel=1e-5
+    )
 
     expected = 0
     for target in range(1, length):
@@ -75,7 +77,9 @@ def test_every_token_is_scored_once_whatever_the_batching(monkeypatch, length, a
         expected += F.cross_entropy(
             transformer(ids[None, start:target])[0][0, -1], ids[target]
         ).item()
-    assert predictors.total_loss(transformer, ids.numpy()) == pytest.approx(expected, rel=1e-6)
+    assert predictors.predictor_of(transformer).total_loss(ids.numpy()) == pytest.approx(
+        expected, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("name", ["word", "whitespace", "char", "gpt2"])

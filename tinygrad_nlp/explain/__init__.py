@@ -4,7 +4,8 @@
 call it before `loss.backward()`, or after `loss.backward(retain_graph=True)`.
 """
 
-from tinygrad_nlp.explain.diagnosis import Finding, diagnose
+from tinygrad_nlp.explain.diagnosis import diagnose
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.html import Page, page, save_html
 from tinygrad_nlp.explain.labels import name
 from tinygrad_nlp.explain.origins import recording

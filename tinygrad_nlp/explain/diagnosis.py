@@ -1,63 +1,27 @@
 """Mistakes that raise no error: the model just learns slowly, or not at all."""
 
 import logging
-import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.engine.scattered import as_dense
-from tinygrad_nlp.explain.labels import Labels, norm
+from tinygrad_nlp.explain.findings import Finding, some, sources
+from tinygrad_nlp.explain.labels import Labels
 from tinygrad_nlp.explain.record import is_intact, quiet_walk
+from tinygrad_nlp.explain.units import norms_by_layer, stuck_units
 from tinygrad_nlp.nn import Module, Parameter
 from tinygrad_nlp.ops import (
     Array,
     activations,
-    arithmetic,
-    indexing,
     losses,
     matrix,
-    recurrent,
-    shape,
 )
 from tinygrad_nlp.optim import Optimizer
 
 log = logging.getLogger(__name__)
-
-# Wide margins, since a healthy ReLU layer can start with half of its units off for a whole batch.
-DEAD_SHARE = 0.85
-SATURATED_SHARE = 0.6
-SATURATED_BEYOND = 0.99
-ENOUGH = 8  # rows or units; fewer say too little
-VANISHING_RATIO = 1e-4  # of the largest layer's gradient norm
-EXPLODING_NORM = 1e3  # and at least ten times the norm of the weights
-
-MOVES = (
-    shape.Reshape,
-    shape.Permute,
-    matrix.Transpose,
-    arithmetic.Copy,
-    indexing.Index,
-    shape.Cat,
-    shape.Stack,
-)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """docs/diagnosis.md lists the kinds, such as "dead-relu". Only `watch` knows the place."""
-
-    kind: str
-    message: str
-    file: str | None = None
-    line: int | None = None
-
-    def __str__(self) -> str:
-        place = f"{self.file}:{self.line}: " if self.file else ""
-        return f"{place}{self.kind}: {self.message}"
 
 
 def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) -> list[Finding]:
@@ -183,108 +147,3 @@ def _no_logarithm(root: Vertex) -> Iterator[Finding]:
             "nll_loss needs log-probabilities, but gets probabilities or raw scores. "
             "End the model with log_softmax, or give raw scores to cross_entropy.",
         )
-
-
-def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
-    """The ops that computed a node's input, looking past moves and factors like dropout's."""
-    stack, seen = [node.parents[0]], set()
-    while stack:
-        source = stack.pop()
-        if isinstance(source, Node) and source not in seen:
-            seen.add(source)
-            is_scaling = isinstance(source.op, arithmetic.Mul) and None in source.parents
-            if is_scaling or isinstance(source.op, through):
-                stack += source.parents
-            else:
-                yield source
-
-
-def stuck_units(nodes: list[Node], labels: Labels) -> Iterator[tuple[Node, Finding]]:
-    # A confident output is no fault, and its loss undoes the flatness.
-    outputs = {s for n in nodes if isinstance(n.op, losses.BinaryCrossEntropy) for s in sources(n)}
-    found = {}  # by layer, since a recurrent one comes up at every step
-    for node in nodes:
-        if node.saved[0].size < ENOUGH or node in outputs:
-            continue
-        dead, saturated = _dead_share(node), _saturated_share(node)
-        if dead < DEAD_SHARE and saturated < SATURATED_SHARE:
-            continue
-        layer = f"{type(node.op).__name__} after {_nearest_weight(node, labels)}"
-        if dead:
-            finding = Finding(
-                "dead-relu",
-                f"{dead:.0%} of the units of the {layer} are dead: off for every example here, "
-                "so no gradient passes. Lower the rate, or try LeakyReLU or GELU.",
-            )
-        else:
-            finding = Finding(
-                "saturated",
-                f"{saturated:.0%} of the activations of the {layer} are saturated, where the slope "
-                "is near 0. Scale its inputs or the starting weights down.",
-            )
-        found[layer] = node, finding
-    yield from found.values()
-
-
-def _dead_share(node: Node) -> float:
-    if not isinstance(node.op, activations.ReLU):
-        return 0
-    terms = sources(node, (*MOVES, arithmetic.Add))
-    if any(isinstance(term.op, arithmetic.Sub | arithmetic.Neg) for term in terms):
-        return 0  # a hinge loss, which is meant to reach zero
-    out = node.saved[0]
-    # A convolution ends by moving its units, the channels, away from the last place.
-    moves = [s.op for s in sources(node, (arithmetic.Copy,)) if isinstance(s.op, shape.Permute)]
-    units_last = np.moveaxis(out, int(np.argmax(moves[0].dims)), -1) if moves and out.ndim else out
-    rows = units_last.reshape(-1, units_last.shape[-1])
-    share = float(np.mean(~rows.any(0)))
-    return share if share == 1 or min(rows.shape) >= 2 * ENOUGH else 0
-
-
-def _saturated_share(node: Node) -> float:
-    if isinstance(node.op, activations.Tanh):
-        centred = node.saved[0]
-    elif isinstance(node.op, activations.Sigmoid):
-        centred = 2 * node.saved[0] - 1
-    elif isinstance(node.op, recurrent.LSTMSequence):
-        i, f, g, o = np.split(node.op.gates, 4, axis=1)
-        centred = np.stack([2 * i - 1, 2 * f - 1, g, 2 * o - 1])
-    else:
-        return 0
-    return float(np.mean(np.abs(centred) > SATURATED_BEYOND))
-
-
-def _nearest_weight(node: Node, labels: Labels) -> str:
-    level: list[Vertex] = [node]
-    while all(vertex.parents for vertex in level):
-        level = list(dict.fromkeys(p for vertex in level for p in vertex.parents if p))
-    return labels.of(next(vertex for vertex in level if not vertex.parents))
-
-
-def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]:
-    """Weight matrices stand for their layers: a bias can rightly have no gradient at all."""
-    weights = {path: pair for path, pair in layers.items() if pair[0].ndim > 1} or layers
-    norms = {path: norm(grad) for path, (_, grad) in weights.items()}
-    table = some([f"{path} {value:.2g}" for path, value in norms.items()], most=12)
-    exploding = [
-        path
-        for path, (weight, _) in weights.items()
-        if not norms[path] <= max(EXPLODING_NORM, 10 * norm(weight.array)) < math.inf
-    ]
-    if exploding:
-        yield Finding(
-            "exploding-gradient",
-            f"the gradient is exploding at {some(exploding)}. Scale the inputs or the starting "
-            f"weights down, or use clip_grad_norm_. Norms by layer: {table}.",
-        )
-    elif faint := [p for p in norms if 0 < norms[p] < VANISHING_RATIO * max(norms.values())]:
-        # Exactly 0 is something else, and can be right: a recurrent weight at the first step.
-        yield Finding(
-            "vanishing-gradient",
-            f"the gradient is vanishing at {some(faint)}. Try ReLU or tanh for sigmoid, fewer "
-            f"layers, or nn.init.kaiming_normal_. Norms by layer: {table}.",
-        )
-
-
-def some(names: list[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -18,8 +18,8 @@ from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.nn import Module, attention, cells
 from tinygrad_nlp.ops import Op
+from tinygrad_nlp.support.frames import PACKAGE
 
-PACKAGE = Path(__file__).parents[1]
 # Their variables say something, such as "scores" or "forget_gate".
 LAYERS_WITH_NAMES = (attention.__file__, cells.__file__)
 
@@ -128,4 +128,4 @@ class Recorder:
 
 def is_users_file(file: str) -> bool:
     """Our models count, since they are written as a user's would be."""
-    return not file.startswith(str(PACKAGE / "_")[:-1]) or file.startswith(str(PACKAGE / "models"))
+    return not file.startswith(PACKAGE) or file.startswith(f"{PACKAGE}models")

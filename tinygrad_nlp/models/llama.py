@@ -99,9 +99,7 @@ class Llama(nn.Module):
         if heads % groups or width % 2:
             raise ValueError(f"{heads} heads need {groups} equal groups, and {width} must be even")
         self.context = context
-        self.speeds = theta ** -(
-            np.arange(0, width, 2) / width
-        )  # radians a position, for each pair
+        self.speeds = theta ** -(np.arange(0, width, 2) / width)  # each pair's radians a position
         self.tokens = nn.Embedding(vocab_size, dim)
         self.blocks = nn.ModuleList()
         for _ in range(layers):

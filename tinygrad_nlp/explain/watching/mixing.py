@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node, Vertex
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.watching.objectives import Objective
 from tinygrad_nlp.explain.watching.padding import padding_of
 from tinygrad_nlp.explain.watching.step import Step, ids_of

@@ -6,7 +6,7 @@ from types import FrameType
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import is_grad_enabled
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.watching.places import Place, frames, users_place
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import sample

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp.engine.graph import Node, Vertex
-from tinygrad_nlp.explain.diagnosis import Finding, sources, squashed_twice
+from tinygrad_nlp.explain.diagnosis import squashed_twice
+from tinygrad_nlp.explain.findings import Finding, sources
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, losses, reductions, shape
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_nlp.engine.graph import Node
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.watching.step import Step, ids_of
 from tinygrad_nlp.ops import Array, arithmetic, matrix, reductions, shape
 

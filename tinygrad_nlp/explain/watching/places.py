@@ -7,7 +7,7 @@ from types import FrameType
 from typing import NamedTuple, cast
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.optim import Optimizer
 from tinygrad_nlp.support.frames import PACKAGE, users_frame

@@ -3,8 +3,9 @@
 import math
 from statistics import fmean, median
 
-from tinygrad_nlp.explain.diagnosis import Finding, norms_by_layer, stuck_units
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.labels import Labels, norm
+from tinygrad_nlp.explain.units import norms_by_layer, stuck_units
 from tinygrad_nlp.explain.watching.objectives import Objective
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.explain.watching.step import Step, ids_of

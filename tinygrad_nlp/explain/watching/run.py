@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.explain.diagnosis import Finding, some
+from tinygrad_nlp.explain.findings import Finding, some
 from tinygrad_nlp.explain.labels import Labels
 from tinygrad_nlp.explain.watching import places
 from tinygrad_nlp.explain.watching.batches import Batches

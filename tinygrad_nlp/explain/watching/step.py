@@ -13,7 +13,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.graph import Node, Rule, Vertex, newest_first, walk
 from tinygrad_nlp.engine.scattered import as_dense
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.record import is_intact
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.ops import Array, indexing, matrix, shape, tuned

@@ -1,7 +1,7 @@
 """Losses that are computed again and again, and never reach the weights. No rule runs to tell."""
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.watching.places import Place, optimizers_of, users_place
 from tinygrad_nlp.explain.watching.step import Step, Trace
 from tinygrad_nlp.explain.watching.weights import checksum

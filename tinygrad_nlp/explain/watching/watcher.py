@@ -14,7 +14,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import Observer, mode
 from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node, walk
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.watching.modes import EvaluationMode
 from tinygrad_nlp.explain.watching.places import users_place
 from tinygrad_nlp.explain.watching.run import Run

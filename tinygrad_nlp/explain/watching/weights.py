@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Vertex
-from tinygrad_nlp.explain.diagnosis import Finding
+from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.labels import norm
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.explain.watching.step import Step

@@ -56,6 +56,10 @@ class FromScratch:
     def new_model(self, encoded: Encoded, prior_scores: Array) -> Model:
         return networks.new_model(encoded, self.settings, prior_scores)
 
+    def word_dropout(self) -> float:
+        """The share that training must drop from each batch. DAN drops words itself."""
+        return 0 if self.settings.model == "dan" else self.settings.word_dropout
+
     def pieces(self, lengths: Array) -> list[Array]:
         """Which of these texts go through the network together."""
         return np.split(np.arange(len(lengths)), range(SCORING_BATCH, len(lengths), SCORING_BATCH))
@@ -181,6 +185,5 @@ class Frozen(FineTuned):
 
 
 def family_of(settings: Settings) -> FromScratch:
-    return {"from scratch": FromScratch, "fine-tuned": FineTuned, "frozen": Frozen}[
-        settings._family
-    ](settings)
+    families = {"from scratch": FromScratch, "fine-tuned": FineTuned, "frozen": Frozen}
+    return families[settings._family](settings)

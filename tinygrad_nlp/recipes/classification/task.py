@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_nlp.api.creation import randperm, tensor
 from tinygrad_nlp.data import ReadOptions
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.models import DAN, drop_words
+from tinygrad_nlp.models import drop_words
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.encoding import Encoded
@@ -35,8 +35,7 @@ class ClassificationTask(Task):
         self.model = model = self.family.new_model(encoded, prior)
         self.classifier = Classifier(model, settings, encoded.vocabulary, dataset.labels, threshold)
         self.classifier._columns = dataset.read or ReadOptions()
-        # DAN drops words itself.
-        self.word_dropout = 0 if isinstance(model, DAN) else settings.word_dropout
+        self.word_dropout = self.family.word_dropout()
 
     def stopping(self) -> Stopping:
         s, chosen = self.settings, self._chosen_score()

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tinygrad_nlp.engine import wrap
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
 from tinygrad_nlp.hub.loading import architecture_of, read_network
@@ -17,7 +16,7 @@ from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.language.coding import Codec, VocabularyCodec, codec_of
 from tinygrad_nlp.recipes.language.networks import build_network
-from tinygrad_nlp.recipes.language.predictors import Continuation, Model, total_loss
+from tinygrad_nlp.recipes.language.predictors import Model, predictor_of
 from tinygrad_nlp.recipes.language.sampling import Sampling
 from tinygrad_nlp.recipes.language.scoring import Choice, Score, score_choices
 from tinygrad_nlp.recipes.language.settings import Settings
@@ -76,7 +75,7 @@ class LanguageModel:
         return self._evaluate(self._codec.encode(text), len(text), progress)
 
     def next_tokens(self, text: str, top: int = 10) -> list[Candidate]:
-        scores = self._allowed(Continuation(self.model).scores_after(self._prompt_ids(text)))
+        scores = self._allowed(predictor_of(self.model).scores_after(self._prompt_ids(text)))
         weights = np.exp(scores - scores.max())
         best = [id for id in np.argsort(-scores, stable=True)[:top].tolist() if weights[id]]
         return [Candidate(self._codec.token(id), float(weights[id] / weights.sum())) for id in best]
@@ -172,20 +171,16 @@ class LanguageModel:
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
         if not isinstance(self._codec, VocabularyCodec):
             raise InputError("a Hub model has no file of ours: load it by its Hub id or folder")
-        if isinstance(self.model, NGramModel):
-            tables = {"keys": self.model.keys, "counts": self.model.counts}
-            weights = {
-                f"{part}.{n}": wrap(a) for part in tables for n, a in enumerate(tables[part])
-            }
-        else:
-            weights = self.model.state_dict()
+        weights = predictor_of(self.model).weights()
         write_model_file(path, KIND, weights, **identity, vocabulary=self._codec.vocabulary.tokens)
 
     def _evaluate(self, ids: Array, characters: int, progress: bool = False) -> Evaluation:
         if not len(ids):
             raise InputError("the text has no tokens to score")
         with progress_bar("Scoring", len(ids), progress) as advance:
-            nats = total_loss(self.model, np.append(self._codec.start_id, ids), advance)
+            nats = predictor_of(self.model).total_loss(
+                np.append(self._codec.start_id, ids), advance
+            )
         loss = nats / len(ids)
         return Evaluation(
             perplexity=math.exp(min(loss, 700)),  # more would overflow
@@ -214,7 +209,7 @@ class LanguageModel:
         return scores
 
     def _sample(self, ids: list[int], sampling: Sampling) -> Iterator[int]:
-        continuation, rng = Continuation(self.model), np.random.default_rng(sampling.seed)
+        continuation, rng = predictor_of(self.model), np.random.default_rng(sampling.seed)
         for _ in range(sampling.max_tokens):
             ids = [sampling.choose(self._allowed(continuation.scores_after(ids)), rng)]
             if ids[0] in self._codec.ends:

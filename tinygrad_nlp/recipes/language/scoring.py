@@ -9,7 +9,7 @@ import numpy as np
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.ops.activations import shift_to_zero, softmax
-from tinygrad_nlp.recipes.language.predictors import Continuation, Model
+from tinygrad_nlp.recipes.language.predictors import Model, predictor_of
 
 
 class Score(NamedTuple):
@@ -37,9 +37,9 @@ class Choice(NamedTuple):
 def score_choices(
     model: Model, choices: list[Choice], texts: Sequence[str]
 ) -> Iterator[list[Score]]:
-    shared, opening = _shared_length([choice.given[:-1] for choice in choices]), Continuation(model)
+    shared, opening = _shared_length([choice.given[:-1] for choice in choices]), predictor_of(model)
     # A prompt that outgrows the context loses its beginning, and is better read by itself.
-    if any(len(choice.given) > getattr(model, "context", np.inf) for choice in choices):
+    if any(len(choice.given) > opening.context for choice in choices):
         shared = 0
     if shared:
         opening.scores_after(choices[0].given[:shared])

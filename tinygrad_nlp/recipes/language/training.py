@@ -14,7 +14,7 @@ from tinygrad_nlp import nn
 from tinygrad_nlp.data import Corpus, ReadOptions, load_corpus
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.models import NGramModel, RecurrentLM
+from tinygrad_nlp.models import NGramModel
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes import reports
@@ -22,6 +22,7 @@ from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_re
 from tinygrad_nlp.recipes.language.coding import VocabularyCodec, tokenized
 from tinygrad_nlp.recipes.language.language_model import Evaluation, LanguageModel
 from tinygrad_nlp.recipes.language.networks import build_network
+from tinygrad_nlp.recipes.language.predictors import predictor_of
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import check_memory, warn_of_unused
@@ -98,9 +99,8 @@ def train(
         model = task.language_model
         run = fit(task, settings, Stopping(settings.epochs), output, progress)
         finish(task, output)
-    if run.history and run.history[run.best_epoch - 1]["validation_perplexity"] > len(
-        data.vocabulary
-    ):
+    kept = run.history[run.best_epoch - 1] if run.history else {}
+    if kept.get("validation_perplexity", 0) > len(data.vocabulary):
         log.warning("This model does worse than guessing. Try a lower --lr, or more text.")
     return TrainingResult(
         language_model=model,
@@ -130,13 +130,8 @@ class Encoded:
 def split_texts(corpus: Corpus) -> dict[str, str]:
     """Without a validation split, the end of train is held out. A lone text also gives a test."""
     texts = {name: "".join(corpus.documents(name)) for name in corpus.splits}
-    missing = (
-        []
-        if "validation" in texts
-        else ["validation"]
-        if "test" in texts
-        else ["test", "validation"]
-    )
+    wanted = [] if "validation" in texts else ["test", "validation"]
+    missing = [name for name in wanted if name not in texts]
     size = math.ceil(HELD_OUT_SHARE * len(texts["train"]))
     for name in missing:
         text = texts["train"]
@@ -196,19 +191,14 @@ class LanguageTask(Task):
         check_memory(self.batch_size * self.length * per_token, "Lower --batch-size or --context.")
         with seeded(settings.seed):
             network = build_network(settings, len(data.vocabulary), COPIES_IN_TRAINING)
-        if isinstance(network, RecurrentLM) and network.output.bias is not None:
-            # Starting as a unigram model saves the steps that would go into learning frequencies.
-            counts = np.bincount(self.ids, minlength=len(data.vocabulary)) + 1
-            network.output.bias.data.copy_(np.log(counts) - np.log(counts).mean())
+        self.family = predictor_of(network)
+        self.family.start_from(np.bincount(self.ids, minlength=len(data.vocabulary)) + 1)
         self.model: nn.Module = network
         self.language_model = LanguageModel(network, data.codec, settings)
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
         """A recurrent model reads on where each row left off. A transformer's rows are shuffled."""
-        count, is_recurrent = (
-            self.batch_size * self.steps_per_epoch,
-            isinstance(self.model, RecurrentLM),
-        )
+        count, is_recurrent = self.batch_size * self.steps_per_epoch, self.family.carries_state
         spare = len(self.ids) - 1 - count * self.length
         starts = numpy_rng().integers(spare + 1) + self.length * np.arange(count)
         starts = starts if is_recurrent else numpy_rng().permutation(starts)

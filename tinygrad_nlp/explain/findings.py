@@ -1,0 +1,54 @@
+"""What a diagnosis reports, and two helpers that all its checks share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.ops import (
+    arithmetic,
+    indexing,
+    matrix,
+    shape,
+)
+
+MOVES = (
+    shape.Reshape,
+    shape.Permute,
+    matrix.Transpose,
+    arithmetic.Copy,
+    indexing.Index,
+    shape.Cat,
+    shape.Stack,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """docs/diagnosis.md lists the kinds, such as "dead-relu". Only `watch` knows the place."""
+
+    kind: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}: " if self.file else ""
+        return f"{place}{self.kind}: {self.message}"
+
+
+def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
+    """The ops that computed a node's input, looking past moves and factors like dropout's."""
+    stack, seen = [node.parents[0]], set()
+    while stack:
+        source = stack.pop()
+        if isinstance(source, Node) and source not in seen:
+            seen.add(source)
+            is_scaling = isinstance(source.op, arithmetic.Mul) and None in source.parents
+            if is_scaling or isinstance(source.op, through):
+                stack += source.parents
+            else:
+                yield source
+
+
+def some(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
