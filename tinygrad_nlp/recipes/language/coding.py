@@ -26,6 +26,7 @@ class Codec:
     unk_id: int | None = None
     never: Sequence[int]  # ids that no text contains
     ends: Collection[int] = ()  # ids with which the model ends its text
+    drops_spaces = False  # so they must be put back between the tokens
 
     def encode(self, text: str) -> Array:
         raise NotImplementedError
@@ -51,6 +52,7 @@ class VocabularyCodec(Codec):
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
         (self.start_id,) = vocabulary.encode(["\n"])
         self.unk_id, self.never = vocabulary.unk_id, [vocabulary.pad_id]
+        self.drops_spaces = isinstance(tokenizer, WordTokenizer)
 
     def encode(self, text: str) -> Array:
         return Documents.from_ids(map(self.vocabulary.encode, tokenized(self.tokenizer, text))).ids

@@ -218,14 +218,14 @@ class LanguageModel:
 
     def _as_text(self, prompt: str, ids: Iterator[int]) -> Iterator[str]:
         """A word needs a space before it, and part of a character must wait for the rest."""
-        is_spaced = self.settings is not None and self.settings.tokenizer in ("word", "whitespace")
         last, waiting = prompt[-1:], []
         for id in ids:
             waiting.append(id)
             piece = self._codec.decode(waiting)
             if piece.endswith("\ufffd") and len(waiting) < 8:
                 continue
-            yield " " + piece if is_spaced and last.strip() and piece.strip() else piece
+            needs_space = self._codec.drops_spaces and last.strip() and piece.strip()
+            yield " " + piece if needs_space else piece
             last, waiting = piece[-1:], []
         if waiting:
             yield self._codec.decode(waiting)

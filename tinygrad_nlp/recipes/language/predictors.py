@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -90,9 +90,8 @@ class Recurrent(Predictor):
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
         """One unbroken stream, so the cuts change nothing."""
-        scores: Tensor
         scores, self._state = self.model(inputs[None, done : done + TOKENS_AT_ONCE], self._state)
-        return scores
+        return cast(Tensor, scores)
 
 
 class Attending(Predictor):
