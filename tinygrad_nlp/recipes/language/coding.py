@@ -12,7 +12,14 @@ from tinygrad_nlp.hub.chat import chat_ids
 from tinygrad_nlp.hub.files import Repository
 from tinygrad_nlp.hub.tokenizer import has_tokenizer, read_tokenizer, tokenizer_settings
 from tinygrad_nlp.support.dtypes import Array
-from tinygrad_nlp.text import Documents, SubwordTokenizer, Tokenizer, Vocabulary, WordTokenizer
+from tinygrad_nlp.text import (
+    Documents,
+    SubwordTokenizer,
+    Tokenizer,
+    Vocabulary,
+    WhitespaceTokenizer,
+    WordTokenizer,
+)
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +59,7 @@ class VocabularyCodec(Codec):
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
         (self.start_id,) = vocabulary.encode(["\n"])
         self.unk_id, self.never = vocabulary.unk_id, [vocabulary.pad_id]
-        self.drops_spaces = isinstance(tokenizer, WordTokenizer)
+        self.drops_spaces = isinstance(tokenizer, WordTokenizer | WhitespaceTokenizer)
 
     def encode(self, text: str) -> Array:
         return Documents.from_ids(map(self.vocabulary.encode, tokenized(self.tokenizer, text))).ids
