@@ -10,7 +10,7 @@ import tinygrad_nlp.nn.functional as F
 from tinygrad_nlp.models import RecurrentLM, Transformer
 from tinygrad_nlp.recipes.language import LanguageModel, Sampling, load_gpt2, predictors, train
 from tinygrad_nlp.recipes.language.coding import tokenized
-from tinygrad_nlp.recipes.language.settings import MODELS
+from tinygrad_nlp.recipes.language.settings import MODELS, Settings
 from tinygrad_nlp.recipes.language.training import LanguageTask
 from tinygrad_nlp.text import get_tokenizer
 
@@ -137,6 +137,13 @@ def test_a_resumed_run_writes_the_same_file(corpus, tmp_path, monkeypatch, model
     assert (tmp_path / "parts.checkpoint").exists()
     train(corpus, model=model, out=tmp_path / "parts", resume=True, **SMALL)
     assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_a_run_that_version_1_began_goes_on_with_its_defaults():
+    options = {"model": "transformer", "tokenizer": "char"}
+    then, now = (Settings._of_version(version, options) for version in (1, 2))
+    assert (then.epochs, then.lr, then.dropout, then.weight_decay) == (5, 3e-3, 0.1, 0.05)
+    assert now == Settings.create(**options) != then
 
 
 def test_bad_input_gets_a_short_error(cli, corpus, toy_model, tmp_path):
