@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import datasets
 import pyarrow
@@ -33,12 +34,14 @@ def write_card(folder, configs):
     (folder / "README.md").write_text("\n".join([*lines, "---", ""]))
 
 
-def test_the_readmes_commands_work(hub):
-    lines = re.findall(r"tinygrad-nlp (.*reviews\.safetensors.*)", (ROOT / "README.md").read_text())
-    train, explain = map(shlex.split, lines[:2])
+def test_the_readmes_commands_work(hub, tiny_bert):
+    lines = re.findall(r"tinygrad-nlp (.*\.safetensors.*)", (ROOT / "README.md").read_text())
+    train, fine_tune, explain = map(shlex.split, lines)
     publish(hub.root / train[1])
-    trained = hub.run(*train)
-    assert "Test accuracy 100.00% on 40 texts" in trained.out, trained.err
+    shutil.copytree(tiny_bert, hub.root / fine_tune[3])
+    for command in (train, fine_tune):
+        trained = hub.run(*command)
+        assert "Test accuracy 100.00% on 40 texts" in trained.out, trained.err
     assert "pos leads neg" in hub.run(*explain).out
 
 
