@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 
 # One BLAS thread for each worker, since more would fight over the cores.
 test: $(VENV)/.installed-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 $(if $(SLOW),,--skip-slow)
 
 # pip cannot choose the lowest versions, and uv can.
 test-lowest: $(VENV)/.installed

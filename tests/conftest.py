@@ -1,7 +1,7 @@
 """Fixtures for what may be absent: real data, downloads and peer libraries.
 
 A test that needs one of them skips with a reason. `.ci/run` provides them all, and sets
-TINYGRAD_NLP_REQUIRE_ALL so that a skip there is a failure.
+TINYGRAD_NLP_REQUIRE_ALL so that a skip there is a failure. A reason reads "cause: remedy".
 """
 
 import importlib
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,30 @@ settings.register_profile(
     "thorough", settings.get_profile("quick"), max_examples=1000, derandomize=False
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--skip-slow", action="store_true", help="as `make test` does")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that starts another Python, or reads real data, is slow without being marked."""
+    for item in items if config.getoption("--skip-slow") else []:
+        if item.get_closest_marker("slow") or {"python", "real_data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.skip("whole programs are slow: make test SLOW=1"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each thing to do, where pytest would print one for each test."""
+    causes = defaultdict(Counter)
+    for report in terminalreporter.stats.get("skipped", []):
+        cause, _, remedy = report.longrepr[2].removeprefix("Skipped: ").rpartition(": ")
+        causes[remedy][cause] += 1
+    if causes:
+        terminalreporter.section("skipped, and how to run them")
+    for remedy, counts in sorted(causes.items()):
+        ((cause, _),) = counts.most_common(1)
+        terminalreporter.line(f"{counts.total():5}  {cause}: {remedy}")
 
 
 @pytest.fixture(scope="session")
@@ -202,7 +227,7 @@ def real_model(unavailable):
 
     def allowed(name):
         if not os.environ.get("TINYGRAD_NLP_DOWNLOAD"):
-            unavailable("set TINYGRAD_NLP_DOWNLOAD=1 to fetch real models")
+            unavailable("real models are a download: set TINYGRAD_NLP_DOWNLOAD=1")
         return name
 
     return allowed

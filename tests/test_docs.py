@@ -28,6 +28,7 @@ def parse(args):
 
 
 @every_page
+@pytest.mark.slow
 def test_the_code_runs(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "page"}

@@ -30,6 +30,7 @@ def test_in_cbow_a_push_is_the_tokens_vote():
     assert [token.push for token in found.tokens] == pytest.approx(votes, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_gradcheck_prints_every_op_and_fails_on_a_wrong_rule(cli, monkeypatch):
     results = cli("gradcheck", "--samples", 2, "--json").json
     assert len(results) == len(OP_TABLE)

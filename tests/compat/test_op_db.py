@@ -90,6 +90,7 @@ def compare(info, function, sample, pytorch):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "int64"])
+@pytest.mark.slow
 def test_no_sample_differs(pytorch, peer, dtype):
     peer("expecttest")
     table = peer("torch.testing._internal.common_methods_invocations").op_db

@@ -191,6 +191,7 @@ edits = st.lists(
 @pytest.mark.parametrize("name", [*ANY_TEXT, *ONE_LINE])
 @given(edits=edits)
 @settings(max_examples=settings().max_examples * 4)
+@pytest.mark.slow
 def test_a_damaged_file_gives_data_or_our_own_error(write, name, edits):
     path = write(name, (ANY_TEXT | ONE_LINE)[name]([("so, so", "a"), ('"é"', "b")]))
     content = bytearray(path.read_bytes())
@@ -228,7 +229,7 @@ def test_a_class_may_be_called_train(write, tmp_path):
     assert load_split(tmp_path).labels == ["plane", "train"]
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes: use Linux or macOS")
 def test_a_pipe_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="Save it as a file"):

@@ -72,6 +72,7 @@ def test_a_second_backward_adds_to_leaves_only():
         y.backward()
 
 
+@pytest.mark.slow
 def test_depth_is_unlimited():
     y = x = leaf(1)
     for _ in range(200_000):

@@ -158,6 +158,7 @@ LOOPS = [
 
 @pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize("source", LOOPS)
+@pytest.mark.slow
 def test_work_on_each_of_n_rows_is_linear_in_n(source, order, monkeypatch):
     """It counts the numbers in every buffer and index that is made, and the peak of memory."""
     made = []

@@ -50,6 +50,7 @@ for row in (-5, -2):
 
 
 @every_notebook
+@pytest.mark.slow
 def test_it_runs_and_shows_pictures_and_the_stepper(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     first, last = map(nbformat.v4.new_code_cell, (OFFLINE, CLAIMS[path.stem]))

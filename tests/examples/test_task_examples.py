@@ -52,6 +52,7 @@ def test_a_pretrained_tagger_reads_files_as_windows_saves_them(
         run_here("tag_entities.py", "--data", ".")
 
 
+@pytest.mark.slow
 def test_the_translator_learns_and_draws(run_here, tmp_path, capsys):
     run_here("translate.py", "--epochs", 4)
     out = capsys.readouterr().out
@@ -68,6 +69,7 @@ def test_translations_must_line_up(run_here, tmp_path):
         run_here("translate.py", "--data", ".")
 
 
+@pytest.mark.slow
 def test_a_tiny_model_learns_to_answer(run_here, tmp_path, capsys):
     run_here("answer_questions.py")
     assert figure("exact match #%", capsys.readouterr().out) > 90
@@ -111,6 +113,7 @@ def test_the_spans_are_those_of_transformers(example, real_model, peer, pytorch,
         assert (found["score"], found["start"], found["end"]) == expected
 
 
+@pytest.mark.slow
 def test_prompting_is_set_beside_cbow_and_fine_tuning(run_here):
     results = run_here("classify_by_prompting.py", "--shots", 0, 1)["results"]
     assert 0.6 < results["CBOW"] < results["prompting with 0 examples"] < results["fine-tuning"]

@@ -226,6 +226,7 @@ def verdict_on(student, name, body):
 
 
 @pytest.mark.parametrize(("name", "body", "hint"), WRONG, ids=[f"{n}-{h}" for n, _, h in WRONG])
+@pytest.mark.slow
 def test_a_wrong_answer_gets_its_hint(student, name, body, hint):
     assert hint in verdict_on(student, name, body)
 
@@ -241,6 +242,7 @@ def test_every_task_has_two_wrong_answers_here():
 
 
 @pytest.mark.parametrize("task", [t for t in TASKS.values() if t.mistakes], ids=lambda t: t.name)
+@pytest.mark.slow
 def test_each_known_mistake_fails_and_is_told_from_the_others(task, tmp_path):
     for mistake in task.mistakes:
         said = verdict(task, SYLLABUS.with_mistake(task.name, mistake), tmp_path)

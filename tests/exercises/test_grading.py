@@ -59,6 +59,7 @@ def test_wrong_names_get_a_clear_error(cli, student, tmp_path):
     assert "1 of 1" in cli("exercises", "grade", student.folder, "cross-entropy").out
 
 
+@pytest.mark.slow
 def test_each_accident_costs_only_what_it_touches(student):
     student.answer("Sigmoid.forward", "import os\nos._exit(0)")
     student.answer("Tanh.forward", "print('\\x1b[2J', x.shape)\nreturn x.nope")
@@ -91,6 +92,7 @@ def test_what_an_answer_prints_stays_text(cli, student):
     assert "\\x1b[2J" in cli("exercises", "grade", student.folder, "tanh").out
 
 
+@pytest.mark.slow
 def test_only_the_finish_depends_on_other_tasks(student):
     student.answer("Gather.backward", "return (0 * table,)")
     student.edit(2, "apply(Add(), self, other)", "None")  # given code
@@ -120,6 +122,7 @@ def test_helpers_imports_and_windows_files_work(student):
     assert student.failures("Tanh") == student.failures("rnn_cell") == {}
 
 
+@pytest.mark.slow
 def test_the_packages_own_version_earns_nothing(student):
     student.answer("Softmax.forward", "return torch.tensor(x).softmax(-1).numpy()")
     student.answer("ReLU.forward", "return ops.activations.ReLU().forward(x)")
@@ -147,6 +150,7 @@ def teachers_file(write):
     return write("part6_mine.py", code)
 
 
+@pytest.mark.slow
 def test_the_manuals_tasks_of_ones_own(cli, teachers_file, tmp_path):
     def grade(*task):
         args = "exercises", "grade", tmp_path / "c", *task, "--tasks", teachers_file, "--json"

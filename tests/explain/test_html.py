@@ -24,7 +24,7 @@ HOSTILE = "</script><b>"
 def browser(unavailable):
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (chromium and driver):
-        unavailable("chromium and chromedriver are not on the PATH")
+        unavailable("there is no browser: put chromium and chromedriver on the PATH")
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
