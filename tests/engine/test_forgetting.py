@@ -47,6 +47,15 @@ def test_gradients_and_the_stepper_are_the_same(build, monkeypatch):
     np.testing.assert_equal(observed(), kept)
 
 
+def test_an_edit_outside_the_graph_is_not_forgotten():
+    hidden = torch.zeros(100_000, requires_grad=True) + 1
+    with torch.no_grad():
+        hidden.fill_(5)
+    loss, hidden = (hidden + 2).sum(), None
+    values = [item.value for item in Record(loss.grad_fn).items if item.kind == "op"]
+    np.testing.assert_array_equal(values[1], 7)
+
+
 def test_a_chain_of_sums_holds_only_its_end():
     y = torch.zeros(100_000, requires_grad=True)
     tracemalloc.start()

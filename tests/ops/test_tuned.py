@@ -42,7 +42,7 @@ def test_a_twin_is_as_close_to_the_truth_as_its_textbook_op_to_the_second_order(
 
 
 @pytest.mark.parametrize("name", OPS)
-@pytest.mark.parametrize("extreme", [-np.inf, -1e9, -200, -20, 200, 1e9])
+@pytest.mark.parametrize("extreme", [-np.inf, -1e9, -200, -102, -20, 200, 1e9])
 def test_a_twin_bears_extreme_rows(name, extreme):
     values = torch.randn(SHAPE)
     values[3, 4:] = extreme

@@ -72,6 +72,13 @@ def test_chat_lays_the_messages_out_by_the_template(tiny_llama):
     assert (ids.count(0), ids.count(1)) == (3, 2)
 
 
+def test_after_a_chat_a_marker_is_ordinary_text_again(tiny_llama):
+    model = LanguageModel.load(tiny_llama)
+    before = model.score("the", [" <|end|>"])
+    model.generate("Hi", chat=True, max_tokens=1)
+    assert model.score("the", [" <|end|>"]) == before
+
+
 def test_what_chat_cannot_do_is_said(cli, tiny_llama, tiny_bert, tmp_path):
     def error(model, *options):
         return cli("lm", "generate", model, *options).error
