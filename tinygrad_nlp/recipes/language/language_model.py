@@ -11,11 +11,9 @@ import numpy as np
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
 from tinygrad_nlp.hub.loading import architecture_of, read_network
-from tinygrad_nlp.models import NGramModel
-from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.language.coding import Codec, VocabularyCodec, codec_of
-from tinygrad_nlp.recipes.language.networks import build_network
+from tinygrad_nlp.recipes.language.networks import restore_model
 from tinygrad_nlp.recipes.language.predictors import Model, predictor_of
 from tinygrad_nlp.recipes.language.sampling import Sampling
 from tinygrad_nlp.recipes.language.scoring import Choice, Score, score_choices
@@ -150,22 +148,10 @@ class LanguageModel:
             return cls(network, codec_of(repository, network.tokens.num_embeddings), None)
 
         weights, header = read_model_file(source, KIND)
-        model: Model
         with reporting_damage(source):
             settings = Settings.create(**header["settings"])
             vocabulary = Vocabulary(strings(header["vocabulary"]))
-            if settings.model == "ngram":
-                keys, counts = (
-                    [weights[f"{part}.{n}"].array for n in range(settings.order)]
-                    for part in ("keys", "counts")
-                )
-                if keys[0].max() >= len(vocabulary):
-                    raise ValueError("the vocabulary is shorter than the counts")
-                model = NGramModel(len(vocabulary), keys, counts, settings.discount)
-            else:
-                with without_draws():
-                    model = build_network(settings, len(vocabulary), copies=2).eval()
-                model.load_state_dict(weights)
+            model = restore_model(settings, len(vocabulary), weights)
         return cls(model, VocabularyCodec(get_tokenizer(settings.tokenizer), vocabulary), settings)
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:

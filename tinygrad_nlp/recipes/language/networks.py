@@ -1,9 +1,12 @@
-"""The network that a language model's settings describe, and GPT-2 as our transformer."""
+"""The model that a language model's settings describe, and GPT-2 as our transformer."""
 
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository
 from tinygrad_nlp.hub.loading import read_network
-from tinygrad_nlp.models import RecurrentLM, Transformer
+from tinygrad_nlp.models import NGramModel, RecurrentLM, Transformer
+from tinygrad_nlp.random import without_draws
+from tinygrad_nlp.recipes.language.predictors import Model
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.settings import check_memory
 
@@ -19,6 +22,26 @@ def build_network(s: Settings, vocab_size: int, copies: int) -> RecurrentLM | Tr
     return RecurrentLM(
         vocab_size, s.dim, cell=s.model, layers=s.layers, dropout=s.dropout, tied=s.tied
     )
+
+
+def restore_model(s: Settings, vocab_size: int, weights: dict[str, Tensor]) -> Model:
+    if s.model == "ngram":
+        keys, counts = (
+            [weights[f"{part}.{n}"].array for n in range(s.order)] for part in ("keys", "counts")
+        )
+        if keys[0].max() >= vocab_size:
+            raise ValueError("the vocabulary is shorter than the counts")
+        return NGramModel(vocab_size, keys, counts, s.discount)
+    with without_draws():
+        network = build_network(s, vocab_size, copies=2).eval()
+    network.load_state_dict(weights)
+    return network
+
+
+def numbers_for_a_window(s: Settings, vocab_size: int, length: int) -> int:
+    """About how many the graph of one training window holds."""
+    attention = s.heads * length if s.model == "transformer" else 0
+    return length * (3 * vocab_size + s.layers * (30 * s.dim + 4 * attention))
 
 
 def load_gpt2(source: str, dropout: float = 0.1) -> Transformer:

@@ -21,7 +21,7 @@ from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_resume
 from tinygrad_nlp.recipes.language.coding import VocabularyCodec, tokenized
 from tinygrad_nlp.recipes.language.language_model import Evaluation, LanguageModel
-from tinygrad_nlp.recipes.language.networks import build_network
+from tinygrad_nlp.recipes.language.networks import build_network, numbers_for_a_window
 from tinygrad_nlp.recipes.language.predictors import predictor_of
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.plots import plot_history
@@ -186,9 +186,8 @@ class LanguageTask(Task):
         self.batch_size = min(settings.batch_size, windows)
         self.steps_per_epoch = windows // self.batch_size
 
-        attention = settings.heads * self.length * (settings.model == "transformer")
-        per_token = 3 * len(data.vocabulary) + settings.layers * (30 * settings.dim + 4 * attention)
-        check_memory(self.batch_size * self.length * per_token, "Lower --batch-size or --context.")
+        numbers = numbers_for_a_window(settings, len(data.vocabulary), self.length)
+        check_memory(self.batch_size * numbers, "Lower --batch-size or --context.")
         with seeded(settings.seed):
             network = build_network(settings, len(data.vocabulary), COPIES_IN_TRAINING)
         self.family = predictor_of(network)

@@ -15,7 +15,7 @@ from tinygrad_nlp.recipes.language.training import LanguageTask
 from tinygrad_nlp.text import get_tokenizer
 
 SMALL = {"dim": 16, "layers": 1, "context": 8, "batch_size": 8, "lr": 0.04, "epochs": 3}
-RELEASED = Path(__file__).parent / "released"
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture
