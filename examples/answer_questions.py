@@ -3,8 +3,8 @@
 python examples/answer_questions.py --data questions.jsonl [--model HUB_ID_OR_FOLDER]
 
 Each line has a "question", a "context", and to be scored its "answers": a list of texts, or
-{"text": [...]} as on the Hub. SQuAD's own .json files work too. Without --data and --model, a
-tiny BERT first learns the task from made-up passages, offline.
+{"text": [...]} as on the Hub. SQuAD's own .json files work too, such as examples/questions.json.
+Without --data and --model, a tiny BERT first learns the task from made-up passages, offline.
 """
 
 import argparse
