@@ -94,6 +94,7 @@ class BiLSTM(nn.Module):
     """Most names are new in a test, so it also reads each word's ends and its shape."""
 
     FEATURES = (str.lower, lambda word: word[:3], lambda word: word[-3:], shape)
+    length = len
 
     def __init__(self) -> None:
         super().__init__()
@@ -124,6 +125,12 @@ class Pretrained(nn.Module):
         self.body, self.tokenizer = hub.load_model(args.model), hub.load_tokenizer(args.model)
         self.dim = self.body.tokens.embedding_dim
 
+    def pieces(self, word: str) -> list[int]:
+        return self.tokenizer.encode(" " + word)[:MAX_PIECES] or self.tokenizer.encode("?")
+
+    def length(self, sentence: Sentence) -> int:
+        return sum(len(self.pieces(word)) for word, _ in sentence)
+
     def forward(self, sentences: list[list[str]]) -> torch.Tensor:
         rows, firsts = [], []
         for words in sentences:
@@ -131,7 +138,7 @@ class Pretrained(nn.Module):
             firsts.append([])
             for word in words:
                 firsts[-1].append(len(ids))
-                ids += self.tokenizer.encode(" " + word)[:MAX_PIECES] or self.tokenizer.encode("?")
+                ids += self.pieces(word)
             rows.append(ids + self.tokenizer.after)
         vectors = self.body.vectors(padded(rows), padded([[1] * len(ids) for ids in rows]))
         return vectors[torch.arange(len(rows))[:, None], padded(firsts)]
@@ -146,7 +153,7 @@ model = nn.Sequential(reader, nn.Linear(reader.dim, len(tags)))  # scores (batch
 
 def batches(sentences: list[Sentence]) -> list[list[Sentence]]:
     """Sentences of like length go together, so that little is padding."""
-    ordered = sorted(sentences, key=lambda sentence: len(sentence) + 3 * rng.random())
+    ordered = sorted(sentences, key=lambda sentence: reader.length(sentence) + 3 * rng.random())
     starts = range(0, len(ordered), BATCH)
     return [ordered[at : at + BATCH] for at in rng.sample(starts, len(starts))]
 
