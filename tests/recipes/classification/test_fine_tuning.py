@@ -73,6 +73,13 @@ def test_the_head_and_the_body_each_have_their_rate(tiny_bert):
     assert model.head[-1].weight.abs().max().item() == pytest.approx(0.25, rel=1e-2)
 
 
+@pytest.mark.parametrize(("min_steps", "epochs"), [(1, 2), (25, 3), (10**6, 20)])
+def test_it_takes_whole_epochs_until_it_has_its_steps(tiny_bert, min_steps, epochs):
+    # An epoch is 12 steps, and the two labels ask for 24.
+    result = train(EASY, model=tiny_bert, batch_size=8, min_steps=min_steps)
+    assert len(result.history) == epochs
+
+
 @pytest.mark.parametrize("class_weights", ["none", "balanced"])
 def test_a_batch_in_pieces_makes_the_same_step(tiny_bert, tmp_path, monkeypatch, class_weights):
     quiet = edited(tiny_bert, tmp_path, hidden_dropout_prob=0, attention_probs_dropout_prob=0)

@@ -16,7 +16,7 @@ from tinygrad_nlp.recipes.stopping import History, Stopping
 from tinygrad_nlp.support.dtypes import Array
 
 SORTED_TOGETHER = 50  # batches. More would save little padding, and repeat the same batches.
-FEWEST_STEPS, STEPS_FOR_A_LABEL, MOST_EPOCHS = 250, 12, 20
+STEPS_FOR_A_LABEL, MOST_EPOCHS = 12, 20
 
 
 class FineTuningTask(ClassificationTask):
@@ -29,7 +29,7 @@ class FineTuningTask(ClassificationTask):
 
     def stopping(self) -> Stopping:
         """The loss rises from overconfidence while the answers are still getting better."""
-        steps = max(FEWEST_STEPS, STEPS_FOR_A_LABEL * len(self.labelling.labels))
+        steps = max(self.settings.min_steps, STEPS_FOR_A_LABEL * len(self.labelling.labels))
         epochs = self.settings.epochs or min(math.ceil(steps / self.steps_per_epoch), MOST_EPOCHS)
         return Stopping(epochs, self._chosen_score() or self.labelling.score)
 

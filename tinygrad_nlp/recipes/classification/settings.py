@@ -64,6 +64,7 @@ class Settings(TrainingSettings):
     vector_scale: float = setting(0.3, "Centre those and scale them to this. 0 leaves them alone.")
     freeze: bool = setting(False, "Keep the --vectors, or a pretrained model, as they are.")
     head_lr: float = setting(2e-3, "In fine-tuning, the new output layer's rate.", low=1e-12)
+    min_steps: int = setting(250, "In fine-tuning without --epochs, the steps to reach.", low=1)
     sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
     pooling: str = setting("mean", "How token vectors become one.", choices=POOLINGS)
     hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
@@ -100,7 +101,7 @@ class Settings(TrainingSettings):
         # Its loss rises from overconfidence while its answers are still getting better.
         "lstm": {**LSTM_DEFAULTS, "lr": 5e-3, "dropout": 0.5, "choose_by": "micro-f1"},
         PRETRAINED: {**FINE_TUNING, "lr": 5e-5},
-        OWN_PRETRAINED: {**FINE_TUNING, "lr": 1e-3},
+        OWN_PRETRAINED: {**FINE_TUNING, "lr": 1e-3, "min_steps": 750},
         FROZEN: {"optimizer": "adamw", "lr": 1e-3, "max_tokens": 256},
     }
 
@@ -175,12 +176,13 @@ class Settings(TrainingSettings):
         if self._family != "from scratch":
             return {
                 *NOT_FOR_A_BODY.split(),
-                *(["sparse", "head_lr"] if self.freeze else ["dropout"]),
+                *(["sparse", "head_lr", "min_steps"] if self.freeze else ["dropout"]),
             }
         by_model = {"cbow": "hidden_dim hidden_layers activation dropout", "lstm": "activation"}
         return {
             *by_model.get(self.model, "").split(),
             "head_lr",
+            "min_steps",
             "dim" if self.vectors else "vector_scale",
         }
 
