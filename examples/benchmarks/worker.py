@@ -3,7 +3,6 @@
 import gc
 import importlib.util
 import json
-import os
 import resource
 import statistics
 import sys
@@ -16,11 +15,11 @@ SKIPGRAM = {"window": 5, "min_count": 5, "epochs": 3}
 
 
 def best_of_thread_counts(torch, measure) -> dict:
-    """PyTorch gets one thread or all, whichever is faster. NumPy's BLAS keeps its default."""
+    """PyTorch gets one thread or its default, whichever is faster. NumPy keeps its default."""
     if torch.__name__ != "torch":
         return measure()
     results = []
-    for threads in {1, os.cpu_count()}:
+    for threads in {1, torch.get_num_threads()}:
         torch.set_num_threads(threads)
         results.append(measure())
     return min(results, key=lambda result: result["seconds"])
