@@ -47,6 +47,22 @@ def test_names_outlive_their_tensors():
     assert titles[1] == "hidden = Mul(x, scale)"
 
 
+def test_a_module_outside_the_graph_takes_no_name():
+    bystander = nn.Linear(2, 2)
+    bystander(torch.ones(2))
+    with explain.recording():
+        weight, bias = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+        total = weight @ bias
+    assert next(explain.backward_steps(total)).title == "total = MatMul(weight, bias)"
+
+
+def test_the_weights_of_two_loose_layers_are_told_apart():
+    first, second = nn.Linear(2, 2), nn.Linear(2, 2)
+    _, last, earlier = explain.backward_steps(second(first(torch.ones(2))).sum())
+    assert last.title.endswith(", weight#2, bias#2)")
+    assert earlier.title.endswith(", weight, bias)")
+
+
 def test_a_paused_walk_changes_no_setting_of_the_caller(worked):
     before = np.geterr()
     for _ in explain.backward_steps(worked[2]):

@@ -33,13 +33,14 @@ class Labels:
 
     def __init__(self, root: Vertex, model: Module | None = None) -> None:
         self.vertices = recalled(newest_first(root))
-        given = _parameter_paths(model)
+        paths = _parameter_paths(model)
+        given: dict[Vertex, str] = {}
         for vertex in self.vertices:
             if (tensor := vertex.tensor()) is not None and tensor.name is not None:
                 given[vertex] = tensor.name
             if isinstance(vertex, Node):
                 for owner, array in zip([vertex, *vertex.parents], vertex.saved):
-                    if owner and (found := name_of(array)) is not None:
+                    if owner and owner not in paths and (found := name_of(array)) is not None:
                         given.setdefault(owner, found)
         self.calls = calls_of([v for v in reversed(self.vertices) if isinstance(v, Node)])
         results = {
@@ -47,10 +48,10 @@ class Labels:
         }
         found_names: dict[Vertex, str] = {n: f"{path_of(call)}.out" for call, n in results.items()}
         uses = Counter(given.values())
-        for source in variables, found_names, layer_variables:
+        for source in paths, variables, found_names, layer_variables:
             for vertex in reversed(self.vertices):
                 if vertex not in given and (label := source.get(vertex)):
-                    uses[label] += 1  # a variable is assigned again, and a module called again
+                    uses[label] += 1  # a variable assigned again, a second call, two models
                     given[vertex] = label if uses[label] == 1 else f"{label}#{uses[label]}"
         unnamed = (vertex for vertex in reversed(self.vertices) if vertex not in given)
         self._labels = given | {vertex: f"t{at}" for at, vertex in enumerate(unnamed, start=1)}
