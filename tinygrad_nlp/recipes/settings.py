@@ -109,7 +109,7 @@ class BaseSettings:
 def warn_of_unused(given: Iterable[str], *runs: BaseSettings) -> None:
     if unused := sorted(set(given).intersection(*(settings.unused() for settings in runs))):
         models = ", ".join(dict.fromkeys(vars(settings)["model"] for settings in runs))
-        log.warning(f"This --model ({models}) does not use {', '.join(map(flag, unused))}.")
+        log.warning(f"This run ({models}) does not use {', '.join(map(flag, unused))}.")
 
 
 def plain_type(annotation: Any) -> Any:

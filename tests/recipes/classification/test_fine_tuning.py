@@ -73,6 +73,12 @@ def test_the_head_and_the_body_each_have_their_rate(tiny_bert):
     assert model.head[-1].weight.abs().max().item() == pytest.approx(0.25, rel=1e-2)
 
 
+@pytest.mark.parametrize("length", [{}, {"epochs": 1}])
+def test_min_steps_is_said_to_be_unused_only_beside_epochs(tiny_bert, caplog, length):
+    train(EASY, model=tiny_bert, min_steps=1, **length)
+    assert ("does not use --min-steps" in caplog.text) == bool(length)
+
+
 @pytest.mark.parametrize(("min_steps", "epochs"), [(1, 2), (25, 3), (10**6, 20)])
 def test_it_takes_whole_epochs_until_it_has_its_steps(tiny_bert, min_steps, epochs):
     # An epoch is 12 steps, and the two labels ask for 24.

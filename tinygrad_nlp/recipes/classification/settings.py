@@ -177,6 +177,7 @@ class Settings(TrainingSettings):
             return {
                 *NOT_FOR_A_BODY.split(),
                 *(["sparse", "head_lr", "min_steps"] if self.freeze else ["dropout"]),
+                *(["min_steps"] if self.epochs else []),
             }
         by_model = {"cbow": "hidden_dim hidden_layers activation dropout", "lstm": "activation"}
         return {
