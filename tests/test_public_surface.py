@@ -1,6 +1,6 @@
 """What a release offered is still there. released/public.txt lists it, one thing to a line.
 
-Run as a script, this file prints that list for the package at hand: add its new lines at a release.
+Run as a script, this file prints the public things that the list lacks. Add them at a release.
 """
 
 import importlib
@@ -44,8 +44,7 @@ def members(cls):
     return sorted(
         name
         for name in names
-        if not name.startswith("_") or (name.endswith("__") and callable(getattr(cls, name, None)))
-        if name not in ("__init__", "__new__", "__init_subclass__")
+        if not name.startswith("_")
         if not any(name in vars(base) for base in own[1:] if base in DESCRIBED_ONCE)
     )
 
@@ -57,8 +56,9 @@ def python_names():
     found = pkgutil.walk_packages(tinygrad_nlp.__path__, "tinygrad_nlp.")
     seen = set()
     for path in ["tinygrad_nlp", *(m.name for m in found if m.name != "tinygrad_nlp.__main__")]:
-        yield f"import {path}"
         module = importlib.import_module(path)
+        if hasattr(module, "__all__"):
+            yield f"import {path}"
         for name in getattr(module, "__all__", ()):
             value = getattr(module, name)
             yield f"name {path}:{name} {arguments(value) if is_ours(value) else ''}".rstrip()
@@ -67,8 +67,7 @@ def python_names():
                 seen.add(value)
                 for member in members(value):
                     method = getattr(value, member)
-                    has_arguments = is_ours(method) and not member.startswith("_")
-                    listed = arguments(method) if has_arguments else ""
+                    listed = arguments(method) if is_ours(method) else ""
                     yield f"name {path}:{name}.{member} {listed}".rstrip()
 
 
@@ -83,11 +82,9 @@ def commands(command, path="tinygrad-nlp"):
 
 
 def surface():
+    """What docs/architecture.md calls public. The first release also listed its other modules."""
     yield from python_names()
     yield from commands(typer.main.get_command(app))
-    yield from (
-        f"file {p.relative_to(ROOT).as_posix()}" for p in sorted(ROOT.glob("examples/**/*.py"))
-    )
 
 
 def released(kind):
@@ -127,8 +124,9 @@ def test_every_name_still_takes_its_arguments():
 
 
 def test_every_command_option_and_example_is_still_there():
-    now = set(surface())
-    assert {f"{kind} {x}" for kind in ("command", "file") for x in released(kind)} <= now
+    now = set(commands(typer.main.get_command(app)))
+    assert {f"command {line}" for line in released("command")} <= now
+    assert [file for file in released("file") if not (ROOT / file).exists()] == []
 
 
 def test_old_paths_give_todays_objects():
@@ -140,9 +138,10 @@ def test_old_paths_give_todays_objects():
     assert tinygrad_nlp.dtypes.float32 == tinygrad_nlp.float32
 
 
-def test_a_released_pickle_goes_on_training():
+@pytest.mark.parametrize("file", ["v1.pickle", "v2.pickle"])
+def test_a_released_pickle_goes_on_training(file):
     """It also holds the losses of the next two steps, as that release computed them."""
-    kept = pickle.loads((RELEASED / "v1.pickle").read_bytes())
+    kept = pickle.loads((RELEASED / file).read_bytes())
     for expected in kept["losses"]:
         kept["optimizer"].zero_grad()
         loss = kept["model"](kept["ids"]).square().sum()
@@ -160,4 +159,5 @@ def test_a_released_pickle_goes_on_training():
 
 
 if __name__ == "__main__":
-    print(*surface(), sep="\n")
+    listed = set((RELEASED / "public.txt").read_text().splitlines())
+    print(*(line for line in surface() if line not in listed), sep="\n")
