@@ -114,9 +114,12 @@ def test_every_import_path_still_imports():
 
 def test_every_name_still_takes_its_arguments():
     changed = []
+    listed = {place: old for place, *old in map(str.split, released("name"))}
     for line in released("name"):
         place, *old = line.split()
         found = pkgutil.resolve_name(place)
+        if old == ["self", "*", "**"] != arguments(found).split():
+            old = listed.get(place.removesuffix("_"), old)  # `tril_` passed them on to `tril`
         had_no_init = inspect.isclass(found) and old == ["*", "**"]  # that is Module.__new__'s
         if old and not had_no_init and not still_takes(old, arguments(found).split()):
             changed.append(line)

@@ -53,7 +53,7 @@ def test_a_layer_and_a_step_of_adam():
 @pytest.mark.parametrize("name", ["sum", "mean", "softmax", "max", "argmax", "any", "squeeze"])
 def test_stepping_into_a_method_lands_in_it(name):
     method = getattr(torch.ones(2), name)
-    assert stops(lambda: method(axis=0))[0] == name
+    assert stops(lambda: method(axis=0))[0].endswith(f".{name}")
 
 
 def test_a_debugger_is_at_most_three_frames_from_a_rule():

@@ -29,8 +29,8 @@ def taking_out(plain: Function, name: str = "") -> Function:
         return _written(out, plain(*args, **options))
 
     # Pickles find it under the name that the package gives it.
-    name = name or plain.__qualname__.removeprefix("Tensor.")
-    function.__module__, function.__qualname__ = "tinygrad_nlp", name
+    function.__module__ = "tinygrad_nlp"
+    function.__qualname__ = name or plain.__name__
     return cast(Function, function)
 
 

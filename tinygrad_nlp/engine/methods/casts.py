@@ -13,110 +13,105 @@ from tinygrad_nlp.ops import arithmetic
 from tinygrad_nlp.support import dtypes
 from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import DType
-from tinygrad_nlp.support.subscripts import Sizes, as_shape
+from tinygrad_nlp.support.subscripts import Sizes, as_shape, as_sizes_if_any
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def clone(self: Tensor, *, memory_format: str | None = None) -> Tensor:
-    return engine.apply(arithmetic.Copy(self.dtype), self)
+class Casts:
+    """Tensor's methods that copy or cast, such as `clone`, `to` and `float`."""
 
+    def clone(self: Tensor, *, memory_format: str | None = None) -> Tensor:
+        return engine.apply(arithmetic.Copy(self.dtype), self)
 
-def to(
-    self: Tensor,
-    *targets: Tensor | DType | str | None,
-    dtype: DType | None = None,
-    device: str | None = None,
-    non_blocking: bool = False,
-    copy: bool = False,
-) -> Tensor:
-    """Cast to a dtype, or to another tensor's. With one device, nothing ever blocks."""
-    for target in (*targets, device):
-        if isinstance(target, str | int):
-            check_device(target)
-        elif target is not None:
-            dtype = target.dtype if isinstance(target, engine.Tensor) else np.dtype(target)
-    if dtype is None or dtype == self.array.dtype:
-        return self.clone() if copy else self
-    return engine.apply(arithmetic.Copy(np.dtype(dtype)), self)
+    def to(
+        self: Tensor,
+        *targets: Tensor | DType | str | None,
+        dtype: DType | None = None,
+        device: str | None = None,
+        non_blocking: bool = False,
+        copy: bool = False,
+    ) -> Tensor:
+        """Cast to a dtype, or to another tensor's. With one device, nothing ever blocks."""
+        for target in (*targets, device):
+            if isinstance(target, str | int):
+                check_device(target)
+            elif target is not None:
+                dtype = target.dtype if isinstance(target, engine.Tensor) else np.dtype(target)
+        if dtype is None or dtype == self.array.dtype:
+            return self.clone() if copy else self
+        return engine.apply(arithmetic.Copy(np.dtype(dtype)), self)
 
+    def to_dense(self: Tensor) -> Tensor:
+        return self
 
-def type(self: Tensor, dtype: DType | str | None = None) -> Any:
-    """Cast to a dtype, or to one named like "torch.FloatTensor". With none, give that name."""
-    names = {f"torch.{name}": kind for name, kind in dtypes.TENSOR_TYPES.items()}
-    if dtype is None:
-        return next(name for name, kind in names.items() if kind == self.dtype)
-    return self.to(names.get(dtype, dtype) if isinstance(dtype, str) else dtype)
+    def cpu(self: Tensor) -> Tensor:
+        return self
 
+    def cuda(self: Tensor, device: object = None, non_blocking: bool = False) -> Tensor:
+        return self.to("cuda")
 
-def type_as(self: Tensor, other: Tensor) -> Tensor:
-    return self.to(other.dtype)
+    def new_tensor(
+        self: Tensor,
+        data: object,
+        *,
+        dtype: DType | None = None,
+        device: str | None = None,
+        requires_grad: bool = False,
+    ) -> Tensor:
+        values = data.array if isinstance(data, engine.Tensor) else data
+        return constant(values, dtype or self.dtype).to(device=device).requires_grad_(requires_grad)
 
+    def new_full(self: Tensor, size: Sequence[int], fill_value: float, **options: Any) -> Tensor:
+        return self.new_tensor(np.full(as_shape([size]), fill_value), **options)
 
-def to_float16(self: Tensor) -> Tensor:
-    return self.to(dtypes.float16)
+    def new_zeros(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
+        return self.new_full(as_shape(sizes if size is None else size), 0, **options)
 
+    new_empty = new_zeros
 
-def to_int16(self: Tensor) -> Tensor:
-    return self.to(dtypes.int16)
+    def new_ones(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
+        return self.new_full(as_shape(sizes if size is None else size), 1, **options)
 
+    def new(self: Tensor, *data_or_sizes: Any, device: str | None = None) -> Tensor:
+        """`Tensor(...)`, in this tensor's dtype."""
+        if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
+            return self.new_zeros(sizes, device=device)
+        return self.new_tensor(*data_or_sizes, device=device)
 
-def to_float32(self: Tensor) -> Tensor:
-    return self.to(dtypes.float32)
+    # These come last, because below them `float`, `int` and `bool` would name methods, not types.
 
+    def type(self: Tensor, dtype: DType | str | None = None) -> Any:
+        """Cast to a dtype, or to one named like "torch.FloatTensor". With none, give that name."""
+        names = {f"torch.{name}": kind for name, kind in dtypes.TENSOR_TYPES.items()}
+        if dtype is None:
+            return next(name for name, kind in names.items() if kind == self.dtype)
+        return self.to(names.get(dtype, dtype) if isinstance(dtype, str) else dtype)
 
-def to_float64(self: Tensor) -> Tensor:
-    return self.to(dtypes.float64)
+    def type_as(self: Tensor, other: Tensor) -> Tensor:
+        return self.to(other.dtype)
 
+    def half(self: Tensor) -> Tensor:
+        return self.to(dtypes.float16)
 
-def to_int32(self: Tensor) -> Tensor:
-    return self.to(dtypes.int32)
+    def short(self: Tensor) -> Tensor:
+        return self.to(dtypes.int16)
 
+    def float(self: Tensor) -> Tensor:
+        return self.to(dtypes.float32)
 
-def to_int64(self: Tensor) -> Tensor:
-    return self.to(dtypes.int64)
+    def double(self: Tensor) -> Tensor:
+        return self.to(dtypes.float64)
 
+    def int(self: Tensor) -> Tensor:
+        return self.to(dtypes.int32)
 
-def to_uint8(self: Tensor) -> Tensor:
-    return self.to(dtypes.uint8)
+    def long(self: Tensor) -> Tensor:
+        return self.to(dtypes.int64)
 
+    def byte(self: Tensor) -> Tensor:
+        return self.to(dtypes.uint8)
 
-def to_bool(self: Tensor) -> Tensor:
-    return self.to(dtypes.bool_)
-
-
-def to_dense(self: Tensor) -> Tensor:
-    return self
-
-
-def cpu(self: Tensor) -> Tensor:
-    return self
-
-
-def cuda(self: Tensor, device: object = None, non_blocking: bool = False) -> Tensor:
-    return self.to("cuda")
-
-
-def new_tensor(
-    self: Tensor,
-    data: object,
-    *,
-    dtype: DType | None = None,
-    device: str | None = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    values = data.array if isinstance(data, engine.Tensor) else data
-    return constant(values, dtype or self.dtype).to(device=device).requires_grad_(requires_grad)
-
-
-def new_full(self: Tensor, size: Sequence[int], fill_value: float, **options: Any) -> Tensor:
-    return self.new_tensor(np.full(as_shape([size]), fill_value), **options)
-
-
-def new_zeros(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
-    return self.new_full(as_shape(sizes if size is None else size), 0, **options)
-
-
-def new_ones(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
-    return self.new_full(as_shape(sizes if size is None else size), 1, **options)
+    def bool(self: Tensor) -> Tensor:
+        return self.to(dtypes.bool_)

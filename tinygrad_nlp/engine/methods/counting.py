@@ -26,65 +26,62 @@ class Histogram(NamedTuple):
     bin_edges: Tensor
 
 
-def unique(
-    self: Tensor,
-    sorted: bool = True,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    dim: int | None = None,
-) -> Any:
-    """The values come in order, which `sorted=False` also allows."""
-    values, inverse, counts = np.unique(
-        self.array, return_inverse=True, return_counts=True, axis=dim, equal_nan=False
-    )
-    inverse = inverse.reshape(self.shape if dim is None else -1)
-    wanted = [values, *[inverse] * return_inverse, *[counts] * return_counts]
-    return tuple(map(constant, wanted)) if len(wanted) > 1 else constant(values)
+class Counting:
+    """Tensor's methods that count values, such as `unique` and `bincount`."""
 
+    def unique(
+        self: Tensor,
+        sorted: bool = True,
+        return_inverse: bool = False,
+        return_counts: bool = False,
+        dim: int | None = None,
+    ) -> Any:
+        """The values come in order, which `sorted=False` also allows."""
+        values, inverse, counts = np.unique(
+            self.array, return_inverse=True, return_counts=True, axis=dim, equal_nan=False
+        )
+        inverse = inverse.reshape(self.shape if dim is None else -1)
+        wanted = [values, *[inverse] * return_inverse, *[counts] * return_counts]
+        return tuple(map(constant, wanted)) if len(wanted) > 1 else constant(values)
 
-def bincount(self: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
-    if self.ndim != 1 or self.dtype.kind not in "iu" or (self.array < 0).any():
-        raise RuntimeError(f"bincount needs a vector of integers from 0 up, got {self!r:.60}")
-    if weights is None:
-        return constant(np.bincount(self.array, minlength=minlength), int64)
-    dtype = weights.dtype if weights.is_floating_point() else float64
-    return constant(np.bincount(self.array, weights.array, minlength), dtype)
+    def bincount(self: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+        if self.ndim != 1 or self.dtype.kind not in "iu" or (self.array < 0).any():
+            raise RuntimeError(f"bincount needs a vector of integers from 0 up, got {self!r:.60}")
+        if weights is None:
+            return constant(np.bincount(self.array, minlength=minlength), int64)
+        dtype = weights.dtype if weights.is_floating_point() else float64
+        return constant(np.bincount(self.array, weights.array, minlength), dtype)
 
+    def histogram(
+        self: Tensor,
+        bins: Tensor | int = 100,
+        *,
+        range: tuple[float, float] | None = None,
+        weight: Tensor | None = None,
+        density: bool = False,
+    ) -> Histogram:
+        edges = bins.array if isinstance(bins, engine.Tensor) else bins
+        weights = None if weight is None else weight.array.astype(float64)
+        with np.errstate(all="ignore"):
+            found = np.histogram(self.array, edges, range, density, weights)
+        return Histogram(*(constant(part, floating(self).dtype) for part in found))
 
-def histogram(
-    self: Tensor,
-    bins: Tensor | int = 100,
-    *,
-    range: tuple[float, float] | None = None,
-    weight: Tensor | None = None,
-    density: bool = False,
-) -> Histogram:
-    edges = bins.array if isinstance(bins, engine.Tensor) else bins
-    weights = None if weight is None else weight.array.astype(float64)
-    with np.errstate(all="ignore"):
-        found = np.histogram(self.array, edges, range, density, weights)
-    return Histogram(*(constant(part, floating(self).dtype) for part in found))
+    def histc(self: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+        return self.histogram(bins, range=None if min == max else (min, max)).hist
 
+    def count_nonzero(self: Tensor, dim: Dims = None) -> Tensor:
+        return self.ne(0).sum(dim)
 
-def histc(self: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
-    return histogram(self, bins, range=None if min == max else (min, max)).hist
+    def argwhere(self: Tensor) -> Tensor:
+        return self.nonzero()
 
-
-def count_nonzero(self: Tensor, dim: Dims = None) -> Tensor:
-    return self.ne(0).sum(dim)
-
-
-def argwhere(self: Tensor) -> Tensor:
-    return self.nonzero()
-
-
-def median(self: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | Picked:
-    """Of two middle values, the lower. A NaN wins, as it does in `max`."""
-    x, along = (self.flatten(), 0) if dim is None or not self.ndim else (self, dim)
-    middle = x.argsort(along).narrow(along, (x.size(along) - 1) // 2, 1)
-    middle = x.argmax(along, True).where(x.isnan().any(along, True), middle)
-    if dim is not None:
-        return _picked(x, along, middle, keepdim and self.ndim > 0)
-    equals = x.isnan() | (x == x[middle])  # these share the gradient
-    shares = x.where(equals, 0).sum() / equals.sum()
-    return x[middle].detach().reshape(()) + (shares - shares.detach()).nan_to_num().to(x.dtype)
+    def median(self: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | Picked:
+        """Of two middle values, the lower. A NaN wins, as it does in `max`."""
+        x, along = (self.flatten(), 0) if dim is None or not self.ndim else (self, dim)
+        middle = x.argsort(along).narrow(along, (x.size(along) - 1) // 2, 1)
+        middle = x.argmax(along, True).where(x.isnan().any(along, True), middle)
+        if dim is not None:
+            return _picked(x, along, middle, keepdim and self.ndim > 0)
+        equals = x.isnan() | (x == x[middle])  # these share the gradient
+        shares = x.where(equals, 0).sum() / equals.sum()
+        return x[middle].detach().reshape(()) + (shares - shares.detach()).nan_to_num().to(x.dtype)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_nlp import engine
-from tinygrad_nlp.engine.methods import legacy, queries
+from tinygrad_nlp.engine.methods import legacy
 from tinygrad_nlp.engine.operands import Operand, as_operand
 from tinygrad_nlp.engine.writes import T, assign, edit
 from tinygrad_nlp.errors import ShapeError
@@ -20,151 +18,144 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def add_(self: T, other: Operand, *scaled: Tensor, alpha: float = 1) -> T:
-    if scaled:  # the old spelling, add_(alpha, other)
-        return add_(self, legacy.only(scaled) * other)
-    return edit(self, engine.Tensor.add, other if alpha == 1 else alpha * other, reads_x=False)
+class InPlace:
+    """Tensor's methods that change the tensor itself, such as `add_` and `zero_`."""
 
+    def add_(self: T, other: Operand, *scaled: Tensor, alpha: float = 1) -> T:
+        if scaled:  # the old spelling, add_(alpha, other)
+            return self.add_(legacy.only(scaled) * other)
+        return edit(self, engine.Tensor.add, other if alpha == 1 else alpha * other, reads_x=False)
 
-def sub_(self: T, other: Operand, *, alpha: float = 1) -> T:
-    return edit(self, engine.Tensor.sub, other if alpha == 1 else alpha * other, reads_x=False)
+    __iadd__ = add_
 
+    def sub_(self: T, other: Operand, *, alpha: float = 1) -> T:
+        return edit(self, engine.Tensor.sub, other if alpha == 1 else alpha * other, reads_x=False)
 
-def mul_(self: T, other: Operand) -> T:
-    return edit(self, engine.Tensor.mul, other)
+    __isub__ = sub_
 
+    def mul_(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.mul, other)
 
-def div_(self: T, other: Operand) -> T:
-    return edit(self, engine.Tensor.div, other)
+    __imul__ = mul_
 
+    def div_(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.div, other)
 
-def pow_(self: T, exponent: Operand) -> T:
-    return edit(self, engine.Tensor.pow, exponent)
+    __itruediv__ = div_
 
+    def pow_(self: T, exponent: Operand) -> T:
+        return edit(self, engine.Tensor.pow, exponent)
 
-def ifloordiv(self: T, other: Operand) -> T:
-    return edit(self, engine.Tensor.floor_divide, other, reads_x=False)
+    __ipow__ = pow_
 
+    def __ifloordiv__(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.floor_divide, other, reads_x=False)
 
-def imod(self: T, other: Operand) -> T:
-    return edit(self, engine.Tensor.remainder, other)
+    def __imod__(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.remainder, other)
 
+    def __iand__(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.__and__, other)
 
-def iand(self: T, other: Operand) -> T:
-    return edit(self, queries.bitwise_and, other)
+    def __ior__(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.__or__, other)
 
+    def __ixor__(self: T, other: Operand) -> T:
+        return edit(self, engine.Tensor.__xor__, other)
 
-def ior(self: T, other: Operand) -> T:
-    return edit(self, queries.bitwise_or, other)
+    def clamp_(self: T, min: Operand | None = None, max: Operand | None = None) -> T:
+        return edit(self, engine.Tensor.clamp, min, max)
 
+    clip_ = clamp_
 
-def ixor(self: T, other: Operand) -> T:
-    return edit(self, queries.bitwise_xor, other)
+    def masked_fill_(self: T, mask: Tensor, value: Operand) -> T:
+        return edit(self, engine.Tensor.masked_fill, mask, value, reads_x=False)
 
+    def __setitem__(self: Tensor, index: Any, value: Operand) -> None:
+        assign(self, as_index(index, self.array.shape), as_operand(value, self.dtype))
 
-def clamp_(self: T, min: Operand | None = None, max: Operand | None = None) -> T:
-    return edit(self, engine.Tensor.clamp, min, max)
+    def scatter_(
+        self: T,
+        dim: int,
+        index: Tensor,
+        src: Operand | None = None,
+        *,
+        value: Operand | None = None,
+    ) -> T:
+        values = value if src is None else src
+        if values is None or (src is not None and value is not None):
+            raise TypeError("scatter needs either src or value")
+        dim = as_dim(dim, self.ndim)
+        check_ids(index.array, self.size(dim) if self.ndim else 1, "scatter", "index")
+        if index.ndim != self.ndim:
+            raise ShapeError(f"scatter needs equal ranks, got {self.shape} and index {index.shape}")
+        if isinstance(values, engine.Tensor | np.ndarray) and values.ndim:
+            values = values[tuple(map(slice, index.shape))]
+            if values.shape != index.shape:
+                raise ShapeError(
+                    f"scatter needs a src at least as large as its index, {index.shape}"
+                )
+        grids = np.indices(index.shape, sparse=True)
+        self[tuple(index.array if at == dim else grid for at, grid in enumerate(grids))] = values
+        return self
 
+    def copy_(self: T, source: Operand, non_blocking: bool = False) -> T:
+        self[...] = source
+        return self
 
-def masked_fill_(self: T, mask: Tensor, value: Operand) -> T:
-    return edit(self, engine.Tensor.masked_fill, mask, value, reads_x=False)
+    fill_ = copy_
 
+    def zero_(self: T) -> T:
+        return self.copy_(0)
 
-def setitem(self: Tensor, index: Any, value: Operand) -> None:
-    assign(self, as_index(index, self.array.shape), as_operand(value, self.dtype))
+    def fill_diagonal_(self: T, fill_value: float) -> T:
+        if self.ndim != 2:
+            raise ShapeError(f"fill_diagonal_ needs a matrix, got {self.shape}")
+        self[(np.arange(min(self.shape)),) * 2] = fill_value
+        return self
 
+    def uniform_(self: T, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> T:
+        return self.copy_(stream(generator).uniform(self.array, a, b))
 
-def scatter_(
-    self: T, dim: int, index: Tensor, src: Operand | None = None, *, value: Operand | None = None
-) -> T:
-    values = value if src is None else src
-    if values is None or (src is not None and value is not None):
-        raise TypeError("scatter needs either src or value")
-    dim = as_dim(dim, self.ndim)
-    check_ids(index.array, self.size(dim) if self.ndim else 1, "scatter", "index")
-    if index.ndim != self.ndim:
-        raise ShapeError(f"scatter needs equal ranks, got {self.shape} and index {index.shape}")
-    if isinstance(values, engine.Tensor | np.ndarray) and values.ndim:
-        values = values[tuple(map(slice, index.shape))]
-        if values.shape != index.shape:
-            raise ShapeError(f"scatter needs a src at least as large as its index, {index.shape}")
-    grids = np.indices(index.shape, sparse=True)
-    self[tuple(index.array if at == dim else grid for at, grid in enumerate(grids))] = values
-    return self
+    def normal_(
+        self: T, mean: float = 0, std: float = 1, *, generator: Generator | None = None
+    ) -> T:
+        return self.copy_(stream(generator).normal(self.array, mean, std))
 
+    def exponential_(self: T, lambd: float = 1, *, generator: Generator | None = None) -> T:
+        return self.copy_(stream(generator).exponential(self.array) / lambd)
 
-def copy_(self: T, source: Operand, non_blocking: bool = False) -> T:
-    self[...] = source
-    return self
+    def bernoulli_(self: T, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> T:
+        if isinstance(p, engine.Tensor):
+            return self.copy_(p.expand(self.shape).bernoulli(generator=generator))
+        return self.copy_(stream(generator).coins(self.array, p))
 
+    def random_(self: T, *bounds: int, generator: Generator | None = None) -> T:
+        """Fill with random integers: `random_(high)`, `random_(low, high)`, or any from 0 up."""
+        if not bounds and self.is_floating_point():
+            bounds = (2 ** (np.finfo(self.dtype).nmant + 1) + 1,)
+        low, high = (0, *(bounds or [2 if self.dtype == bool else np.iinfo(self.dtype).max + 1]))[
+            -2:
+        ]
+        return self.copy_(stream(generator).integers(self.array, low, high))
 
-def zero_(self: T) -> T:
-    return copy_(self, 0)
+    def detach_(self: T) -> T:
+        if self._vertex is not None:
+            self._vertex.keeps_grad = False
+        self._vertex = self._origin = None
+        return self
 
+    def squeeze_(self: T, dim: int | None = None) -> T:
+        return _become(self, self.detach().squeeze(dim))
 
-def fill_diagonal_(self: T, fill_value: float) -> T:
-    if self.ndim != 2:
-        raise ShapeError(f"fill_diagonal_ needs a matrix, got {self.shape}")
-    self[(np.arange(min(self.shape)),) * 2] = fill_value
-    return self
+    def unsqueeze_(self: T, dim: int) -> T:
+        return _become(self, self.detach().unsqueeze(dim))
 
+    def transpose_(self: T, dim0: int, dim1: int) -> T:
+        return _become(self, self.detach().transpose(dim0, dim1))
 
-def editing(name: str) -> Callable[..., Any]:
-    """The in-place form of the method `name`: x.sqrt_() writes x.sqrt() into x."""
-
-    def method(self: T, *others: Any, **options: Any) -> T:
-        return edit(self, partial(getattr(engine.Tensor, name), **options), *others)
-
-    return method
-
-
-def uniform_(self: T, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> T:
-    return copy_(self, stream(generator).uniform(self.array, a, b))
-
-
-def normal_(self: T, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> T:
-    return copy_(self, stream(generator).normal(self.array, mean, std))
-
-
-def exponential_(self: T, lambd: float = 1, *, generator: Generator | None = None) -> T:
-    return copy_(self, stream(generator).exponential(self.array) / lambd)
-
-
-def bernoulli_(self: T, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> T:
-    if isinstance(p, engine.Tensor):
-        return copy_(self, p.expand(self.shape).bernoulli(generator=generator))
-    return copy_(self, stream(generator).coins(self.array, p))
-
-
-def random_(self: T, *bounds: int, generator: Generator | None = None) -> T:
-    """Whole numbers: `random_(high)`, `random_(low, high)`, or from 0 to the largest that fits."""
-    if not bounds and self.is_floating_point():
-        bounds = (2 ** (np.finfo(self.dtype).nmant + 1) + 1,)
-    low, high = (0, *(bounds or [2 if self.dtype == bool else np.iinfo(self.dtype).max + 1]))[-2:]
-    return copy_(self, stream(generator).integers(self.array, low, high))
-
-
-def detach_(self: T) -> T:
-    if self._vertex is not None:
-        self._vertex.keeps_grad = False
-    self._vertex = self._origin = None
-    return self
-
-
-def squeeze_(self: T, dim: int | None = None) -> T:
-    return _become(self, self.detach().squeeze(dim))
-
-
-def unsqueeze_(self: T, dim: int) -> T:
-    return _become(self, self.detach().unsqueeze(dim))
-
-
-def transpose_(self: T, dim0: int, dim1: int) -> T:
-    return _become(self, self.detach().transpose(dim0, dim1))
-
-
-def t_(self: T) -> T:
-    return _become(self, self.detach().t())
+    def t_(self: T) -> T:
+        return _become(self, self.detach().t())
 
 
 def _become(x: T, view: Tensor) -> T:

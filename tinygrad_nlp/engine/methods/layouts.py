@@ -27,114 +27,113 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def matrix_transpose(self: Tensor) -> Tensor:
-    if self.ndim == 1:
-        raise ShapeError("mT needs a matrix, or a batch of them")
-    return self.transpose(-2, -1) if self.ndim else self
+class Layouts:
+    """Tensor's rarer rearrangements, such as `movedim`, `unfold` and `scatter_add`."""
 
+    @property
+    def mT(self: Tensor) -> Tensor:
+        if self.ndim == 1:
+            raise ShapeError("mT needs a matrix, or a batch of them")
+        return self.transpose(-2, -1) if self.ndim else self
 
-def movedim(self: Tensor, source: Sizes, destination: Sizes) -> Tensor:
-    moved, places = ([as_dim(d, self.ndim) for d in as_shape([ds])] for ds in (source, destination))
-    if not len(set(moved)) == len(set(places)) == len(moved) == len(places):
-        raise ShapeError(f"movedim needs a place for each dimension: {source} and {destination}")
-    order = [dim for dim in range(self.ndim) if dim not in moved]
-    for place, dim in sorted(zip(places, moved)):
-        order.insert(place, dim)
-    return self.permute(order[: self.ndim])
-
-
-def ravel(self: Tensor) -> Tensor:
-    return self.contiguous().flatten()
-
-
-def unflatten(self: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
-    at = as_dim(dim, self.ndim)
-    parts = np.broadcast_to(0, self.shape[at]).reshape(sizes).shape  # this settles a -1
-    return self.reshape(*self.shape[:at], *parts, *self.shape[at + 1 :])
-
-
-def tile(self: Tensor, *dims: Sizes) -> Tensor:
-    counts = as_shape(dims)
-    return self.repeat((1,) * (self.ndim - len(counts)) + counts)
-
-
-def select(self: Tensor, dim: int, index: int) -> Tensor:
-    return self[(slice(None),) * as_dim(dim, self.ndim) + (index,)]
-
-
-def tensor_split(self: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
-    places = np.array_split(np.arange(self.size(dim)), np.asarray(indices_or_sections).tolist())
-    return tuple(self.narrow(dim, int(at[0]) if len(at) else 0, len(at)) for at in places)
-
-
-def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
-    """A copy of each window along `dimension`, in a new last dimension."""
-    at, length = as_dim(dimension, self.ndim), self.size(dimension)
-    if not 0 <= size <= length or step < 1:
-        raise ShapeError(f"unfold cannot take windows of {size}, {step} apart, from {length}")
-    windows = np.add.outer(np.arange(0, length - size + 1, step), np.arange(size))
-    return self[(slice(None),) * at + (windows,)].movedim(at + 1, -1)
-
-
-def diagonal(self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-    """A copy of the diagonal, in a new last dimension. Read-only: PyTorch's is a view."""
-    x = self.movedim((dim1, dim2), (-2, -1))
-    taken = x[(..., *np.nonzero(np.eye(x.shape[-2], x.shape[-1], offset, bool)))]
-    taken.array.flags.writeable = False
-    return taken
-
-
-def trace(self: Tensor) -> Tensor:
-    if self.ndim != 2:
-        raise ShapeError(f"trace needs a matrix, got {self.shape}")
-    return self.diagonal().sum()
-
-
-def take_along_dim(self: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
-    if dim is None:
-        return self.flatten().gather(0, indices.flatten())
-    at = as_dim(dim, self.ndim)
-    rest = np.broadcast_shapes(*((*x.shape[:at], 1, *x.shape[at + 1 :]) for x in (self, indices)))
-    sizes = (*rest[:at], -1, *rest[at + 1 :])
-    return self.expand(sizes).gather(at, indices.expand(sizes))
-
-
-def index_fill(self: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
-    chosen = np.zeros(self.shape or 1, bool)
-    chosen[(slice(None),) * as_dim(dim, self.ndim) + (index.array,)] = True
-    return self.masked_fill(constant(chosen.reshape(self.shape)), value)
-
-
-def index_copy(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    return self.index_fill(dim, index, 0).index_add(dim, index, source)
-
-
-def index_put(
-    self: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False
-) -> Tensor:
-    kind = indexing.IndexAdd if accumulate else indexing.IndexPut
-    check_same_dtype("index_put", self, values)
-    return engine.apply(kind(as_index(tuple(indices), self.shape)), self, values)
-
-
-def scatter_add(self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    """Like `scatter`, but values that meet in one place add up."""
-    check_same_dtype("scatter_add", self, src)
-    at = as_dim(dim, self.ndim)
-    check_ids(index.array, (self.shape or (1,))[at], "scatter_add", "index")
-    values = src[tuple(map(slice, index.shape))] if src.ndim == index.ndim == self.ndim else None
-    if values is None or values.shape != index.shape:
-        raise ShapeError(
-            f"scatter_add needs equal ranks, and a src at least as large as its index: got "
-            f"{self.shape}, index {index.shape} and src {src.shape}"
+    def movedim(self: Tensor, source: Sizes, destination: Sizes) -> Tensor:
+        moved, places = (
+            [as_dim(d, self.ndim) for d in as_shape([ds])] for ds in (source, destination)
         )
-    grids = enumerate(np.indices(index.shape, sparse=True))
-    places = tuple(index.array.copy() if each == at else grid for each, grid in grids)
-    return engine.apply(indexing.IndexAdd(places), self, values)
+        if not len(set(moved)) == len(set(places)) == len(moved) == len(places):
+            raise ShapeError(
+                f"movedim needs a place for each dimension: {source} and {destination}"
+            )
+        order = [dim for dim in range(self.ndim) if dim not in moved]
+        for place, dim in sorted(zip(places, moved)):
+            order.insert(place, dim)
+        return self.permute(order[: self.ndim])
 
+    moveaxis = movedim
 
-def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
-    sizes = np.broadcast_shapes(self.shape, mask.shape)
-    chosen = mask.bool().expand(sizes).flatten()
-    filled = self.expand(sizes).flatten().index_put([chosen], source.flatten()[: chosen.sum()])
-    return filled.reshape(sizes)
+    def ravel(self: Tensor) -> Tensor:
+        return self.contiguous().flatten()
+
+    def unflatten(self: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+        at = as_dim(dim, self.ndim)
+        parts = np.broadcast_to(0, self.shape[at]).reshape(sizes).shape  # this settles a -1
+        return self.reshape(*self.shape[:at], *parts, *self.shape[at + 1 :])
+
+    def tile(self: Tensor, *dims: Sizes) -> Tensor:
+        counts = as_shape(dims)
+        return self.repeat((1,) * (self.ndim - len(counts)) + counts)
+
+    def select(self: Tensor, dim: int, index: int) -> Tensor:
+        return self[(slice(None),) * as_dim(dim, self.ndim) + (index,)]
+
+    def tensor_split(self: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
+        places = np.array_split(np.arange(self.size(dim)), np.asarray(indices_or_sections).tolist())
+        return tuple(self.narrow(dim, int(at[0]) if len(at) else 0, len(at)) for at in places)
+
+    def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
+        """A copy of each window along `dimension`, in a new last dimension."""
+        at, length = as_dim(dimension, self.ndim), self.size(dimension)
+        if not 0 <= size <= length or step < 1:
+            raise ShapeError(f"unfold cannot take windows of {size}, {step} apart, from {length}")
+        windows = np.add.outer(np.arange(0, length - size + 1, step), np.arange(size))
+        return self[(slice(None),) * at + (windows,)].movedim(at + 1, -1)
+
+    def diagonal(self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+        """A copy of the diagonal, in a new last dimension. Read-only: PyTorch's is a view."""
+        x = self.movedim((dim1, dim2), (-2, -1))
+        taken = x[(..., *np.nonzero(np.eye(x.shape[-2], x.shape[-1], offset, bool)))]
+        taken.array.flags.writeable = False
+        return taken
+
+    def trace(self: Tensor) -> Tensor:
+        if self.ndim != 2:
+            raise ShapeError(f"trace needs a matrix, got {self.shape}")
+        return self.diagonal().sum()
+
+    def take_along_dim(self: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+        if dim is None:
+            return self.flatten().gather(0, indices.flatten())
+        at = as_dim(dim, self.ndim)
+        rest = np.broadcast_shapes(
+            *((*x.shape[:at], 1, *x.shape[at + 1 :]) for x in (self, indices))
+        )
+        sizes = (*rest[:at], -1, *rest[at + 1 :])
+        return self.expand(sizes).gather(at, indices.expand(sizes))
+
+    def index_fill(self: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
+        chosen = np.zeros(self.shape or 1, bool)
+        chosen[(slice(None),) * as_dim(dim, self.ndim) + (index.array,)] = True
+        return self.masked_fill(constant(chosen.reshape(self.shape)), value)
+
+    def index_copy(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+        return self.index_fill(dim, index, 0).index_add(dim, index, source)
+
+    def index_put(
+        self: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False
+    ) -> Tensor:
+        kind = indexing.IndexAdd if accumulate else indexing.IndexPut
+        check_same_dtype("index_put", self, values)
+        return engine.apply(kind(as_index(tuple(indices), self.shape)), self, values)
+
+    def scatter_add(self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+        """Like `scatter`, but values that meet in one place add up."""
+        check_same_dtype("scatter_add", self, src)
+        at = as_dim(dim, self.ndim)
+        check_ids(index.array, (self.shape or (1,))[at], "scatter_add", "index")
+        values = (
+            src[tuple(map(slice, index.shape))] if src.ndim == index.ndim == self.ndim else None
+        )
+        if values is None or values.shape != index.shape:
+            raise ShapeError(
+                f"scatter_add needs equal ranks, and a src at least as large as its index: got "
+                f"{self.shape}, index {index.shape} and src {src.shape}"
+            )
+        grids = enumerate(np.indices(index.shape, sparse=True))
+        places = tuple(index.array.copy() if each == at else grid for each, grid in grids)
+        return engine.apply(indexing.IndexAdd(places), self, values)
+
+    def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+        sizes = np.broadcast_shapes(self.shape, mask.shape)
+        chosen = mask.bool().expand(sizes).flatten()
+        filled = self.expand(sizes).flatten().index_put([chosen], source.flatten()[: chosen.sum()])
+        return filled.reshape(sizes)

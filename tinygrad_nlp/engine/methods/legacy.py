@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,21 +30,3 @@ def only(scaled: Sequence[Tensor]) -> Tensor:
     if len(scaled) != 1 or not isinstance(scaled[0], engine.Tensor):
         raise TypeError("add_ takes one tensor, and its factor as alpha=")
     return scaled[0]
-
-
-def value_first(method: Callable[..., Any]) -> Callable[..., Any]:
-    """Old optimizers write addcmul_(value, a, b) for addcmul_(a, b, value=value)."""
-
-    def either_way(self: Tensor, *others: Any, **options: Any) -> Any:
-        if len(others) == 3:
-            return method(self, *others[1:], value=others[0], **options)
-        return method(self, *others, **options)
-
-    return either_way
-
-
-def new(self: Tensor, *data_or_sizes: Any, device: str | None = None) -> Tensor:
-    """`Tensor(...)`, in this tensor's dtype."""
-    if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
-        return self.new_zeros(sizes, device=device)
-    return self.new_tensor(*data_or_sizes, device=device)

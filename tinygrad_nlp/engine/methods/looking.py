@@ -18,122 +18,107 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def dim(self: Tensor) -> int:
-    return self.ndim
-
-
-@overload
-def size(self: Tensor, dim: None = None) -> tuple[int, ...]: ...
-@overload
-def size(self: Tensor, dim: int) -> int: ...
-def size(self: Tensor, dim: int | None = None) -> tuple[int, ...] | int:
-    return self.shape if dim is None else self.shape[as_dim(dim, self.ndim)]
-
-
-def numel(self: Tensor) -> int:
-    return self.array.size
-
-
-def length(self: Tensor) -> int:
-    return len(self.array)
-
-
-def is_floating_point(self: Tensor) -> bool:
-    return self.array.dtype.kind == "f"
-
-
-def is_contiguous(self: Tensor) -> bool:
-    return self.array.flags.c_contiguous
-
-
-def stride(self: Tensor, dim: int | None = None) -> Any:
-    """How many elements apart in memory two neighbours along a dimension are."""
-    strides = tuple(step // self.array.itemsize for step in self.array.strides)
-    return strides if dim is None else strides[dim]
-
-
-def element_size(self: Tensor) -> int:
-    return self.array.itemsize
-
-
-def storage(self: Tensor) -> tuple[Any, ...]:
-    """The numbers in the memory that this tensor shares with its views. It is only to look at."""
-    whole = self.array
-    while isinstance(whole.base, np.ndarray) and whole.base.dtype == whole.dtype:
-        whole = whole.base
-    return tuple(whole.ravel("K").tolist())
-
-
-def data_ptr(self: Tensor) -> int:
-    return self.array.ctypes.data
-
-
-def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> engine.hooks.Hook:
-    """Call `hook` with this tensor's gradient in each backward pass. It may return another."""
-    if self._vertex is None:
-        raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
-    return engine.hooks.Hook(self._vertex, hook)
-
-
-def item(self: Tensor) -> Any:
-    if self.array.size != 1:
-        raise ShapeError(f"a tensor of shape {self.shape} is not one number")
-    return self.array.item()
-
-
-def tolist(self: Tensor) -> Any:
-    return self.array.tolist()
-
-
-def numpy(self: Tensor, *, force: bool = False) -> Array:
-    if self.requires_grad and mode.grad_enabled and not force:
-        raise RuntimeError("this tensor requires grad: use tensor.detach().numpy()")
-    return self.array
-
-
-def as_array(self: Tensor, dtype: DType | None = None, copy: bool | None = None) -> Array:
-    return np.array(self.numpy(), dtype, copy=copy)
-
-
-def as_bool(self: Tensor) -> bool:
-    return bool(self.item())
-
-
-def as_int(self: Tensor) -> int:
-    return int(self.item())
-
-
-def as_float(self: Tensor) -> float:
-    return float(self.item())
-
-
-def as_position(self: Tensor) -> int:
-    if self.is_floating_point() or self.array.size != 1:
-        raise TypeError("only an integer tensor with one element can be an index")
-    return int(self)
-
-
-def formatted(self: Tensor, spec: str) -> str:
-    return format(self.item(), spec) if self.ndim == 0 or spec else repr(self)
-
-
-def as_text(self: Tensor) -> str:
-    if self.grad_fn:
-        return tensor_repr(self.array, [f"grad_fn={self.grad_fn}"])
-    return tensor_repr(self.array, ["requires_grad=True"] if self.requires_grad else [])
-
-
 GRAPH_FIELDS = ("_leaf", "_origin", "_edits", "_vertex", "_memory")  # the last is in old pickles
 
 
-def get_state(self: Tensor) -> dict[str, Any]:
-    """Copies and pickles take the values, and leave the graph behind."""
-    return {**_without_graph(vars(self)), "_vertex": self.requires_grad}
+class Looking:
+    """Tensor's methods that describe it, such as `size`, `item` and `tolist`."""
 
+    def dim(self: Tensor) -> int:
+        return self.ndim
 
-def set_state(self: Tensor, state: dict[str, Any]) -> None:
-    vars(self).update(_without_graph(state), _vertex=None)
-    self.requires_grad = state["_vertex"]
+    ndimension = dim
+
+    @overload
+    def size(self: Tensor, dim: None = None) -> tuple[int, ...]: ...
+    @overload
+    def size(self: Tensor, dim: int) -> int: ...
+    def size(self: Tensor, dim: int | None = None) -> tuple[int, ...] | int:
+        return self.shape if dim is None else self.shape[as_dim(dim, self.ndim)]
+
+    def numel(self: Tensor) -> int:
+        return self.array.size
+
+    nelement = numel
+
+    def __len__(self: Tensor) -> int:
+        return len(self.array)
+
+    def is_floating_point(self: Tensor) -> bool:
+        return self.array.dtype.kind == "f"
+
+    def is_contiguous(self: Tensor) -> bool:
+        return self.array.flags.c_contiguous
+
+    def stride(self: Tensor, dim: int | None = None) -> Any:
+        """How many elements apart in memory two neighbours along a dimension are."""
+        strides = tuple(step // self.array.itemsize for step in self.array.strides)
+        return strides if dim is None else strides[dim]
+
+    def element_size(self: Tensor) -> int:
+        return self.array.itemsize
+
+    def storage(self: Tensor) -> tuple[Any, ...]:
+        """A copy of the numbers in the memory that this tensor shares with its views."""
+        whole = self.array
+        while isinstance(whole.base, np.ndarray) and whole.base.dtype == whole.dtype:
+            whole = whole.base
+        return tuple(whole.ravel("K").tolist())
+
+    def data_ptr(self: Tensor) -> int:
+        return self.array.ctypes.data
+
+    def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> engine.hooks.Hook:
+        """Call `hook` with this tensor's gradient in each backward pass. It may return another."""
+        if self._vertex is None:
+            raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+        return engine.hooks.Hook(self._vertex, hook)
+
+    def item(self: Tensor) -> Any:
+        if self.array.size != 1:
+            raise ShapeError(f"a tensor of shape {self.shape} is not one number")
+        return self.array.item()
+
+    def tolist(self: Tensor) -> Any:
+        return self.array.tolist()
+
+    def numpy(self: Tensor, *, force: bool = False) -> Array:
+        if self.requires_grad and mode.grad_enabled and not force:
+            raise RuntimeError("this tensor requires grad: use tensor.detach().numpy()")
+        return self.array
+
+    def __array__(self: Tensor, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __bool__(self: Tensor) -> bool:
+        return bool(self.item())
+
+    def __int__(self: Tensor) -> int:
+        return int(self.item())
+
+    def __float__(self: Tensor) -> float:
+        return float(self.item())
+
+    def __index__(self: Tensor) -> int:
+        if self.is_floating_point() or self.array.size != 1:
+            raise TypeError("only an integer tensor with one element can be an index")
+        return int(self)
+
+    def __format__(self: Tensor, spec: str) -> str:
+        return format(self.item(), spec) if self.ndim == 0 or spec else repr(self)
+
+    def __repr__(self: Tensor) -> str:
+        if self.grad_fn:
+            return tensor_repr(self.array, [f"grad_fn={self.grad_fn}"])
+        return tensor_repr(self.array, ["requires_grad=True"] if self.requires_grad else [])
+
+    def __getstate__(self: Tensor) -> dict[str, Any]:
+        """Copies and pickles take the values, and leave the graph behind."""
+        return {**_without_graph(vars(self)), "_vertex": self.requires_grad}
+
+    def __setstate__(self: Tensor, state: dict[str, Any]) -> None:
+        vars(self).update(_without_graph(state), _vertex=None)
+        self.requires_grad = state["_vertex"]
 
 
 def _without_graph(fields: dict[str, Any]) -> dict[str, Any]:

@@ -27,146 +27,130 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def getitem(self: Tensor, index: Any) -> Tensor:
-    return engine.apply(indexing.Index(as_index(index, self.array.shape)), self)
+class Parts:
+    """Tensor's methods that pick elements, such as `x[i]`, `gather` and `masked_fill`."""
 
+    def __getitem__(self: Tensor, index: Any) -> Tensor:
+        return engine.apply(indexing.Index(as_index(index, self.array.shape)), self)
 
-def rows(self: Tensor) -> Iterator[Tensor]:
-    return (self[row] for row in range(len(self)))
+    def __iter__(self: Tensor) -> Iterator[Tensor]:
+        return (self[row] for row in range(len(self)))
 
+    def __reversed__(self: Tensor) -> Tensor:
+        return self.flip(0)
 
-def reversed_rows(self: Tensor) -> Tensor:
-    return self.flip(0)
+    def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
+        size = self.size(dim)
+        first = start + size if start < 0 else start
+        if not 0 <= first <= first + length <= size:
+            raise ShapeError(f"cannot take {length} elements at {start} from a length of {size}")
+        return _along(self, dim, slice(first, first + length))
 
+    def split(self: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
+        return tuple(self.narrow(dim, *part) for part in split_bounds(self.size(dim), split_size))
 
-def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
-    size = self.size(dim)
-    first = start + size if start < 0 else start
-    if not 0 <= first <= first + length <= size:
-        raise ShapeError(f"cannot take {length} elements at {start} from a length of {size}")
-    return _along(self, dim, slice(first, first + length))
+    def chunk(self: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+        return self.split(math.ceil(self.size(dim) / chunks) or [0] * chunks, dim)
 
+    def unbind(self: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+        return tuple(_along(self, dim, at) for at in range(self.size(dim)))
 
-def split(self: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
-    return tuple(self.narrow(dim, *part) for part in split_bounds(self.size(dim), split_size))
+    def diag(self: Tensor, diagonal: int = 0) -> Tensor:
+        """A matrix's diagonal, or the matrix with this vector as its diagonal."""
+        if self.ndim not in (1, 2):
+            raise ShapeError(f"diag needs a vector or a matrix, got {self.shape}")
+        if self.ndim == 2:
+            return self.diagonal(diagonal).clone()
+        size = len(self) + abs(diagonal)
+        places = [constant(at) for at in np.nonzero(np.eye(size, k=diagonal))]
+        return self.new_zeros(size, size).index_put(places, self)
 
+    # By position
 
-def chunk(self: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    return self.split(math.ceil(self.size(dim) / chunks) or [0] * chunks, dim)
+    def gather(self: Tensor, dim: int, index: Tensor) -> Tensor:
+        dim = as_dim(dim, self.ndim)
+        if index.ndim != self.ndim:
+            raise ShapeError(f"gather needs equal ranks, got {self.shape} and index {index.shape}")
+        check_ids(index.array, _length(self, dim), "gather", "index")
+        return engine.apply(indexing.Gather(dim), self, index)
 
+    def scatter(
+        self: Tensor,
+        dim: int,
+        index: Tensor,
+        src: Operand | None = None,
+        *,
+        value: Operand | None = None,
+    ) -> Tensor:
+        """The reverse of gather: for dim 1, a copy with [i, index[i, j]] set to src[i, j]."""
+        return self.clone().scatter_(dim, index, src, value=value)
 
-def unbind(self: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    return tuple(_along(self, dim, at) for at in range(self.size(dim)))
+    def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
+        check_ids(index.array, _length(self, dim), "index_select", "index")
+        if index.ndim > 1:
+            raise ShapeError(f"index_select needs a vector of indices, got shape {index.shape}")
+        return _picked_along(self, dim, index.array.reshape(-1))
 
+    def index_add(
+        self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1
+    ) -> Tensor:
+        dim, source = as_dim(dim, self.ndim), source if alpha == 1 else source * alpha
+        check_ids(index.array, _length(self, dim), "index_add", "index")
+        if not self.ndim:
+            return self.reshape(1).index_add(0, index, source.reshape(-1)).reshape(())
+        wanted = (*self.shape[:dim], index.numel(), *self.shape[dim + 1 :])
+        if (source.shape or (1,)) != wanted or index.ndim > 1:
+            raise ShapeError(
+                f"index_add on shape {self.shape} needs a vector of indices and a source of shape "
+                f"{wanted}, got {index.shape} and {source.shape}"
+            )
+        if KIND_RANK[source.dtype.kind] > KIND_RANK[self.dtype.kind]:
+            raise RuntimeError(f"index_add cannot add {source.dtype} into {self.dtype}")
+        where = (slice(None),) * dim + (index.array.flatten(),)
+        return engine.apply(indexing.IndexAdd(where), self, source)
 
-def diag(self: Tensor, diagonal: int = 0) -> Tensor:
-    """A matrix's diagonal, or the matrix with this vector as its diagonal."""
-    if self.ndim not in (1, 2):
-        raise ShapeError(f"diag needs a vector or a matrix, got {self.shape}")
-    if self.ndim == 2:
-        return self.diagonal(diagonal).clone()
-    size = len(self) + abs(diagonal)
-    places = [constant(at) for at in np.nonzero(np.eye(size, k=diagonal))]
-    return self.new_zeros(size, size).index_put(places, self)
+    def flip(self: Tensor, dims: Sizes, *more: int) -> Tensor:
+        flipped = self
+        for dim in (*as_shape([dims]), *more):
+            flipped = _picked_along(flipped, dim, np.arange(_length(self, dim))[::-1])
+        return self.clone() if flipped is self else flipped
 
+    def roll(self: Tensor, shifts: Sizes, dims: Dims = None) -> Tensor:
+        if dims is None:
+            return self.flatten().roll(shifts, 0).reshape(self.shape)
+        for shift, dim in zip(as_shape([shifts]), as_shape([dims]), strict=True):
+            self = _along(self, dim, np.roll(np.arange(self.size(dim)), shift))
+        return self
 
-# By position
+    def repeat_interleave(self: Tensor, repeats: Tensor | int, dim: int | None = None) -> Tensor:
+        """Copies of each element, side by side."""
+        source = self.flatten() if dim is None else self
+        at = as_dim(dim or 0, source.ndim)
+        if not isinstance(repeats, int) or repeats < 0:
+            return _along(source, at, np.arange(source.size(at)).repeat(np.asarray(repeats)))
+        sizes = (*source.shape[: at + 1], repeats, *source.shape[at + 1 :])
+        return source.unsqueeze(at + 1).expand(sizes).clone().flatten(at, at + 1)
 
+    # By mask
 
-def gather(self: Tensor, dim: int, index: Tensor) -> Tensor:
-    dim = as_dim(dim, self.ndim)
-    if index.ndim != self.ndim:
-        raise ShapeError(f"gather needs equal ranks, got {self.shape} and index {index.shape}")
-    check_ids(index.array, _length(self, dim), "gather", "index")
-    return engine.apply(indexing.Gather(dim), self, index)
+    def where(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
+        if condition.dtype != bool_:
+            raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
+        return engine.apply(indexing.Where(), condition, *promote(self, other))
 
+    def masked_fill(self: Tensor, mask: Tensor, value: Operand) -> Tensor:
+        return as_operand(value, self.dtype).where(mask, self).contiguous()
 
-def scatter(
-    self: Tensor,
-    dim: int,
-    index: Tensor,
-    src: Operand | None = None,
-    *,
-    value: Operand | None = None,
-) -> Tensor:
-    """The reverse of gather: for dim 1, a copy with [i, index[i, j]] set to src[i, j]."""
-    return self.clone().scatter_(dim, index, src, value=value)
+    def masked_select(self: Tensor, mask: Tensor) -> Tensor:
+        shape = np.broadcast_shapes(self.shape, mask.shape)
+        return self.expand(shape)[mask.bool().expand(shape)]
 
+    def tril(self: Tensor, diagonal: int = 0) -> Tensor:
+        """Zero above the diagonal, or above the one so many places over it."""
+        return self.masked_fill(~_below(self, diagonal), 0)
 
-def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
-    check_ids(index.array, _length(self, dim), "index_select", "index")
-    if index.ndim > 1:
-        raise ShapeError(f"index_select needs a vector of indices, got shape {index.shape}")
-    return _picked_along(self, dim, index.array.reshape(-1))
-
-
-def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
-    dim, source = as_dim(dim, self.ndim), source if alpha == 1 else source * alpha
-    check_ids(index.array, _length(self, dim), "index_add", "index")
-    if not self.ndim:
-        return self.reshape(1).index_add(0, index, source.reshape(-1)).reshape(())
-    wanted = (*self.shape[:dim], index.numel(), *self.shape[dim + 1 :])
-    if (source.shape or (1,)) != wanted or index.ndim > 1:
-        raise ShapeError(
-            f"index_add on shape {self.shape} needs a vector of indices and a source of shape "
-            f"{wanted}, got {index.shape} and {source.shape}"
-        )
-    if KIND_RANK[source.dtype.kind] > KIND_RANK[self.dtype.kind]:
-        raise RuntimeError(f"index_add cannot add {source.dtype} into {self.dtype}")
-    where = (slice(None),) * dim + (index.array.flatten(),)
-    return engine.apply(indexing.IndexAdd(where), self, source)
-
-
-def flip(self: Tensor, dims: Sizes, *more: int) -> Tensor:
-    flipped = self
-    for dim in (*as_shape([dims]), *more):
-        flipped = _picked_along(flipped, dim, np.arange(_length(self, dim))[::-1])
-    return self.clone() if flipped is self else flipped
-
-
-def roll(self: Tensor, shifts: Sizes, dims: Dims = None) -> Tensor:
-    if dims is None:
-        return self.flatten().roll(shifts, 0).reshape(self.shape)
-    for shift, dim in zip(as_shape([shifts]), as_shape([dims]), strict=True):
-        self = _along(self, dim, np.roll(np.arange(self.size(dim)), shift))
-    return self
-
-
-def repeat_interleave(self: Tensor, repeats: Tensor | int, dim: int | None = None) -> Tensor:
-    """Copies of each element, side by side."""
-    source = self.flatten() if dim is None else self
-    at = as_dim(dim or 0, source.ndim)
-    if not isinstance(repeats, int) or repeats < 0:
-        return _along(source, at, np.arange(source.size(at)).repeat(np.asarray(repeats)))
-    sizes = (*source.shape[: at + 1], repeats, *source.shape[at + 1 :])
-    return source.unsqueeze(at + 1).expand(sizes).clone().flatten(at, at + 1)
-
-
-# By mask
-
-
-def where(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
-    if condition.dtype != bool_:
-        raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
-    return engine.apply(indexing.Where(), condition, *promote(self, other))
-
-
-def masked_fill(self: Tensor, mask: Tensor, value: Operand) -> Tensor:
-    return as_operand(value, self.dtype).where(mask, self).contiguous()
-
-
-def masked_select(self: Tensor, mask: Tensor) -> Tensor:
-    shape = np.broadcast_shapes(self.shape, mask.shape)
-    return self.expand(shape)[mask.bool().expand(shape)]
-
-
-def tril(self: Tensor, diagonal: int = 0) -> Tensor:
-    """Zero above the diagonal, or above the one so many places over it."""
-    return self.masked_fill(~_below(self, diagonal), 0)
-
-
-def triu(self: Tensor, diagonal: int = 0) -> Tensor:
-    return self.masked_fill(_below(self, diagonal - 1), 0)
+    def triu(self: Tensor, diagonal: int = 0) -> Tensor:
+        return self.masked_fill(_below(self, diagonal - 1), 0)
 
 
 def _along(x: Tensor, dim: int, index: Any) -> Tensor:

@@ -13,33 +13,35 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def matmul(self: Tensor, other: Tensor) -> Tensor:
-    check_same_dtype("matmul", self, other)
-    if self.ndim > 2 and other.ndim == 2:  # one large product instead of a batch of small ones
-        return engine.apply(matrix.Linear(), self, other.t())
-    return engine.apply(matrix.MatMul(), self, other)
+class Products:
+    """Tensor's matrix products, such as `matmul` and `bmm`."""
 
+    def matmul(self: Tensor, other: Tensor) -> Tensor:
+        check_same_dtype("matmul", self, other)
+        if self.ndim > 2 and other.ndim == 2:  # one large product instead of a batch of small ones
+            return engine.apply(matrix.Linear(), self, other.t())
+        return engine.apply(matrix.MatMul(), self, other)
 
-def dot(self: Tensor, tensor: Tensor) -> Tensor:
-    return _product("dot", 1, self, tensor)
+    __matmul__ = matmul
 
+    def dot(self: Tensor, tensor: Tensor) -> Tensor:
+        return _product("dot", 1, self, tensor)
 
-def mm(self: Tensor, mat2: Tensor) -> Tensor:
-    return _product("mm", 2, self, mat2)
+    def mm(self: Tensor, mat2: Tensor) -> Tensor:
+        return _product("mm", 2, self, mat2)
 
+    def bmm(self: Tensor, mat2: Tensor) -> Tensor:
+        return _product("bmm", 3, self, mat2)
 
-def bmm(self: Tensor, mat2: Tensor) -> Tensor:
-    return _product("bmm", 3, self, mat2)
+    def mv(self: Tensor, vec: Tensor) -> Tensor:
+        return _product("mv", 2, self, vec[..., None])[:, 0]
 
-
-def mv(self: Tensor, vec: Tensor) -> Tensor:
-    return _product("mv", 2, self, vec[..., None])[:, 0]
-
-
-def outer(self: Tensor, vec2: Tensor) -> Tensor:
-    if self.ndim != 1 or vec2.ndim != 1:
-        raise ShapeError(f"outer cannot multiply shapes {self.shape} and {vec2.shape}: try matmul")
-    return self[:, None] * vec2
+    def outer(self: Tensor, vec2: Tensor) -> Tensor:
+        if self.ndim != 1 or vec2.ndim != 1:
+            raise ShapeError(
+                f"outer cannot multiply shapes {self.shape} and {vec2.shape}: try matmul"
+            )
+        return self[:, None] * vec2
 
 
 def _product(name: str, rank: int, a: Tensor, b: Tensor) -> Tensor:

@@ -19,214 +19,200 @@ if TYPE_CHECKING:
 # Comparing
 
 
-def eq(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.equal, self, other)
+class Queries:
+    """Tensor's comparisons, logic, rounding and sampling, such as `eq` and `any`."""
 
+    def eq(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.equal, self, other)
 
-def ne(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.not_equal, self, other)
+    def ne(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.not_equal, self, other)
 
+    def lt(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.less, self, other)
 
-def lt(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.less, self, other)
+    __lt__ = lt
 
+    def le(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.less_equal, self, other)
 
-def le(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.less_equal, self, other)
+    __le__ = le
 
+    def gt(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.greater, self, other)
 
-def gt(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.greater, self, other)
+    __gt__ = gt
 
+    def ge(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.greater_equal, self, other)
 
-def ge(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.greater_equal, self, other)
+    __ge__ = ge
 
+    def __eq__(self: Tensor, other: Operand | None) -> Tensor:  # type: ignore[override]
+        """Unlike `eq`, it leaves `x == None` to Python, which says False."""
+        return self.eq(other) if isinstance(other, (engine.Tensor, *NUMBERS)) else NotImplemented
 
-def eq_operator(self: Tensor, other: Operand | None) -> Tensor:
-    """Unlike `eq`, it leaves `x == None` to Python, which says False."""
-    return self.eq(other) if isinstance(other, (engine.Tensor, *NUMBERS)) else NotImplemented
+    def __ne__(self: Tensor, other: Operand | None) -> Tensor:  # type: ignore[override]
+        return self.ne(other) if isinstance(other, (engine.Tensor, *NUMBERS)) else NotImplemented
 
+    def __contains__(self: Tensor, value: Operand) -> bool:
+        return bool(self.eq(value).any())
 
-def ne_operator(self: Tensor, other: Operand | None) -> Tensor:
-    return self.ne(other) if isinstance(other, (engine.Tensor, *NUMBERS)) else NotImplemented
+    def equal(self: Tensor, other: Tensor) -> bool:
+        """Whether two tensors have the same shape and values."""
+        return bool(np.array_equal(self.array, other.array))
 
+    def isclose(
+        self: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    ) -> Tensor:
+        """Where |self - other| <= atol + rtol |other|."""
+        if self.dtype != other.dtype:
+            raise RuntimeError(f"cannot compare {self.dtype} with {other.dtype}: convert one")
+        return _answer(np.isclose(self.array, other.array, rtol, atol, equal_nan))
 
-def contains(self: Tensor, value: Operand) -> bool:
-    return bool(self.eq(value).any())
+    def allclose(
+        self: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    ) -> bool:
+        return bool(self.isclose(other, rtol, atol, equal_nan).all())
 
+    def isnan(self: Tensor) -> Tensor:
+        return _answer(np.isnan(self.array))
 
-def equal(self: Tensor, other: Tensor) -> bool:
-    """Whether two tensors have the same shape and values."""
-    return bool(np.array_equal(self.array, other.array))
+    def isinf(self: Tensor) -> Tensor:
+        return _answer(np.isinf(self.array))
 
+    def isfinite(self: Tensor) -> Tensor:
+        return _answer(np.isfinite(self.array))
 
-def isclose(
-    self: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Tensor:
-    """Where |self - other| <= atol + rtol |other|."""
-    if self.dtype != other.dtype:
-        raise RuntimeError(f"cannot compare {self.dtype} with {other.dtype}: convert one")
-    return _answer(np.isclose(self.array, other.array, rtol, atol, equal_nan))
+    # Logic
 
+    def __and__(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.bitwise_and, self, other)
 
-def allclose(
-    self: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> bool:
-    return bool(self.isclose(other, rtol, atol, equal_nan).all())
+    __rand__ = __and__
 
+    def __or__(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.bitwise_or, self, other)
 
-def isnan(self: Tensor) -> Tensor:
-    return _answer(np.isnan(self.array))
+    __ror__ = __or__
 
+    def __xor__(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.bitwise_xor, self, other)
 
-def isinf(self: Tensor) -> Tensor:
-    return _answer(np.isinf(self.array))
+    __rxor__ = __xor__
 
+    def logical_and(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.logical_and, self, other)
 
-def isfinite(self: Tensor) -> Tensor:
-    return _answer(np.isfinite(self.array))
+    def logical_or(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.logical_or, self, other)
 
+    def logical_xor(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.logical_xor, self, other)
 
-# Logic
+    def __lshift__(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.left_shift, self, other)
 
+    def __rshift__(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.right_shift, self, other)
 
-def bitwise_and(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.bitwise_and, self, other)
+    def __invert__(self: Tensor) -> Tensor:
+        return _answer(~self.array)
 
-
-def bitwise_or(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.bitwise_or, self, other)
-
-
-def bitwise_xor(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.bitwise_xor, self, other)
-
-
-def logical_and(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.logical_and, self, other)
-
-
-def logical_or(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.logical_or, self, other)
-
-
-def logical_xor(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.logical_xor, self, other)
-
-
-def shift_left(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.left_shift, self, other)
-
-
-def shift_right(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.right_shift, self, other)
-
-
-def invert(self: Tensor) -> Tensor:
-    return _answer(~self.array)
-
-
-def logical_not(self: Tensor) -> Tensor:
-    return self.eq(0)
-
-
-def any(
-    self: Tensor,
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    axis: Dims = None,
-    keepdims: bool = False,
-) -> Tensor:
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    return _answer(self.array.any(dims, keepdims=keepdim or keepdims)).contiguous()
-
-
-def all(
-    self: Tensor,
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    axis: Dims = None,
-    keepdims: bool = False,
-) -> Tensor:
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    return _answer(self.array.all(dims, keepdims=keepdim or keepdims)).contiguous()
-
-
-# Whole numbers
-
-
-def floor(self: Tensor) -> Tensor:
-    return _answer(np.floor(self.array).astype(self.dtype))
-
-
-def ceil(self: Tensor) -> Tensor:
-    return _answer(np.ceil(self.array).astype(self.dtype))
-
-
-def round(self: Tensor, *, decimals: int = 0) -> Tensor:
-    return _answer(np.array(self.array.round(decimals)))
-
-
-def trunc(self: Tensor) -> Tensor:
-    return _answer(np.trunc(self.array).astype(self.dtype))
-
-
-def sign(self: Tensor) -> Tensor:
-    return _answer(np.subtract(self.array > 0, self.array < 0, dtype=np.int8).astype(self.dtype))
-
-
-def floor_divide(self: Tensor, other: Operand) -> Tensor:
-    return _pairwise(np.floor_divide, self, other)
-
-
-def remainder(self: Tensor, other: Operand) -> Tensor:
-    """Alone in this file, it passes a gradient: it is self less a multiple of other."""
-    a, b = promote(self, other)
-    exact = _pairwise(np.remainder, a, b)
-    if not (a.requires_grad or b.requires_grad):
-        return exact
-    tracked = a - a // b * b
-    return exact + (tracked - tracked.detach())
-
-
-def rfloordiv(self: Tensor, other: Operand) -> Tensor:
-    return floor_divide(*promote(other, self))
-
-
-def rmod(self: Tensor, other: Operand) -> Tensor:
-    return remainder(*promote(other, self))
-
-
-# Positions
-
-
-@overload
-def nonzero(self: Tensor, *, as_tuple: Literal[False] = False) -> Tensor: ...
-@overload
-def nonzero(self: Tensor, *, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
-def nonzero(self: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
-    if as_tuple:
-        return _answer(np.argwhere(np.atleast_1d(self.array))).unbind(1)
-    return _answer(np.argwhere(self.array))
-
-
-def multinomial(
-    self: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
-) -> Tensor:
-    """Positions drawn in proportion to the weights, from a vector or from each row."""
-    return _answer(draw_positions(self.array, num_samples, replacement, generator))
-
-
-def bernoulli(self: Tensor, *, generator: Generator | None = None) -> Tensor:
-    """1 with the probability that each element gives, and else 0."""
-    if not ((self.array >= 0) & (self.array <= 1)).all():
-        raise RuntimeError("bernoulli needs probabilities, from 0 to 1")
-    like = outline(self.shape, float64 if self.dtype == float64 else None)
-    draws = stream(generator).uniform(like, 0, 1)
-    return _answer((draws < self.array).astype(self.dtype))
+    def logical_not(self: Tensor) -> Tensor:
+        return self.eq(0)
+
+    def any(
+        self: Tensor,
+        dim: Dims = None,
+        keepdim: bool = False,
+        *,
+        axis: Dims = None,
+        keepdims: bool = False,
+    ) -> Tensor:
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        return _answer(self.array.any(dims, keepdims=keepdim or keepdims)).contiguous()
+
+    def all(
+        self: Tensor,
+        dim: Dims = None,
+        keepdim: bool = False,
+        *,
+        axis: Dims = None,
+        keepdims: bool = False,
+    ) -> Tensor:
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        return _answer(self.array.all(dims, keepdims=keepdim or keepdims)).contiguous()
+
+    # Whole numbers
+
+    def floor(self: Tensor) -> Tensor:
+        return _answer(np.floor(self.array).astype(self.dtype))
+
+    def ceil(self: Tensor) -> Tensor:
+        return _answer(np.ceil(self.array).astype(self.dtype))
+
+    def round(self: Tensor, *, decimals: int = 0) -> Tensor:
+        return _answer(np.array(self.array.round(decimals)))
+
+    def trunc(self: Tensor) -> Tensor:
+        return _answer(np.trunc(self.array).astype(self.dtype))
+
+    def sign(self: Tensor) -> Tensor:
+        return _answer(
+            np.subtract(self.array > 0, self.array < 0, dtype=np.int8).astype(self.dtype)
+        )
+
+    def floor_divide(self: Tensor, other: Operand) -> Tensor:
+        return _pairwise(np.floor_divide, self, other)
+
+    __floordiv__ = floor_divide
+
+    def remainder(self: Tensor, other: Operand) -> Tensor:
+        """Alone in this file, it passes a gradient: it is self less a multiple of other."""
+        a, b = promote(self, other)
+        exact = _pairwise(np.remainder, a, b)
+        if not (a.requires_grad or b.requires_grad):
+            return exact
+        tracked = a - a // b * b
+        return exact + (tracked - tracked.detach())
+
+    __mod__ = remainder
+
+    def __rfloordiv__(self: Tensor, other: Operand) -> Tensor:
+        return engine.Tensor.floor_divide(*promote(other, self))
+
+    def __rmod__(self: Tensor, other: Operand) -> Tensor:
+        return engine.Tensor.remainder(*promote(other, self))
+
+    # Positions
+
+    @overload
+    def nonzero(self: Tensor, *, as_tuple: Literal[False] = False) -> Tensor: ...
+    @overload
+    def nonzero(self: Tensor, *, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
+    def nonzero(self: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
+        if as_tuple:
+            return _answer(np.argwhere(np.atleast_1d(self.array))).unbind(1)
+        return _answer(np.argwhere(self.array))
+
+    def multinomial(
+        self: Tensor,
+        num_samples: int,
+        replacement: bool = False,
+        *,
+        generator: Generator | None = None,
+    ) -> Tensor:
+        """Positions drawn in proportion to the weights, from a vector or from each row."""
+        return _answer(draw_positions(self.array, num_samples, replacement, generator))
+
+    def bernoulli(self: Tensor, *, generator: Generator | None = None) -> Tensor:
+        """1 with the probability that each element gives, and else 0."""
+        if not ((self.array >= 0) & (self.array <= 1)).all():
+            raise RuntimeError("bernoulli needs probabilities, from 0 to 1")
+        like = outline(self.shape, float64 if self.dtype == float64 else None)
+        draws = stream(generator).uniform(like, 0, 1)
+        return _answer((draws < self.array).astype(self.dtype))
 
 
 def _answer(values: object) -> Tensor:

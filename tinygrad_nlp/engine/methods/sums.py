@@ -15,122 +15,119 @@ if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
-def sum(
-    self: Tensor,
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    axis: Dims = None,
-    keepdims: bool = False,
-    dtype: DType | None = None,
-) -> Tensor:
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
-    return _cast(engine.apply(reductions.Sum(dims, bool(keepdim or keepdims)), terms), dtype)
+class Sums:
+    """Tensor's methods that add elements up, such as `sum`, `mean` and `softmax`."""
 
+    def sum(
+        self: Tensor,
+        dim: Dims = None,
+        keepdim: bool = False,
+        *,
+        axis: Dims = None,
+        keepdims: bool = False,
+        dtype: DType | None = None,
+    ) -> Tensor:
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
+        return _cast(engine.apply(reductions.Sum(dims, bool(keepdim or keepdims)), terms), dtype)
 
-def mean(
-    self: Tensor,
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    axis: Dims = None,
-    keepdims: bool = False,
-    dtype: DType | None = None,
-) -> Tensor:
-    self = _cast(self, dtype)
-    if not self.is_floating_point():
-        raise RuntimeError(f"mean needs floating point input, got {self.dtype}: use .float()")
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    return apply_summing(reductions.Mean(dims, bool(keepdim or keepdims)), self)
+    def mean(
+        self: Tensor,
+        dim: Dims = None,
+        keepdim: bool = False,
+        *,
+        axis: Dims = None,
+        keepdims: bool = False,
+        dtype: DType | None = None,
+    ) -> Tensor:
+        self = _cast(self, dtype)
+        if not self.is_floating_point():
+            raise RuntimeError(f"mean needs floating point input, got {self.dtype}: use .float()")
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        return apply_summing(reductions.Mean(dims, bool(keepdim or keepdims)), self)
 
+    def var(
+        self: Tensor,
+        dim: Dims = None,
+        unbiased: bool = True,
+        keepdim: bool = False,
+        *,
+        correction: float | None = None,
+        axis: Dims = None,
+        keepdims: bool = False,
+    ) -> Tensor:
+        if dim is True or dim is False:  # PyTorch reads var(False) as var(unbiased=False)
+            return self.var(unbiased=dim)
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        lost = int(unbiased) if correction is None else float(correction)
+        return apply_summing(reductions.Var(dims, bool(keepdim or keepdims), lost), floating(self))
 
-def var(
-    self: Tensor,
-    dim: Dims = None,
-    unbiased: bool = True,
-    keepdim: bool = False,
-    *,
-    correction: float | None = None,
-    axis: Dims = None,
-    keepdims: bool = False,
-) -> Tensor:
-    if dim is True or dim is False:  # PyTorch reads var(False) as var(unbiased=False)
-        return self.var(unbiased=dim)
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    lost = int(unbiased) if correction is None else float(correction)
-    return apply_summing(reductions.Var(dims, bool(keepdim or keepdims), lost), floating(self))
+    def std(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        """Takes the arguments of `var`. Where all values are equal, the gradient counts as 0."""
+        x = floating(self)
+        variance = (x.float() if x.dtype.itemsize < 4 else x).var(
+            *args, **kwargs
+        )  # float16 overflows
+        return variance.masked_fill(variance == 0, 0).sqrt().to(x.dtype)
 
+    def norm(
+        self: Tensor,
+        p: float | str | None = 2,
+        dim: Dims = None,
+        keepdim: bool = False,
+        *,
+        axis: Dims = None,
+        keepdims: bool = False,
+        dtype: DType | None = None,
+    ) -> Tensor:
+        dims, keepdim = as_dims(dim_or_axis(dim, axis), self.ndim), bool(keepdim or keepdims)
+        self = _cast(self, dtype)
+        if p in (2, "fro", None):
+            return apply_summing(reductions.Norm(dims, keepdim), floating(self))
+        if p == math.inf:
+            return self.abs().amax(dims, keepdim)
+        if p == 1:
+            return self.abs().sum(dims, keepdim)
+        if not isinstance(p, int | float):
+            raise NotImplementedError(f"norm supports numbers and 'fro' as p, not {p!r}")
+        if p == -math.inf:
+            return self.abs().amin(dims, keepdim)
+        if p == 0:
+            return self.ne(0).sum(dims, keepdim).to(floating(self).dtype)
+        # At 0, the slopes of both powers may be infinite. As in PyTorch, they count as 0.
+        powers = floating(self).abs().masked_fill(self == 0, 0).pow(p).sum(dims, keepdim)
+        return powers.masked_fill(powers == 0, 0).pow(1 / p)
 
-def std(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-    """Takes the arguments of `var`. Where all values are equal, the gradient counts as 0."""
-    x = floating(self)
-    variance = (x.float() if x.dtype.itemsize < 4 else x).var(*args, **kwargs)  # float16 overflows
-    return variance.masked_fill(variance == 0, 0).sqrt().to(x.dtype)
+    def logsumexp(
+        self: Tensor,
+        dim: Dims = None,
+        keepdim: bool = False,
+        *,
+        axis: Dims = None,
+        keepdims: bool = False,
+    ) -> Tensor:
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        return apply_summing(reductions.LogSumExp(dims, bool(keepdim or keepdims)), floating(self))
 
+    def cumsum(
+        self: Tensor, dim: int | None = None, *, axis: int | None = None, dtype: DType | None = None
+    ) -> Tensor:
+        along = as_dim(required_dim(dim, axis, "cumsum"), self.ndim)
+        terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
+        return _cast(engine.apply(reductions.CumSum(along), terms), dtype)
 
-def norm(
-    self: Tensor,
-    p: float | str | None = 2,
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    axis: Dims = None,
-    keepdims: bool = False,
-    dtype: DType | None = None,
-) -> Tensor:
-    dims, keepdim = as_dims(dim_or_axis(dim, axis), self.ndim), bool(keepdim or keepdims)
-    self = _cast(self, dtype)
-    if p in (2, "fro", None):
-        return apply_summing(reductions.Norm(dims, keepdim), floating(self))
-    if p == math.inf:
-        return self.abs().amax(dims, keepdim)
-    if p == 1:
-        return self.abs().sum(dims, keepdim)
-    if not isinstance(p, int | float):
-        raise NotImplementedError(f"norm supports numbers and 'fro' as p, not {p!r}")
-    if p == -math.inf:
-        return self.abs().amin(dims, keepdim)
-    if p == 0:
-        return self.ne(0).sum(dims, keepdim).to(floating(self).dtype)
-    # At 0, the slopes of both powers may be infinite. As in PyTorch, they count as 0.
-    powers = floating(self).abs().masked_fill(self == 0, 0).pow(p).sum(dims, keepdim)
-    return powers.masked_fill(powers == 0, 0).pow(1 / p)
+    def softmax(
+        self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
+    ) -> Tensor:
+        dims = as_dims(required_dim(dim, axis, "softmax"), self.ndim)
+        x = floating(_cast(self, dtype))
+        return apply_summing(tuned.twin_if_large(activations.Softmax(dims), x.array), x)
 
-
-def logsumexp(
-    self: Tensor,
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    axis: Dims = None,
-    keepdims: bool = False,
-) -> Tensor:
-    dims = as_dims(dim_or_axis(dim, axis), self.ndim)
-    return apply_summing(reductions.LogSumExp(dims, bool(keepdim or keepdims)), floating(self))
-
-
-def cumsum(
-    self: Tensor, dim: int | None = None, *, axis: int | None = None, dtype: DType | None = None
-) -> Tensor:
-    along = as_dim(required_dim(dim, axis, "cumsum"), self.ndim)
-    terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
-    return _cast(engine.apply(reductions.CumSum(along), terms), dtype)
-
-
-def softmax(
-    self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
-) -> Tensor:
-    dims = as_dims(required_dim(dim, axis, "softmax"), self.ndim)
-    x = floating(_cast(self, dtype))
-    return apply_summing(tuned.twin_if_large(activations.Softmax(dims), x.array), x)
-
-
-def log_softmax(
-    self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
-) -> Tensor:
-    dims = as_dims(required_dim(dim, axis, "log_softmax"), self.ndim)
-    return apply_summing(activations.LogSoftmax(dims), floating(_cast(self, dtype)))
+    def log_softmax(
+        self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
+    ) -> Tensor:
+        dims = as_dims(required_dim(dim, axis, "log_softmax"), self.ndim)
+        return apply_summing(activations.LogSoftmax(dims), floating(_cast(self, dtype)))
 
 
 def _cast(x: Tensor, dtype: DType | None) -> Tensor:
