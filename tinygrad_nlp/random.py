@@ -1,9 +1,10 @@
 """Where random numbers come from: NumPy's streams, or after `compat.install()` PyTorch's own."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -15,6 +16,7 @@ from tinygrad_nlp.support.dtypes import Array, DType, float32, float64
 __all__ = ["Generator", "initial_seed", "manual_seed", "seed", "seeded"]
 
 FEW_DRAWS = 16_384
+MANY_DRAWS = 500_000
 
 
 class Stream:
@@ -42,10 +44,11 @@ class Stream:
         return self.rng.normal(mean, std, like.shape)
 
     def truncated_normal(self, like: Array, mean: float, std: float, a: float, b: float) -> Array:
-        from scipy.special import ndtr, ndtri
-
-        quantiles = self.uniform(like, ndtr((a - mean) / std), ndtr((b - mean) / std))
-        return np.clip(mean + std * ndtri(quantiles), a, b)
+        """By inverse transform sampling: draw a probability, and find the value that has it."""
+        low = _normal_cdf((a - mean) / std)
+        high = _normal_cdf((b - mean) / std)
+        standard = _inverse_normal_cdf(self.uniform(like, low, high))
+        return np.clip(mean + std * standard, a, b)
 
     def tall_normal(self, like: Array) -> Array:
         """A matrix that has the larger of its two sizes first."""
@@ -96,6 +99,7 @@ class Generator:
         return self._kind(None if self is _Default.generator else self._kind.first_seed)
 
     def manual_seed(self, seed: int) -> Self:
+        """Restart from `seed`, and return this generator. The same seed gives the same numbers."""
         self._stream = self._kind(int(seed) % 2**64)
         return self
 
@@ -104,6 +108,7 @@ class Generator:
         return self.manual_seed(_fresh_seed()).initial_seed()
 
     def initial_seed(self) -> int:
+        """The seed that this generator last started from."""
         return self._stream.seed
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -121,15 +126,27 @@ _default = _Default()
 
 
 def manual_seed(seed: int) -> Generator:
-    """Restart the default stream, which initialisation and dropout draw from."""
+    """Restart the default random numbers from `seed`, so that a run can be repeated.
+
+    Initial weights, dropout and shuffling all draw from them. Python's `random` and NumPy's
+    `np.random` have their own seeds. The numbers are PyTorch's only after `compat.install()`.
+
+    >>> generator = torch.manual_seed(42)
+    >>> first = torch.rand(3)
+    >>> generator = torch.manual_seed(42)
+    >>> torch.equal(torch.rand(3), first)
+    True
+    """
     return _default.generator.manual_seed(seed)
 
 
 def seed() -> int:
+    """Restart the default random numbers from a seed that differs every time, and return it."""
     return _default.generator.seed()
 
 
 def initial_seed() -> int:
+    """The seed that the default random numbers last started from."""
     return _default.generator.initial_seed()
 
 
@@ -192,6 +209,27 @@ def draw_positions(
         )
     drawn = stream(generator).positions(rows, int(count), replacement)
     return drawn.astype(np.int64).reshape(*weights.shape[:-1], count)
+
+
+def _normal_cdf(x: float) -> float:
+    return math.erfc(-x / math.sqrt(2)) / 2  # 1 + erf(...) would round the lower tail to 0
+
+
+def _inverse_normal_cdf(probabilities: Array) -> Array:
+    from statistics import NormalDist  # slow to import, and rarely needed
+
+    if probabilities.size >= MANY_DRAWS:
+        # SciPy, where it is installed, gives the same values about five times as fast.
+        with suppress(ImportError):
+            from scipy.special import ndtri
+
+            return np.asarray(ndtri(probabilities))
+
+    values = np.where(probabilities == 0, -np.inf, np.inf)  # inv_cdf refuses 0 and 1
+    is_inside = (probabilities > 0) & (probabilities < 1)
+    inside = probabilities[is_inside].data  # it gives Python floats, without a list of them all
+    values[is_inside] = np.fromiter(map(NormalDist().inv_cdf, inside), float64)
+    return values
 
 
 def _fresh_seed() -> int:
