@@ -1,4 +1,4 @@
-"""Adam and its kin: momentum, and a rate for each weight, together."""
+"""Adam and its variants. They combine momentum with a separate step size for each weight."""
 
 import math
 from typing import Unpack
@@ -14,10 +14,25 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class Adam(Optimizer):
-    """With m and v the running means of g and g^2, w -= lr m_hat / (sqrt(v_hat) + eps).
+    """Gradient descent with momentum, and a separate step size for each weight.
 
-    Both means start at 0, which makes them too small at first. Dividing each by 1 - beta^t, at
-    step t, corrects that, and gives m_hat and v_hat.
+    At step t, for each weight w with gradient g:
+
+        m = beta1 m + (1 - beta1) g        m_hat = m / (1 - beta1^t)
+        v = beta2 v + (1 - beta2) g^2      v_hat = v / (1 - beta2^t)
+        w = w - lr m_hat / (sqrt(v_hat) + eps)
+
+    m and v are running means of g and g^2. They start at 0, so they are too small at first, and
+    m_hat and v_hat correct this bias. `weight_decay` adds weight_decay w to g: see also `AdamW`.
+
+    The first step moves each weight by about `lr`, whether its gradient is small or large:
+
+    >>> w = torch.tensor([1.0, 1.0], requires_grad=True)
+    >>> optimizer = torch.optim.Adam([w], lr=0.1)
+    >>> w.grad = torch.tensor([0.01, -100.0])
+    >>> optimizer.step()
+    >>> w
+    tensor([0.9000, 1.1000], requires_grad=True)
     """
 
     def __init__(
@@ -32,18 +47,28 @@ class Adam(Optimizer):
         **switches: Unpack[Switches],
     ) -> None:
         check_switches(switches)
-        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "decoupled_weight_decay": decoupled_weight_decay})
+        defaults = {
+            "lr": lr,
+            "betas": betas,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "decoupled_weight_decay": decoupled_weight_decay,
+        }
+        super().__init__(params, defaults)
 
     @elementwise(twin=tuned.adam)
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         if group["weight_decay"]:
             grad = decay(weight, grad, group)
-        (beta1, beta2), t = group["betas"], state["step"]
-        m, v = state["exp_avg"], state["exp_avg_sq"]
+        beta1, beta2 = group["betas"]
+        t = state["step"]
+        m = state["exp_avg"]
+        v = state["exp_avg_sq"]
+        # `m[...] =` writes into the array that the state holds, so the next step finds it there.
         m[...] = beta1 * m + (1 - beta1) * grad
         v[...] = beta2 * v + (1 - beta2) * grad**2
-        m_hat, v_hat = m / (1 - beta1**t), v / (1 - beta2**t)
+        m_hat = m / (1 - beta1**t)
+        v_hat = v / (1 - beta2**t)
         weight -= float(group["lr"]) * (m_hat / (np.sqrt(v_hat) + group["eps"]))
 
     def _buffers(self, group: Group) -> dict[str, float]:
@@ -51,7 +76,18 @@ class Adam(Optimizer):
 
 
 class AdamW(Adam):
-    """Adam that shrinks the weights directly, so that the decay is not divided by sqrt(v)."""
+    """Adam with decoupled weight decay: w = (1 - lr weight_decay) w, and then Adam's step.
+
+    `Adam` adds the decay to the gradient, where it is divided by sqrt(v_hat). Here every weight
+    shrinks by the same factor, whatever its gradients are:
+
+    >>> w = torch.tensor([1.0, 10.0], requires_grad=True)
+    >>> optimizer = torch.optim.AdamW([w], lr=0.1, weight_decay=0.5)
+    >>> w.grad = torch.zeros(2)
+    >>> optimizer.step()
+    >>> w
+    tensor([0.9500, 9.5000], requires_grad=True)
+    """
 
     def __init__(
         self,
@@ -68,7 +104,10 @@ class AdamW(Adam):
 
 
 class SparseAdam(Adam):
-    """PyTorch's Adam for sparse gradients. It adds eps before the correction of v, not after."""
+    """Adam for sparse gradients only. It updates just the rows that have a gradient.
+
+    As in PyTorch, it adds eps before the bias correction of v, where `Adam` adds it after.
+    """
 
     def __init__(
         self,
@@ -80,18 +119,19 @@ class SparseAdam(Adam):
         super().__init__(params, lr, betas, eps)
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
-        if not (parameter.grad is not None and parameter.grad.is_sparse):
+        if parameter.grad is None or not parameter.grad.is_sparse:
             raise RuntimeError("SparseAdam needs sparse gradients: for dense ones, use Adam")
         super()._begin_step(parameter, state, group)
 
     @elementwise(twin=tuned.sparse_adam)
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        correction = math.sqrt(1 - group["betas"][1] ** state["step"])
+        beta2 = group["betas"][1]
+        correction = math.sqrt(1 - beta2 ** state["step"])
         super()._update(weight, grad, state, {**group, "eps": group["eps"] / correction})
 
 
 class NAdam(Optimizer):
-    """Adam with Nesterov's look-ahead: the step mixes this gradient with the next momentum."""
+    """Adam with Nesterov momentum: each step mixes this gradient with the next step's momentum."""
 
     def __init__(
         self,
@@ -103,19 +143,28 @@ class NAdam(Optimizer):
         momentum_decay: float = 4e-3,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        settings = {"lr": lr, "betas": betas, "eps": eps, "momentum_decay": momentum_decay}
-        decay = {"weight_decay": weight_decay, "decoupled_weight_decay": decoupled_weight_decay}
-        super().__init__(params, settings | decay)
+        defaults = {
+            "lr": lr,
+            "betas": betas,
+            "eps": eps,
+            "momentum_decay": momentum_decay,
+            "weight_decay": weight_decay,
+            "decoupled_weight_decay": decoupled_weight_decay,
+        }
+        super().__init__(params, defaults)
 
     @elementwise(twin=tuned.nadam)
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         if group["weight_decay"]:
             grad = decay(weight, grad, group)
-        (beta1, beta2), t = group["betas"], state["step"]
-        m, v = state["exp_avg"], state["exp_avg_sq"]
+        beta1, beta2 = group["betas"]
+        t = state["step"]
+        m = state["exp_avg"]
+        v = state["exp_avg_sq"]
         m[...] = beta1 * m + (1 - beta1) * grad
         v[...] = beta2 * v + (1 - beta2) * grad**2
-        mu, mu_next = rising_momentum(t, group), rising_momentum(t + 1, group)
+        mu = rising_momentum(t, group)
+        mu_next = rising_momentum(t + 1, group)
         mu_product = state["mu_product"]  # of every mu so far
         m_hat = mu_next * m / (1 - mu_product * mu_next) + (1 - mu) * grad / (1 - mu_product)
         v_hat = v / (1 - beta2**t)
@@ -126,11 +175,12 @@ class NAdam(Optimizer):
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
         super()._begin_step(parameter, state, group)
-        state["mu_product"] = state.get("mu_product", 1.0) * rising_momentum(state["step"], group)
+        mu = rising_momentum(state["step"], group)
+        state["mu_product"] = state.get("mu_product", 1.0) * mu
 
 
 class NAdamW(NAdam):
-    """PyTorch's NAdam with `decoupled_weight_decay=True`. Like NAdam's, its default decay is 0."""
+    """`NAdam` with `decoupled_weight_decay=True`. As in NAdam, `weight_decay` is 0 by default."""
 
     def __init__(
         self,
@@ -141,4 +191,6 @@ class NAdamW(NAdam):
         weight_decay: float = 0,
         momentum_decay: float = 4e-3,
     ) -> None:
-        super().__init__(params, lr, betas, eps, weight_decay, momentum_decay, True)
+        super().__init__(
+            params, lr, betas, eps, weight_decay, momentum_decay, decoupled_weight_decay=True
+        )

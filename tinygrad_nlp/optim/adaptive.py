@@ -1,4 +1,4 @@
-"""Optimizers that give each weight its own rate: large where gradients have been small."""
+"""Optimizers that give each weight its own step size: larger where gradients have been small."""
 
 import numpy as np
 
@@ -9,7 +9,21 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class Adagrad(Optimizer):
-    """s += g^2, then w -= lr g / sqrt(s). Rare words keep a high rate; no rate ever rises again."""
+    """s = s + g^2, then w = w - lr g / (sqrt(s) + eps), for each weight w with gradient g.
+
+    s only grows, so the same gradient gives smaller and smaller steps. The embedding of a rare
+    word keeps a small s, and so it still takes large steps late in training.
+
+    >>> w = torch.tensor([0.0], requires_grad=True)
+    >>> optimizer = torch.optim.Adagrad([w], lr=1.0)
+    >>> w.grad = torch.tensor([5.0])
+    >>> for _ in range(3):
+    ...     optimizer.step()
+    ...     print(w.detach())
+    tensor([-1.])
+    tensor([-1.7071])
+    tensor([-2.2845])
+    """
 
     def __init__(
         self,
@@ -41,7 +55,20 @@ class Adagrad(Optimizer):
 
 
 class RMSprop(Optimizer):
-    """Adagrad that forgets: s = alpha s + (1 - alpha) g^2, then w -= lr g / sqrt(s)."""
+    """s = alpha s + (1 - alpha) g^2, then w = w - lr g / (sqrt(s) + eps).
+
+    Unlike Adagrad's sum, the running mean s forgets old gradients, so the steps do not shrink to
+    0. With `centered`, s is replaced by the variance of the gradient g.
+
+    s starts at 0 and has no bias correction, so the first step is 10 times `lr` by default:
+
+    >>> w = torch.tensor([0.0], requires_grad=True)
+    >>> optimizer = torch.optim.RMSprop([w], lr=0.01)
+    >>> w.grad = torch.tensor([5.0])
+    >>> optimizer.step()
+    >>> w
+    tensor([-0.1000], requires_grad=True)
+    """
 
     def __init__(
         self,
@@ -60,7 +87,8 @@ class RMSprop(Optimizer):
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         if group["weight_decay"]:
             grad = decay(weight, grad, group)
-        alpha, s = group["alpha"], state["square_avg"]
+        alpha = group["alpha"]
+        s = state["square_avg"]
         s *= alpha
         s += (1 - alpha) * grad**2
         if group["centered"]:  # the variance, instead of the mean square
@@ -101,7 +129,10 @@ class Adadelta(Optimizer):
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         if group["weight_decay"]:
             grad = decay(weight, grad, group)
-        rho, eps, s, d = group["rho"], group["eps"], state["square_avg"], state["acc_delta"]
+        rho = group["rho"]
+        eps = group["eps"]
+        s = state["square_avg"]
+        d = state["acc_delta"]
         s[...] = rho * s + (1 - rho) * grad**2
         step = np.sqrt(d + eps) / np.sqrt(s + eps) * grad
         d[...] = rho * d + (1 - rho) * step**2
@@ -112,7 +143,7 @@ class Adadelta(Optimizer):
 
 
 class Adamax(Optimizer):
-    """Adam that divides by the largest recent gradient, and not by their root mean square."""
+    """Adam that divides by the largest recent gradient, instead of the root mean square."""
 
     def __init__(
         self,
@@ -130,7 +161,9 @@ class Adamax(Optimizer):
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         if group["weight_decay"]:
             grad = decay(weight, grad, group)
-        (beta1, beta2), m, u = group["betas"], state["exp_avg"], state["exp_inf"]
+        beta1, beta2 = group["betas"]
+        m = state["exp_avg"]
+        u = state["exp_inf"]
         m[...] = beta1 * m + (1 - beta1) * grad
         u[...] = np.maximum(beta2 * u, np.abs(grad) + group["eps"])
         weight -= float(group["lr"]) / (1 - beta1 ** state["step"]) * m / u

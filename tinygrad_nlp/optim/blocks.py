@@ -1,4 +1,4 @@
-"""Running an update rule where it takes more than one call: in blocks, or on a sparse gradient."""
+"""Running an update rule on a large parameter, block by block, or on a sparse gradient's rows."""
 
 import copy
 from collections.abc import Callable
@@ -15,7 +15,7 @@ State: TypeAlias = dict[str, Any]
 Rule: TypeAlias = Callable[[Array, Array, State, Group], None]
 Method = TypeVar("Method")
 
-SMALL = 16_384  # numbers. Up to here a tuned twin saves too little to be worth the detour.
+SMALL = 16_384  # numbers. Up to this size, the faster rules of tuned.py save too little time.
 
 # A rule passes over its arrays a dozen times. Blocks of this many numbers stay in the cache.
 BLOCK_SIZE = 65_536
@@ -28,9 +28,10 @@ MOMENTA = ("momentum_buffer", "exp_avg")
 
 
 def elementwise(twin: Rule | None = None) -> Callable[[Method], Method]:
-    """Marks an `_update` that treats each number alone, and only edits its state in place.
+    """Marks an `_update` that treats each number separately, and only edits its state in place.
 
-    It may run in blocks, and on large arrays `twin` runs in its stead. Nothing is wrapped.
+    Such a rule may run block by block. On large arrays, the faster `twin` runs instead of it.
+    The method is not wrapped, so a debugger steps straight into it.
     """
 
     def mark(update: Method) -> Method:
@@ -41,6 +42,7 @@ def elementwise(twin: Rule | None = None) -> Callable[[Method], Method]:
 
 
 def needs_detour(rule: Rule, parameter: Tensor, grad: Tensor) -> bool:
+    """False if one call of `rule` on the whole arrays will do. Else use `update_in_blocks`."""
     is_plain = hasattr(rule, "twin") and not grad.is_sparse
     return not (is_plain and grad.array.shape == parameter.array.shape and grad.array.size <= SMALL)
 
@@ -50,8 +52,8 @@ def update_in_blocks(
 ) -> None:
     """Call `rule(weight, grad, state, group)` on arrays that cover the parameter.
 
-    With a row-sparse gradient, only its rows come up. The others keep their weights and their
-    state: no decay, and no coasting on momentum.
+    With a row-sparse gradient, only its rows are updated. The other rows keep their weights and
+    their state: neither weight decay nor momentum moves them.
     """
     if grad.shape != parameter.shape:
         raise RuntimeError(f"a parameter of shape {parameter.shape} has a grad of {grad.shape}")
@@ -85,6 +87,7 @@ def update_in_blocks(
 
 
 def flush(buffers: dict[str, Array]) -> None:
+    """Set each momentum that is almost 0 to exactly 0."""
     for name in buffers.keys() & MOMENTA:
         buffers[name][np.abs(buffers[name]) < FLUSH_BELOW] = 0
 

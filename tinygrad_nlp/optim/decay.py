@@ -1,11 +1,11 @@
-"""What fades as training goes on: the weights, in two ways, and the brake on NAdam's momentum."""
+"""Weight decay, and NAdam's momentum schedule."""
 
 from tinygrad_nlp.optim.blocks import Group
 from tinygrad_nlp.support.dtypes import Array
 
 
 def decay(weight: Array, grad: Array, group: Group) -> Array:
-    """Apply the group's weight decay, and return the gradient to go on with."""
+    """Apply the group's weight decay, and return the gradient that the update rule should use."""
     if group.get("decoupled_weight_decay"):
         weight *= float(1 - group["lr"] * group["weight_decay"])
         return grad

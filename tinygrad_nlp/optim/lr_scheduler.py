@@ -24,10 +24,13 @@ __all__ = [
 
 
 class LRScheduler:
-    """Sets each group's rate to what `get_lr` says. `last_epoch` counts the calls of `step`."""
+    """Changes an optimizer's learning rates during training. A subclass gives `get_lr`.
+
+    `last_epoch` counts your calls of `step`, and `base_lrs` has each group's first learning rate.
+    """
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
-        """Another `last_epoch` resumes, with an optimizer whose state has been loaded."""
+        """To resume, load the optimizer's state first, and pass the `last_epoch` that was done."""
         self.optimizer = optimizer
         for group in optimizer.param_groups:
             if last_epoch != -1 and "initial_lr" not in group:
@@ -38,20 +41,24 @@ class LRScheduler:
         self.step()
 
     def get_lr(self) -> list[float]:
+        """Compute each group's learning rate for this step. To read them, use `get_last_lr`."""
         raise NotImplementedError(f"{type(self).__name__} has no get_lr method")
 
     def step(self) -> None:
+        """Count one more step, and set each group's learning rate to what `get_lr` gives."""
         self.last_epoch += 1
         _set_rates(self.optimizer, self.get_lr())
 
     def get_last_lr(self) -> list[float]:
+        """The current learning rate of each parameter group."""
         return [group["lr"] for group in self.optimizer.param_groups]
 
     def state_dict(self) -> dict[str, Any]:
-        """The progress, without the optimizer or any function."""
+        """The settings and progress, for a checkpoint. It has no optimizer and no functions."""
         return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a `state_dict()`. The learning rates are in the optimizer's own state."""
         # PyTorch saves None in place of each function.
         vars(self).update({k: v for k, v in state_dict.items() if k != "lr_lambdas"})
 
@@ -60,7 +67,18 @@ _LRScheduler = LRScheduler  # its old name, which many courses subclass
 
 
 class LambdaLR(LRScheduler):
-    """The starting rate times `lr_lambda(step)`. A list gives each group its own function."""
+    """lr = the first lr * lr_lambda(t), after t calls of `step`.
+
+    A list of functions gives each parameter group its own.
+
+    >>> optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
+    >>> warm_up = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: min((t + 1) / 4, 1.0))
+    >>> for _ in range(5):
+    ...     print(warm_up.get_last_lr(), end=" ")
+    ...     optimizer.step()
+    ...     warm_up.step()
+    [0.25] [0.5] [0.75] [1.0] [1.0]
+    """
 
     def __init__(
         self,
@@ -77,13 +95,15 @@ class LambdaLR(LRScheduler):
         super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
+        """Each group's first learning rate, times its `lr_lambda(last_epoch)`."""
         return [lr * factor(self.last_epoch) for lr, factor in zip(self.base_lrs, self.lr_lambdas)]
 
 
 class WarmupDecayLR(LambdaLR):
-    """A straight rise to the full rate, then a "linear" or "cosine" fall to 0, or a "constant".
+    """Raises the learning rate linearly for `warmup_steps`, and then follows `decay`.
 
-    The warm-up spares the weights large steps while Adam's estimates are still poor.
+    "linear" and "cosine" lower it to 0 at `total_steps`, and "constant" keeps it. The warm-up
+    avoids large steps while Adam's running means are still poor estimates.
     """
 
     def __init__(
@@ -101,42 +121,58 @@ class WarmupDecayLR(LambdaLR):
         super().__init__(optimizer, factor)
 
 
-# The next five scale the current rate, not the starting one, so that schedules can be stacked.
+# The next five scale the current learning rate, not the first one, so schedules can be combined.
 
 
 class StepLR(LRScheduler):
-    """Multiplies the rate by `gamma` every `step_size` steps."""
+    """Multiplies the learning rate by `gamma` every `step_size` steps.
+
+    After t calls of `step`, lr = the first lr * gamma^(t // step_size).
+
+    >>> optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
+    >>> scheduler = torch.optim.lr_scheduler.StepLR(optimizer, step_size=2, gamma=0.5)
+    >>> for epoch in range(5):
+    ...     print(scheduler.get_last_lr(), end=" ")
+    ...     optimizer.step()
+    ...     scheduler.step()
+    [1.0] [1.0] [0.5] [0.5] [0.25]
+    """
 
     def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1) -> None:
         self.step_size, self.gamma = step_size, gamma
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
+        """The current learning rates, times `gamma` if another `step_size` steps have passed."""
         is_due = self.last_epoch > 0 and self.last_epoch % self.step_size == 0
         return [lr * self.gamma if is_due else lr for lr in self.get_last_lr()]
 
 
 class MultiStepLR(LRScheduler):
-    """Multiplies the rate by `gamma` at each of the `milestones`."""
+    """Multiplies the learning rate by `gamma` at each step that is listed in `milestones`."""
 
     def __init__(self, optimizer: Optimizer, milestones: Sequence[int], gamma: float = 0.1) -> None:
         self.milestones, self.gamma = list(milestones), gamma
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
+        """The current learning rates, times `gamma` if this step is a milestone."""
         factor = self.gamma ** self.milestones.count(self.last_epoch)
         return [lr * factor for lr in self.get_last_lr()]
 
 
 class ExponentialLR(StepLR):
-    """Multiplies the rate by `gamma` every step."""
+    """Multiplies the learning rate by `gamma` at every step."""
 
     def __init__(self, optimizer: Optimizer, gamma: float) -> None:
         super().__init__(optimizer, 1, gamma)
 
 
 class LinearLR(LRScheduler):
-    """Scales the rate by a factor that moves in a straight line: a warm-up, or a decay."""
+    """Scales the learning rate by a factor that changes linearly: a warm-up, or a decay.
+
+    The factor goes from `start_factor` to `end_factor` in `total_iters` steps, and stays there.
+    """
 
     def __init__(
         self,
@@ -151,6 +187,7 @@ class LinearLR(LRScheduler):
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
+        """The current learning rates, times this step's factor, divided by the last step's."""
         step = self.last_epoch
         if step > self.total_iters:
             return self.get_last_lr()
@@ -163,13 +200,26 @@ class LinearLR(LRScheduler):
 
 
 class CosineAnnealingLR(LRScheduler):
-    """Lowers the rate to `eta_min` along half a cosine wave of `T_max` steps."""
+    """Lowers the learning rate to `eta_min` along half a cosine wave of `T_max` steps.
+
+    After t calls of `step`, lr = eta_min + (the first lr - eta_min) (1 + cos(pi t / T_max)) / 2.
+    After `T_max` steps, it rises again.
+
+    >>> optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
+    >>> scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, T_max=4)
+    >>> for epoch in range(5):
+    ...     print(round(scheduler.get_last_lr()[0], 2), end=" ")
+    ...     optimizer.step()
+    ...     scheduler.step()
+    1.0 0.85 0.5 0.15 0.0
+    """
 
     def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
         self.T_max, self.eta_min = T_max, eta_min
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
+        """The current learning rates, moved one step along the cosine wave."""
         step, floor, rates = self.last_epoch, self.eta_min, self.get_last_lr()
         if step == 0:
             return rates
@@ -180,7 +230,10 @@ class CosineAnnealingLR(LRScheduler):
 
 
 class CosineAnnealingWarmRestarts(LRScheduler):
-    """Half a cosine wave of `T_0` steps, again and again, each `T_mult` times as long."""
+    """Lowers the learning rate towards `eta_min` along half a cosine wave, and then starts again.
+
+    The first wave takes `T_0` steps, and each later one `T_mult` times as many as the one before.
+    """
 
     def __init__(
         self, optimizer: Optimizer, T_0: int, T_mult: int = 1, eta_min: float = 0.0
@@ -191,6 +244,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
+        """eta_min + (the first lr - eta_min) (1 + cos(pi t / T)) / 2, at step t of a wave of T."""
         step, length = self.last_epoch, self.T_0
         while step >= length:
             step, length = step - length, length * self.T_mult
@@ -199,7 +253,10 @@ class CosineAnnealingWarmRestarts(LRScheduler):
 
 
 class OneCycleLR(LRScheduler):
-    """The rate rises to `max_lr` and falls to almost 0, while the momentum does the opposite."""
+    """The learning rate rises to `max_lr` and falls to almost 0. The momentum does the opposite.
+
+    The rise takes the share `pct_start` of the steps. Call `step` after every batch.
+    """
 
     def __init__(
         self,
@@ -228,11 +285,13 @@ class OneCycleLR(LRScheduler):
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
+        """The learning rates at this point of the cycle. Past `total_steps`, it is an error."""
         if self.last_epoch > self.total_steps:
             raise ValueError(f"OneCycleLR was made for {self.total_steps} steps, and got more")
         return [lr * self._now(self.factors) for lr in self.base_lrs]
 
     def step(self) -> None:
+        """Set the next learning rate, and with `cycle_momentum` the momentum (Adam's beta1)."""
         super().step()
         for group in self.optimizer.param_groups if self.momenta else ():
             if "betas" in group:
@@ -249,7 +308,7 @@ class OneCycleLR(LRScheduler):
 
 
 class SequentialLR(LRScheduler):
-    """One schedule after another. At each milestone the next begins, at the starting rate."""
+    """One schedule after another. Each begins at its milestone, from the first learning rate."""
 
     def __init__(
         self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int]
@@ -260,6 +319,7 @@ class SequentialLR(LRScheduler):
         super().__init__(optimizer)
 
     def step(self) -> None:
+        """Take a step of the current schedule, or at a milestone begin the next one."""
         self.last_epoch += 1
         current = self._schedulers[bisect.bisect_right(self._milestones, self.last_epoch)]
         if self.last_epoch in (0, *self._milestones):
@@ -268,16 +328,22 @@ class SequentialLR(LRScheduler):
         current.step()
 
     def state_dict(self) -> dict[str, Any]:
+        """Its own progress and that of each schedule, for a checkpoint."""
         return {**super().state_dict(), "_schedulers": [s.state_dict() for s in self._schedulers]}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a `state_dict()`, and restore each schedule too."""
         for scheduler, state in zip(self._schedulers, state_dict["_schedulers"], strict=True):
             scheduler.load_state_dict(state)
         super().load_state_dict({**state_dict, "_schedulers": self._schedulers})
 
 
 class ReduceLROnPlateau(LRScheduler):
-    """Multiplies the rate by `factor` after more than `patience` calls of `step` with no gain."""
+    """Multiplies the learning rate by `factor` when a metric stops improving.
+
+    That is after more than `patience` calls of `step(metric)` in a row with no new best value.
+    Use `mode="min"` for a loss, and `mode="max"` for an accuracy.
+    """
 
     def __init__(
         self,
@@ -309,6 +375,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.last_epoch = self.num_bad_epochs = self.cooldown_counter = 0
 
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
+        """Record a value, such as the validation loss, and lower the learning rate if it is due."""
         self.last_epoch += 1
         sign = -1 if self.mode == "min" else 1
         margin = sign * self.threshold
@@ -323,6 +390,7 @@ class ReduceLROnPlateau(LRScheduler):
             _set_rates(self.optimizer, self.get_lr())
 
     def get_lr(self) -> list[float]:
+        """The learning rates after one more reduction: times `factor`, but at least `min_lr`."""
         rates = self.get_last_lr()
         lowered = [max(lr * self.factor, low) for lr, low in zip(rates, self.min_lrs, strict=True)]
         return [new if old - new > self.eps else old for old, new in zip(rates, lowered)]

@@ -22,7 +22,11 @@ required = object()  # PyTorch's default for a setting that has none, which copi
 
 
 class Switches(TypedDict, total=False):
-    """Two choose among PyTorch's kernels, which give the same numbers. Two must be off."""
+    """PyTorch's other keyword arguments.
+
+    `foreach` and `fused` choose among its implementations, and change nothing here. `amsgrad` and
+    `maximize` are not supported, so they must be False.
+    """
 
     foreach: bool | None
     fused: bool | None
@@ -31,7 +35,24 @@ class Switches(TypedDict, total=False):
 
 
 class Optimizer:
-    """Subclasses give the rule, `_update`, on plain arrays. Yours may override `step` instead."""
+    """Changes parameters so that the loss falls, using the gradients that `backward()` found.
+
+    `params` is the tensors to train, such as `model.parameters()`. It may also be a list of dicts,
+    each with its own "params" and settings. `param_groups` holds the settings, and `state` holds
+    what the optimizer remembers about each parameter.
+
+    >>> w = torch.tensor([0.0], requires_grad=True)
+    >>> optimizer = torch.optim.SGD([w], lr=0.25)
+    >>> for _ in range(20):
+    ...     optimizer.zero_grad()
+    ...     loss = ((w - 3) ** 2).sum()
+    ...     loss.backward()
+    ...     optimizer.step()
+    >>> round(w.item(), 3)
+    3.0
+
+    A subclass gives its update rule as `_update`, on NumPy arrays, or overrides `step`.
+    """
 
     def __init__(self, params: Params, defaults: Mapping[str, Any]) -> None:
         if isinstance(params, Tensor):
@@ -42,14 +63,29 @@ class Optimizer:
         self.defaults = dict(defaults)
         self.state: defaultdict[Tensor, State] = defaultdict(dict)
         self.param_groups: list[Group] = []
-        for group in listed if isinstance(listed[0], dict) else [{"params": listed}]:
+        groups = listed if isinstance(listed[0], dict) else [{"params": listed}]
+        for group in groups:
             self.add_param_group(group)
         keep_freed_memory()  # training is about to begin
 
     def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
-        """Move every parameter that has a gradient. `closure` recomputes the loss first."""
-        loss = None if closure is None else enable_grad()(closure)()
-        with np.errstate(all="ignore"):
+        """Update, in place, every parameter that has a gradient. Call it after `backward()`.
+
+        It leaves the gradients as they are. `closure` is a function that computes the loss and
+        its gradients. If you give one, it is called first, and its loss is returned.
+
+        >>> w = torch.tensor([1.0, 2.0], requires_grad=True)
+        >>> optimizer = torch.optim.SGD([w], lr=0.1)
+        >>> (w**2).sum().backward()
+        >>> optimizer.step()
+        >>> w, w.grad
+        (tensor([0.8000, 1.6000], requires_grad=True), tensor([2., 4.]))
+        """
+        loss = None
+        if closure is not None:
+            with enable_grad():
+                loss = closure()
+        with np.errstate(all="ignore"):  # as in PyTorch, an overflow gives inf with no warning
             for group in self.param_groups:
                 for parameter in group["params"]:
                     if parameter.grad is not None:
@@ -57,22 +93,42 @@ class Optimizer:
         return loss
 
     def _move(self, parameter: Tensor, grad: Tensor, group: Group) -> None:
+        """One parameter's step: hand its plain arrays to the update rule, `_update`."""
         state = self.state[parameter]
         self._begin_step(parameter, state, group)
         buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
-        if blocks.needs_detour(self._update, parameter, grad):
+        if blocks.needs_detour(self._update, parameter, grad):  # if large or sparse, for example
             blocks.update_in_blocks(self._update, parameter, grad, state, group)
         else:
-            self._update(parameter.array, grad.array, state | buffers, group)
+            plain_state = state | buffers  # with an array in place of each tensor
+            self._update(parameter.array, grad.array, plain_state, group)
         if state["step"] % blocks.FLUSH_EVERY == 0 and not grad.is_sparse:
-            blocks.flush(buffers)
+            blocks.flush(buffers)  # a tiny momentum is slow to compute with, so it becomes 0
+        # A graph that still needs the old weights must raise an error, and not use the new ones.
         mark_edited(parameter.array, *buffers.values())
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        """Clear the gradients. Without this, backward() adds to those of the last step."""
+        """Clear the gradients. Without this, `backward()` adds to those of the last step.
+
+        Each `grad` becomes None, or with `set_to_none=False` is filled with zeros.
+
+        >>> w = torch.tensor([1.0], requires_grad=True)
+        >>> optimizer = torch.optim.SGD([w], lr=0.1)
+        >>> (3 * w).backward()
+        >>> (3 * w).backward()
+        >>> w.grad
+        tensor([6.])
+        >>> optimizer.zero_grad()
+        >>> (3 * w).backward()
+        >>> w.grad
+        tensor([3.])
+        """
         for parameter in self._parameters():
-            grad = parameter.grad
-            parameter.grad = None if set_to_none or grad is None else grad.detach_().zero_()
+            if set_to_none:
+                parameter.grad = None
+            elif parameter.grad is not None:
+                parameter.grad.detach_()
+                parameter.grad.zero_()
 
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         """Edit `weight` in place, and keep what you need in `state`. `grad` must stay as it is."""
@@ -83,13 +139,14 @@ class Optimizer:
         return {}
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
+        """Count the step, and create the arrays that the rule needs and `state` does not have."""
         state["step"] = int(state.get("step", 0)) + 1
-        for name in sorted(self._buffers(group).keys() - state.keys()):
-            start = self._buffers(group)[name]
-            state[name] = wrap(np.full(parameter.shape, start, parameter.dtype))
+        for name, start in sorted(self._buffers(group).items()):
+            if name not in state:
+                state[name] = wrap(np.full(parameter.shape, start, parameter.dtype))
 
     def add_param_group(self, param_group: Group) -> None:
-        """Add parameters with settings of their own, such as a lower rate for embeddings."""
+        """Add parameters with their own settings, such as a lower learning rate for embeddings."""
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("a set has no fixed order, which a state_dict relies on: pass a list")
@@ -109,7 +166,10 @@ class Optimizer:
         self.param_groups.append(group)
 
     def state_dict(self) -> dict[str, Any]:
-        """The state and the groups, with parameters as their positions. It shares memory."""
+        """The state and the settings, for a checkpoint. Parameters appear as their positions.
+
+        Its tensors are the optimizer's own, not copies, so the next step changes them.
+        """
         positions = {parameter: at for at, parameter in enumerate(self._parameters())}
         return {
             "state": {positions[p]: dict(state) for p, state in self.state.items()},
@@ -120,7 +180,7 @@ class Optimizer:
         }
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Go on from a copy of `state_dict`, so that the optimizer it came from is unaffected."""
+        """Continue from what `state_dict()` gave. It is copied, so later steps do not change it."""
         saved = copy.deepcopy(state_dict)
         sizes = [len(group["params"]) for group in saved["param_groups"]]
         if sizes != [len(group["params"]) for group in self.param_groups]:
@@ -165,7 +225,9 @@ def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
 
 
 def check_switches(switches: Switches) -> None:
-    if unknown := switches.keys() - Switches.__annotations__.keys():
+    """Raise an error for an unknown keyword argument, or for a switch that must be off."""
+    unknown = switches.keys() - Switches.__annotations__.keys()
+    if unknown:
         raise TypeError(f"the optimizer got an unexpected keyword argument {min(unknown)!r}")
     _check_supported(dict(switches), {})
 

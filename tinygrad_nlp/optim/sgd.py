@@ -10,9 +10,23 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class SGD(Optimizer):
-    """w -= lr g. With momentum, v = momentum v + g takes the place of g.
+    """Stochastic gradient descent: w = w - lr g, for each weight w with gradient g.
 
-    Nesterov's variant looks one step ahead, and uses g + momentum v.
+    With `momentum`, a velocity v = momentum v + (1 - dampening) g takes the place of g. The first
+    v is g itself. `nesterov` looks one step ahead, and uses g + momentum v. `weight_decay` adds
+    weight_decay w to g before all this.
+
+    With momentum, the steps grow while the gradient stays the same:
+
+    >>> w = torch.tensor([0.0], requires_grad=True)
+    >>> optimizer = torch.optim.SGD([w], lr=0.1, momentum=0.9)
+    >>> w.grad = torch.tensor([1.0])
+    >>> for _ in range(3):
+    ...     optimizer.step()
+    ...     print(w.detach())
+    tensor([-0.1000])
+    tensor([-0.2900])
+    tensor([-0.5610])
     """
 
     def __init__(
@@ -28,18 +42,27 @@ class SGD(Optimizer):
         check_switches(switches)
         if nesterov and (momentum <= 0 or dampening != 0):
             raise ValueError("Nesterov momentum needs a momentum above 0 and no dampening")
-        settings = {"lr": lr, "momentum": momentum, "dampening": dampening, "nesterov": nesterov}
-        super().__init__(params, {**settings, "weight_decay": weight_decay})
+        defaults = {
+            "lr": lr,
+            "momentum": momentum,
+            "dampening": dampening,
+            "nesterov": nesterov,
+            "weight_decay": weight_decay,
+        }
+        super().__init__(params, defaults)
 
     @elementwise()
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
         if group["weight_decay"]:
             grad = decay(weight, grad, group)
-        if momentum := group["momentum"]:
+        momentum = group["momentum"]
+        if momentum:
             v = state["momentum_buffer"]
-            dampening = group["dampening"] if state["step"] > 1 else 0  # the first v is g itself
             v *= momentum
-            v += (1 - dampening) * grad if dampening else grad
+            if group["dampening"] and state["step"] > 1:  # the first v is g itself
+                v += (1 - group["dampening"]) * grad
+            else:
+                v += grad
             grad = grad + momentum * v if group["nesterov"] else v
         weight -= float(group["lr"]) * grad
 
@@ -48,5 +71,8 @@ class SGD(Optimizer):
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
         # Steps count from when the velocity began, even if it was loaded or switched on later.
-        state["step"] = state.get("step", 1) if "momentum_buffer" in state else 0
+        if "momentum_buffer" not in state:
+            state["step"] = 0
+        elif "step" not in state:  # PyTorch's SGD saves a velocity, but no count of steps
+            state["step"] = 1
         super()._begin_step(parameter, state, group)

@@ -1,7 +1,7 @@
-"""Faster twins of the rules in adam.py, for large parameters. A test holds each against its rule.
+"""Faster forms of the rules in adam.py, for large parameters. A test compares each with its rule.
 
-Time goes into passes over the arrays. So these work in place with one spare array, and fold the
-corrections of m and v into plain numbers.
+Most of the time goes into passes over the arrays. So these work in place with one spare array,
+and apply the bias corrections to single numbers, not to the arrays m and v.
 """
 
 import math
