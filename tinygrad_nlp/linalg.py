@@ -18,13 +18,17 @@ def vector_norm(
     *,
     dtype: DType | None = None,
 ) -> Tensor:
+    """sum(|x|^ord)^(1 / ord) over `dim`, or over all of x. By default, the Euclidean length."""
     return x.norm(ord, dim, keepdim, dtype=dtype)
 
 
 def matrix_norm(
     A: Tensor, ord: float | str = "fro", dim: Dims = (-2, -1), keepdim: bool = False
 ) -> Tensor:
-    """Frobenius', or the largest sum of a column (1) or of a row (inf). Minus: the smallest."""
+    """The Frobenius norm, or the largest sum of |A| in a column (`ord=1`) or a row (`ord=inf`).
+
+    -1 and -inf give the smallest such sum.
+    """
     if len(dims := as_dims(dim, A.ndim)) != 2:
         raise ShapeError(f"a matrix norm needs two dimensions of {A.shape}, got {dim}")
     if ord == "fro":

@@ -22,9 +22,18 @@ def grad(
     *,
     allow_unused: bool = False,
 ) -> tuple[Tensor, ...]:
-    """The gradient of `outputs`, weighted by `grad_outputs`, with respect to each input.
+    """The gradient of `outputs` with respect to each input, as a tuple. No input's `.grad` changes.
 
-    With `create_graph`, the gradients have a graph of their own, and can be differentiated again.
+    Each gradient has its input's shape. An output with more than one number needs `grad_outputs` of
+    its shape, and the result is then the gradient of sum(outputs * grad_outputs). With
+    `create_graph`, the gradients have a graph of their own, and can be differentiated again.
+
+    >>> x = torch.tensor(3.0, requires_grad=True)
+    >>> (slope,) = torch.autograd.grad(x**3, x, create_graph=True)
+    >>> slope.item()  # 3 x^2
+    27.0
+    >>> torch.autograd.grad(slope, x)  # 6 x
+    (tensor(18.),)
     """
     keep = create_graph if retain_graph is None else retain_graph
     rule = higher_order.record_rule if create_graph else Node.run_rule

@@ -25,17 +25,35 @@ class FunctionCtx:
     _constant_outputs: tuple[int, ...] = ()
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `backward`, which finds them in `ctx.saved_tensors`."""
         self.saved_tensors = tensors
 
     def mark_non_differentiable(self, *outputs: Tensor) -> None:
+        """Say that these outputs of `forward` have no gradient."""
         self._constant_outputs = tuple(map(id, outputs))
 
 
 class Function:
-    """Subclass it, and call `YourFunction.apply(...)`.
+    """An operation with a gradient that you write. Subclass it, and call `YourFunction.apply(...)`.
 
-    `forward(ctx, *arguments)` returns a tensor or a tuple of them. `backward(ctx, *upstreams)`
-    returns one gradient for each argument, or None for an argument that has none.
+    `forward(ctx, *arguments)` returns a tensor or a tuple of them. `backward(ctx, *upstreams)` gets
+    the gradient of the loss for each output. It returns one gradient for each argument, in that
+    argument's shape, or None for an argument that has none.
+
+    >>> class Cube(torch.autograd.Function):
+    ...     @staticmethod
+    ...     def forward(ctx, x):
+    ...         ctx.save_for_backward(x)
+    ...         return x**3
+    ...
+    ...     @staticmethod
+    ...     def backward(ctx, upstream):
+    ...         (x,) = ctx.saved_tensors
+    ...         return upstream * 3 * x**2
+    >>> x = torch.tensor([1.0, 2.0], requires_grad=True)
+    >>> Cube.apply(x).sum().backward()
+    >>> x.grad
+    tensor([ 3., 12.])
     """
 
     forward: ClassVar[Callable[..., Any]]
@@ -48,6 +66,7 @@ class Function:
 
     @classmethod
     def apply(cls, *arguments: Any) -> Any:
+        """Run `forward`, and record it in the graph so that the backward pass calls `backward`."""
         op = cls._op(arguments)
         packed = apply(op, *(x for x in arguments if isinstance(x, Tensor)))
         outputs = list(op.outputs)

@@ -36,6 +36,7 @@ app.add_typer(exercises.app, name="exercises")
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line on `args`, or on `sys.argv`, and exit with its status."""
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # unlike a file, a terminal may lack some letters
             encoding = stream.encoding if stream.isatty() else "utf-8"

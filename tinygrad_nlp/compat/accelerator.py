@@ -6,4 +6,4 @@ __all__ = ["current_accelerator", "device_count", "is_available"]
 
 
 def current_accelerator(check_available: bool = False) -> None:
-    return None
+    """None, since only the CPU is used."""

@@ -11,6 +11,11 @@ __all__ = ["GradScaler", "autocast"]
 
 
 class autocast(ContextDecorator):
+    """A `with` block or decorator that changes no dtype.
+
+    If it is enabled, it warns for a GPU, and raises an error for the CPU.
+    """
+
     def __init__(
         self, device_type: str, dtype: Any = None, enabled: bool = True, cache_enabled: Any = None
     ) -> None:
@@ -30,9 +35,11 @@ class GradScaler:
         _check_off("GradScaler", device, enabled)
 
     def scale(self, outputs: Tensor) -> Tensor:
+        """Return `outputs` unchanged."""
         return outputs
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        """Call `optimizer.step`."""
         return optimizer.step(*args, **kwargs)
 
     def unscale_(self, optimizer: Any) -> None:
@@ -42,12 +49,15 @@ class GradScaler:
         """The scale stays 1."""
 
     def get_scale(self) -> float:
+        """Always 1."""
         return 1.0
 
     def is_enabled(self) -> bool:
+        """Always False."""
         return False
 
     def state_dict(self) -> dict[str, Any]:
+        """An empty dict, since it has no state."""
         return {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:

@@ -10,10 +10,12 @@ __all__ = [
 
 
 def is_available() -> bool:
+    """Always False, since only the CPU is used."""
     return False
 
 
 def device_count() -> int:
+    """The number of GPUs, which is always 0."""
     return 0
 
 
@@ -29,10 +31,12 @@ def empty_cache() -> None:
 
 
 def is_bf16_supported() -> bool:
+    """Always False, since there is no GPU."""
     return False
 
 
 def memory_allocated(device: object = None) -> int:
+    """The bytes in use on a GPU, which is always 0."""
     return 0
 
 
@@ -40,6 +44,7 @@ max_memory_allocated = memory_allocated
 
 
 def synchronize(*device: object) -> None:
+    """Raises an error, since it needs a GPU."""
     check_device("cuda")
 
 

@@ -16,10 +16,19 @@ __all__ = [
     "barrier", "all_reduce", "all_gather", "broadcast", "reduce",
 ]  # fmt: skip
 
-ReduceOp = enum.Enum("ReduceOp", "SUM AVG PRODUCT MIN MAX")
+
+class ReduceOp(enum.Enum):
+    """The ways to combine the tensors of several processes. Scripts only need the names here."""
+
+    SUM = enum.auto()
+    AVG = enum.auto()
+    PRODUCT = enum.auto()
+    MIN = enum.auto()
+    MAX = enum.auto()
 
 
 def is_available() -> bool:
+    """Always False, since training runs in one process."""
     return False
 
 
@@ -27,6 +36,7 @@ is_initialized = is_available
 
 
 def init_process_group(*args: Any, **kwargs: Any) -> NoReturn:
+    """Raises an error, since training in several processes is not supported."""
     raise RuntimeError(
         "training in several processes is not supported by tinygrad_nlp: run the script in one"
     )
@@ -37,6 +47,8 @@ all_reduce = all_gather = broadcast = reduce = init_process_group
 
 
 class DistributedDataParallel(Module):
+    """It can be imported, but making one raises an error: training runs in one process."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         init_process_group()
 
@@ -59,6 +71,7 @@ class DistributedSampler(Sampler[int]):
         self.shuffle, self.seed, self.drop_last, self.epoch = shuffle, seed, drop_last, 0
 
     def set_epoch(self, epoch: int) -> None:
+        """Call it before each epoch, or every epoch is shuffled into the same order."""
         self.epoch = epoch
 
     def __iter__(self) -> Iterator[int]:

@@ -45,6 +45,7 @@ e, inf, nan, newaxis, pi = math.e, math.inf, math.nan, None, math.pi
 
 
 def finfo(type: Any = np.float32) -> Any:
+    """The limits of a floating-point dtype, such as its `eps`, `min` and `max`."""
     return np.finfo(type)
 
 
@@ -65,7 +66,9 @@ class _TensorOfType(type):
 
 
 def _of_type(name: str) -> _TensorOfType:
-    return _TensorOfType(name, (), {"dtype": TENSOR_TYPES[name]})
+    dtype = TENSOR_TYPES[name]
+    doc = f"Makes a tensor of {dtype}: `{name}([1, 0])` from data, `{name}(2, 3)` from sizes."
+    return _TensorOfType(name, (), {"dtype": dtype, "__doc__": doc})
 
 
 HalfTensor, FloatTensor, DoubleTensor = map(_of_type, ["HalfTensor", "FloatTensor", "DoubleTensor"])

@@ -14,14 +14,17 @@ from tinygrad_nlp.support.dtypes import DType, float32
 
 
 def set_default_device(device: str | None) -> None:
+    """Accepts the CPU, and raises an error for any other device."""
     check_device(device)
 
 
 def get_default_device() -> device:
+    """Always the CPU."""
     return CPU
 
 
 def set_default_dtype(d: DType) -> None:
+    """Accepts float32, and raises an error for any other dtype."""
     if np.dtype(d) != float32:
         raise NotImplementedError(
             "another default than float32 is not supported by tinygrad_nlp: pass dtype="
@@ -32,6 +35,7 @@ set_default_tensor_type = set_default_dtype
 
 
 def get_default_dtype() -> DType:
+    """Always float32: the dtype of a tensor that is made from Python floats."""
     return float32
 
 
@@ -53,6 +57,7 @@ def set_num_threads(num: int) -> None:
 
 
 def get_num_threads() -> int:
+    """How many threads a matrix product may use."""
     import threadpoolctl
 
     return max((pool["num_threads"] for pool in threadpoolctl.threadpool_info()), default=1)
@@ -72,6 +77,7 @@ def get_rng_state() -> Tensor:
 
 
 def set_rng_state(new_state: Tensor) -> None:
+    """Put the default random numbers back to a state that `get_rng_state` gave."""
     source = stream()
     try:
         state = from_json(new_state)

@@ -45,9 +45,12 @@ class Split:
 
     @property
     def multi_label(self) -> bool:
+        """Whether each text has a tuple of labels, instead of one label."""
         return bool(self.labels) and isinstance(self.labels[0], tuple)
 
     def take(self, rows: Sequence[int]) -> "Split":
+        """A new split with the examples at `rows`, in that order."""
+
         def of(column: Any) -> Any:
             return None if column is None else [column[row] for row in rows]
 
@@ -82,10 +85,12 @@ class Dataset:
 
     @property
     def multi_label(self) -> bool:
+        """Whether a text may have several labels."""
         return any(split.multi_label for split in self.splits.values())
 
     @property
     def splits(self) -> dict[str, Split]:
+        """The splits by name: "train", "validation" and, if there is one, "test"."""
         others = {"validation": self.validation} | ({"test": self.test} if self.test else {})
         return {"train": self.train, **others}
 

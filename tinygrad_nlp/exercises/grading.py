@@ -33,14 +33,18 @@ class Mark:
 
 @dataclass(frozen=True)
 class Report:
+    """The result of grading a course folder: a mark for each task."""
+
     marks: list[Mark]
 
     @property
     def score(self) -> float:
+        """The points earned in all tasks."""
         return sum(mark.score for mark in self.marks)
 
     @property
     def max_score(self) -> float:
+        """The points that all tasks together are worth."""
         return sum(mark.max_score for mark in self.marks)
 
     def to_dict(self) -> dict[str, Any]:

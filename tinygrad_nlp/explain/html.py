@@ -24,6 +24,7 @@ class Page:
     html: str = field(repr=False)
 
     def save(self, path: PathLike) -> None:
+        """Write the page to `path`, as one HTML file that needs no other."""
         with replacing(path) as file:
             file.write(self.html.encode())
 

@@ -26,6 +26,8 @@ FINE, ROUGH = (1e-6, 1e-4), (1e-3, 1e-2)
 
 @dataclass(frozen=True)
 class WrongRule:
+    """An op whose `backward` fails the check against finite differences, and what is wrong."""
+
     op: str  # such as "Mul"
     name: str  # of the op's output
     problem: str

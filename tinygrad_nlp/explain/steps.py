@@ -42,6 +42,7 @@ class Step:
 
     @property
     def title(self) -> str:
+        """The op as one line, with the names of its output and its inputs."""
         return title_of(self.name, self.node.op, self.input_names)
 
     def given(self) -> list[tuple[str, str, str]]:
@@ -57,6 +58,7 @@ class Step:
 
     @property
     def formula(self) -> str:
+        """The op's formula and derivative: the first paragraph of its docstring."""
         return formula_of(self.node.op)
 
     def __str__(self) -> str:

@@ -45,12 +45,15 @@ class HubTokenizer(Tokenizer):
         )
 
     def decode(self, ids: Sequence[int]) -> str:
+        """The text that `ids` stand for, special tokens included."""
         return str(self.backend.decode(list(ids), skip_special_tokens=False))
 
     def tokenize(self, text: str) -> list[str]:
+        """The tokens of `text`, spelled as in the model's vocabulary."""
         return [self.backend.id_to_token(id) for id in self.encode(text)]
 
     def join(self, tokens: Sequence[str]) -> str:
+        """The text that `tokens` spell, special tokens included."""
         return self.decode([self.backend.token_to_id(token) for token in tokens])
 
 

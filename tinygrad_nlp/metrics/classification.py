@@ -14,6 +14,8 @@ from tinygrad_nlp.support.subscripts import check_ids
 
 @dataclass(frozen=True)
 class LabelScores:
+    """Precision, recall and F1 for one label, and how many texts have that label."""
+
     precision: float  # of the texts given this label, the share that truly have it
     recall: float  # of the texts that truly have it, the share that were given it
     f1: float  # the harmonic mean of the two

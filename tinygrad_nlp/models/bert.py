@@ -60,7 +60,10 @@ class Block(nn.Module):
 
 
 class Bert(nn.Module):
-    """It reads at most `context` tokens, and gives a vector for each. A task adds its own head."""
+    """A transformer encoder. It gives a vector for each of at most `context` tokens.
+
+    A task adds its own output layer.
+    """
 
     def __init__(
         self,
@@ -118,6 +121,6 @@ class Bert(nn.Module):
         return vectors
 
     def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
-        """What a classifier reads, from this model as from a language model."""
+        """The token vectors (batch, length, dim), for a classifier to pool."""
         found: Tensor = self(ids, is_real)
         return found

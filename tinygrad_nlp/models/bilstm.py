@@ -10,7 +10,7 @@ from tinygrad_nlp.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence,
 
 
 class BiLSTM(nn.Module):
-    """It takes ids as CBOW does, with 0 as padding, and pools states instead of words."""
+    """A bidirectional LSTM classifier. It takes ids as CBOW does, and pools the LSTM's states."""
 
     def __init__(
         self,
@@ -36,10 +36,12 @@ class BiLSTM(nn.Module):
         self.output = nn.Linear(2 * hidden_dim, num_classes)
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        """Scores (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
         scores: Tensor = self.output(self.dropout(self.pool(ids, offsets)))
         return scores
 
     def pool(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        """One vector for each text, (batch, 2 * hidden_dim): its states in both directions."""
         # Packing stops each text at its own end, so padding never reaches a state.
         packed = pack_padded_sequence(
             *_padded(ids, offsets), batch_first=True, enforce_sorted=False

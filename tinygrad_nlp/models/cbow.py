@@ -15,7 +15,19 @@ ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "gelu": 
 
 
 class CBOW(nn.Module):
-    """scores = W pool(embeddings) + b. Each token adds its own vote, whatever the others are."""
+    """Continuous bag of words: scores = W pool(embeddings of the tokens) + b.
+
+    It takes ids (batch, length), padded with 0, and gives scores (batch, num_classes). `pooling`
+    is "mean", "sum", "max" or "tfidf". Neither word order nor padding changes the scores:
+
+    >>> from tinygrad_nlp.models import CBOW
+    >>> model = CBOW(vocab_size=10, num_classes=3)
+    >>> scores = model(torch.tensor([[4, 7, 0], [0, 7, 4]]))
+    >>> scores.shape
+    (2, 3)
+    >>> torch.allclose(scores[0], scores[1], atol=1e-6)
+    True
+    """
 
     def __init__(
         self,
@@ -34,13 +46,25 @@ class CBOW(nn.Module):
         self.output = nn.Linear(embedding_dim, num_classes)
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        """Scores (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
         pooled = self.embedding(ids, offsets)
         scores: Tensor = self.output(pooled)
         return scores
 
 
 class DeepCBOW(nn.Module):
-    """CBOW with hidden layers, which can learn combinations such as "not good", but not order."""
+    """CBOW with hidden layers, which can learn combinations such as "not good", but not order.
+
+    h starts as the pooled embeddings. Each hidden layer computes h = dropout(activation(W h + b)),
+    and a last linear layer gives the scores (batch, num_classes).
+
+    Like CBOW, it also takes texts end to end, with the `offsets` at which they start:
+
+    >>> from tinygrad_nlp.models import DeepCBOW
+    >>> model = DeepCBOW(vocab_size=10, num_classes=3, hidden_layers=2)
+    >>> model(torch.tensor([4, 7, 2, 5, 9]), offsets=torch.tensor([0, 3])).shape
+    (2, 3)
+    """
 
     def __init__(
         self,
@@ -71,6 +95,7 @@ class DeepCBOW(nn.Module):
         self.output = nn.Linear(width, num_classes)
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        """Scores (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
         pooled = self.embedding(ids, offsets)
         scores: Tensor = self.output(self.hidden(pooled))
         return scores

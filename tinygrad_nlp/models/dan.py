@@ -19,6 +19,7 @@ class DAN(DeepCBOW):
         self.word_dropout = word_dropout
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
+        """Scores (batch, classes), as in Deep CBOW. Words are dropped in training mode only."""
         if self.training:
             ids = drop_words(ids, self.word_dropout, self.embedding.padding_idx or 0)
         return super().forward(ids, offsets)

@@ -1,7 +1,7 @@
-"""Llama (Touvron et al., 2023): GPT-2's plan, with four changes.
+"""Llama (Touvron et al., 2023): GPT-2's architecture, with four changes.
 
-RMSNorm replaces LayerNorm. Positions turn the queries and keys, instead of being added to the
-tokens. Several query heads share one key and value. The feed-forward layer has a gate.
+RMSNorm replaces LayerNorm. Positions rotate the queries and keys (RoPE), instead of being added to
+the tokens. Several query heads share one key and value. The feed-forward layer has a gate.
 """
 
 import numpy as np
@@ -15,9 +15,9 @@ from tinygrad_nlp.nn.functional import linear, scaled_dot_product_attention, sil
 
 
 def rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    """Turn each pair (x[i], x[i + width / 2]) by an angle that grows with the position.
+    """Rotate each pair (x[i], x[i + width / 2]) by an angle that grows with the position.
 
-    The product of a turned query and a turned key then depends only on how far apart they are.
+    The dot product of a query and a key then depends on their distance, not on their positions.
     """
     half = x.shape[-1] // 2
     a, b = x[..., :half], x[..., half:]
@@ -74,7 +74,7 @@ class Block(nn.Module):
 
 
 class Llama(nn.Module):
-    """It is called as `Transformer` is. `groups` is the number of key and value heads."""
+    """A language model, called as `Transformer` is. `groups` is the number of key-value heads."""
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class Llama(nn.Module):
         return self.scores(vectors), cache
 
     def encode(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
-        """A vector (batch, length, dim) for each token, in the light of the tokens before it."""
+        """A vector (batch, length, dim) for each token, from that token and those before it."""
         start = cached_length(self, ids, cache)
         x = self.tokens(ids)
         angles = np.outer(np.arange(start, start + ids.shape[1]), self.speeds)
@@ -129,8 +129,9 @@ class Llama(nn.Module):
         return self.final_norm(x), new_cache
 
     def scores(self, vectors: Tensor) -> Tensor:
+        """Next-token scores (..., vocabulary) for the vectors (..., dim) that `encode` gives."""
         return linear(vectors, (self.output or self.tokens).weight)
 
     def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
-        """What a classifier reads. No token looks ahead, so padding at the end needs no mask."""
+        """Token vectors for a classifier. Attention is causal, so end padding needs no mask."""
         return self.encode(ids)[0]

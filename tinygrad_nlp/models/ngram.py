@@ -41,6 +41,7 @@ class NGramModel:
 
     @classmethod
     def fit(cls, ids: Array, vocab_size: int, order: int = 3, discount: float = 0.75) -> Self:
+        """Count the n-grams of up to `order` tokens in `ids`, a text as one flat array."""
         if not (0 < discount <= 1 and 1 <= order <= len(ids)):
             raise ValueError(
                 "an n-gram model needs a discount in (0, 1] and `order` tokens or more"
@@ -59,12 +60,12 @@ class NGramModel:
         return cls(vocab_size, keys, counts, discount)
 
     def log_probabilities(self, ids: Array) -> Array:
-        """Of each token, given those before it."""
+        """The log-probability of each token, given those before it."""
         padded = np.concatenate([np.full(self.order - 1, UNSEEN), ids])
         return np.log(self._probabilities(sliding_window_view(padded, self.order)))
 
     def next_probabilities(self, history: Sequence[int]) -> Array:
-        """Of every token of the vocabulary. They sum to 1."""
+        """The probability of every token of the vocabulary to come next. They sum to 1."""
         ngrams = np.tile([*[UNSEEN] * self.order, *history, 0][-self.order :], (self.vocab_size, 1))
         ngrams[:, -1] = np.arange(self.vocab_size)
         return self._probabilities(ngrams)

@@ -19,7 +19,10 @@ POOLINGS = ("mean", "first", "last")
 
 
 class PooledClassifier(nn.Module):
-    """It takes the texts end to end with their `offsets`, as CBOW does, and gives their scores."""
+    """A pretrained `body` gives token vectors, and `head` scores the classes from their pool.
+
+    `pooling` takes their "mean", or the vector of the "first" or the "last" token.
+    """
 
     def __init__(self, body: Body, head: nn.Module, pooling: str = "mean") -> None:
         super().__init__()
@@ -29,13 +32,16 @@ class PooledClassifier(nn.Module):
 
     @property
     def embedding(self) -> nn.Embedding:
+        """The body's table of token embeddings."""
         return self.body.tokens
 
     def forward(self, ids: Tensor, offsets: Tensor) -> Tensor:
+        """Scores (batch, classes) for texts end to end, which start at `offsets` (batch,)."""
         scores: Tensor = self.head(self.pool(ids, offsets))
         return scores
 
     def pool(self, ids: Tensor, offsets: Tensor) -> Tensor:
+        """One vector for each text, (batch, dim), pooled from the body's token vectors."""
         rows, is_real = padded(ids, offsets)
         vectors, lengths = self.body.vectors(rows, is_real), is_real.sum(1).clamp(min=1)
         if self.pooling == "mean":
@@ -44,7 +50,10 @@ class PooledClassifier(nn.Module):
 
 
 class Standardizer(nn.Module):
-    """Unit vectors, with each feature's mean and spread taken out, so one rate suits any body."""
+    """Scales vectors to length 1, and then standardizes each feature.
+
+    So one learning rate suits the vectors of any pretrained model.
+    """
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -53,11 +62,13 @@ class Standardizer(nn.Module):
         self.register_buffer("spread", self.spread)
 
     def fit(self, vectors: Tensor) -> None:
+        """Measure each feature's mean and standard deviation on `vectors` (texts, dim)."""
         units = normalize(vectors)
         self.mean, spread = units.mean(0), units.std(0, correction=0)
         self.spread = spread.clamp(min=spread.mean().item() / 10 or 1)  # some may never vary
 
     def forward(self, vectors: Tensor) -> Tensor:
+        """(unit vectors - mean) / standard deviation, in the shape of `vectors`."""
         return (normalize(vectors) - self.mean) / self.spread
 
 

@@ -9,7 +9,7 @@ CELLS: dict[str, Any] = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 
 class RecurrentLM(nn.Module):
-    """With `tied`, a token's embedding is also its row of the output layer."""
+    """A recurrent language model. With `tied`, its embeddings are also its output weights."""
 
     def __init__(
         self,
@@ -43,10 +43,11 @@ class RecurrentLM(nn.Module):
         return self.output(self.dropout(hidden)), state
 
     def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
-        """What a classifier reads: the state after each token."""
+        """The state after each token, (batch, length, dim), for a classifier to pool."""
         hidden: Tensor = self.recurrent(self.dropout(self.embedding(ids)))[0]
         return hidden
 
     @property
     def tokens(self) -> nn.Embedding:
+        """The table of token embeddings, under the name that the transformers use."""
         return self.embedding

@@ -12,7 +12,10 @@ from tinygrad_nlp.nn.functional import cross_entropy, linear, logsigmoid
 
 
 class SkipGram(nn.Module):
-    """Each loss is a sum over its pairs, so that one rate suits any size of batch."""
+    """Word2vec's skip-gram model, with a centre and a context vector for each word.
+
+    Each loss is a sum over its pairs, so that one learning rate suits any batch size.
+    """
 
     def __init__(self, vocab_size: int, dim: int = 100, *, sparse: bool = True) -> None:
         super().__init__()

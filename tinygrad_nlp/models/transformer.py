@@ -15,7 +15,7 @@ Past: TypeAlias = tuple[Tensor, Tensor]
 
 
 class SelfAttention(nn.Module):
-    """Each position gathers from itself and from those before it."""
+    """Causal self-attention: each position attends to itself and to those before it."""
 
     def __init__(self, dim: int, heads: int) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    """It reads at most `context` tokens. The token table is also the output layer."""
+    """A language model for up to `context` tokens. Its embeddings are also its output layer."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Transformer(nn.Module):
         return self.scores(vectors), cache
 
     def encode(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
-        """A vector (batch, length, dim) for each token, in the light of the tokens before it."""
+        """A vector (batch, length, dim) for each token, from that token and those before it."""
         start = cached_length(self, ids, cache)
         x = self.dropout(self.tokens(ids) + self.positions(arange(start, start + ids.shape[1])))
         new_cache = []
@@ -98,10 +98,11 @@ class Transformer(nn.Module):
         return self.final_norm(x), new_cache
 
     def scores(self, vectors: Tensor) -> Tensor:
+        """Next-token scores (..., vocabulary): each vector's dot product with every embedding."""
         return linear(vectors, self.tokens.weight)
 
     def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
-        """What a classifier reads. No token looks ahead, so padding at the end needs no mask."""
+        """Token vectors for a classifier. Attention is causal, so end padding needs no mask."""
         return self.encode(ids)[0]
 
 

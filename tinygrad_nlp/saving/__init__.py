@@ -24,10 +24,15 @@ MAX_LAYOUT = 2**24  # characters. With its escapes it must fit in safetensors' 1
 
 
 def save(obj: Any, f: PathLike | BinaryIO) -> None:
-    """Store anything. PyTorch reads a saved state dict with `safetensors.torch.load_file`.
+    """Write `obj`, such as a model's `state_dict()`, to a path or an open binary file.
 
-    Tensors, and any nesting of them with lists, dicts, numbers and strings, are described in JSON.
-    A module or another object is pickled, and loads only with `weights_only=False`.
+    Tensors, and any nesting of them with lists, dicts, numbers and strings, are stored as data. A
+    module or another object is pickled, and loads only with `weights_only=False`. The format is
+    safetensors, so PyTorch reads a saved state dict with `safetensors.torch.load_file`.
+
+    >>> torch.save({"epoch": 3, "weights": torch.tensor([1.0, 2.0])}, "checkpoint.pt")
+    >>> torch.load("checkpoint.pt")
+    {'epoch': 3, 'weights': tensor([1., 2.])}
     """
     header: dict[str, Any]
     try:
@@ -50,9 +55,17 @@ def load(
     weights_only: bool | None = None,
     mmap: bool | None = None,
 ) -> Any:
-    """What `save` or PyTorch's `torch.save` stored, or the tensors of any safetensors file.
+    """Read what `save` or PyTorch's `torch.save` stored, or the tensors of any safetensors file.
 
     With `weights_only=False`, the file may run any code, so use that only on one that you trust.
+
+    >>> trained = nn.Linear(3, 2)
+    >>> torch.save(trained.state_dict(), "model.pt")
+    >>> model = nn.Linear(3, 2)
+    >>> model.load_state_dict(torch.load("model.pt"))
+    <All keys matched successfully>
+    >>> torch.equal(model.weight, trained.weight)
+    True
     """
     from tinygrad_nlp.saving import pickles, pytorch_files
 

@@ -20,6 +20,7 @@ class Size(tuple[int, ...]):
     """A shape. It is a tuple, but `Tensor(x.shape)` can tell it from data."""
 
     def numel(self) -> int:
+        """The number of elements in a tensor of this shape: the product of the sizes."""
         return math.prod(self)
 
     def __getitem__(self, index: Any) -> Any:

@@ -23,6 +23,7 @@ class Documents:
 
     @classmethod
     def from_ids(cls, texts: Iterable[Iterable[int]]) -> Self:
+        """From a list of token ids for each text."""
         ids, bounds = array.array("i"), array.array("q", [0])
         for text in texts:
             ids.extend(text)
@@ -41,6 +42,7 @@ class Documents:
         return draft.renumbered(vocabulary.encode(first_seen)), vocabulary
 
     def renumbered(self, new_ids: Sequence[int] | Array) -> Self:
+        """The same texts, with each id i replaced by `new_ids[i]`."""
         return type(self)(np.asarray(new_ids, np.int32)[self.ids], self.bounds)
 
     def where(self, kept: Array) -> Self:

@@ -13,6 +13,8 @@ TOKENIZERS = ("word", "char", "whitespace", "gpt2", "cl100k_base")
 
 
 class Tokenizer(ABC):
+    """Cuts text into tokens, and joins tokens into text. A subclass gives `tokenize`."""
+
     name: str
 
     @abstractmethod
@@ -29,6 +31,12 @@ class WordTokenizer(Tokenizer):
 
     Scripts that put no spaces between words (Chinese, Japanese, Thai and others) give one token
     for each character, since finding their words would take a dictionary.
+
+    >>> from tinygrad_nlp.text import WordTokenizer
+    >>> WordTokenizer().tokenize("It isn't bad: 8/10!")
+    ['it', "isn't", 'bad', ':', '8', '/', '10', '!']
+    >>> WordTokenizer(pattern="[a-z]+").tokenize("It isn't bad: 8/10!")
+    ['it', 'isn', 't', 'bad']
     """
 
     name = "word"
@@ -44,6 +52,7 @@ class WordTokenizer(Tokenizer):
             raise InputError(f"the token pattern is not a regular expression: {error}") from error
 
     def tokenize(self, text: str) -> list[str]:
+        """The tokens of `text`, in lower case and in order."""
         if self._pattern:
             return [
                 match[0] for match in self._pattern.finditer(_composed(text.lower())) if match[0]
@@ -53,6 +62,7 @@ class WordTokenizer(Tokenizer):
         return (self._ASCII if text.isascii() else self._ANY_SCRIPT).findall(text)
 
     def join(self, tokens: Sequence[str]) -> str:
+        """The tokens with a space between them. Capitals and the original spacing are lost."""
         return " ".join(tokens)
 
 
@@ -62,9 +72,11 @@ class WhitespaceTokenizer(Tokenizer):
     name = "whitespace"
 
     def tokenize(self, text: str) -> list[str]:
+        """The pieces of `text` between spaces, and a token for each line end."""
         return re.findall(r"\S+|\n", _composed(text))
 
     def join(self, tokens: Sequence[str]) -> str:
+        """The tokens with a space between them."""
         return " ".join(tokens)
 
 
@@ -74,6 +86,7 @@ class CharTokenizer(Tokenizer):
     name = "char"
 
     def tokenize(self, text: str) -> list[str]:
+        """The characters of `text`, after Unicode's NFC joins letters with their accents."""
         return list(_composed(text))
 
 
@@ -111,18 +124,22 @@ class SubwordTokenizer(Tokenizer):
             ) from error
 
     def decode(self, ids: Sequence[int]) -> str:
+        """The text that tiktoken's `ids` stand for."""
         return self._encoding.decode(ids)
 
     def token(self, id: int) -> str:
+        """The piece of text that one id stands for."""
         if id not in self._spellings:
             text = self._encoding.decode_single_token_bytes(id).decode(errors="surrogateescape")
             self._spellings[id] = self._STRAY_BYTE.sub(lambda b: f"<0x{ord(b[0]) % 256:X}>", text)
         return self._spellings[id]
 
     def tokenize(self, text: str) -> list[str]:
+        """The subword pieces of `text`. A space is usually part of the piece that follows it."""
         return [self.token(id) for id in self.encode(_composed(text))]
 
     def join(self, tokens: Sequence[str]) -> str:
+        """The text that the pieces spell. Bytes such as `<0xE3>` become characters again."""
         pieces = (self._SPELLED_BYTE.sub(_unspelled, token.encode()) for token in tokens)
         return b"".join(pieces).decode(errors="replace")
 

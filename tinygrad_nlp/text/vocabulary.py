@@ -9,10 +9,17 @@ from tinygrad_nlp.support.display import some
 
 
 class Vocabulary:
-    """Id 0 is padding, id 1 stands for every unknown token, and the known tokens follow.
+    """Maps tokens to ids. Id 0 is padding, id 1 is every unknown token, and the known ones follow.
 
     Build it from the training split alone: a token that only the test split has is unknown, just
-    as it will be in use.
+    as it will be in use. `len(vocabulary)` is the number of rows that an embedding table needs.
+
+    >>> from tinygrad_nlp.text import Vocabulary
+    >>> vocabulary = Vocabulary.build([["good", "film"], ["bad", "film"]])
+    >>> vocabulary.tokens
+    ['<pad>', '<unk>', 'film', 'bad', 'good']
+    >>> vocabulary.encode(["good", "music"])
+    [4, 1]
     """
 
     PAD, UNK = "<pad>", "<unk>"
@@ -35,9 +42,11 @@ class Vocabulary:
         return cls(sorted(kept, key=counts.__getitem__, reverse=True))
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
+        """The id of each token. An unknown token gets `unk_id`."""
         return list(map(self._ids.get, tokens, itertools.repeat(self.unk_id)))
 
     def decode(self, ids: Iterable[int]) -> list[str]:
+        """The token of each id."""
         return [self.tokens[id] for id in ids]
 
     def __len__(self) -> int:

@@ -38,9 +38,11 @@ class SummaryWriter:
             getattr(self._writer, method)(*_plain(args), **_plain(kwargs))
 
     def add_graph(self, *args: Any, **kwargs: Any) -> None:
+        """Logs nothing, and says so once. `explain.graph` draws the graph."""
         _say_once("add_graph logs nothing in tinygrad_nlp: explain.graph draws the graph")
 
     def get_logdir(self) -> Any:
+        """The folder that the logs are written to."""
         return self.log_dir
 
     def __enter__(self) -> Self:

@@ -49,6 +49,8 @@ REMEMBERED = ("text_column", "label_column", "no_header")
 
 @dataclass(frozen=True)
 class Prediction:
+    """A text, the label that was predicted for it, and the probability of every label."""
+
     text: str
     label: str
     probabilities: dict[str, float]
@@ -132,6 +134,7 @@ class Classifier:
         return self._labelling.evaluate(self._scores(documents), split)
 
     def save(self, path: PathLike) -> None:
+        """Write the model, with its vocabulary, labels and settings, to one file for `load`."""
         self._save(path, {"settings": self.settings._to_save()})
 
     @classmethod

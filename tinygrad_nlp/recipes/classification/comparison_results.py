@@ -80,6 +80,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `compare` found: every run, a summary over the seeds, and the differences."""
+
     dataset: Dataset
     vocab_size: int
     runs: list[Run]

@@ -48,6 +48,8 @@ VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
+    """How a classifier is built and trained. The fields are the options of `train`."""
+
     model: str = setting(
         "cbow",
         f"{', '.join(MODELS)}, or one to fine-tune: a Hub id, a folder or a file from lm train.",
@@ -138,6 +140,7 @@ class Settings(TrainingSettings):
 
     @classmethod
     def create(cls, **options: Any) -> Self:
+        """Settings from `options`. Those left out get the defaults for the chosen model."""
         return cls._of_version(FORMAT_VERSION, options)
 
     def __post_init__(self) -> None:
@@ -173,6 +176,7 @@ class Settings(TrainingSettings):
         return is_worth_it if self.refit is None else self.refit
 
     def unused(self) -> set[str]:
+        """The names of the settings that have no effect, given the model and the other settings."""
         if self._family != "from scratch":
             return {
                 *NOT_FOR_A_BODY.split(),

@@ -54,6 +54,8 @@ class Evaluation:
 
 
 class Candidate(NamedTuple):
+    """A token that may come next, and its probability."""
+
     token: str
     probability: float
 
@@ -73,6 +75,7 @@ class LanguageModel:
         return self._evaluate(self._codec.encode(text), len(text), progress)
 
     def next_tokens(self, text: str, top: int = 10) -> list[Candidate]:
+        """The `top` most likely tokens after `text`, with the most likely first."""
         scores = self._allowed(predictor_of(self.model).scores_after(self._prompt_ids(text)))
         weights = np.exp(scores - scores.max())
         best = [id for id in np.argsort(-scores, stable=True)[:top].tolist() if weights[id]]
@@ -132,6 +135,7 @@ class LanguageModel:
         return score_choices(self.model, choices, continuations)
 
     def save(self, path: PathLike) -> None:
+        """Write the model, with its tokenizer and settings, to one file for `load`."""
         self._save(path, {"settings": self.settings and self.settings._to_save()})
 
     @classmethod

@@ -13,6 +13,8 @@ MODELS = ("ngram", "rnn", "lstm", "gru", "transformer")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
+    """How a language model is built and trained. The fields are the options of `lm train`."""
+
     model: str = setting("lstm", "The kind of language model.", choices=MODELS)
     tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
     min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
@@ -68,6 +70,7 @@ class Settings(TrainingSettings):
             raise InputError("--no-tied is for recurrent models: the transformer is always tied")
 
     def unused(self) -> set[str]:
+        """The names of the settings that have no effect on the chosen model."""
         if self.model == "ngram":
             return vars(self).keys() - {"model", "tokenizer", "min_freq", "order", "discount"}
         return {"order", "discount"} | (set() if self.model == "transformer" else {"heads"})

@@ -41,6 +41,8 @@ LOSS_EVERY = 16  # the loss is only for the report, so a sample of the steps wil
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BaseSettings):
+    """How skip-gram vectors are trained. The fields are the options of `vectors train`."""
+
     dim: int = setting(100, "The width of the vectors.", low=1, high=10**9)
     window: int = setting(5, "How far a context word may be from the centre.", low=1, high=100)
     negatives: int = setting(5, "Noise words for each true pair.", low=1, high=100)
@@ -53,6 +55,8 @@ class Settings(BaseSettings):
 
 @dataclass(frozen=True)
 class TrainingResult:
+    """The trained word vectors, with the settings, losses and time of their training."""
+
     vectors: WordVectors
     corpus: str
     settings: Settings

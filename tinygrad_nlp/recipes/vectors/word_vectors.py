@@ -17,6 +17,8 @@ from tinygrad_nlp.support.files import PathLike
 
 
 class Neighbour(NamedTuple):
+    """A word that a search found, and its cosine similarity to the query."""
+
     word: str
     similarity: float  # the cosine
 
@@ -44,6 +46,7 @@ class WordVectors:
         write_vectors(path, self.words, self.table)
 
     def similar(self, word: str, top: int = 10) -> list[Neighbour]:
+        """The `top` other words with the highest cosine similarity to `word`, nearest first."""
         row = self.row(word)
         return self._nearest(self.directions[row], top, without={row})
 
@@ -54,6 +57,7 @@ class WordVectors:
         return self._nearest(second - first + third, top, without=set(rows))
 
     def row(self, word: str) -> int:
+        """The index of `word`'s vector. If there is no exact match, letter case is ignored."""
         found = self.rows.get(word, self.rows_in_any_case.get(folded(word)))
         if found is None:
             near = difflib.get_close_matches(folded(word)[:100], list(self.rows_in_any_case), 5)

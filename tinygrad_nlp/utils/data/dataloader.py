@@ -48,6 +48,21 @@ def get_worker_info() -> None:
 
 
 class DataLoader(Generic[Example]):
+    """Goes through a data set in batches. One `for` loop over it is one epoch.
+
+    Examples of shape (...) are stacked into a batch of shape (batch_size, ...), and tuples and
+    dicts part by part. The last batch may be smaller, unless `drop_last` leaves it out. `shuffle`
+    gives each epoch a new order. For texts of different lengths, pass a `collate_fn`: it gets the
+    list of examples, and returns the padded batch.
+
+    >>> from tinygrad_nlp.utils.data import DataLoader
+    >>> examples = [(torch.tensor([4, 7]), 0), (torch.tensor([5, 2]), 1), (torch.tensor([9, 3]), 1)]
+    >>> for ids, labels in DataLoader(examples, batch_size=2):
+    ...     print(ids.tolist(), labels)
+    [[4, 7], [5, 2]] tensor([0, 1])
+    [[9, 3]] tensor([1])
+    """
+
     generator: Generator | None = None
 
     persistent_workers = _has_workers_seed = False
@@ -70,7 +85,7 @@ class DataLoader(Generic[Example]):
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
     ) -> None:
-        """The last four concern workers, and there are none. No `batch_size`, no batches."""
+        """`batch_size=None` gives single examples. All loading happens in this process."""
         self.generator, self.num_workers = generator, 0
         self.persistent_workers = persistent_workers
         self._streams = isinstance(dataset, IterableDataset)

@@ -15,7 +15,21 @@ Example = TypeVar("Example", covariant=True)
 
 
 class Dataset(Generic[Example]):
-    """Subclasses give `__getitem__` and `__len__`."""
+    """Examples that can be looked up by index. A subclass gives `__getitem__` and `__len__`.
+
+    >>> class NextWord(torch.utils.data.Dataset):
+    ...     def __init__(self, words):
+    ...         self.words = words
+    ...
+    ...     def __len__(self):
+    ...         return len(self.words) - 1
+    ...
+    ...     def __getitem__(self, index):
+    ...         return self.words[index], self.words[index + 1]
+    >>> pairs = NextWord(["the", "cat", "sat"])
+    >>> len(pairs), pairs[1]
+    (2, ('cat', 'sat'))
+    """
 
     def __getitem__(self, index: Any) -> Example:
         raise NotImplementedError(f"{type(self).__name__} has no __getitem__ method")
@@ -32,7 +46,13 @@ class IterableDataset(Dataset[Example]):
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
-    """Example i is row i of each tensor."""
+    """Example i is a tuple with row i of each tensor. All must have the same first dimension.
+
+    >>> ids = torch.tensor([[4, 7], [5, 2], [9, 3]])
+    >>> labels = torch.tensor([0, 1, 1])
+    >>> torch.utils.data.TensorDataset(ids, labels)[1]
+    (tensor([5, 2]), tensor(1))
+    """
 
     def __init__(self, *tensors: Tensor) -> None:
         if len({len(tensor) for tensor in tensors}) != 1:
@@ -47,6 +67,8 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
 
 
 class ConcatDataset(Dataset[Example]):
+    """Several data sets as one: all examples of the first, then those of the second, and so on."""
+
     def __init__(self, datasets: Iterable[Any]) -> None:
         self.datasets: list[Dataset[Example]] = list(datasets)
         self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))  # type: ignore[arg-type]
@@ -61,6 +83,8 @@ class ConcatDataset(Dataset[Example]):
 
 
 class Subset(Dataset[Example]):
+    """The examples of `dataset` at `indices`, in that order. Nothing is copied."""
+
     def __init__(self, dataset: Dataset[Example], indices: Sequence[int]) -> None:
         self.dataset, self.indices = dataset, indices
 
@@ -74,7 +98,15 @@ class Subset(Dataset[Example]):
 def random_split(
     dataset: Any, lengths: Sequence[float], generator: Generator | None = None
 ) -> list[Subset[Any]]:
-    """Disjoint parts. `lengths` are numbers of examples, or shares that add up to 1."""
+    """Divide a data set at random into parts that share no example.
+
+    `lengths` are numbers of examples, or fractions that add up to 1. For the same parts in every
+    run, pass `generator=torch.Generator().manual_seed(0)`.
+
+    >>> train, validation = torch.utils.data.random_split(range(10), [0.8, 0.2])
+    >>> len(train), len(validation)
+    (8, 2)
+    """
     total = len(dataset)
     sizes = [int(length) for length in lengths]
     if math.isclose(sum(lengths), 1):

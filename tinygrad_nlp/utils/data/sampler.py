@@ -25,6 +25,8 @@ class Sampler(Generic[Index]):
 
 @dataclass(eq=False)
 class SequentialSampler(Sampler[int]):
+    """The indices 0, 1, 2, ... of a data set, in order."""
+
     data_source: Sized
 
     def __iter__(self) -> Iterator[int]:
@@ -36,6 +38,8 @@ class SequentialSampler(Sampler[int]):
 
 @dataclass(eq=False)
 class RandomSampler(Sampler[int]):
+    """A data set's indices, in a new random order each time. `replacement` lets them repeat."""
+
     data_source: Sized
     replacement: bool = False
     num_samples: int | None = None
@@ -62,6 +66,8 @@ class RandomSampler(Sampler[int]):
 
 @dataclass(eq=False)
 class SubsetRandomSampler(Sampler[int]):
+    """The given `indices`, in a new random order each time."""
+
     indices: Sequence[int]
     generator: Generator | None = None
 
@@ -74,6 +80,8 @@ class SubsetRandomSampler(Sampler[int]):
 
 @dataclass(eq=False)
 class WeightedRandomSampler(Sampler[int]):
+    """`num_samples` random indices. Index i is drawn in proportion to `weights[i]`."""
+
     weights: Any
     num_samples: int
     replacement: bool = True
