@@ -12,15 +12,17 @@ from tinygrad_nlp.support.dtypes import DType
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """max(0, x) for each element. With `inplace`, the result overwrites the input."""
     return edit(input, Tensor.relu) if inplace else input.relu()
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
-    """A ReLU that keeps a small slope below zero, so that a unit cannot die."""
+    """x where x > 0, else negative_slope * x: a ReLU that has a gradient below zero too."""
     return _maybe_in_place(lambda x: x.where(x > 0, x * negative_slope), input, inplace)
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+    """x * Phi(x), for the standard normal CDF Phi. approximate="tanh" is GPT-2's formula."""
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', got {approximate!r}")
     op = activations.TanhGELU if approximate == "tanh" else activations.GELU
@@ -28,10 +30,12 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 
 def logsigmoid(input: Tensor) -> Tensor:
+    """log(sigmoid(x)), computed so that it stays finite for very negative x."""
     return apply(activations.LogSigmoid(), floating(input))
 
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * sigmoid(x), also called swish."""
     return _maybe_in_place(lambda x: x * x.sigmoid(), input, inplace)
 
 
@@ -41,10 +45,21 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
 
 
 def softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
+    """exp(x_i) / sum_j exp(x_j) along `dim`: turns scores into probabilities that sum to 1.
+
+    The shape stays the same. Always give `dim`, the dimension of the classes. With the wrong one
+    there is no error, but the examples of a batch compete with each other.
+
+    >>> scores = torch.tensor([[0.0, 0.0], [0.0, 2.0]])
+    >>> F.softmax(scores, dim=-1)
+    tensor([[0.5000, 0.5000],
+            [0.1192, 0.8808]])
+    """
     return input.softmax(_old_default_dim(input) if dim is None else dim, dtype)
 
 
 def log_softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
+    """log(softmax(x)) along `dim`, computed so that a tiny probability does not give -inf."""
     return input.log_softmax(_old_default_dim(input) if dim is None else dim, dtype)
 
 
@@ -66,49 +81,98 @@ class _InPlace(Module):
 
 
 class ReLU(_InPlace):
+    """max(0, x) for each element. The shape stays the same.
+
+    The gradient is 0 where x <= 0, so a unit whose input is always negative stops learning.
+
+    >>> nn.ReLU()(torch.tensor([-2.0, 0.0, 3.0]))
+    tensor([0., 0., 3.])
+    """
+
     def forward(self, input: Tensor) -> Tensor:
+        """max(0, input), in the shape of the input."""
         return relu(input, self.inplace)
 
 
 class LeakyReLU(_InPlace):
+    """A ReLU with a small slope below zero, so that a negative input still gets a gradient."""
+
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
-        self.negative_slope, self.inplace = negative_slope, inplace
+        self.negative_slope = negative_slope
+        self.inplace = inplace
 
     def forward(self, input: Tensor) -> Tensor:
+        """x where x > 0, else negative_slope * x."""
         return leaky_relu(input, self.negative_slope, self.inplace)
 
     def extra_repr(self) -> str:
+        """The slope below zero."""
         return f"negative_slope={self.negative_slope}"
 
 
 class Sigmoid(Module):
+    """1 / (1 + exp(-x)) for each element: turns a score into a probability between 0 and 1.
+
+    The shape stays the same. Do not put it before BCEWithLogitsLoss, which applies it itself.
+
+    >>> nn.Sigmoid()(torch.tensor([-2.0, 0.0, 2.0]))
+    tensor([0.1192, 0.5000, 0.8808])
+    """
+
     def forward(self, input: Tensor) -> Tensor:
+        """Values between 0 and 1, in the shape of the input."""
         return input.sigmoid()
 
 
 class Tanh(Module):
+    """(exp(x) - exp(-x)) / (exp(x) + exp(-x)) for each element: a value between -1 and 1.
+
+    The shape stays the same. Far from 0 the curve is flat, so little gradient passes there.
+
+    >>> nn.Tanh()(torch.tensor([-1.0, 0.0, 1.0, 10.0]))
+    tensor([-0.7616,  0.0000,  0.7616,  1.0000])
+    """
+
     def forward(self, input: Tensor) -> Tensor:
+        """Values between -1 and 1, in the shape of the input."""
         return input.tanh()
 
 
 class LogSigmoid(Module):
+    """log(sigmoid(x)) for each element, as in the loss of negative sampling."""
+
     def forward(self, input: Tensor) -> Tensor:
+        """Log-probabilities, in the shape of the input."""
         return logsigmoid(input)
 
 
 class SiLU(_InPlace):
+    """A smooth ReLU, also called swish. Llama's feed-forward layers use it."""
+
     def forward(self, input: Tensor) -> Tensor:
+        """x * sigmoid(x) for each element."""
         return silu(input, self.inplace)
 
 
 class GELU(Module):
+    """x * Phi(x), for the standard normal CDF Phi: the smooth ReLU of BERT and GPT.
+
+    The shape stays the same. `approximate="tanh"` computes Phi with GPT-2's tanh formula. Unlike
+    ReLU, it gives small negative values below zero.
+
+    >>> nn.GELU()(torch.tensor([-1.0, 0.0, 1.0]))
+    tensor([-0.1587,  0.0000,  0.8413])
+    """
+
     def __init__(self, approximate: str = "none") -> None:
         self.approximate = approximate
 
     def forward(self, input: Tensor) -> Tensor:
+        """x * Phi(x) for each element."""
         return gelu(input, self.approximate)
 
     def extra_repr(self) -> str:
+        """Which formula it uses: "none" for the exact one, or "tanh"."""
         return f"approximate={self.approximate!r}"
 
 
@@ -117,16 +181,35 @@ class _AlongDim(Module):
         self.dim = dim
 
     def extra_repr(self) -> str:
+        """The dimension along which the probabilities sum to 1."""
         return f"dim={self.dim}"
 
 
 class Softmax(_AlongDim):
+    """exp(x_i) / sum_j exp(x_j) along `dim`: turns scores into probabilities that sum to 1.
+
+    The shape stays the same. Do not put it before CrossEntropyLoss, which applies it itself.
+
+    >>> nn.Softmax(dim=-1)(torch.tensor([1.0, 2.0, 3.0]))
+    tensor([0.0900, 0.2447, 0.6652])
+    """
+
     def forward(self, input: Tensor) -> Tensor:
+        """Probabilities along `dim`, in the shape of the input."""
         return softmax(input, self.dim)
 
 
 class LogSoftmax(_AlongDim):
+    """x_i - log(sum_j exp(x_j)) along `dim`: turns scores into log-probabilities, for NLLLoss.
+
+    The shape stays the same. It stays finite where `softmax(x).log()` would give -inf.
+
+    >>> nn.LogSoftmax(dim=-1)(torch.tensor([0.0, 200.0]))
+    tensor([-200.,    0.])
+    """
+
     def forward(self, input: Tensor) -> Tensor:
+        """Log-probabilities along `dim`, in the shape of the input."""
         return log_softmax(input, self.dim)
 
 
@@ -137,4 +220,5 @@ class Identity(Module):
         pass
 
     def forward(self, input: Tensor) -> Tensor:
+        """The input itself, not a copy."""
         return input

@@ -29,11 +29,24 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    """softmax(Q K^T / sqrt(width)) V, for query (..., L, width), key and value (..., S, width).
+    """softmax(Q K^T / sqrt(width)) V: for each query, a weighted mean of the values.
 
-    A boolean `attn_mask` (..., L, S) is true where attention is allowed; a float one is added to
-    the scores. With `is_causal`, position i sees positions up to i. With `enable_gqa`, groups of
-    query heads, in dimension -3, share a key and a value head.
+    `query` is (..., L, width), `key` is (..., S, width), `value` is (..., S, value_width), and the
+    result is (..., L, value_width). `scale` replaces 1 / sqrt(width).
+
+    A boolean `attn_mask` (..., L, S) is True where attention is allowed, which is the opposite of
+    MultiheadAttention's. A float mask is added to the scores. With `is_causal`, position i sees
+    positions up to i. With `enable_gqa`, groups of query heads, in dimension -3, share a key and a
+    value head. `dropout_p` always applies, so pass 0 in evaluation.
+
+    With equal scores and a causal mask, each position gets the mean of the values so far:
+
+    >>> query = key = torch.zeros(3, 4)
+    >>> value = torch.tensor([[2.0], [4.0], [9.0]])
+    >>> F.scaled_dot_product_attention(query, key, value, is_causal=True)
+    tensor([[2.],
+            [3.],
+            [5.]])
     """
     if enable_gqa:
         key, value = (x.repeat_interleave(query.size(-3) // x.size(-3), -3) for x in (key, value))
@@ -73,8 +86,21 @@ def _as_scores(mask: Tensor, dtype: DType, hides: bool) -> Tensor:
 class MultiheadAttention(Module):
     """Several attentions side by side, each on its own slice of the projected vectors.
 
-    Inputs are (length, batch, embed_dim), or batch first, or (length, embed_dim). As in PyTorch,
-    and unlike in `scaled_dot_product_attention`, a boolean mask is true where attention is barred.
+    Linear layers make Q, K and V. Each head computes softmax(Q K^T / sqrt(head_dim)) V on
+    head_dim = embed_dim / num_heads features, and `out_proj` mixes the heads' results.
+
+    Inputs are (length, batch, embed_dim): the batch comes first only with `batch_first=True`. One
+    sequence may be (length, embed_dim). A boolean mask is True where attention is NOT allowed,
+    which is the opposite of `scaled_dot_product_attention`'s.
+
+    >>> attention = nn.MultiheadAttention(8, num_heads=2, batch_first=True)
+    >>> x = torch.ones(1, 3, 8)
+    >>> is_padding = torch.tensor([[False, False, True]])
+    >>> output, weights = attention(x, x, x, key_padding_mask=is_padding)
+    >>> output.shape
+    (1, 3, 8)
+    >>> weights[0, 0].detach()
+    tensor([0.5000, 0.5000, 0.0000])
     """
 
     def __init__(
@@ -93,9 +119,13 @@ class MultiheadAttention(Module):
         if num_heads < 1 or embed_dim % num_heads:
             raise ValueError(f"embed_dim {embed_dim} must be divisible by num_heads {num_heads}")
         check_probability(dropout)
-        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
-        self.dropout, self.batch_first = dropout, batch_first
-        self.kdim, self.vdim = kdim or embed_dim, vdim or embed_dim
+        self.embed_dim = embed_dim
+        self.num_heads = num_heads
+        self.head_dim = embed_dim // num_heads
+        self.dropout = dropout
+        self.batch_first = batch_first
+        self.kdim = kdim or embed_dim
+        self.vdim = vdim or embed_dim
         options: Any = {"dtype": dtype, "device": device}
         is_packed = self.kdim == self.vdim == embed_dim
         self.in_proj_weight = (
@@ -135,7 +165,12 @@ class MultiheadAttention(Module):
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
-        """The output, and the weights (batch, L, S). `is_causal` only describes `attn_mask`."""
+        """The output, shaped like `query`, and the weights (batch, L, S) of L queries on S keys.
+
+        `key_padding_mask` is (batch, S). `attn_mask` is (L, S) or (batch * num_heads, L, S).
+        `is_causal` makes no mask: it only says that `attn_mask` is causal. The weights are the mean
+        over the heads, or (batch, num_heads, L, S) with `average_attn_weights=False`.
+        """
         if is_causal and attn_mask is None:
             raise RuntimeError("is_causal=True needs the causal mask itself as attn_mask")
         biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
@@ -150,7 +185,8 @@ class MultiheadAttention(Module):
         output = self.out_proj((weights @ v).permute(2, 0, 1, 3).flatten(2))  # length first
         weights = weights.mean(1) if average_attn_weights and need_weights else weights
         if query.ndim == 2:
-            output, weights = output[:, 0], weights[0]
+            output = output[:, 0]
+            weights = weights[0]
         elif self.batch_first:
             output = output.transpose(0, 1)
         return output, weights if need_weights else None
@@ -163,7 +199,9 @@ class MultiheadAttention(Module):
     def _mask(
         self, attn_mask: Tensor | None, padding: Tensor | None, q: Tensor, k: Tensor
     ) -> Tensor | None:
-        (batch, heads, queries, _), keys, mask = q.shape, k.shape[2], None
+        batch, heads, queries, _ = q.shape
+        keys = k.shape[2]
+        mask = None
         if attn_mask is not None:
             if attn_mask.shape not in [(queries, keys), (batch * heads, queries, keys)]:
                 raise ShapeError(f"attn_mask must be {(queries, keys)}, got {attn_mask.shape}")

@@ -26,14 +26,19 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
-    """For input (batch, channels, ...). In training, it updates the running statistics in place."""
+    """(input - mean) / sqrt(variance + eps) * weight + bias, for input (batch, channels, ...).
+
+    In training it uses each channel's statistics in this batch, and updates the running ones in
+    place. Otherwise it uses the running ones.
+    """
     for vector in running_mean, running_var, weight, bias:
         if input.ndim < 2 or (vector is not None and vector.shape != input.shape[1:2]):
             raise ShapeError(
                 f"BatchNorm got input of shape {input.shape}: it needs (batch, channels, ...), "
                 f"with the channels of its weights, {getattr(vector, 'shape', '')}"
             )
-    others, by_channel = (0, *range(2, input.ndim)), (-1, *[1] * (input.ndim - 2))
+    others = (0, *range(2, input.ndim))
+    by_channel = (-1, *[1] * (input.ndim - 2))
     if training:
         if input.numel() == input.shape[1]:
             raise ValueError(f"BatchNorm needs more than 1 value per channel, got {input.shape}")
@@ -52,7 +57,7 @@ def batch_norm(
 
 
 class _BatchNorm(Module):
-    """With `momentum=None`, the running statistics are the plain means of all batches so far."""
+    """What BatchNorm1d and BatchNorm2d share: everything but the number of dimensions."""
 
     _RANKS: ClassVar[tuple[int, ...]]
     running_mean: Tensor | None
@@ -69,29 +74,37 @@ class _BatchNorm(Module):
         device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        self.num_features, self.eps, self.momentum = num_features, eps, momentum
-        self.affine, self.track_running_stats = affine, track_running_stats
+        self.num_features = num_features
+        self.eps = eps
+        self.momentum = momentum
+        self.affine = affine
+        self.track_running_stats = track_running_stats
         vectors = [empty(num_features, dtype=dtype, device=device) for _ in range(4)]
-        self.weight, self.bias = (Parameter(vector) if affine else None for vector in vectors[:2])
+        self.weight = Parameter(vectors[0]) if affine else None
+        self.bias = Parameter(vectors[1]) if affine else None
         names = "running_mean", "running_var", "num_batches_tracked"
         for name, start in zip(names, [*vectors[2:], tensor(0)]):
             self.register_buffer(name, start if track_running_stats else None)
         self.reset_parameters()
 
     def reset_running_stats(self) -> None:
+        """Set the running mean to 0, the running variance to 1 and the count of batches to 0."""
         for buffer, start in zip(self.buffers(), (0, 1, 0)):
             init.constant_(buffer, start)
 
     def reset_parameters(self) -> None:
+        """Reset the running statistics, and set the weight to 1 and the bias to 0."""
         self.reset_running_stats()
         for parameter, start in zip(self.parameters(), (1, 0)):
             init.constant_(parameter, start)
 
     def forward(self, input: Tensor) -> Tensor:
+        """Normalize (batch, channels, ...). Training also updates the running statistics."""
         if input.ndim not in self._RANKS:
             ranks = " or ".join(map(str, self._RANKS))
             raise ShapeError(f"{type(self).__name__} needs {ranks} dimensions, got {input.shape}")
-        momentum, running = self.momentum or 0, (self.running_mean, self.running_var)
+        momentum = self.momentum or 0
+        running = (self.running_mean, self.running_var)
         if self.training and not self.track_running_stats:
             running = None, None
         elif self.training and self.num_batches_tracked is not None:
@@ -101,13 +114,32 @@ class _BatchNorm(Module):
         return batch_norm(input, *running, self.weight, self.bias, uses_batch, momentum, self.eps)
 
     def extra_repr(self) -> str:
+        """The number of channels, and the other settings."""
         names = "eps", "momentum", "affine", "track_running_stats"
         return ", ".join([str(self.num_features), *(f"{n}={getattr(self, n)}" for n in names)])
 
 
 class BatchNorm1d(_BatchNorm):
+    """(x - mean) / sqrt(variance + eps) * weight + bias, for each feature over the batch.
+
+    It takes (batch, num_features) or (batch, num_features, length), and keeps the shape. Training
+    uses the batch's statistics, and moves the running ones towards them by the share `momentum`.
+    With `momentum=None`, they are the plain means over all batches so far.
+
+    Call `eval()` before you predict, or an example's output depends on the rest of its batch.
+
+    >>> norm = nn.BatchNorm1d(2)
+    >>> norm(torch.tensor([[0.0, 10.0], [4.0, 30.0]])).detach()
+    tensor([[-1.0000, -1.0000],
+            [ 1.0000,  1.0000]])
+    >>> norm.running_mean
+    tensor([0.2000, 2.0000])
+    """
+
     _RANKS = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
+    """BatchNorm1d for images (batch, channels, height, width): each channel is normalized."""
+
     _RANKS = (4,)

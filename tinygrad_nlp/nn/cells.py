@@ -18,6 +18,7 @@ from tinygrad_nlp.support.dtypes import DType
 
 
 def rnn_step(x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:
+    """The new h: tanh or relu of the sum of the input's and the old state's scores."""
     return (x + from_h).tanh() if nonlinearity == "tanh" else (x + from_h).relu()
 
 
@@ -30,8 +31,9 @@ def lstm_step(x: Tensor, from_h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def gru_step(x: Tensor, from_h: Tensor, h: Tensor) -> Tensor:
-    """One gate chooses between the old state and a candidate, and one can hide h from it."""
-    (x_reset, x_keep, x_new), (h_reset, h_keep, h_new) = x.chunk(3, -1), from_h.chunk(3, -1)
+    """`keep` mixes the old h with a candidate. `reset` says how much of h the candidate sees."""
+    x_reset, x_keep, x_new = x.chunk(3, -1)
+    h_reset, h_keep, h_new = from_h.chunk(3, -1)
     reset = (x_reset + h_reset).sigmoid()
     keep = (x_keep + h_keep).sigmoid()
     candidate = (x_new + reset * h_new).tanh()
@@ -47,14 +49,18 @@ class Recurrent(Module):
     def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
         if min(input_size, hidden_size) < 1:
             raise ValueError(f"sizes must be at least 1, got {input_size} and {hidden_size}")
-        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        self.input_size = input_size
+        self.hidden_size = hidden_size
+        self.bias = bias
 
     def reset_parameters(self) -> None:
+        """Draw all weights and biases uniformly from [-k, k], for k = 1 / sqrt(hidden_size)."""
         bound = 1 / math.sqrt(self.hidden_size)
         for parameter in self.parameters():
             parameter.detach().uniform_(-bound, bound)
 
     def extra_repr(self) -> str:
+        """The input size and the hidden size, and `bias=False` if there is no bias."""
         return f"{self.input_size}, {self.hidden_size}" + ", bias=False" * (not self.bias)
 
     def _add_weights(self, suffix: str, inputs: int, dtype: DType | None) -> None:
@@ -117,6 +123,19 @@ class _Cell(Recurrent):
 
 
 class RNNCell(_Cell):
+    """One step of a simple RNN: h' = tanh(W_ih x + b_ih + W_hh h + b_hh), or the same with relu.
+
+    x is (batch, input_size) and h is (batch, hidden_size). Both may leave out the batch. You write
+    the loop over time: pass h back in, or every step starts from zeros. RNN has the loop built in.
+
+    >>> cell = nn.RNNCell(4, 8)
+    >>> h = None
+    >>> for x in torch.ones(5, 2, 4):  # 5 steps of a batch of 2
+    ...     h = cell(x, h)
+    >>> h.shape
+    (2, 8)
+    """
+
     def __init__(
         self,
         input_size: int,
@@ -130,26 +149,63 @@ class RNNCell(_Cell):
         self.nonlinearity = checked_nonlinearity(nonlinearity)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        """The new h, from one step's input and the old h, which is zeros by default."""
         x, from_h, _ = self._scores(input, hx)
         return rnn_step(x, from_h, self.nonlinearity)
 
 
 class LSTMCell(_Cell):
-    GATES, STATES = 4, 2
+    """One step of an LSTM, whose state is a pair: the output h and the memory c.
+
+        i, f, g, o = the four parts of W_ih x + b_ih + W_hh h + b_hh
+        c' = sigmoid(f) * c + sigmoid(i) * tanh(g)
+        h' = sigmoid(o) * tanh(c')
+
+    x is (batch, input_size), and h and c are (batch, hidden_size). All may leave out the batch.
+    Pass the state as one pair: `cell(x, (h, c))`, not `cell(x, h, c)`.
+
+    >>> cell = nn.LSTMCell(4, 8)
+    >>> h, c = cell(torch.ones(2, 4))
+    >>> h, c = cell(torch.ones(2, 4), (h, c))
+    >>> h.shape, cell.weight_ih.shape  # the weights of the four parts are stacked
+    ((2, 8), (32, 4))
+    """
+
+    GATES = 4
+    STATES = 2
 
     def forward(self, input: Tensor, hx: Sequence[Tensor] | None = None) -> tuple[Tensor, Tensor]:
+        """The new (h, c), from one step's input and the old (h, c), which are zeros by default."""
         x, from_h, _, c = self._scores(input, hx)
         return lstm_step(x, from_h, c)
 
 
 class GRUCell(_Cell):
+    """One step of a GRU, whose gates choose how much of the old state h to keep.
+
+        x_r, x_z, x_n = the three parts of W_ih x + b_ih
+        h_r, h_z, h_n = the three parts of W_hh h + b_hh
+        r = sigmoid(x_r + h_r)
+        z = sigmoid(x_z + h_z)
+        h' = z * h + (1 - z) * tanh(x_n + r * h_n)
+
+    x is (batch, input_size) and h is (batch, hidden_size). Both may leave out the batch.
+
+    >>> cell = nn.GRUCell(4, 8)
+    >>> h = cell(torch.ones(2, 4))
+    >>> cell(torch.ones(2, 4), h).shape
+    (2, 8)
+    """
+
     GATES = 3
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        """The new h, from one step's input and the old h, which is zeros by default."""
         return gru_step(*self._scores(input, hx))
 
 
 def checked_nonlinearity(name: str) -> str:
+    """The name itself, if it is "tanh" or "relu". Any other is an error."""
     if name not in ("tanh", "relu"):
         raise ValueError(f"nonlinearity must be 'tanh' or 'relu', got {name!r}")
     return name

@@ -13,10 +13,12 @@ class _Row(Module):
     """Modules in order, named "0", "1" and so on."""
 
     def append(self, module: Module) -> Self:
+        """Add a module at the end."""
         self.add_module(str(len(self)), module)
         return self
 
     def extend(self, modules: Iterable[Module]) -> Self:
+        """Add several modules at the end."""
         for module in list(modules):
             self.append(module)
         return self
@@ -34,11 +36,13 @@ class _Row(Module):
         self.add_module(name, module)
 
     def insert(self, index: int, module: Module) -> Self:
+        """Put a module before position `index`, and number all modules again."""
         modules = list(self)
         modules.insert(index, module)
         return self._renumber(modules)
 
     def pop(self, key: int | slice) -> Any:
+        """Remove and return the module at `key`, and number the others again."""
         modules = list(self)
         taken = modules[key]
         del modules[key]
@@ -58,6 +62,18 @@ class _Row(Module):
 
 
 class ModuleList(_Row):
+    """A list of modules whose parameters are found, as those in a plain Python list are not.
+
+    It has no `forward`: loop over it in your own. To chain the modules, use Sequential.
+
+    >>> layers = nn.ModuleList([nn.Linear(4, 4) for _ in range(3)])
+    >>> x = torch.ones(4)
+    >>> for layer in layers:
+    ...     x = x + layer(x)
+    >>> len(list(layers.parameters()))
+    6
+    """
+
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         self.extend(modules or ())
 
@@ -67,7 +83,8 @@ class ModuleList(_Row):
 
     def __repr__(self) -> str:
         """A run of modules that print alike is shown once, as `(0-11): 12 x Block(...)`."""
-        lines, first = [], 0
+        lines = []
+        first = 0
         for text, run in itertools.groupby(map(repr, self)):
             count = len(list(run))
             place = f"({first}-{first + count - 1}): {count} x" if count > 1 else f"({first}):"
@@ -77,7 +94,17 @@ class ModuleList(_Row):
 
 
 class Sequential(_Row):
-    """Feeds each module's output to the next. One mapping, instead, gives the modules names."""
+    """A chain of modules: Sequential(f, g)(x) is g(f(x)).
+
+    Give the modules one by one, not in a list. Or give one dict, which names them. Each module gets
+    one argument, so the pair that an LSTM returns does not suit a Linear layer after it.
+
+    >>> model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))
+    >>> model(torch.ones(5, 4)).shape
+    (5, 2)
+    >>> model[0]
+    Linear(in_features=4, out_features=8, bias=True)
+    """
 
     def __init__(self, *modules: Any) -> None:
         is_named = len(modules) == 1 and isinstance(modules[0], Mapping)
@@ -85,6 +112,7 @@ class Sequential(_Row):
             self.add_module(str(name), module)
 
     def forward(self, input: Any) -> Any:
+        """Pass the input through each module in turn."""
         for module in self:
             input = module(input)
         return input
@@ -102,6 +130,7 @@ class ModuleDict(Module):
         self.update(modules or ())
 
     def update(self, modules: Mapping[str, Module] | Iterable[Any]) -> None:
+        """Add or replace modules, from a dict or from (name, module) pairs."""
         for name, module in dict(modules).items():
             self[name] = module
 
@@ -117,17 +146,21 @@ class ModuleDict(Module):
         self.pop(name)
 
     def pop(self, name: str) -> Module:
+        """Remove and return the module with this name."""
         module = self[name]
         delattr(self, name)
         return module
 
     def items(self) -> list[tuple[str, Module]]:
+        """The (name, module) pairs, in the order in which they were added."""
         return list(self._attributes(Module))
 
     def keys(self) -> list[str]:
+        """The names, in the order in which they were added."""
         return [name for name, _ in self.items()]
 
     def values(self) -> list[Module]:
+        """The modules, in the order in which they were added."""
         return [module for _, module in self.items()]
 
     def __iter__(self) -> Iterator[str]:
@@ -138,11 +171,14 @@ class ModuleDict(Module):
 
 
 class ParameterList(Module):
+    """A list of parameters that `parameters()` finds, as it does not in a plain Python list."""
+
     def __init__(self, values: Iterable[Tensor] | None = None) -> None:
         for value in values or ():
             self.append(value)
 
     def append(self, value: Tensor) -> Self:
+        """Add a parameter at the end. A plain tensor is made a Parameter."""
         setattr(self, str(len(self)), value if isinstance(value, Parameter) else Parameter(value))
         return self
 
@@ -157,7 +193,11 @@ class ParameterList(Module):
 
 
 class ParameterDict(Module, MutableMapping[str, Parameter]):
-    __hash__, __eq__ = Module.__hash__, Module.__eq__  # by identity, like any module
+    """Parameters by name, which `parameters()` finds. A plain tensor is made a Parameter."""
+
+    # Compared by identity, like any module, and not by content, like a mapping.
+    __hash__ = Module.__hash__
+    __eq__ = Module.__eq__
 
     def __init__(self, parameters: Mapping[str, Tensor] | Iterable[Any] | None = None) -> None:
         named: Any = dict(parameters or ())
@@ -183,7 +223,10 @@ class ParameterDict(Module, MutableMapping[str, Parameter]):
 
 
 class DataParallel(Module):
-    """As in PyTorch on a machine with no GPU, it calls `module`, and adds "module." to its keys."""
+    """A wrapper for scripts written for several GPUs. Here it only calls `module`.
+
+    As in PyTorch, the keys of its state_dict begin with "module.".
+    """
 
     def __init__(
         self, module: Module, device_ids: Any = None, output_device: Any = None, dim: int = 0
@@ -191,4 +234,5 @@ class DataParallel(Module):
         self.module = module
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the wrapped module with the same arguments."""
         return self.module(*args, **kwargs)

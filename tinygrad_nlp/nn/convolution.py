@@ -23,7 +23,7 @@ def conv1d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """For input (batch, in, length) and weight (out, in / groups, kernel)."""
+    """What Conv1d computes, for input (batch, in, length) and weight (out, in / groups, kernel)."""
     return _convolve(1, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -36,7 +36,7 @@ def conv2d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """For input (batch, in, height, width) and weight (out, in / groups, *kernel)."""
+    """What Conv2d computes, for input (batch, in, H, W) and weight (out, in / groups, *kernel)."""
     return _convolve(2, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -50,7 +50,8 @@ def _convolve(
     dilation: Sizes,
     groups: int,
 ) -> Tensor:
-    name, (outputs, inputs, *kernel) = f"Conv{dims}d", weight.shape
+    name = f"Conv{dims}d"
+    outputs, inputs, *kernel = weight.shape
     if len(kernel) != dims or groups < 1 or outputs % groups:
         raise ShapeError(f"{name} cannot use a weight of shape {weight.shape} in {groups} groups")
     if input.ndim - dims not in (1, 2) or input.shape[-dims - 1] != inputs * groups:
@@ -60,7 +61,8 @@ def _convolve(
         )
     if bias is not None and bias.shape != (outputs,):
         raise ShapeError(f"{name} needs a bias of shape {(outputs,)}, got {bias.shape}")
-    stride, dilation = each(stride, dims), each(dilation, dims)
+    stride = each(stride, dims)
+    dilation = each(dilation, dims)
     if isinstance(padding, str):
         if padding != "valid" and (padding != "same" or max(stride) != 1):
             raise ValueError("padding must be a number, 'valid', or with stride 1 'same'")
@@ -80,7 +82,7 @@ def _convolve(
 
 
 class _Conv(Module):
-    """Weights and bias start uniform within 1 / sqrt(the numbers that feed one output)."""
+    """What Conv1d and Conv2d share: everything but the number of dimensions."""
 
     _DIMS: ClassVar[int]
     groups = 1
@@ -103,10 +105,12 @@ class _Conv(Module):
             raise ValueError(f"{in_channels} and {out_channels} channels make no {groups} groups")
         if padding_mode != "zeros":
             raise NotImplementedError("only padding_mode='zeros' is supported: call pad first")
-        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride, self.dilation = (
-            each(sizes, self._DIMS) for sizes in (kernel_size, stride, dilation)
-        )
+        self.in_channels = in_channels
+        self.out_channels = out_channels
+        self.groups = groups
+        self.kernel_size = each(kernel_size, self._DIMS)
+        self.stride = each(stride, self._DIMS)
+        self.dilation = each(dilation, self._DIMS)
         self.padding = padding if isinstance(padding, str) else each(padding, self._DIMS)
         shape = (out_channels, in_channels // groups, *self.kernel_size)
         self.weight = Parameter(empty(shape, dtype=dtype, device=device))
@@ -114,15 +118,18 @@ class _Conv(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(fan_in)."""
         bound = 1 / math.sqrt(math.prod(self.weight.shape[1:]) or 1)
         for parameter in self.parameters():
             parameter.detach().uniform_(-bound, bound)
 
     def forward(self, input: Tensor) -> Tensor:
+        """From (batch, in_channels, ...) to (batch, out_channels, ...). The batch is optional."""
         settings = self.stride, self.padding, self.dilation, self.groups
         return _convolve(self._DIMS, input, self.weight, self.bias, *settings)
 
     def extra_repr(self) -> str:
+        """The channels, kernel size and stride, and the padding and groups if they are set."""
         sizes = f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"
         padding = f", padding={self.padding}" * any(self.padding)
         return f"{sizes}, stride={self.stride}{padding}" + f", groups={self.groups}" * (
@@ -131,8 +138,23 @@ class _Conv(Module):
 
 
 class Conv1d(_Conv):
+    """The same Linear layer on each window of `kernel_size` positions: it detects n-grams.
+
+        y[o, t] = bias[o] + sum over c and k of weight[o, c, k] * x[c, t * stride + k * dilation]
+
+    It takes (batch, in_channels, length) and gives (batch, out_channels, windows). With dilation 1,
+    windows = (length + 2 * padding - kernel_size) // stride + 1. An Embedding puts the channels
+    last, so transpose its output first.
+
+    >>> embedded = torch.ones(2, 10, 16)  # (batch, length, embedding_dim)
+    >>> nn.Conv1d(16, 32, kernel_size=3)(embedded.transpose(1, 2)).shape
+    (2, 32, 8)
+    """
+
     _DIMS = 1
 
 
 class Conv2d(_Conv):
+    """The same Linear layer on each patch of an image (batch, in_channels, height, width)."""
+
     _DIMS = 2

@@ -15,6 +15,12 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     """Zero each element with probability p, and scale the others by 1 / (1 - p).
 
     The scaling keeps the expected value, so evaluation has nothing to do: inverted dropout.
+    This function does not know about `model.eval()`, so pass `training=self.training`.
+
+    >>> F.dropout(torch.ones(1000), p=0.75).unique()
+    tensor([0., 4.])
+    >>> F.dropout(torch.ones(3), p=0.75, training=False)
+    tensor([1., 1., 1.])
     """
     return _dropped(input, input.array, p, training, inplace)
 
@@ -51,27 +57,48 @@ class _Dropout(Module):
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         check_probability(p)
-        self.p, self.inplace = p, inplace
+        self.p = p
+        self.inplace = inplace
 
     def extra_repr(self) -> str:
+        """The probability of dropping, and whether the input is overwritten."""
         return f"p={self.p}, inplace={self.inplace}"
 
 
 class Dropout(_Dropout):
+    """In training, zeroes each element with probability p, and scales the others by 1 / (1 - p).
+
+    The shape stays the same. Call `eval()` before you predict, or the predictions are random.
+
+    >>> layer = nn.Dropout(p=0.5)
+    >>> layer(torch.ones(1000)).unique()
+    tensor([0., 2.])
+    >>> layer.eval()(torch.ones(3))
+    tensor([1., 1., 1.])
+    """
+
     def forward(self, input: Tensor) -> Tensor:
+        """In training, the input with random elements dropped. In evaluation, the input itself."""
         return dropout(input, self.p, self.training, self.inplace)
 
 
 class Dropout1d(_Dropout):
+    """Dropout of whole channels: one random choice holds for all positions of a sequence."""
+
     def forward(self, input: Tensor) -> Tensor:
+        """In training, drop random channels of (batch, channels, length) or (channels, length)."""
         return dropout1d(input, self.p, self.training, self.inplace)
 
 
 class Dropout2d(_Dropout):
+    """Dropout of whole channels: one random choice holds for all pixels of an image."""
+
     def forward(self, input: Tensor) -> Tensor:
+        """In training, drop random channels of (batch, channels, height, width)."""
         return dropout2d(input, self.p, self.training, self.inplace)
 
 
 def check_probability(p: float) -> None:
+    """Raise a ValueError unless p is between 0 and 1."""
     if not 0 <= p <= 1:
         raise ValueError(f"the dropout probability must be between 0 and 1, got {p}")

@@ -17,7 +17,7 @@ Function = Callable[..., Any]
 
 @dataclass(eq=False)
 class Hook:
-    """`remove()` takes it off, and so does the end of a `with` block."""
+    """A function registered on a module. `remove()` or the end of a `with` block takes it off."""
 
     kind: str
     function: Function
@@ -25,6 +25,7 @@ class Hook:
     among: list["Hook"]
 
     def remove(self) -> None:
+        """Take the hook off its module. A second call does nothing."""
         if self in self.among:
             self.among.remove(self)
 
@@ -50,7 +51,10 @@ def register_forward_hook(
 
 
 def register_full_backward_hook(self: "Module", hook: Function, prepend: bool = False) -> Hook:
-    """`hook(module, grad_input, grad_output)` gets two tuples. It may return another grad_input."""
+    """`hook(module, grad_input, grad_output)` runs in the backward pass.
+
+    Both gradients are tuples. It may return another grad_input.
+    """
     return _register(self, "backward", hook, prepend, False)
 
 
@@ -61,6 +65,7 @@ def _register(module: "Module", kind: str, hook: Function, first: bool, with_kwa
 
 
 def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Run the module's `forward`, with its hooks before and after it."""
     before, after, backward = (
         [hook for hook in module._module_hooks if hook.kind == kind]
         for kind in ("before", "after", "backward")
@@ -83,11 +88,13 @@ class _Watch:
     """One call of a module, between two taps that report the gradients which pass them."""
 
     def __init__(self, module: "Module", hooks: list[Hook]) -> None:
-        self.module, self.hooks = module, hooks
+        self.module = module
+        self.hooks = hooks
         self.grad_output: tuple[Tensor | None, ...] | None = None
 
     def inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        self.count, self.has_tap = len(args), any(map(_is_tracked, args))
+        self.count = len(args)
+        self.has_tap = any(map(_is_tracked, args))
         return _tapped(args, self._at_inputs)
 
     def outputs(self, output: Any) -> Any:

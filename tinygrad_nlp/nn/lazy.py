@@ -21,19 +21,24 @@ class UninitializedBuffer(Tensor):
     _becomes: ClassVar[Any] = Tensor
 
     def materialize(self, shape: Sequence[int]) -> None:
-        self.array, self.__class__ = np.zeros(shape, self.dtype), self._becomes
+        """Become an ordinary tensor or parameter of this shape, filled with zeros."""
+        self.array = np.zeros(shape, self.dtype)
+        self.__class__ = self._becomes
 
     @property
     def shape(self) -> NoReturn:
+        """Raises an error: the shape is not known before the layer's first input."""
         raise RuntimeError(NOT_YET)
 
     def numel(self) -> NoReturn:
+        """Raises an error: the size is not known before the layer's first input."""
         raise RuntimeError(NOT_YET)
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise RuntimeError(NOT_YET)
 
     def detach(self) -> Self:
+        """The tensor itself, so that `load_state_dict` can give it a shape."""
         return self
 
     def _nothing(self) -> Tensor:
@@ -47,6 +52,8 @@ class UninitializedBuffer(Tensor):
 
 
 class UninitializedParameter(UninitializedBuffer, Parameter):
+    """A lazy layer's weight, which has no shape until the first input or `load_state_dict`."""
+
     _becomes = Parameter
 
 
@@ -66,7 +73,9 @@ class _Lazy(Module):
                 tensor.__class__ = UninitializedParameter if is_weight else UninitializedBuffer
 
     def forward(self, input: Tensor) -> Any:
-        size, (args, options) = self._size_of(input), vars(self).pop("_settings")
+        """Make the weights for this input's size, become the plain layer, and run it."""
+        size = self._size_of(input)
+        args, options = vars(self).pop("_settings")
         waiting = dict(self._attributes(UninitializedBuffer))  # none, if weights were loaded
         setattr(self, self._size_name, size)
         if waiting:
@@ -83,29 +92,44 @@ class _Lazy(Module):
 
 
 class LazyLinear(_Lazy, Linear):
-    _plain, _size_name = Linear, "in_features"
+    """A Linear layer that takes `in_features` from its first input: `LazyLinear(out_features)`."""
+
+    _plain = Linear
+    _size_name = "in_features"
 
     def _size_of(self, input: Tensor) -> int:
         return input.shape[-1]
 
 
 class LazyConv1d(_Lazy, Conv1d):
-    _plain, _size_name = Conv1d, "in_channels"
+    """A Conv1d that takes `in_channels` from its first input. Leave that argument out."""
+
+    _plain = Conv1d
+    _size_name = "in_channels"
 
     def _size_of(self, input: Tensor) -> int:
         return input.shape[-2]
 
 
 class LazyConv2d(_Lazy, Conv2d):
-    _plain, _size_name = Conv2d, "in_channels"
+    """A Conv2d that takes `in_channels` from its first input. Leave that argument out."""
+
+    _plain = Conv2d
+    _size_name = "in_channels"
 
     def _size_of(self, input: Tensor) -> int:
         return input.shape[-3]
 
 
 class LazyBatchNorm1d(_Lazy, _BatchNorm):
-    _plain, _size_name = BatchNorm1d, "num_features"
+    """A BatchNorm1d that takes `num_features` from its first input. Leave that argument out."""
+
+    _plain = BatchNorm1d
+    _size_name = "num_features"
 
 
 class LazyBatchNorm2d(_Lazy, _BatchNorm):
-    _plain, _size_name = BatchNorm2d, "num_features"
+    """A BatchNorm2d that takes `num_features` from its first input. Leave that argument out."""
+
+    _plain = BatchNorm2d
+    _size_name = "num_features"

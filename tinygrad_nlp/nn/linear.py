@@ -13,31 +13,37 @@ from tinygrad_nlp.support.dtypes import DType
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """input @ weight.T + bias, for input (..., in), weight (out, in) and bias (out,)."""
+    """input @ weight.T + bias: what a Linear layer computes, with weights that you give it.
+
+    `input` is (..., in), `weight` is (out, in), `bias` is (out,) and the result is (..., out).
+
+    >>> weight = torch.tensor([[1.0, 1.0, 1.0], [1.0, 0.0, -1.0]])
+    >>> F.linear(torch.tensor([1.0, 2.0, 3.0]), weight)
+    tensor([ 6., -2.])
+    """
     operands = (input, weight) if bias is None else (input, weight, bias)
-    if not (isinstance(input, Tensor) and isinstance(weight, Tensor) and _fit(*operands)):
-        _refuse(*operands)
+    check_same_dtype("Linear", *operands)
+    if weight.ndim != 2:
+        raise ShapeError(f"Linear needs a weight of shape (out, in), got {weight.shape}")
+    in_features = weight.shape[1]
+    if input.ndim == 0 or input.shape[-1] != in_features:
+        raise ShapeError(
+            f"Linear(in_features={in_features}) got input of shape {input.shape}: "
+            f"its last dimension must be {in_features}"
+        )
     return apply(matrix.Linear(), *operands)
 
 
-def _fit(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
-    x, w = input.array, weight.array
-    has_one_dtype = x.dtype == w.dtype and (bias is None or bias.array.dtype == w.dtype)
-    return has_one_dtype and w.ndim == 2 and x.shape[-1:] == w.shape[1:]
-
-
-def _refuse(input: Tensor, weight: Tensor, *bias: Tensor) -> None:
-    check_same_dtype("Linear", input, weight, *bias)
-    if weight.ndim != 2:
-        raise ShapeError(f"Linear needs a weight of shape (out, in), got {weight.shape}")
-    raise ShapeError(
-        f"Linear(in_features={weight.shape[1]}) got input of shape {input.shape}: "
-        f"its last dimension must be {weight.shape[1]}"
-    )
-
-
 class Linear(Module):
-    """y = x W^T + b. Weights and bias start uniform within 1 / sqrt(in_features)."""
+    """y = x W^T + b: each output is a weighted sum of all the inputs, plus a bias.
+
+    It takes (..., in_features) and gives (..., out_features). `weight` is
+    (out_features, in_features). The input must be floating point: token ids go through an
+    Embedding first.
+
+    >>> nn.Linear(3, 2)(torch.ones(5, 3)).shape
+    (5, 2)
+    """
 
     def __init__(
         self,
@@ -54,34 +60,44 @@ class Linear(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(in_features)."""
         bound = 1 / math.sqrt(self.in_features) if self.in_features else 0
         for parameter in self.parameters():
-            parameter.detach().uniform_(-bound, bound)
+            parameter.detach().uniform_(-bound, bound)  # the same memory, outside the graph
 
     def forward(self, input: Tensor) -> Tensor:
+        """From (..., in_features) to (..., out_features)."""
         return linear(input, self.weight, self.bias)
 
     def extra_repr(self) -> str:
+        """The two sizes, and whether there is a bias."""
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}"
 
 
 class Flatten(Module):
-    """By default all but the batch dimension, to make a Linear layer's input."""
+    """Merges dimensions into one: by default all but the first, which is the batch."""
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
-        self.start_dim, self.end_dim = start_dim, end_dim
+        self.start_dim = start_dim
+        self.end_dim = end_dim
 
     def forward(self, input: Tensor) -> Tensor:
+        """Merge the dimensions from `start_dim` to `end_dim`, both included."""
         return input.flatten(self.start_dim, self.end_dim)
 
     def extra_repr(self) -> str:
+        """The first and the last dimension to merge."""
         return f"start_dim={self.start_dim}, end_dim={self.end_dim}"
 
 
 class Unflatten(Module):
+    """Splits one dimension into several: the inverse of Flatten."""
+
     def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
-        self.dim, self.unflattened_size = dim, unflattened_size
+        self.dim = dim
+        self.unflattened_size = unflattened_size
 
     def forward(self, input: Tensor) -> Tensor:
+        """Reshape dimension `dim` to `unflattened_size`."""
         return input.unflatten(self.dim, self.unflattened_size)

@@ -37,6 +37,17 @@ def layer_norm(
 
 
 class LayerNorm(Module):
+    """(x - mean) / sqrt(variance + eps) * weight + bias, for each vector on its own.
+
+    The mean and the variance are over the last dimensions, whose sizes are `normalized_shape`.
+    For (batch, length, width), give only the width, or the tokens of a text are mixed. The shape
+    stays the same. Unlike BatchNorm1d, it does the same in training and in evaluation.
+
+    >>> nn.LayerNorm(3)(torch.tensor([[1.0, 2.0, 3.0], [10.0, 20.0, 30.0]])).detach()
+    tensor([[-1.2247,  0.0000,  1.2247],
+            [-1.2247,  0.0000,  1.2247]])
+    """
+
     def __init__(
         self,
         normalized_shape: Sizes,
@@ -46,21 +57,26 @@ class LayerNorm(Module):
         device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        self.normalized_shape = shape = as_shape([normalized_shape])
-        self.eps, self.elementwise_affine = eps, elementwise_affine
+        shape = as_shape([normalized_shape])
+        self.normalized_shape = shape
+        self.eps = eps
+        self.elementwise_affine = elementwise_affine
         self.weight = (
             Parameter(ones(shape, dtype=dtype, device=device)) if elementwise_affine else None
         )
         self.bias = Parameter(zeros(shape, dtype=dtype)) if elementwise_affine and bias else None
 
     def reset_parameters(self) -> None:
+        """Set the weight to 1 and the bias to 0."""
         for parameter, start in zip(self.parameters(), (1, 0)):
             parameter.detach().fill_(start)
 
     def forward(self, input: Tensor) -> Tensor:
+        """Normalize (..., *normalized_shape). The shape stays the same."""
         return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
 
     def extra_repr(self) -> str:
+        """The normalized shape, eps, and which parameters there are."""
         affine = f"elementwise_affine={self.elementwise_affine}, bias={self.bias is not None}"
         return f"{self.normalized_shape}, eps={self.eps}, {affine}"
 
@@ -84,6 +100,15 @@ def rms_norm(
 
 
 class RMSNorm(Module):
+    """x / sqrt(mean(x^2) + eps) * weight: LayerNorm without centring or a bias, as in Llama.
+
+    The mean is over the last dimensions, whose sizes are `normalized_shape`. The shape stays the
+    same. By default, `eps` is the machine epsilon of the dtype that it computes in.
+
+    >>> nn.RMSNorm(2)(torch.tensor([3.0, 4.0])).detach()
+    tensor([0.8485, 1.1314])
+    """
+
     def __init__(
         self,
         normalized_shape: Sizes,
@@ -92,20 +117,25 @@ class RMSNorm(Module):
         device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        self.normalized_shape = shape = as_shape([normalized_shape])
-        self.eps, self.elementwise_affine = eps, elementwise_affine
+        shape = as_shape([normalized_shape])
+        self.normalized_shape = shape
+        self.eps = eps
+        self.elementwise_affine = elementwise_affine
         self.weight = (
             Parameter(ones(shape, dtype=dtype, device=device)) if elementwise_affine else None
         )
 
     def reset_parameters(self) -> None:
+        """Set the weight to 1."""
         for parameter in self.parameters():
             parameter.detach().fill_(1)
 
     def forward(self, input: Tensor) -> Tensor:
+        """Normalize (..., *normalized_shape). The shape stays the same."""
         return rms_norm(input, self.normalized_shape, self.weight, self.eps)
 
     def extra_repr(self) -> str:
+        """The normalized shape, eps, and whether there is a weight."""
         return (
             f"{self.normalized_shape}, eps={self.eps}, elementwise_affine={self.elementwise_affine}"
         )

@@ -26,7 +26,11 @@ def max_pool1d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
-    """With `ceil_mode`, the last window may reach past the end."""
+    """The largest value in each window of (batch, channels, length).
+
+    With `ceil_mode`, the last window may reach past the end. With `return_indices`, the result is
+    a pair: the values and their positions.
+    """
     return _max_pool(input, return_indices, 1, kernel_size, stride, padding, dilation, ceil_mode)
 
 
@@ -39,35 +43,41 @@ def max_pool2d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
+    """The largest value in each window of (batch, channels, height, width)."""
     return _max_pool(input, return_indices, 2, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 def avg_pool1d(
     input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Tensor:
+    """The mean of each window of (batch, channels, length). Padding counts as zeros."""
     return _mean(_windows(input, 0, 1, kernel_size, stride, padding))
 
 
 def avg_pool2d(
     input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Tensor:
+    """The mean of each window of (batch, channels, height, width). Padding counts as zeros."""
     return _mean(_windows(input, 0, 2, kernel_size, stride, padding))
 
 
 def adaptive_max_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
-    """The windows are made to fit: whatever the input's length, there are `output_size`."""
+    """Max pooling of (batch, channels, length) to `output_size` positions, from any length."""
     return _adapted(input, 1, output_size, _largest)
 
 
 def adaptive_max_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
+    """Max pooling of (batch, channels, height, width) to `output_size`, from any size."""
     return _adapted(input, 2, output_size, _largest)
 
 
 def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
+    """Mean pooling of (batch, channels, length) to `output_size` positions, from any length."""
     return _adapted(input, 1, output_size, _mean)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
+    """Mean pooling of (batch, channels, height, width) to `output_size`, from any size."""
     return _adapted(input, 2, output_size, _mean)
 
 
@@ -119,7 +129,8 @@ def _adapted(x: Tensor, dims: int, sizes: OutputSize, pool: Callable[[Tensor], T
         raise ShapeError(f"adaptive pooling needs one output size or {dims}, got {sizes}")
     for dim, wanted in zip(range(-1, -dims - 1, -1), reversed(counts)):
         x = x.movedim(dim, -1)
-        length, count = x.shape[-1], x.shape[-1] if wanted is None else wanted
+        length = x.shape[-1]
+        count = x.shape[-1] if wanted is None else wanted
         spans = (
             slice(n * length // count, math.ceil((n + 1) * length / count)) for n in range(count)
         )
@@ -131,18 +142,23 @@ class _Pool(Module):
     _pool: ClassVar[Callable[..., Tensor]]
 
     def __init__(self, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0) -> None:
-        self.kernel_size, self.stride, self.padding = kernel_size, stride or kernel_size, padding
+        self.kernel_size = kernel_size
+        self.stride = stride or kernel_size
+        self.padding = padding
 
     def forward(self, input: Tensor) -> Tensor:
+        """One value for each window. The batch and the channels stay the same."""
         return type(self)._pool(input, self.kernel_size, self.stride, self.padding)
 
     def extra_repr(self) -> str:
+        """The size of a window, the stride and the padding."""
         return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"
 
 
 class _MaxPool(_Pool):
     dilation: Sizes = 1
-    return_indices = ceil_mode = False
+    return_indices = False
+    ceil_mode = False
 
     def __init__(
         self,
@@ -154,26 +170,45 @@ class _MaxPool(_Pool):
         ceil_mode: bool = False,
     ) -> None:
         super().__init__(kernel_size, stride, padding)
-        self.dilation, self.return_indices, self.ceil_mode = dilation, return_indices, ceil_mode
+        self.dilation = dilation
+        self.return_indices = return_indices
+        self.ceil_mode = ceil_mode
 
     def forward(self, input: Tensor) -> Tensor:
+        """The largest value of each window, and with `return_indices` also its position."""
         sizes = self.kernel_size, self.stride, self.padding, self.dilation
         return type(self)._pool(input, *sizes, self.ceil_mode, self.return_indices)
 
 
 class MaxPool1d(_MaxPool):
+    """The largest value in each window of `kernel_size` positions, for each channel.
+
+    It takes (batch, channels, length). The stride is `kernel_size` by default, which gives
+    (batch, channels, length // kernel_size): what is left at the end is dropped, unless `ceil_mode`
+    is set. For the maximum over a whole text, use `AdaptiveMaxPool1d(1)`.
+
+    >>> nn.MaxPool1d(2)(torch.tensor([[[1.0, 5.0, 3.0, 2.0, 9.0]]]))
+    tensor([[[5., 3.]]])
+    """
+
     _pool = max_pool1d
 
 
 class MaxPool2d(_MaxPool):
+    """The largest value in each window of (batch, channels, height, width)."""
+
     _pool = max_pool2d
 
 
 class AvgPool1d(_Pool):
+    """The mean of each window of (batch, channels, length). Padding counts as zeros."""
+
     _pool = avg_pool1d
 
 
 class AvgPool2d(_Pool):
+    """The mean of each window of (batch, channels, height, width). Padding counts as zeros."""
+
     _pool = avg_pool2d
 
 
@@ -184,23 +219,33 @@ class _AdaptivePool(Module):
         self.output_size = output_size
 
     def forward(self, input: Tensor) -> Tensor:
+        """Pool the last one or two dimensions to `output_size`."""
         return type(self)._pool(input, self.output_size)
 
     def extra_repr(self) -> str:
+        """The size of the output."""
         return f"output_size={self.output_size}"
 
 
 class AdaptiveMaxPool1d(_AdaptivePool):
+    """Max pooling of (batch, channels, length) to `output_size` positions, from any length."""
+
     _pool = adaptive_max_pool1d
 
 
 class AdaptiveMaxPool2d(_AdaptivePool):
+    """Max pooling of (batch, channels, height, width) to `output_size`, from any size."""
+
     _pool = adaptive_max_pool2d
 
 
 class AdaptiveAvgPool1d(_AdaptivePool):
+    """Mean pooling of (batch, channels, length) to `output_size` positions, from any length."""
+
     _pool = adaptive_avg_pool1d
 
 
 class AdaptiveAvgPool2d(_AdaptivePool):
+    """Mean pooling of (batch, channels, height, width) to `output_size`, from any size."""
+
     _pool = adaptive_avg_pool2d

@@ -41,6 +41,7 @@ def huber_loss(
 def smooth_l1_loss(
     input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
+    """error^2 / (2 beta) where |error| < beta, else |error| - beta / 2."""
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
     return huber_loss(input, target, reduction, beta) / beta
@@ -49,14 +50,14 @@ def smooth_l1_loss(
 def margin_ranking_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:
-    """Where target is 1, input1 should lead by `margin`, and where it is -1, input2."""
+    """max(0, margin - target * (input1 - input2)). A target of 1 ranks input1 higher, -1 input2."""
     return _reduce((margin - target * (input1 - input2)).clamp(min=0), reduction)
 
 
 def cosine_embedding_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:
-    """Where target is 1, the two should point the same way, and where it is -1, they should not."""
+    """1 - cosine where the target is 1 (alike), and max(0, cosine - margin) where it is -1."""
     cosine = cosine_similarity(input1, input2, -1)
     return _reduce(
         (target == 1) * (1 - cosine) + (target == -1) * (cosine - margin).relu(), reduction
@@ -73,11 +74,18 @@ def triplet_margin_loss(
     *,
     reduction: str = "mean",
 ) -> Tensor:
-    near, far = (pairwise_distance(anchor, other, p, eps) for other in (positive, negative))
+    """max(0, margin + distance(anchor, positive) - distance(anchor, negative))."""
+    near = pairwise_distance(anchor, positive, p, eps)
+    far = pairwise_distance(anchor, negative, p, eps)
     return _reduce((margin + near - far).clamp(min=0), reduction)
 
 
 class KLDivLoss(_Loss):
+    """The Kullback-Leibler divergence: target * (log target - input).
+
+    Only reduction="batchmean" gives the mean divergence: "mean" also divides by the classes.
+    """
+
     def __init__(
         self,
         size_average: bool | None = None,
@@ -89,44 +97,65 @@ class KLDivLoss(_Loss):
         self.log_target = log_target
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        """`input` is log-probabilities. `target` is probabilities, unless `log_target` is set."""
         return kl_div(input, target, reduction=self.reduction, log_target=self.log_target)
 
 
 class HuberLoss(_Loss):
+    """Half the squared error up to `delta`, then a straight line, so that outliers count less."""
+
     def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
-        self.reduction, self.delta = reduction, delta
+        self.reduction = reduction
+        self.delta = delta
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        """The loss of predictions against targets of the same shape."""
         return huber_loss(input, target, self.reduction, self.delta)
 
 
 class SmoothL1Loss(_Loss):
+    """L1Loss, but quadratic for errors below `beta`. It is HuberLoss(delta=beta) / beta."""
+
     def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
-        self.reduction, self.beta = reduction, beta
+        self.reduction = reduction
+        self.beta = beta
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        """The loss of predictions against targets of the same shape."""
         return smooth_l1_loss(input, target, reduction=self.reduction, beta=self.beta)
 
 
 class _MarginLoss(_Loss):
     def __init__(self, margin: float = 0.0, *, reduction: str = "mean") -> None:
-        self.margin, self.reduction = margin, reduction
+        self.margin = margin
+        self.reduction = reduction
 
 
 class MarginRankingLoss(_MarginLoss):
+    """max(0, margin - target * (input1 - input2)): one score should beat the other by `margin`."""
+
     def forward(self, input1: Tensor, input2: Tensor, target: Tensor) -> Tensor:
+        """`target` is 1 where input1 should be the higher score, and -1 where input2 should."""
         return margin_ranking_loss(input1, input2, target, self.margin, reduction=self.reduction)
 
 
 class CosineEmbeddingLoss(_MarginLoss):
+    """1 - cosine for vectors that should be alike, and max(0, cosine - margin) for the others."""
+
     def forward(self, input1: Tensor, input2: Tensor, target: Tensor) -> Tensor:
+        """The inputs are (N, width). `target` (N,) is 1 for pairs that are alike, else -1."""
         return cosine_embedding_loss(input1, input2, target, self.margin, reduction=self.reduction)
 
 
 class TripletMarginLoss(_Loss):
+    """The anchor should be closer to the positive than to the negative, by at least `margin`."""
+
     def __init__(self, margin: float = 1.0, p: float = 2.0, *, reduction: str = "mean") -> None:
-        self.margin, self.p, self.reduction = margin, p, reduction
+        self.margin = margin
+        self.p = p
+        self.reduction = reduction
 
     def forward(self, anchor: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+        """max(0, margin + d(anchor, positive) - d(anchor, negative)), for inputs (N, width)."""
         examples = anchor, positive, negative
         return triplet_margin_loss(*examples, self.margin, self.p, reduction=self.reduction)

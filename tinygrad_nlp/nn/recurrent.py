@@ -21,11 +21,7 @@ from tinygrad_nlp.support.dtypes import Array, DType
 
 
 class _Layers(Recurrent):
-    """Input is (time, batch, input_size), or with `batch_first` (batch, time, input_size), or
-    (time, input_size), or packed. The state is (layers * directions, batch, hidden_size).
-
-    It returns the last layer's h at every step, and every layer's final state.
-    """
+    """What RNN, GRU and LSTM share: the loops over layers, directions and time."""
 
     def __init__(
         self,
@@ -45,8 +41,10 @@ class _Layers(Recurrent):
         check_probability(dropout)
         if num_layers < 1:
             raise ValueError(f"num_layers must be at least 1, got {num_layers}")
-        self.num_layers, self.batch_first = num_layers, batch_first
-        self.dropout, self.bidirectional = dropout, bidirectional
+        self.num_layers = num_layers
+        self.batch_first = batch_first
+        self.dropout = dropout
+        self.bidirectional = bidirectional
         for layer in range(num_layers):
             inputs = hidden_size * len(self._directions) if layer else input_size
             for direction in self._directions:
@@ -54,6 +52,12 @@ class _Layers(Recurrent):
         self.reset_parameters()
 
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
+        """The last layer's h at every step, and the final state of every layer and direction.
+
+        `input` is (time, batch, input_size), or with `batch_first` (batch, time, input_size), or
+        (time, input_size), or a PackedSequence. `hx` is the first state, zeros by default. A state
+        is (layers * directions, batch, hidden_size), even with `batch_first`. An LSTM's is a pair.
+        """
         run: Any = self._on_packed if isinstance(input, PackedSequence) else self._on_padded
         output, state = run(input, hx)
         return output, tuple(state) if self.STATES == 2 else state[0]
@@ -65,7 +69,8 @@ class _Layers(Recurrent):
         steps, *batch, _ = by_time.shape
         if not steps:
             raise ShapeError(f"{type(self).__name__} needs at least one step, got {input.shape}")
-        shape, size = self._state_shape(*batch), batch[0] if batch else 1
+        shape = self._state_shape(*batch)
+        size = batch[0] if batch else 1
         start = [part.reshape(self._state_shape(size)) for part in self._start(hx, shape, input)]
         rows, state = self._run(by_time.reshape(-1, self.input_size), [size] * steps, start)
         output = rows.reshape(steps, *batch, rows.shape[1])
@@ -107,7 +112,8 @@ class _Layers(Recurrent):
         self, inputs: Tensor, sizes: list[int], start: list[Tensor], suffix: str
     ) -> list[Tensor]:
         """The state after each step, for one layer and direction."""
-        (h,), states = start, []
+        (h,) = start
+        states = []
         # The inputs do not depend on the state, so one product serves all the steps.
         for x in linear(inputs, *self._weights("ih", suffix)).split(sizes):
             h = h if len(h) == len(x) else h[: len(x)]  # sequences that have ended drop out
@@ -130,20 +136,35 @@ class _Layers(Recurrent):
 
     @property
     def all_weights(self) -> list[list[Tensor]]:
-        """For each layer and direction."""
-        weights, count = list(self.parameters()), 4 if self.bias else 2
+        """One list of weights and biases for each layer and direction."""
+        weights = list(self.parameters())
+        count = 4 if self.bias else 2
         return [list(weights[at : at + count]) for at in range(0, len(weights), count)]
 
     def flatten_parameters(self) -> None:
         """PyTorch compacts the weights for a GPU here. On the CPU there is nothing to do."""
 
     def extra_repr(self) -> str:
+        """The two sizes, and the settings that differ from their defaults."""
         defaults = {"num_layers": 1, "batch_first": False, "dropout": 0, "bidirectional": False}
         changed = [f"{k}={getattr(self, k)}" for k in defaults if getattr(self, k) != defaults[k]]
         return ", ".join([super().extra_repr(), *changed])
 
 
 class RNN(_Layers):
+    """h_t = tanh(W_ih x_t + b_ih + W_hh h_(t-1) + b_hh) at each step t, or the same with relu.
+
+    It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
+    returns the last layer's h at every step, (time, batch, directions * hidden_size), and the final
+    h, (layers * directions, batch, hidden_size). `dropout` acts only between layers.
+
+    >>> output, h = nn.RNN(4, 8)(torch.ones(5, 2, 4))
+    >>> output.shape, h.shape
+    ((5, 2, 8), (1, 2, 8))
+    >>> torch.equal(output[-1], h[0])
+    True
+    """
+
     def __init__(
         self,
         input_size: int,
@@ -161,21 +182,51 @@ class RNN(_Layers):
 
 
 class GRU(_Layers):
+    """A gated RNN: h_t = z * h_(t-1) + (1 - z) * candidate. GRUCell has the gates' formulas.
+
+    It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
+    returns the last layer's h at every step, (time, batch, directions * hidden_size), and the final
+    h, (layers * directions, batch, hidden_size), which `batch_first` does not change.
+
+    >>> gru = nn.GRU(4, 8, num_layers=3, batch_first=True)
+    >>> output, h = gru(torch.ones(2, 5, 4))
+    >>> output.shape, h.shape
+    ((2, 5, 8), (3, 2, 8))
+    """
+
     GATES = 3
     _step = staticmethod(gru_step)
 
 
 class LSTM(_Layers):
-    """Its state is a pair (h, c). For second derivatives, or to see each step, use LSTMCell."""
+    """An RNN with a memory c: c_t = f * c_(t-1) + i * g, and h_t = o * tanh(c_t).
 
-    GATES, STATES = 4, 2
+    LSTMCell has the gates' formulas. Use it to see each step, or for second derivatives.
+
+    It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
+    returns `output, (h, c)`. `output` is the last layer's h at every step,
+    (time, batch, directions * hidden_size). The final h and c are each
+    (layers * directions, batch, hidden_size), even with `batch_first`.
+
+    It reads padding like any other input. For the state at each sequence's own end, pack the batch
+    with `pack_padded_sequence`.
+
+    >>> lstm = nn.LSTM(4, 8, batch_first=True, bidirectional=True)
+    >>> output, (h, c) = lstm(torch.ones(3, 5, 4))
+    >>> output.shape, h.shape
+    ((3, 5, 16), (2, 3, 8))
+    >>> torch.equal(h[1], output[:, 0, 8:])  # the backward direction ends at the first token
+    True
+    """
+
+    GATES = 4
+    STATES = 2
 
     def _scan(
         self, inputs: Tensor, sizes: list[int], start: list[Tensor], suffix: str
     ) -> list[Tensor]:
-        (weight_ih, bias_ih), (weight_hh, bias_hh) = (
-            self._weights(side, suffix) for side in ("ih", "hh")
-        )
+        weight_ih, bias_ih = self._weights("ih", suffix)
+        weight_hh, bias_hh = self._weights("hh", suffix)
         x = linear(
             inputs, weight_ih, None if bias_ih is None or bias_hh is None else bias_ih + bias_hh
         )
@@ -185,5 +236,6 @@ class LSTM(_Layers):
 def _last_and_mirrored_rows(sizes: list[int]) -> tuple[Array, Array]:
     """Each sequence's last row, and the order of rows that reverses every sequence."""
     times, members = packed_places(sizes)
-    ends, starts = np.bincount(members) - 1, np.cumsum([0, *sizes])
+    ends = np.bincount(members) - 1
+    starts = np.cumsum([0, *sizes])
     return starts[ends] + np.arange(len(ends)), starts[ends[members] - times] + members

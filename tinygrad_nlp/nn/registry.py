@@ -19,7 +19,8 @@ class Registry:
 
 class _Parts(MutableMapping[str, Any]):
     def __init__(self, module: "Module", kind: str) -> None:
-        self.module, self.kind = module, kind
+        self.module = module
+        self.kind = kind
 
     def _found(self) -> dict[str, Any]:
         module = self.module
@@ -56,7 +57,8 @@ class _Parts(MutableMapping[str, Any]):
 def restore(self: "Module", state: dict[str, Any]) -> None:
     """`__setstate__`. In a module that PyTorch pickled, the parts are in those three dicts."""
     if "_non_persistent_buffers_set" in state:
-        state, unsaved = dict(state), state["_non_persistent_buffers_set"]
+        state = dict(state)  # a copy, since entries are removed below
+        unsaved = state["_non_persistent_buffers_set"]
         parameters, buffers, modules = map(state.pop, ("_parameters", "_buffers", "_modules"))
         state = {name: value for name, value in state.items() if name != "_flat_weights"}
         state |= parameters | buffers | modules

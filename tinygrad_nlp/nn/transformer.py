@@ -1,4 +1,4 @@
-"""The Transformer (Vaswani et al., 2017): an encoder and a decoder, each a stack of like layers.
+"""The Transformer (Vaswani et al., 2017): an encoder and a decoder, each a stack of layers.
 
 A layer is a few steps, and each step adds its result to what it was given:
 
@@ -6,7 +6,7 @@ A layer is a few steps, and each step adds its result to what it was given:
     decoder layer: attend to the target so far, attend to the encoder's output, then feed forward
 
 Inputs are vectors, (length, batch, d_model) or batch first. Embeddings and positions are up to you.
-Masks are those of MultiheadAttention: true, or -inf, where attention is barred.
+Masks are those of MultiheadAttention: True, or -inf, where attention is not allowed.
 """
 
 import copy
@@ -71,7 +71,8 @@ class _Layer(Module):
 
     def _step(self, number: int, x: Tensor, compute: Callable[[Tensor], Tensor]) -> Any:
         """The sum gives gradients a straight path. The paper normalises after it, GPT before."""
-        norm, dropout = getattr(self, f"norm{number}"), getattr(self, f"dropout{number}")
+        norm = getattr(self, f"norm{number}")
+        dropout = getattr(self, f"dropout{number}")
         if self.norm_first:
             return x + dropout(compute(norm(x)))
         return norm(x + dropout(compute(x)))
@@ -88,6 +89,22 @@ def _attend(
 
 
 class TransformerEncoderLayer(_Layer):
+    """Self-attention and then a feed-forward network, each with a residual connection.
+
+        x = norm1(x + self_attn(x))
+        x = norm2(x + linear2(activation(linear1(x))))
+
+    With `norm_first`, each step is x + f(norm(x)) instead. In training, each also has dropout.
+
+    It takes (length, batch, d_model) and keeps the shape. The batch comes first only with
+    `batch_first=True`. If you forget that, there is no error, but the texts of a batch attend to
+    each other. It does not know the order of the tokens: add position embeddings to its input.
+
+    >>> layer = nn.TransformerEncoderLayer(8, nhead=2, dim_feedforward=32, batch_first=True)
+    >>> layer(torch.ones(2, 5, 8)).shape
+    (2, 5, 8)
+    """
+
     _ATTENTIONS = ("self_attn",)
 
     def forward(
@@ -97,6 +114,12 @@ class TransformerEncoderLayer(_Layer):
         src_key_padding_mask: Mask = None,
         is_causal: bool = False,
     ) -> Any:
+        """The new vectors, in the shape of `src`.
+
+        `src_mask` is (length, length) and `src_key_padding_mask` is (batch, length). Both are True,
+        or -inf, where attention is not allowed. `is_causal` only says that `src_mask` is causal.
+        """
+
         def attend(x: Tensor) -> Any:
             return _attend(self.self_attn, x, x, src_mask, src_key_padding_mask, is_causal)
 
@@ -105,6 +128,23 @@ class TransformerEncoderLayer(_Layer):
 
 
 class TransformerDecoderLayer(_Layer):
+    """Self-attention, attention to the encoder's output `memory`, and a feed-forward network.
+
+        x = norm1(x + self_attn(x))
+        x = norm2(x + multihead_attn(x, memory))
+        x = norm3(x + linear2(activation(linear1(x))))
+
+    With `norm_first`, each step is x + f(norm(x)) instead. In training, each also has dropout.
+
+    The target is (T, batch, d_model) and the memory (S, batch, d_model), unless `batch_first` is
+    set. Pass a causal `tgt_mask`, or each position sees the token that it should predict.
+
+    >>> layer = nn.TransformerDecoderLayer(8, nhead=2, dim_feedforward=32, batch_first=True)
+    >>> mask = nn.Transformer.generate_square_subsequent_mask(3)
+    >>> layer(torch.ones(2, 3, 8), memory=torch.ones(2, 5, 8), tgt_mask=mask).shape
+    (2, 3, 8)
+    """
+
     _ATTENTIONS = ("self_attn", "multihead_attn")
 
     def forward(
@@ -118,6 +158,12 @@ class TransformerDecoderLayer(_Layer):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Any:
+        """The new vectors, in the shape of `tgt`, for T target and S source positions.
+
+        `tgt_mask` is (T, T), `memory_mask` is (T, S), and the padding masks are (batch, T) and
+        (batch, S). All are True, or -inf, where attention is not allowed.
+        """
+
         def attend_to_target(x: Tensor) -> Any:
             return _attend(self.self_attn, x, x, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
 
@@ -131,7 +177,7 @@ class TransformerDecoderLayer(_Layer):
 
 
 class TransformerEncoder(Module):
-    """Copies of one layer, which all start with the same weights, and perhaps a last norm."""
+    """`num_layers` copies of an encoder layer, which start with equal weights, and then `norm`."""
 
     def __init__(
         self,
@@ -142,7 +188,8 @@ class TransformerEncoder(Module):
         mask_check: bool = True,
     ) -> None:
         self.layers = ModuleList(copy.deepcopy(encoder_layer) for _ in range(num_layers))
-        self.num_layers, self.norm = num_layers, norm
+        self.num_layers = num_layers
+        self.norm = norm
         self.enable_nested_tensor = enable_nested_tensor
 
     def forward(
@@ -152,7 +199,9 @@ class TransformerEncoder(Module):
         src_key_padding_mask: Mask = None,
         is_causal: bool | None = None,
     ) -> Any:
-        x, padding = src, src_key_padding_mask
+        """Pass `src` through every layer, with the same masks. The shape stays the same."""
+        x = src
+        padding = src_key_padding_mask
         for layer in self.layers:
             x = layer(x, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal))
         if padding is not None and mask is None and _pytorch_skips_padding(self, x, padding):
@@ -161,18 +210,34 @@ class TransformerEncoder(Module):
 
 
 class TransformerDecoder(Module):
+    """`num_layers` copies of a decoder layer, which start with equal weights, and then `norm`."""
+
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
         self.layers = ModuleList(copy.deepcopy(decoder_layer) for _ in range(num_layers))
-        self.num_layers, self.norm = num_layers, norm
+        self.num_layers = num_layers
+        self.norm = norm
 
     def forward(self, tgt: Tensor, memory: Tensor, *masks: Any, **named_masks: Any) -> Any:
-        """The masks are those of a layer."""
+        """Pass `tgt` through every layer. The masks are those of TransformerDecoderLayer."""
         for layer in self.layers:
             tgt = layer(tgt, memory, *masks, **named_masks)
         return tgt if self.norm is None else self.norm(tgt)
 
 
 class Transformer(Module):
+    """An encoder and a decoder, as for translation: decoder(tgt, memory=encoder(src)).
+
+    `src` is (S, batch, d_model) and `tgt` is (T, batch, d_model), unless `batch_first` is set. The
+    result has the shape of `tgt`. You add the token and position embeddings before it, and a Linear
+    layer to the vocabulary after it. It makes no mask itself: pass a causal `tgt_mask`, or each
+    position sees the token that it should predict.
+
+    >>> model = nn.Transformer(8, 2, num_encoder_layers=1, num_decoder_layers=1, batch_first=True)
+    >>> mask = nn.Transformer.generate_square_subsequent_mask(3)
+    >>> model(src=torch.ones(2, 5, 8), tgt=torch.ones(2, 3, 8), tgt_mask=mask).shape
+    (2, 3, 8)
+    """
+
     def __init__(
         self,
         d_model: int = 512,
@@ -200,7 +265,9 @@ class Transformer(Module):
         self.decoder = custom_decoder or TransformerDecoder(
             TransformerDecoderLayer(*settings), num_decoder_layers, next(norms)
         )
-        self.d_model, self.nhead, self.batch_first = d_model, nhead, batch_first
+        self.d_model = d_model
+        self.nhead = nhead
+        self.batch_first = batch_first
         self._reset_parameters()
 
     def _reset_parameters(self) -> None:
@@ -222,6 +289,11 @@ class Transformer(Module):
         tgt_is_causal: bool | None = None,
         memory_is_causal: bool = False,
     ) -> Any:
+        """Encode `src`, then decode `tgt`. The result has the shape of `tgt`.
+
+        The `src_` masks go to the encoder, and the others to the decoder. So to hide the source's
+        padding, pass its mask as both `src_key_padding_mask` and `memory_key_padding_mask`.
+        """
         memory = self.encoder(
             src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
         )
@@ -240,13 +312,20 @@ class Transformer(Module):
     def generate_square_subsequent_mask(
         sz: int, device: str | None = None, dtype: DType | None = None
     ) -> Tensor:
-        """The mask with which no position sees a later one."""
+        """The causal mask (sz, sz). Added to the scores, it hides all later positions.
+
+        It is -inf above the diagonal, and 0 elsewhere.
+
+        >>> nn.Transformer.generate_square_subsequent_mask(3)[1].tolist()
+        [0.0, 0.0, -inf]
+        """
         return full((sz, sz), -math.inf, dtype=dtype, device=device).triu(1)
 
 
 def _pytorch_skips_padding(encoder: TransformerEncoder, x: Tensor, padding: Tensor) -> bool:
     """In evaluation PyTorch may take a fast path, which leaves zeros where the padding is."""
-    layer, is_padding = encoder.layers[0], padding.bool()
+    layer = encoder.layers[0]
+    is_padding = padding.bool()
     return (
         encoder.enable_nested_tensor
         and isinstance(layer, TransformerEncoderLayer)

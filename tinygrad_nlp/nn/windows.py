@@ -16,7 +16,17 @@ _NUMPY_MODES = {"replicate": "edge", "reflect": "reflect", "circular": "wrap"}
 def pad(
     input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
 ) -> Tensor:
-    """`pad` is (before, after) for the last dimension, then for the one before it, and so on."""
+    """Add elements at the ends of dimensions: `value`, which is 0 by default.
+
+    `pad` starts from the LAST dimension: (before, after) for it, then for the one before it, and so
+    on. A negative number cuts. The modes "replicate", "reflect" and "circular" fill with the
+    input's own elements.
+
+    >>> F.pad(torch.tensor([[1, 2], [3, 4]]), (0, 2, 1, 0))  # 2 columns after, 1 row before
+    tensor([[0, 0, 0, 0],
+            [1, 2, 0, 0],
+            [3, 4, 0, 0]])
+    """
     if mode != "constant" and (mode not in _NUMPY_MODES or value or min(pad, default=0) < 0):
         raise NotImplementedError(
             f"pad supports 'constant', or with no value and no cuts {', '.join(_NUMPY_MODES)}"
@@ -46,8 +56,10 @@ def windows(
 ) -> Tensor:
     """(..., height, width) as (..., rows, columns, *kernel), or likewise for one dimension."""
     for size, step, gap in zip(kernel, stride, dilation):
-        along, span = x.ndim - len(kernel), gap * (size - 1) + 1
-        before, starts = (slice(None),) * along, range(0, x.shape[along] - span + 1, max(step, 1))
+        along = x.ndim - len(kernel)
+        span = gap * (size - 1) + 1
+        before = (slice(None),) * along
+        starts = range(0, x.shape[along] - span + 1, max(step, 1))
         if not starts or min(size, step, gap) < 1:
             raise ShapeError(f"a window of {size} does not fit input of shape {x.shape}: pad it")
         # Each slice is one op, so take the way that needs fewer.

@@ -20,9 +20,17 @@ def clip_grad_norm_(
     norm_type: float = 2.0,
     error_if_nonfinite: bool = False,
 ) -> Tensor:
-    """Scale all gradients by one factor until their joint norm is at most `max_norm`.
+    """Multiply all gradients by min(1, max_norm / norm), where norm is that of them all together.
 
-    The direction of the step stays the same. Returns the norm from before.
+    The direction of the gradient stays the same. Returns the norm from before. Call it after
+    `backward()` and before the optimizer's `step()`: anywhere else it does not limit the step.
+
+    >>> weight = nn.Parameter(torch.zeros(2))
+    >>> weight.grad = torch.tensor([3.0, 4.0])
+    >>> nn.utils.clip_grad_norm_([weight], max_norm=1.0)
+    tensor(5.)
+    >>> weight.grad
+    tensor([0.6000, 0.8000])
     """
     if not max_norm >= 0:
         raise ValueError(f"max_norm must be at least 0, got {max_norm}: it would reverse the step")

@@ -22,7 +22,12 @@ __all__ = [
 
 
 class PackedSequence(NamedTuple):
-    """`data` holds step 0 of every sequence, longest first, then their step 1, and so on."""
+    """A batch of sequences without padding, as `pack_padded_sequence` makes it.
+
+    `data` holds step 0 of every sequence, longest first, then their step 1, and so on.
+    `batch_sizes[t]` is how many sequences have a step t. The indices lead from the batch's order to
+    longest first, and back. They are None with `enforce_sorted=True`.
+    """
 
     data: Tensor
     batch_sizes: Tensor
@@ -33,7 +38,16 @@ class PackedSequence(NamedTuple):
 def pad_sequence(
     sequences: Sequence[Tensor], batch_first: bool = False, padding_value: float = 0.0
 ) -> Tensor:
-    """Tensors (length, ...) as one of (longest, batch, ...), or (batch, longest, ...)."""
+    """Stack tensors (length, ...) of different lengths, filling the end of the shorter ones.
+
+    The result is (longest, batch, ...). The batch comes first only with `batch_first=True`. For
+    token ids, `padding_value` should be the id of the padding token.
+
+    >>> texts = [torch.tensor([5, 6, 7]), torch.tensor([8])]
+    >>> nn.utils.rnn.pad_sequence(texts, batch_first=True)
+    tensor([[5, 6, 7],
+            [8, 0, 0]])
+    """
     rows = cat(list(sequences))
     lengths = np.array([len(sequence) for sequence in sequences])
     members, times = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
@@ -46,7 +60,18 @@ def pack_padded_sequence(
     batch_first: bool = False,
     enforce_sorted: bool = True,
 ) -> PackedSequence:
-    """Drop the padding, so that a recurrent layer stops at each sequence's own end."""
+    """Drop the padding, so that a recurrent layer stops at each sequence's own end.
+
+    `input` is (longest, batch, ...), or with `batch_first` (batch, longest, ...). `lengths` are the
+    lengths without padding. Pass `enforce_sorted=False` unless they are sorted, longest first.
+
+    >>> padded = torch.tensor([[5, 6, 7], [8, 0, 0]])
+    >>> packed = nn.utils.rnn.pack_padded_sequence(padded, [3, 1], batch_first=True)
+    >>> packed.data
+    tensor([5, 8, 6, 7])
+    >>> packed.batch_sizes
+    tensor([2, 1, 1])
+    """
     by_time = input.transpose(0, 1) if batch_first else input
     counts = tensor(lengths).long()
     if counts.shape != by_time.shape[1:2] or not 1 <= counts.min() <= counts.max() <= len(by_time):
@@ -66,6 +91,7 @@ def pack_padded_sequence(
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    """Pack tensors (length, ...): `pad_sequence` and then `pack_padded_sequence`."""
     lengths = [len(sequence) for sequence in sequences]
     return pack_padded_sequence(pad_sequence(sequences), lengths, enforce_sorted=enforce_sorted)
 
