@@ -48,6 +48,7 @@ class _MovedModule(ModuleType):
 
 
 def keep_old_paths() -> None:
+    """Make each path of NEW_HOMES importable. The package calls this once, when it loads."""
     for old in NEW_HOMES:
         module = sys.modules[f"{PACKAGE}.{old}"] = _MovedModule(f"{PACKAGE}.{old}")
         parent, _, child = module.__name__.rpartition(".")

@@ -149,10 +149,20 @@ argwhere = _function(_Tensor.argwhere)
 median = _function(_Tensor.median)
 detach = _function(_Tensor.detach)
 
-multiply, divide, true_divide, subtract, negative, absolute = mul, div, div, sub, neg, abs
-not_equal, greater, less, greater_equal, less_equal, arctan = ne, gt, lt, ge, le, atan
+# Longer names for the same functions.
+multiply = mul
+divide = true_divide = div
+subtract = sub
+negative = neg
+absolute = abs
+not_equal = ne
+greater = gt
+less = lt
+greater_equal = ge
+less_equal = le
+arctan = atan
 
-# So do these, which are no methods.
+# These do not come from methods, but they take `out=` too.
 arange = _function(_creation.arange)
 bernoulli = _function(_creation.bernoulli)
 eye = _function(_creation.eye)

@@ -48,7 +48,7 @@ def _leaf(
 
 
 def from_numpy(array: Array) -> Tensor:
-    """A tensor that shares `array`'s memory."""
+    """A tensor that shares the memory of `array`: an edit of one also changes the other."""
     if not isinstance(array, np.ndarray) or array.dtype.kind not in KIND_RANK:
         found = f"an array of {array.dtype}" if isinstance(array, np.ndarray) else type(array)
         raise TypeError(f"a tensor needs an array of booleans, integers or floats, not {found}")
@@ -58,7 +58,18 @@ def from_numpy(array: Array) -> Tensor:
 
 
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
-    """A copy of `data`. Python floats become float32; arrays and tensors keep their dtype."""
+    """A new tensor with a copy of `data`: a number, nested lists, an array or a tensor.
+
+    Python floats become float32, and Python integers become int64. Arrays and tensors keep their
+    dtype. With `requires_grad=True`, `backward` fills the tensor's `grad`.
+
+    >>> torch.tensor([[1, 2, 3], [4, 5, 6]]).shape
+    (2, 3)
+    >>> x = torch.tensor(3.0, requires_grad=True)
+    >>> (x * x).backward()
+    >>> x.grad
+    tensor(6.)
+    """
     plain = _without_tensors(data)
     try:
         array = np.array(plain, order="C")
@@ -94,10 +105,23 @@ def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) 
 
 
 def zeros(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of zeros with the given shape. It is float32, unless you pass a `dtype`.
+
+    >>> torch.zeros(2, 3)
+    tensor([[0., 0., 0.],
+            [0., 0., 0.]])
+    """
     return full(_shape(sizes, size), 0.0, **options)
 
 
 def ones(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of ones with the given shape. It is float32, unless you pass a `dtype`.
+
+    >>> torch.ones(3)
+    tensor([1., 1., 1.])
+    >>> torch.ones(1, 2, dtype=torch.bool).tolist()
+    [[True, True]]
+    """
     return full(_shape(sizes, size), 1.0, **options)
 
 
@@ -105,19 +129,23 @@ empty = zeros  # PyTorch promises nothing about the values, and zeros make runs 
 
 
 def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
+    """A tensor of shape `size`, full of `fill_value`, whose type decides the default dtype."""
     dtype = options.get("dtype") or default_dtype(fill_value)
     return _leaf(np.full(as_shape([size]), fill_value, dtype), dtype, **options)
 
 
 def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> Tensor:
+    """A tensor full of `fill_value`, with the shape and dtype of `input`."""
     return full(input.shape, fill_value, **_like(input, options))
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """A tensor of zeros, with the shape and dtype of `input`."""
     return full_like(input, 0, **options)
 
 
 def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """A tensor of ones, with the shape and dtype of `input`."""
     return full_like(input, 1, **options)
 
 
@@ -127,12 +155,22 @@ empty_like = zeros_like
 def arange(
     start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
 ) -> Tensor:
+    """The vector start, start + step, start + 2 * step, ..., which stops before `end`.
+
+    As in Python's `range`, one argument is the end. Integers give int64, and floats give float32.
+
+    >>> torch.arange(4).tolist()
+    [0, 1, 2, 3]
+    >>> torch.arange(1, 2, 0.25).tolist()
+    [1.0, 1.25, 1.5, 1.75]
+    """
     bounds = (0, start, step) if end is None else (start, end, step)
     array = np.arange(*_numbers(bounds, options))
     return _leaf(array, default_dtype(array), **options)
 
 
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
+    """A vector of `steps` evenly spaced numbers from `start` to `end`, both included."""
     first, last = _numbers([start, end], options)
     return _leaf(np.linspace(first, last, steps), float32, **options)
 
@@ -140,19 +178,23 @@ def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -
 def logspace(
     start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
 ) -> Tensor:
+    """A vector of `steps` numbers from base^start to base^end, with evenly spaced exponents."""
     first, last = _numbers([start, end], options)
     return _leaf(np.logspace(first, last, steps, base=base), float32, **options)
 
 
 def tril_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    """The rows and columns of the lower triangle of a (row, col) matrix, as (2, count)."""
     return _leaf(np.array(np.tril_indices(row, offset, col)), int64, **options)
 
 
 def triu_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    """The rows and columns of the upper triangle of a (row, col) matrix, as (2, count)."""
     return _leaf(np.array(np.triu_indices(row, offset, col)), int64, **options)
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    """The identity matrix: ones on the diagonal, zeros elsewhere. It is (n, n), or (n, m)."""
     return _leaf(np.eye(n, m, dtype=float32), float32, **options)
 
 
@@ -162,7 +204,7 @@ def rand(
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Uniform on [0, 1)."""
+    """A tensor of the given shape, with random numbers spread evenly from 0 to just below 1."""
     like = outline(_shape(sizes, size), options.get("dtype"))
     if options.get("dtype") is not None:
         return _leaf(stream(generator).unit(like), float32, **options)
@@ -176,7 +218,17 @@ def randn(
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Standard normal."""
+    """A tensor of the given shape, drawn from the normal distribution with mean 0 and variance 1.
+
+    Multiply it to get another standard deviation. Call `manual_seed` first to get the same numbers
+    in every run.
+
+    >>> weight = torch.randn(300, 200) * 0.02
+    >>> weight.shape
+    (300, 200)
+    >>> round(weight.std().item(), 3)
+    0.02
+    """
     like = outline(_shape(sizes, size), options.get("dtype"))
     return _leaf(stream(generator).normal(like), float32, **options)
 
@@ -189,7 +241,10 @@ def normal(
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Two numbers need a `size`. Tensors give each element a mean or a deviation of its own."""
+    """Random numbers from a normal distribution with this mean and standard deviation.
+
+    If both are numbers, pass a `size`. Tensors give each element its own mean or deviation.
+    """
     if np.any(np.asarray(_without_tensors(std)) < 0):
         raise RuntimeError("normal needs a std of at least 0")
     if size is not None:
@@ -201,11 +256,13 @@ def normal(
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`rand`, with the shape and dtype of `input`."""
     options = _like(input, options)
     return _leaf(stream().unit(np.empty_like(input.array, options["dtype"])), float32, **options)
 
 
 def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`randn`, with the shape and dtype of `input`."""
     options = _like(input, options)
     return _leaf(stream().normal(np.empty_like(input.array, options["dtype"])), float32, **options)
 
@@ -218,26 +275,38 @@ def randint(
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Integers from [low, high): `randint(10, (3,))` or `randint(5, 10, (3,))`."""
-    if size is None:
-        low, high, size = 0, low, high
-    elif high is None:
-        low, high = 0, low
+    """A tensor of shape `size`, with random integers from `low` up to `high` - 1.
+
+    You may leave `low` out. Here are 4 sentences of 8 token ids, for a vocabulary of 100:
+
+    >>> torch.randint(100, (4, 8)).shape
+    (4, 8)
+    >>> torch.randint(5, 7, (1000,)).unique().tolist()
+    [5, 6]
+    """
+    if size is None:  # randint(high, size)
+        size = high
+        high = None
+    if high is None:
+        high = low
+        low = 0
     return _leaf(stream(generator).integers(outline(as_shape([size])), low, high), int64, **options)
 
 
 def randint_like(
     input: Tensor, low: int = 0, high: int | None = None, **options: Unpack[Options]
 ) -> Tensor:
+    """`randint`, with the shape and dtype of `input`."""
     return randint(low, high, input.shape, **_like(input, options))
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+    """The integers from 0 to n - 1 in a random order. Use them as an index to shuffle data."""
     return _leaf(stream(generator).permutation(int(n)), int64, **options)
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
-    """1 with the probability that `input` gives, and else 0."""
+    """A coin flip for each element p of `input`: 1 with probability p, and 0 otherwise."""
     return input.bernoulli(generator=generator)
 
 

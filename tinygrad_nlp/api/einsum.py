@@ -11,14 +11,28 @@ from tinygrad_nlp.errors import ShapeError
 
 
 def einsum(equation: str, *operands: Any) -> Tensor:
-    """Sums of products, such as "bij,bjk->bik". "..." stands for any further dimensions."""
+    """Sums of products, described by an equation that gives each dimension a letter.
+
+    Elements are multiplied where their letters match, and a letter that is missing after "->" is
+    summed over. So "ik,kj->ij" means out[i, j] = sum over k of a[i, k] * b[k, j], which is the
+    matrix product. "..." stands for any further dimensions.
+
+    >>> torch.einsum("i,i->", torch.tensor([1, 2]), torch.tensor([10, 100])).item()
+    210
+    >>> queries = torch.ones(2, 5, 16)
+    >>> keys = torch.ones(2, 7, 16)
+    >>> torch.einsum("bqd,bkd->bqk", queries, keys).shape
+    (2, 5, 7)
+    """
     tensors = operands[0] if operands and isinstance(operands[0], Sequence) else operands
     factors = _of_one_dtype("einsum", tensors)
     names, kept = _spelled_out(equation.replace(" ", ""), [x.shape for x in factors])
-    result, letters = factors[0].new_ones(()), ""
+    result = factors[0].new_ones(())
+    letters = ""
     for at, (name, operand) in enumerate(zip(names, factors)):
         while twice := next((letter for letter in name if name.count(letter) > 1), ""):
-            first, last = name.index(twice), name.rindex(twice)
+            first = name.index(twice)
+            last = name.rindex(twice)
             operand = operand.diagonal(0, first, last)
             name = name[:first] + name[first + 1 : last] + name[last + 1 :] + twice
         needed = set(kept).union(*names[at + 1 :])
@@ -53,7 +67,8 @@ def _contract(a: Tensor, of_a: str, b: Tensor, of_b: str, needed: set[str]) -> t
     """One batched matrix product: (batch, a's own, summed) by (batch, summed, b's own)."""
     sizes = dict(sorted([*zip(of_a, a.shape), *zip(of_b, b.shape)], key=lambda item: item[1] != 1))
     batch = [letter for letter in of_a if letter in of_b and letter in needed]
-    own_a, own_b = ([x for x in of if x in needed and x not in batch] for of in (of_a, of_b))
+    own_a = [letter for letter in of_a if letter in needed and letter not in batch]
+    own_b = [letter for letter in of_b if letter in needed and letter not in batch]
     summed = [letter for letter in sizes if letter not in needed]
 
     def arranged(x: Tensor, of: str, *groups: list[str]) -> Tensor:

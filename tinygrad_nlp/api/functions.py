@@ -15,7 +15,17 @@ from tinygrad_nlp.support.subscripts import as_dim
 
 
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
-    """Join tensors along an existing dimension."""
+    """Join tensors along a dimension that they have. Their other sizes must be equal.
+
+    (n, a) and (n, b) joined along dimension 1 give (n, a + b). For a new dimension, use `stack`.
+
+    >>> a = torch.tensor([[1, 2]])
+    >>> b = torch.tensor([[3, 4]])
+    >>> torch.cat([a, b]).tolist()
+    [[1, 2], [3, 4]]
+    >>> torch.cat([a, b], dim=1).tolist()
+    [[1, 2, 3, 4]]
+    """
     parts = _of_one_dtype("cat", tensors)
     # As in PyTorch, an empty vector joins anything, so that a result can start as tensor([]).
     if any(part.ndim > 1 for part in parts):
@@ -24,7 +34,16 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> 
 
 
 def stack(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
-    """Join tensors of one shape along a new dimension."""
+    """Join tensors of the same shape along a new dimension, which is inserted at `dim`.
+
+    k vectors of shape (n,) give (k, n), or (n, k) with `dim=1`.
+
+    >>> vectors = [torch.tensor([1, 2, 3]), torch.tensor([4, 5, 6])]
+    >>> torch.stack(vectors).tolist()
+    [[1, 2, 3], [4, 5, 6]]
+    >>> torch.stack(vectors, dim=1).tolist()
+    [[1, 4], [2, 5], [3, 6]]
+    """
     parts = _of_one_dtype("stack", tensors)
     return apply(shape.Stack(as_dim(dim if axis is None else axis, parts[0].ndim + 1)), *parts)
 
@@ -36,7 +55,16 @@ def where(condition: Tensor, input: Operand, other: Operand) -> Tensor: ...
 def where(
     condition: Tensor, input: "Operand | None" = None, other: "Operand | None" = None
 ) -> Tensor | tuple[Tensor, ...]:
-    """`input` where the condition holds, and `other` elsewhere. Without them, those places."""
+    """out[i] = input[i] if condition[i] else other[i]. The three broadcast together.
+
+    With only a condition, it gives the indices where that is True, one vector for each dimension.
+
+    >>> x = torch.tensor([3, -1, 4])
+    >>> torch.where(x > 0, x, 0).tolist()
+    [3, 0, 4]
+    >>> torch.where(x > 0)
+    (tensor([0, 2]),)
+    """
     if input is None and other is None:
         return condition.nonzero(as_tuple=True)
     if input is None or other is None:
@@ -46,6 +74,7 @@ def where(
 
 
 def is_tensor(value: object) -> bool:
+    """Whether `value` is a Tensor. A Parameter is one too."""
     return isinstance(value, Tensor)
 
 

@@ -16,7 +16,7 @@ MAKERS = ("arange", "eye", "full", "linspace", "ones", "rand", "randint", "randn
 
 
 def taking_out(plain: Function, name: str = "") -> Function:
-    """The function as the package offers it. A method's `self` may then be given as `input=`."""
+    """Wrap `plain` so that it also takes `out=`, and its first argument as `input=`."""
 
     @functools.wraps(plain)
     def function(*args: Any, out: Any = None, **options: Any) -> Any:

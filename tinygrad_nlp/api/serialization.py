@@ -29,6 +29,7 @@ _MAPPINGS: dict[type, str] = {
 def write_safetensors(
     target: PathLike | BinaryIO, tensors: Mapping[str, Tensor], metadata: dict[str, str]
 ) -> None:
+    """Write named tensors and text metadata to a path or to an open binary file."""
     import safetensors.numpy
 
     # safetensors writes an array's memory as it lies, which would scramble a transposed view.
@@ -42,6 +43,7 @@ def write_safetensors(
 def read_safetensors(
     path: PathLike, only: Container[str] | None = None
 ) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """A file's tensors by name, and its metadata. `only` limits which tensors are read."""
     import safetensors
 
     if not Path(path).is_file():
@@ -64,12 +66,13 @@ def read_safetensors(
 
 
 def to_json(value: Any) -> Tensor:
-    """The bytes of its JSON. Unlike the metadata, a tensor may be of any size."""
+    """`value` as JSON, in a tensor of bytes. Unlike the metadata, a tensor may be of any size."""
     text = json.dumps(value, ensure_ascii=False)
     return from_numpy(np.frombuffer(bytearray(text.encode(errors="surrogatepass")), np.uint8))
 
 
 def from_json(stored: Tensor) -> Any:
+    """The value that `to_json` stored in a tensor."""
     return json.loads(stored.array.tobytes())
 
 
@@ -114,6 +117,7 @@ def flatten(value: Any) -> tuple[dict[str, Tensor], Any]:
 
 
 def unflatten(tensors: Mapping[str, Tensor], layout: Any) -> Any:
+    """Rebuild the nested value from the tensors and the layout that `flatten` gave."""
     if isinstance(layout, list):
         return [unflatten(tensors, part) for part in layout]
     if not isinstance(layout, dict):

@@ -23,6 +23,16 @@ class Casts:
     """Tensor's methods that copy or cast, such as `clone`, `to` and `float`."""
 
     def clone(self: Tensor, *, memory_format: str | None = None) -> Tensor:
+        """A copy with its own memory. Gradients still flow back through it to this tensor.
+
+        For a copy outside the graph, write `x.detach().clone()`.
+
+        >>> x = torch.tensor([1, 2])
+        >>> copy = x.clone()
+        >>> copy[0] = 99
+        >>> x.tolist()
+        [1, 2]
+        """
         return engine.apply(arithmetic.Copy(self.dtype), self)
 
     def to(
@@ -33,7 +43,14 @@ class Casts:
         non_blocking: bool = False,
         copy: bool = False,
     ) -> Tensor:
-        """Cast to a dtype, or to another tensor's. With one device, nothing ever blocks."""
+        """This tensor in another dtype, or in the dtype of another tensor.
+
+        If the dtype is already right, you get the tensor itself, unless `copy` is set. It also
+        takes a device, but the only one is "cpu". A cast to integers drops the fractions:
+
+        >>> torch.tensor([1.9, -1.9]).to(torch.int64).tolist()
+        [1, -1]
+        """
         for target in (*targets, device):
             if isinstance(target, str | int):
                 check_device(target)
@@ -44,12 +61,15 @@ class Casts:
         return engine.apply(arithmetic.Copy(np.dtype(dtype)), self)
 
     def to_dense(self: Tensor) -> Tensor:
+        """This tensor itself, since it is dense. A sparse gradient gives a dense tensor."""
         return self
 
     def cpu(self: Tensor) -> Tensor:
+        """This tensor itself, since every tensor is on the CPU."""
         return self
 
     def cuda(self: Tensor, device: object = None, non_blocking: bool = False) -> Tensor:
+        """Raise an error which explains that there is no GPU support."""
         return self.to("cuda")
 
     def new_tensor(
@@ -60,22 +80,26 @@ class Casts:
         device: str | None = None,
         requires_grad: bool = False,
     ) -> Tensor:
+        """A new tensor with a copy of `data`, by default in this tensor's dtype."""
         values = data.array if isinstance(data, engine.Tensor) else data
         return constant(values, dtype or self.dtype).to(device=device).requires_grad_(requires_grad)
 
     def new_full(self: Tensor, size: Sequence[int], fill_value: float, **options: Any) -> Tensor:
+        """A new tensor of shape `size`, full of `fill_value`, in this tensor's dtype."""
         return self.new_tensor(np.full(as_shape([size]), fill_value), **options)
 
     def new_zeros(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
+        """A new tensor of zeros with the given shape, in this tensor's dtype."""
         return self.new_full(as_shape(sizes if size is None else size), 0, **options)
 
     new_empty = new_zeros
 
     def new_ones(self: Tensor, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
+        """A new tensor of ones with the given shape, in this tensor's dtype."""
         return self.new_full(as_shape(sizes if size is None else size), 1, **options)
 
     def new(self: Tensor, *data_or_sizes: Any, device: str | None = None) -> Tensor:
-        """`Tensor(...)`, in this tensor's dtype."""
+        """An old spelling of `new_tensor` when given data, and of `new_zeros` given sizes."""
         if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
             return self.new_zeros(sizes, device=device)
         return self.new_tensor(*data_or_sizes, device=device)
@@ -83,35 +107,44 @@ class Casts:
     # These come last, because below them `float`, `int` and `bool` would name methods, not types.
 
     def type(self: Tensor, dtype: DType | str | None = None) -> Any:
-        """Cast to a dtype, or to one named like "torch.FloatTensor". With none, give that name."""
+        """Cast to a dtype, or to a name like "torch.FloatTensor". With none, give that name."""
         names = {f"torch.{name}": kind for name, kind in dtypes.TENSOR_TYPES.items()}
         if dtype is None:
             return next(name for name, kind in names.items() if kind == self.dtype)
         return self.to(names.get(dtype, dtype) if isinstance(dtype, str) else dtype)
 
     def type_as(self: Tensor, other: Tensor) -> Tensor:
+        """This tensor in the dtype of `other`."""
         return self.to(other.dtype)
 
     def half(self: Tensor) -> Tensor:
+        """This tensor as float16."""
         return self.to(dtypes.float16)
 
     def short(self: Tensor) -> Tensor:
+        """This tensor as int16."""
         return self.to(dtypes.int16)
 
     def float(self: Tensor) -> Tensor:
+        """This tensor as float32, the default dtype of weights."""
         return self.to(dtypes.float32)
 
     def double(self: Tensor) -> Tensor:
+        """This tensor as float64."""
         return self.to(dtypes.float64)
 
     def int(self: Tensor) -> Tensor:
+        """This tensor as int32. Fractions are dropped."""
         return self.to(dtypes.int32)
 
     def long(self: Tensor) -> Tensor:
+        """This tensor as int64, the usual dtype of ids and labels. Fractions are dropped."""
         return self.to(dtypes.int64)
 
     def byte(self: Tensor) -> Tensor:
+        """This tensor as uint8, which holds 0 to 255."""
         return self.to(dtypes.uint8)
 
     def bool(self: Tensor) -> Tensor:
+        """This tensor as booleans: True wherever an element is not 0."""
         return self.to(dtypes.bool_)

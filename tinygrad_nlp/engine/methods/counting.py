@@ -8,20 +8,17 @@ import numpy as np
 
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.methods.ordering import Picked, _picked
-from tinygrad_nlp.engine.operands import (
-    constant,
-    floating,
-)
+from tinygrad_nlp.engine.operands import constant, floating
 from tinygrad_nlp.support.dtypes import float64, int64
-from tinygrad_nlp.support.subscripts import (
-    Dims,
-)
+from tinygrad_nlp.support.subscripts import Dims
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
 
 class Histogram(NamedTuple):
+    """What `histogram` returns: the count in each bin, and the edges of the bins."""
+
     hist: Tensor
     bin_edges: Tensor
 
@@ -36,7 +33,11 @@ class Counting:
         return_counts: bool = False,
         dim: int | None = None,
     ) -> Any:
-        """The values come in order, which `sorted=False` also allows."""
+        """The distinct values, or the distinct slices along `dim`. They are always sorted.
+
+        `return_inverse` also gives each element's position among them, and `return_counts` also
+        gives how often each one occurs.
+        """
         values, inverse, counts = np.unique(
             self.array, return_inverse=True, return_counts=True, axis=dim, equal_nan=False
         )
@@ -45,6 +46,10 @@ class Counting:
         return tuple(map(constant, wanted)) if len(wanted) > 1 else constant(values)
 
     def bincount(self: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+        """How often each integer from 0 up occurs: [0, 2, 2] gives [1, 0, 2].
+
+        With `weights`, each element counts as its weight instead of 1.
+        """
         if self.ndim != 1 or self.dtype.kind not in "iu" or (self.array < 0).any():
             raise RuntimeError(f"bincount needs a vector of integers from 0 up, got {self!r:.60}")
         if weights is None:
@@ -60,6 +65,7 @@ class Counting:
         weight: Tensor | None = None,
         density: bool = False,
     ) -> Histogram:
+        """Count the elements in `bins` equal bins, or between the edges that `bins` lists."""
         edges = bins.array if isinstance(bins, engine.Tensor) else bins
         weights = None if weight is None else weight.array.astype(float64)
         with np.errstate(all="ignore"):
@@ -67,17 +73,24 @@ class Counting:
         return Histogram(*(constant(part, floating(self).dtype) for part in found))
 
     def histc(self: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+        """The counts in `bins` equal bins from `min` to `max`, or over the data's own range."""
         return self.histogram(bins, range=None if min == max else (min, max)).hist
 
     def count_nonzero(self: Tensor, dim: Dims = None) -> Tensor:
+        """How many elements are not 0, in the whole tensor or along `dim`."""
         return self.ne(0).sum(dim)
 
     def argwhere(self: Tensor) -> Tensor:
+        """The indices of the elements that are not 0, with shape (count, ndim)."""
         return self.nonzero()
 
     def median(self: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | Picked:
-        """Of two middle values, the lower. A NaN wins, as it does in `max`."""
-        x, along = (self.flatten(), 0) if dim is None or not self.ndim else (self, dim)
+        """The middle value. With a `dim`, the middle ones along it, as `(values, indices)`.
+
+        Of two middle values, it takes the lower. If there is a NaN, the result is NaN.
+        """
+        x = self.flatten() if dim is None or not self.ndim else self
+        along = 0 if dim is None or not self.ndim else dim
         middle = x.argsort(along).narrow(along, (x.size(along) - 1) // 2, 1)
         middle = x.argmax(along, True).where(x.isnan().any(along, True), middle)
         if dim is not None:

@@ -32,14 +32,15 @@ class Layouts:
 
     @property
     def mT(self: Tensor) -> Tensor:
+        """A view with the last two dimensions swapped: each matrix of a batch, transposed."""
         if self.ndim == 1:
             raise ShapeError("mT needs a matrix, or a batch of them")
         return self.transpose(-2, -1) if self.ndim else self
 
     def movedim(self: Tensor, source: Sizes, destination: Sizes) -> Tensor:
-        moved, places = (
-            [as_dim(d, self.ndim) for d in as_shape([ds])] for ds in (source, destination)
-        )
+        """A view with dimension `source` moved to `destination`. The rest keep their order."""
+        moved = [as_dim(dim, self.ndim) for dim in as_shape([source])]
+        places = [as_dim(dim, self.ndim) for dim in as_shape([destination])]
         if not len(set(moved)) == len(set(places)) == len(moved) == len(places):
             raise ShapeError(
                 f"movedim needs a place for each dimension: {source} and {destination}"
@@ -52,45 +53,62 @@ class Layouts:
     moveaxis = movedim
 
     def ravel(self: Tensor) -> Tensor:
+        """All the elements in one contiguous vector, row by row."""
         return self.contiguous().flatten()
 
     def unflatten(self: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+        """Split dimension `dim` into several, with the given `sizes`. One may be -1."""
         at = as_dim(dim, self.ndim)
         parts = np.broadcast_to(0, self.shape[at]).reshape(sizes).shape  # this settles a -1
         return self.reshape(*self.shape[:at], *parts, *self.shape[at + 1 :])
 
     def tile(self: Tensor, *dims: Sizes) -> Tensor:
+        """Like `repeat`, but with too few counts, the first dimensions are not repeated."""
         counts = as_shape(dims)
         return self.repeat((1,) * (self.ndim - len(counts)) + counts)
 
     def select(self: Tensor, dim: int, index: int) -> Tensor:
+        """A view of the slice at `index` along `dim`. For dim 1, this is `self[:, index]`."""
         return self[(slice(None),) * as_dim(dim, self.ndim) + (index,)]
 
     def tensor_split(self: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
+        """Cut along `dim` into this many nearly equal views, or at the listed positions."""
         places = np.array_split(np.arange(self.size(dim)), np.asarray(indices_or_sections).tolist())
         return tuple(self.narrow(dim, int(at[0]) if len(at) else 0, len(at)) for at in places)
 
     def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
-        """A copy of each window along `dimension`, in a new last dimension."""
-        at, length = as_dim(dimension, self.ndim), self.size(dimension)
+        """Sliding windows along `dimension`: each has `size` elements, and starts `step` later.
+
+        The windows are copies, and their elements form a new last dimension. These are bigrams:
+
+        >>> torch.tensor([1, 2, 3, 4]).unfold(0, size=2, step=1).tolist()
+        [[1, 2], [2, 3], [3, 4]]
+        """
+        at = as_dim(dimension, self.ndim)
+        length = self.size(dimension)
         if not 0 <= size <= length or step < 1:
             raise ShapeError(f"unfold cannot take windows of {size}, {step} apart, from {length}")
         windows = np.add.outer(np.arange(0, length - size + 1, step), np.arange(size))
         return self[(slice(None),) * at + (windows,)].movedim(at + 1, -1)
 
     def diagonal(self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-        """A copy of the diagonal, in a new last dimension. Read-only: PyTorch's is a view."""
+        """The diagonal of dimensions `dim1` and `dim2`, as a new last dimension.
+
+        It is a read-only copy. In PyTorch it is a view, so an edit here would give another result.
+        """
         x = self.movedim((dim1, dim2), (-2, -1))
         taken = x[(..., *np.nonzero(np.eye(x.shape[-2], x.shape[-1], offset, bool)))]
         taken.array.flags.writeable = False
         return taken
 
     def trace(self: Tensor) -> Tensor:
+        """The sum of the diagonal of a matrix."""
         if self.ndim != 2:
             raise ShapeError(f"trace needs a matrix, got {self.shape}")
         return self.diagonal().sum()
 
     def take_along_dim(self: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+        """Like `gather`, but this tensor and `indices` broadcast in the other dimensions."""
         if dim is None:
             return self.flatten().gather(0, indices.flatten())
         at = as_dim(dim, self.ndim)
@@ -101,22 +119,25 @@ class Layouts:
         return self.expand(sizes).gather(at, indices.expand(sizes))
 
     def index_fill(self: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
+        """A copy with `value` in each slice along `dim` that `index` lists."""
         chosen = np.zeros(self.shape or 1, bool)
         chosen[(slice(None),) * as_dim(dim, self.ndim) + (index.array,)] = True
         return self.masked_fill(constant(chosen.reshape(self.shape)), value)
 
     def index_copy(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+        """For dim 0, a copy with row index[i] replaced by source[i]."""
         return self.index_fill(dim, index, 0).index_add(dim, index, source)
 
     def index_put(
         self: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False
     ) -> Tensor:
+        """A copy after `copy[indices] = values`. With `accumulate`, the values are added."""
         kind = indexing.IndexAdd if accumulate else indexing.IndexPut
         check_same_dtype("index_put", self, values)
         return engine.apply(kind(as_index(tuple(indices), self.shape)), self, values)
 
     def scatter_add(self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-        """Like `scatter`, but values that meet in one place add up."""
+        """Like `scatter`, but it adds the values of `src`, also when an index repeats."""
         check_same_dtype("scatter_add", self, src)
         at = as_dim(dim, self.ndim)
         check_ids(index.array, (self.shape or (1,))[at], "scatter_add", "index")
@@ -133,6 +154,7 @@ class Layouts:
         return engine.apply(indexing.IndexAdd(places), self, values)
 
     def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+        """A copy with the elements of `source`, in order, wherever `mask` is True."""
         sizes = np.broadcast_shapes(self.shape, mask.shape)
         chosen = mask.bool().expand(sizes).flatten()
         filled = self.expand(sizes).flatten().index_put([chosen], source.flatten()[: chosen.sum()])

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def float32_array(data_or_sizes: Sequence[Any]) -> Array:
+    """The array for `Tensor(...)`: a copy of the data, or zeros if sizes were given."""
     if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
         return np.zeros(sizes, np.float32)
     (data,) = data_or_sizes
@@ -27,6 +28,7 @@ def float32_array(data_or_sizes: Sequence[Any]) -> Array:
 
 
 def only(scaled: Sequence[Tensor]) -> Tensor:
+    """The one tensor that follows the factor in the old spelling `add_(alpha, other)`."""
     if len(scaled) != 1 or not isinstance(scaled[0], engine.Tensor):
         raise TypeError("add_ takes one tensor, and its factor as alpha=")
     return scaled[0]

@@ -25,6 +25,7 @@ class Looking:
     """Tensor's methods that describe it, such as `size`, `item` and `tolist`."""
 
     def dim(self: Tensor) -> int:
+        """The number of dimensions: 0 for a scalar, 1 for a vector, 2 for a matrix."""
         return self.ndim
 
     ndimension = dim
@@ -34,9 +35,18 @@ class Looking:
     @overload
     def size(self: Tensor, dim: int) -> int: ...
     def size(self: Tensor, dim: int | None = None) -> tuple[int, ...] | int:
+        """The shape, or the length of the one dimension `dim`.
+
+        >>> x = torch.zeros(2, 5)
+        >>> x.size()
+        (2, 5)
+        >>> x.size(-1)
+        5
+        """
         return self.shape if dim is None else self.shape[as_dim(dim, self.ndim)]
 
     def numel(self: Tensor) -> int:
+        """The number of elements, which is the product of the sizes."""
         return self.array.size
 
     nelement = numel
@@ -45,17 +55,20 @@ class Looking:
         return len(self.array)
 
     def is_floating_point(self: Tensor) -> bool:
+        """Whether the dtype is a float. Only such tensors can have a gradient."""
         return self.array.dtype.kind == "f"
 
     def is_contiguous(self: Tensor) -> bool:
+        """Whether the elements lie in memory row by row, with no gaps."""
         return self.array.flags.c_contiguous
 
     def stride(self: Tensor, dim: int | None = None) -> Any:
-        """How many elements apart in memory two neighbours along a dimension are."""
+        """The step in memory, in elements, between neighbours along each dimension or `dim`."""
         strides = tuple(step // self.array.itemsize for step in self.array.strides)
         return strides if dim is None else strides[dim]
 
     def element_size(self: Tensor) -> int:
+        """The number of bytes that one element takes."""
         return self.array.itemsize
 
     def storage(self: Tensor) -> tuple[Any, ...]:
@@ -66,28 +79,43 @@ class Looking:
         return tuple(whole.ravel("K").tolist())
 
     def data_ptr(self: Tensor) -> int:
+        """The memory address of the first element."""
         return self.array.ctypes.data
 
     def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> engine.hooks.Hook:
-        """Call `hook` with this tensor's gradient in each backward pass. It may return another."""
+        """Call `hook` with this tensor's gradient in each backward pass.
+
+        If the hook returns a tensor, that replaces the gradient. Call `remove()` on the result
+        to take the hook off.
+        """
         if self._vertex is None:
             raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
         return engine.hooks.Hook(self._vertex, hook)
 
     def item(self: Tensor) -> Any:
+        """The only element of this tensor, as a Python number.
+
+        The number has no graph, so use it to print a loss or to keep a running total.
+
+        >>> torch.tensor([1.5, 2.0]).sum().item()
+        3.5
+        """
         if self.array.size != 1:
             raise ShapeError(f"a tensor of shape {self.shape} is not one number")
         return self.array.item()
 
     def tolist(self: Tensor) -> Any:
+        """The values as nested Python lists, or as one number for a scalar."""
         return self.array.tolist()
 
     def numpy(self: Tensor, *, force: bool = False) -> Array:
+        """The NumPy array, with no copy. If the tensor requires grad, `detach()` it first."""
         if self.requires_grad and mode.grad_enabled and not force:
             raise RuntimeError("this tensor requires grad: use tensor.detach().numpy()")
         return self.array
 
     def __array__(self: Tensor, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        """What `np.asarray(x)` calls."""
         return np.array(self.numpy(), dtype, copy=copy)
 
     def __bool__(self: Tensor) -> bool:
@@ -100,11 +128,13 @@ class Looking:
         return float(self.item())
 
     def __index__(self: Tensor) -> int:
+        """Let a tensor that holds one integer be an index, as in `words[x]`."""
         if self.is_floating_point() or self.array.size != 1:
             raise TypeError("only an integer tensor with one element can be an index")
         return int(self)
 
     def __format__(self: Tensor, spec: str) -> str:
+        """Let a tensor that holds one number be formatted as one, as in `f"{loss:.3f}"`."""
         return format(self.item(), spec) if self.ndim == 0 or spec else repr(self)
 
     def __repr__(self: Tensor) -> str:

@@ -1,4 +1,4 @@
-"""Methods that pick by size. The gradient goes to what was picked."""
+"""Methods that pick the largest or smallest values. The gradient goes to what was picked."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ class Ordering:
         axis: Dims = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """The largest values along `dim`, with no indices. A tie splits the gradient."""
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
         return engine.apply(reductions.Max(dims, bool(keepdim or keepdims)), self)
 
@@ -45,6 +46,14 @@ class Ordering:
         axis: int | None = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """The index of the largest value along `dim`. In a tie, the first one wins.
+
+        Scores of shape (batch, classes) give the predicted classes, (batch,). With no `dim`, it
+        is an index into the flattened tensor. It has no gradient.
+
+        >>> torch.tensor([[0.1, 0.7, 0.2], [0.9, 0.0, 0.1]]).argmax(dim=1).tolist()
+        [1, 0]
+        """
         return constant(np.argmax(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims))
 
     @overload
@@ -63,7 +72,18 @@ class Ordering:
         axis: int | None = None,
         keepdims: bool = False,
     ) -> Tensor | Picked:
-        """The largest value; along `dim`, `(values, indices)`; with a tensor, `maximum`."""
+        """The largest element. With a `dim`, the largest along it, as `(values, indices)`.
+
+        That dimension disappears from the shape, unless `keepdim` is set. With a tensor in the
+        place of `dim`, this is `maximum`.
+
+        >>> x = torch.tensor([[1, 9, 3], [7, 2, 5]])
+        >>> x.max().item()
+        9
+        >>> values, indices = x.max(dim=1)
+        >>> values.tolist(), indices.tolist()
+        ([9, 7], [1, 0])
+        """
         if isinstance(dim, engine.Tensor):
             return self.maximum(dim)
         if (dim := dim_or_axis(dim, axis)) is None:
@@ -78,6 +98,7 @@ class Ordering:
         axis: Dims = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """The smallest values along `dim`, with no indices. A tie splits the gradient."""
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
         return engine.apply(reductions.Min(dims, bool(keepdim or keepdims)), self)
 
@@ -89,6 +110,7 @@ class Ordering:
         axis: int | None = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """The index of the smallest value along `dim`. See `argmax`."""
         return constant(np.argmin(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims))
 
     @overload
@@ -107,7 +129,10 @@ class Ordering:
         axis: int | None = None,
         keepdims: bool = False,
     ) -> Tensor | Picked:
-        """The smallest value; along `dim`, `(values, indices)`; with a tensor, `minimum`."""
+        """The smallest element. With a `dim`, the smallest along it, as `(values, indices)`.
+
+        With a tensor in the place of `dim`, this is `minimum`. See `max` for an example.
+        """
         if isinstance(dim, engine.Tensor):
             return self.minimum(dim)
         if (dim := dim_or_axis(dim, axis)) is None:
@@ -122,8 +147,12 @@ class Ordering:
         axis: int | None = None,
         stable: bool = True,
     ) -> Tensor:
-        """Equal values keep their order, which `stable=False` also allows."""
-        along, values = as_dim(dim if axis is None else axis, self.ndim), np.atleast_1d(self.array)
+        """The indices that would sort the tensor along `dim`: [30, 10, 20] gives [1, 2, 0].
+
+        Equal values keep their order, even with `stable=False`.
+        """
+        along = as_dim(dim if axis is None else axis, self.ndim)
+        values = np.atleast_1d(self.array)
         if descending:  # sorting the mirror image keeps equal values in their order
             from_the_end = np.flip(values, along).argsort(along, stable=True)
             order = values.shape[along] - 1 - np.flip(from_the_end, along)
@@ -134,12 +163,21 @@ class Ordering:
     def sort(
         self: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = True
     ) -> Picked:
+        """The sorted values along `dim`, and where each came from: `(values, indices)`."""
         return _picked(self, dim, self.argsort(dim, descending))
 
     def topk(
         self: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
     ) -> Picked:
-        """The values come in order, which `sorted=False` also allows."""
+        """The `k` largest values along `dim`, and where they are: `(values, indices)`.
+
+        (..., n) gives two tensors of shape (..., k). The largest comes first, even with
+        `sorted=False`. `largest=False` takes the smallest values instead.
+
+        >>> values, indices = torch.tensor([10, 40, 20, 30]).topk(2)
+        >>> values.tolist(), indices.tolist()
+        ([40, 30], [1, 3])
+        """
         order = self.argsort(dim, largest)
         if not self.ndim and k not in (0, 1):
             raise ShapeError(f"topk cannot take {k} values from one")

@@ -1,4 +1,4 @@
-"""Questions about the values. They have no gradient, so NumPy answers them directly."""
+"""Comparing, logic, rounding and sampling. Only `remainder` has a gradient; the rest need no op."""
 
 from __future__ import annotations
 
@@ -23,33 +23,39 @@ class Queries:
     """Tensor's comparisons, logic, rounding and sampling, such as `eq` and `any`."""
 
     def eq(self: Tensor, other: Operand) -> Tensor:
+        """True where self == other, element by element."""
         return _pairwise(np.equal, self, other)
 
     def ne(self: Tensor, other: Operand) -> Tensor:
+        """True where self != other, element by element."""
         return _pairwise(np.not_equal, self, other)
 
     def lt(self: Tensor, other: Operand) -> Tensor:
+        """True where self < other, element by element."""
         return _pairwise(np.less, self, other)
 
     __lt__ = lt
 
     def le(self: Tensor, other: Operand) -> Tensor:
+        """True where self <= other, element by element."""
         return _pairwise(np.less_equal, self, other)
 
     __le__ = le
 
     def gt(self: Tensor, other: Operand) -> Tensor:
+        """True where self > other, element by element."""
         return _pairwise(np.greater, self, other)
 
     __gt__ = gt
 
     def ge(self: Tensor, other: Operand) -> Tensor:
+        """True where self >= other, element by element."""
         return _pairwise(np.greater_equal, self, other)
 
     __ge__ = ge
 
     def __eq__(self: Tensor, other: Operand | None) -> Tensor:  # type: ignore[override]
-        """Unlike `eq`, it leaves `x == None` to Python, which says False."""
+        """`x == other`. Unlike `eq`, it leaves `x == None` to Python, which says False."""
         return self.eq(other) if isinstance(other, (engine.Tensor, *NUMBERS)) else NotImplemented
 
     def __ne__(self: Tensor, other: Operand | None) -> Tensor:  # type: ignore[override]
@@ -59,13 +65,13 @@ class Queries:
         return bool(self.eq(value).any())
 
     def equal(self: Tensor, other: Tensor) -> bool:
-        """Whether two tensors have the same shape and values."""
+        """One bool: whether two tensors have the same shape and the same values."""
         return bool(np.array_equal(self.array, other.array))
 
     def isclose(
         self: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> Tensor:
-        """Where |self - other| <= atol + rtol |other|."""
+        """True where |self - other| <= atol + rtol * |other|, element by element."""
         if self.dtype != other.dtype:
             raise RuntimeError(f"cannot compare {self.dtype} with {other.dtype}: convert one")
         return _answer(np.isclose(self.array, other.array, rtol, atol, equal_nan))
@@ -73,20 +79,25 @@ class Queries:
     def allclose(
         self: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> bool:
+        """One bool: whether `isclose` holds everywhere. Use it to compare floats."""
         return bool(self.isclose(other, rtol, atol, equal_nan).all())
 
     def isnan(self: Tensor) -> Tensor:
+        """True where an element is NaN, which means "not a number"."""
         return _answer(np.isnan(self.array))
 
     def isinf(self: Tensor) -> Tensor:
+        """True where an element is inf or -inf."""
         return _answer(np.isinf(self.array))
 
     def isfinite(self: Tensor) -> Tensor:
+        """True where an element is not NaN, inf or -inf."""
         return _answer(np.isfinite(self.array))
 
     # Logic
 
     def __and__(self: Tensor, other: Operand) -> Tensor:
+        """`a & b`: "and" for booleans, and bit by bit for integers. `|` and `^` are alike."""
         return _pairwise(np.bitwise_and, self, other)
 
     __rand__ = __and__
@@ -102,12 +113,15 @@ class Queries:
     __rxor__ = __xor__
 
     def logical_and(self: Tensor, other: Operand) -> Tensor:
+        """True where both elements are true. Any number but 0 counts as true."""
         return _pairwise(np.logical_and, self, other)
 
     def logical_or(self: Tensor, other: Operand) -> Tensor:
+        """True where at least one of the two elements is true, or is not 0."""
         return _pairwise(np.logical_or, self, other)
 
     def logical_xor(self: Tensor, other: Operand) -> Tensor:
+        """True where exactly one of the two elements is true, or is not 0."""
         return _pairwise(np.logical_xor, self, other)
 
     def __lshift__(self: Tensor, other: Operand) -> Tensor:
@@ -117,9 +131,11 @@ class Queries:
         return _pairwise(np.right_shift, self, other)
 
     def __invert__(self: Tensor) -> Tensor:
+        """`~x`: "not" for booleans, and bit by bit for integers."""
         return _answer(~self.array)
 
     def logical_not(self: Tensor) -> Tensor:
+        """True where an element is False or 0."""
         return self.eq(0)
 
     def any(
@@ -130,6 +146,7 @@ class Queries:
         axis: Dims = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """Whether at least one element is true, in the whole tensor or along `dim`."""
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
         return _answer(self.array.any(dims, keepdims=keepdim or keepdims)).contiguous()
 
@@ -141,35 +158,42 @@ class Queries:
         axis: Dims = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """Whether every element is true, in the whole tensor or along `dim`."""
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
         return _answer(self.array.all(dims, keepdims=keepdim or keepdims)).contiguous()
 
     # Whole numbers
 
     def floor(self: Tensor) -> Tensor:
+        """Each element rounded down to a whole number, in the same dtype."""
         return _answer(np.floor(self.array).astype(self.dtype))
 
     def ceil(self: Tensor) -> Tensor:
+        """Each element rounded up to a whole number, in the same dtype."""
         return _answer(np.ceil(self.array).astype(self.dtype))
 
     def round(self: Tensor, *, decimals: int = 0) -> Tensor:
+        """Each element rounded to `decimals` places. A tie goes to even: 2.5 gives 2."""
         return _answer(np.array(self.array.round(decimals)))
 
     def trunc(self: Tensor) -> Tensor:
+        """Each element rounded towards 0, in the same dtype."""
         return _answer(np.trunc(self.array).astype(self.dtype))
 
     def sign(self: Tensor) -> Tensor:
+        """-1 for a negative element, 1 for a positive one, and 0 for the rest."""
         return _answer(
             np.subtract(self.array > 0, self.array < 0, dtype=np.int8).astype(self.dtype)
         )
 
     def floor_divide(self: Tensor, other: Operand) -> Tensor:
+        """self / other, rounded down to a whole number. `a // b` calls this."""
         return _pairwise(np.floor_divide, self, other)
 
     __floordiv__ = floor_divide
 
     def remainder(self: Tensor, other: Operand) -> Tensor:
-        """Alone in this file, it passes a gradient: it is self less a multiple of other."""
+        """self - (self // other) * other, with the sign of `other`. `a % b` calls this."""
         a, b = promote(self, other)
         exact = _pairwise(np.remainder, a, b)
         if not (a.requires_grad or b.requires_grad):
@@ -192,6 +216,10 @@ class Queries:
     @overload
     def nonzero(self: Tensor, *, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
     def nonzero(self: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
+        """The indices of the elements that are not 0, with shape (count, ndim).
+
+        With `as_tuple`, it gives one vector for each dimension, which can be used as an index.
+        """
         if as_tuple:
             return _answer(np.argwhere(np.atleast_1d(self.array))).unbind(1)
         return _answer(np.argwhere(self.array))
@@ -203,11 +231,20 @@ class Queries:
         *,
         generator: Generator | None = None,
     ) -> Tensor:
-        """Positions drawn in proportion to the weights, from a vector or from each row."""
+        """Draw `num_samples` indices at random. Index i has probability self[i] / sum(self).
+
+        Weights of shape (n,) give (num_samples,), and (rows, n) give (rows, num_samples). An index
+        is drawn at most once, unless `replacement` is set. This is how a language model samples
+        its next token. In the example, each row leaves only one choice:
+
+        >>> probabilities = torch.tensor([[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]])
+        >>> probabilities.multinomial(num_samples=1).tolist()
+        [[2], [0]]
+        """
         return _answer(draw_positions(self.array, num_samples, replacement, generator))
 
     def bernoulli(self: Tensor, *, generator: Generator | None = None) -> Tensor:
-        """1 with the probability that each element gives, and else 0."""
+        """A coin flip for each element p: 1 with probability p, and 0 otherwise."""
         if not ((self.array >= 0) & (self.array <= 1)).all():
             raise RuntimeError("bernoulli needs probabilities, from 0 to 1")
         like = outline(self.shape, float64 if self.dtype == float64 else None)

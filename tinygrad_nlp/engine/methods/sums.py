@@ -27,6 +27,19 @@ class Sums:
         keepdims: bool = False,
         dtype: DType | None = None,
     ) -> Tensor:
+        """The sum of all the elements, or the sums along `dim`, which may be a tuple.
+
+        That dimension disappears: (n, m) summed along 1 gives (n,). With `keepdim` it gives
+        (n, 1), which broadcasts against the input. Summing booleans counts the True ones.
+
+        >>> x = torch.tensor([[1, 2, 3], [4, 5, 6]])
+        >>> x.sum().item()
+        21
+        >>> x.sum(dim=0).tolist()
+        [5, 7, 9]
+        >>> x.sum(dim=1, keepdim=True).tolist()
+        [[6], [15]]
+        """
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
         terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
         return _cast(engine.apply(reductions.Sum(dims, bool(keepdim or keepdims)), terms), dtype)
@@ -40,6 +53,16 @@ class Sums:
         keepdims: bool = False,
         dtype: DType | None = None,
     ) -> Tensor:
+        """The sum divided by the count, of all the elements or of those along `dim`.
+
+        The shapes are those of `sum`. It needs floats, so an accuracy is written like this:
+
+        >>> predicted = torch.tensor([1, 0, 2, 2])
+        >>> (predicted == torch.tensor([1, 0, 2, 0])).float().mean().item()
+        0.75
+        >>> torch.tensor([[1.0, 3.0], [10.0, 20.0]]).mean(dim=1).tolist()
+        [2.0, 15.0]
+        """
         self = _cast(self, dtype)
         if not self.is_floating_point():
             raise RuntimeError(f"mean needs floating point input, got {self.dtype}: use .float()")
@@ -56,6 +79,10 @@ class Sums:
         axis: Dims = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """The variance, sum((x - mean)^2) / (n - 1), of all the elements or along `dim`.
+
+        `unbiased=False` divides by n, and `correction=c` divides by n - c.
+        """
         if dim is True or dim is False:  # PyTorch reads var(False) as var(unbiased=False)
             return self.var(unbiased=dim)
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
@@ -63,7 +90,10 @@ class Sums:
         return apply_summing(reductions.Var(dims, bool(keepdim or keepdims), lost), floating(self))
 
     def std(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        """Takes the arguments of `var`. Where all values are equal, the gradient counts as 0."""
+        """The standard deviation: the square root of `var`, whose arguments it takes.
+
+        Where all the values are equal, the gradient counts as 0.
+        """
         x = floating(self)
         variance = (x.float() if x.dtype.itemsize < 4 else x).var(
             *args, **kwargs
@@ -80,7 +110,15 @@ class Sums:
         keepdims: bool = False,
         dtype: DType | None = None,
     ) -> Tensor:
-        dims, keepdim = as_dims(dim_or_axis(dim, axis), self.ndim), bool(keepdim or keepdims)
+        """The p-norm, sum(|x|^p)^(1/p), of all the elements or along `dim`.
+
+        With the default, p = 2, this is the length of a vector.
+
+        >>> torch.tensor([[3.0, 4.0], [0.0, 2.0]]).norm(dim=1).tolist()
+        [5.0, 2.0]
+        """
+        dims = as_dims(dim_or_axis(dim, axis), self.ndim)
+        keepdim = bool(keepdim or keepdims)
         self = _cast(self, dtype)
         if p in (2, "fro", None):
             return apply_summing(reductions.Norm(dims, keepdim), floating(self))
@@ -106,12 +144,14 @@ class Sums:
         axis: Dims = None,
         keepdims: bool = False,
     ) -> Tensor:
+        """log(sum(exp(x))) along `dim`, computed so that large values do not overflow."""
         dims = as_dims(dim_or_axis(dim, axis), self.ndim)
         return apply_summing(reductions.LogSumExp(dims, bool(keepdim or keepdims)), floating(self))
 
     def cumsum(
         self: Tensor, dim: int | None = None, *, axis: int | None = None, dtype: DType | None = None
     ) -> Tensor:
+        """The running total along `dim`: [1, 2, 3] gives [1, 3, 6]."""
         along = as_dim(required_dim(dim, axis, "cumsum"), self.ndim)
         terms = self.to(dtype) if dtype else self if self.is_floating_point() else self.long()
         return _cast(engine.apply(reductions.CumSum(along), terms), dtype)
@@ -119,6 +159,16 @@ class Sums:
     def softmax(
         self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
     ) -> Tensor:
+        """y[i] = exp(x[i]) / sum(exp(x)) along `dim`. It turns scores into probabilities.
+
+        The shape stays the same, and the values along `dim` add up to 1. A score of -inf gets
+        probability 0, which is how attention masks work.
+
+        >>> torch.tensor([1.0, 2.0, 3.0]).softmax(dim=0)
+        tensor([0.0900, 0.2447, 0.6652])
+        >>> torch.tensor([5.0, 5.0, float("-inf")]).softmax(dim=0).tolist()
+        [0.5, 0.5, 0.0]
+        """
         dims = as_dims(required_dim(dim, axis, "softmax"), self.ndim)
         x = floating(_cast(self, dtype))
         return apply_summing(tuned.twin_if_large(activations.Softmax(dims), x.array), x)
@@ -126,6 +176,17 @@ class Sums:
     def log_softmax(
         self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
     ) -> Tensor:
+        """y[i] = x[i] - log(sum(exp(x))) along `dim`. It turns scores into log-probabilities.
+
+        The shape stays the same. Prefer it to `softmax(dim).log()`, in which a tiny probability
+        is rounded to 0:
+
+        >>> scores = torch.tensor([0.0, 200.0])
+        >>> scores.log_softmax(dim=0).tolist()
+        [-200.0, 0.0]
+        >>> scores.softmax(dim=0).log().tolist()
+        [-inf, 0.0]
+        """
         dims = as_dims(required_dim(dim, axis, "log_softmax"), self.ndim)
         return apply_summing(activations.LogSoftmax(dims), floating(_cast(self, dtype)))
 
