@@ -14,7 +14,7 @@ from tinygrad_nlp import explain, ops
 from tinygrad_nlp.autograd import gradcheck, gradgradcheck
 from tinygrad_nlp.engine.graph import Node, newest_first
 from tinygrad_nlp.engine.scattered import Scattered, as_dense
-from tinygrad_nlp.ops.tuned import TWINS
+from tinygrad_nlp.ops.tuned import SCIPY_TWINS, TWINS
 from tinygrad_nlp.testing import OP_TABLE
 
 seeds = st.integers(0, 2**32 - 1)
@@ -41,7 +41,7 @@ def test_every_op_is_in_the_table():
     with_rules = {c for c in classes if issubclass(c, ops.Op) and c.forward is not ops.Op.forward}
     assert len(with_rules) > 40
     untabled = {op for op in with_rules - {row.op for row in OP_TABLE} if op.__name__[0] != "_"}
-    assert untabled == set(TWINS.values())  # see test_tuned.py
+    assert untabled == {*TWINS.values(), *SCIPY_TWINS.values()}  # see test_tuned.py
 
 
 @pytest.mark.parametrize("row", [row for row in OP_TABLE if row.op], ids=lambda r: r.op.__name__)

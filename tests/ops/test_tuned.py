@@ -101,3 +101,37 @@ def test_a_loss_that_is_kept_after_backward_holds_no_large_array(name):
     finally:
         tracemalloc.stop()
     assert held < x.array.nbytes / 10
+
+
+def bag(x, **options):
+    ids = torch.arange(600) * 7 % len(x)
+    return F.embedding_bag(ids, x, torch.tensor([0, 0, 5, 300, 600]), padding_idx=7, **options)
+
+
+WITH_SCIPY = {
+    "erf": (torch.erf, tuned.Erf),
+    "gelu": (F.gelu, tuned.ExactGELU),
+    "bag": (bag, tuned.Pool),
+    "sparse rows": (lambda x: bag(F.embedding(torch.arange(99) % 9, x, sparse=True)), tuned.Pool),
+}
+
+
+@pytest.mark.parametrize("name", WITH_SCIPY)
+def test_a_twin_that_needs_scipy_steps_aside_and_the_numbers_stay(name, monkeypatch):
+    function, twin = WITH_SCIPY[name]
+    values = 3 * torch.randn(40, 50, dtype=torch.float64)
+
+    def derivatives(x):
+        out = function(x.requires_grad_())
+        loss = out.sin().sum()
+        loss.backward(retain_graph=True)
+        (recorded,) = torch.autograd.grad(loss, x, create_graph=True)
+        (second,) = torch.autograd.grad(recorded.sin().sum(), x)
+        return type(out.grad_fn.op), [out.detach(), x.grad.to_dense(), second.to_dense()]
+
+    first_op, with_scipy = derivatives(values.clone())
+    monkeypatch.setattr(tuned, "has_scipy", lambda: False)
+    second_op, without = derivatives(values.clone())
+    assert (first_op, second_op) == (twin, twin.__base__)
+    for fast, textbook in zip(with_scipy, without, strict=True):
+        np.testing.assert_allclose(fast, textbook, rtol=1e-10, atol=1e-12)

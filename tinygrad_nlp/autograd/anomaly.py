@@ -9,10 +9,11 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.forgetting import recalled
-from tinygrad_nlp.engine.grad_mode import Observer, mode, no_grad
+from tinygrad_nlp.engine.grad_mode import mode, no_grad
 from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node, newest_first
 from tinygrad_nlp.engine.hooks import as_tensor
+from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.ops import Array, Op, reductions
 from tinygrad_nlp.support.frames import users_frame
 
@@ -46,13 +47,9 @@ class set_detect_anomaly(detect_anomaly):
         pass
 
 
-class _Detector:
-    def __init__(self, previous: Observer | None) -> None:
-        self.previous = previous  # such as the recorder of `run --html`, which must go on
-
+class _Detector(Observer):
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
-        if self.previous:
-            self.previous.op_ran(op, inputs, output)
+        super().op_ran(op, inputs, output)
         if output.grad_fn:
             _origins[output.grad_fn] = _users_line()
         arrays, result = [tensor.array for tensor in inputs], output.array
@@ -69,8 +66,7 @@ class _Detector:
             )
 
     def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
-        if self.previous:
-            self.previous.rule_ran(node, upstream, sent)
+        super().rule_ran(node, upstream, sent)
         for position, grad in enumerate(sent):
             if grad is not None and (faulty := ~np.isfinite(_numbers(grad))).any():
                 recalled(newest_first(node))

@@ -10,7 +10,8 @@ from tinygrad_nlp.engine import Tensor, apply, edits, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad, set_grad_enabled
 from tinygrad_nlp.engine.higher_order import contents
 from tinygrad_nlp.engine.recorder import Recorder, unwrapped
-from tinygrad_nlp.ops import Array, Grads, Op
+from tinygrad_nlp.ops import Array, Grads
+from tinygrad_nlp.ops.catalog import EngineOp
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
@@ -87,7 +88,7 @@ def once_differentiable(backward: Rule) -> Rule:
     return backward
 
 
-class FunctionOp(Op):
+class FunctionOp(EngineOp):
     """A Function as an Op. An op has one output, so several are packed end to end."""
 
     function: ClassVar[type[Function]]

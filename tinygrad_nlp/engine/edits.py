@@ -57,14 +57,16 @@ def watched(array: Array) -> Array:
 
 
 def mark_edited(*arrays: Array) -> None:
+    """Note that the memory of these arrays has just been written to."""
     global latest
     with _stamping:
         latest = next(clock)
-        _edited_at.update(dict.fromkeys(map(id, map(owner, arrays)), latest))
+        for array in arrays:
+            _edited_at[id(owner(array))] = latest
 
 
 def mark_new(array: Array) -> None:
-    """For an array that an older node is about to hold, lest it inherit the stamp on its id."""
+    """For an array that an older node is about to hold, whose id may have an old stamp."""
     _edited_at.pop(id(array), None)
 
 

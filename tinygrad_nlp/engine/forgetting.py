@@ -13,6 +13,7 @@ import numpy as np
 from tinygrad_nlp.engine import edits
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.ops import Array
+from tinygrad_nlp.ops.catalog import is_built_in
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine.graph import Node, Vertex
@@ -44,7 +45,8 @@ def recalled(newest_first: list[Vertex]) -> list[Vertex]:
 def recall_output(node: Node) -> None:
     if not node.saved or 0 not in node.forgotten:
         return
-    node.forgotten, inputs = node.forgotten[1:], node.saved[1:]
+    node.forgotten = node.forgotten[1:]
+    inputs = node.saved[1:]
     if (tensor := node.tensor()) is not None and tensor.grad_fn is node:
         node.saved[0] = tensor.array
         return
@@ -64,5 +66,5 @@ def _recall_inputs(node: Node) -> None:
 
 
 def _can_redo(maker: Any, array: Array) -> bool:
-    is_ours = type(maker.op).__module__.startswith("tinygrad_nlp.ops")  # a user's may have effects
-    return is_ours and bool(maker.saved) and not edits.edited_since(array, maker.made_at)
+    is_intact = bool(maker.saved) and not edits.edited_since(array, maker.made_at)
+    return is_built_in(maker.op) and is_intact

@@ -5,24 +5,12 @@ from __future__ import annotations
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
-if TYPE_CHECKING:
-    from tinygrad_nlp.engine.gradients import Gradient, Sent
-    from tinygrad_nlp.engine.graph import Node
-    from tinygrad_nlp.engine.tensor import Tensor
-    from tinygrad_nlp.ops import Op
+from tinygrad_nlp.engine.observer import Observer
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-class Observer(Protocol):
-    """Watches both passes, as `detect_anomaly` does."""
-
-    def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None: ...
-
-    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None: ...
 
 
 class _Mode(threading.local):
@@ -34,6 +22,7 @@ mode = _Mode()
 
 
 def is_grad_enabled() -> bool:
+    """Whether ops are being recorded. It is False inside `no_grad`."""
     return mode.grad_enabled
 
 
@@ -58,7 +47,8 @@ class _GradMode:
 
         def generate(*args: Any, **kwargs: Any) -> Iterator[Any]:
             # The mode must not leak to the caller while the generator is paused.
-            generator, sent = function(*args, **kwargs), None
+            generator = function(*args, **kwargs)
+            sent = None
             while True:
                 try:
                     with _GradMode(self._enabled):
@@ -72,7 +62,17 @@ class _GradMode:
 
 
 class no_grad(_GradMode):
-    """Record nothing: for evaluation, and for updating weights by hand."""
+    """A `with` block or a decorator in which no graph is recorded, which saves time and memory.
+
+    Use it for evaluation, and for updating weights by hand. It does not switch dropout off:
+    `model.eval()` does that.
+
+    >>> w = torch.ones(2, requires_grad=True)
+    >>> with torch.no_grad():
+    ...     y = w * 2
+    >>> y.requires_grad
+    False
+    """
 
     def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
         # `@no_grad` without parentheses passes the function here.

@@ -20,23 +20,26 @@ Gradient: TypeAlias = Array | Scattered
 Sent: TypeAlias = Sequence[Gradient | None]
 
 
-def fit_to_inputs(grads: Grads, inputs: Sequence[Array], wanted: Sequence[object], op: Op) -> Sent:
+def fit_to_inputs(grads: Grads, inputs: Sequence[Array], parents: Sequence[object], op: Op) -> Sent:
     """What the op's rule returned, each gradient in the shape and dtype of its input."""
     if not isinstance(grads, (tuple, list)) or len(grads) != len(inputs):
         raise TypeError(
             f"{type(op).__name__}.backward must return a tuple with one gradient for "
             f"each of its {len(inputs)} inputs, such as (grad,) for one"
         )
-    sent = list(grads)
-    for at, x in enumerate(inputs):
-        if (grad := grads[at]) is None or not wanted[at]:
-            sent[at] = None
+    sent: list[Gradient | None] = []
+    for grad, x, parent in zip(grads, inputs, parents):
+        if grad is None or parent is None:
+            sent.append(None)
         elif isinstance(grad, Piece) or grad.shape != x.shape or grad.dtype != x.dtype:
-            sent[at] = fit_to_input(grad, x, op)
+            sent.append(fit_to_input(grad, x, op))
+        else:
+            sent.append(grad)
     return sent
 
 
 def fit_to_input(grad: Array | Piece, x: Array, op: Op) -> Gradient:
+    """One gradient, in the shape and dtype of its input x."""
     if isinstance(grad, Piece):
         return Scattered.of([grad], like=x)
     if grad.shape != x.shape:
@@ -47,10 +50,12 @@ def fit_to_input(grad: Array | Piece, x: Array, op: Op) -> Gradient:
 def undo_broadcast(grad: Array, shape: tuple[int, ...], op: Op) -> Array:
     """Broadcasting adds dimensions in front, and stretches those of size 1. Sum over both kinds."""
     added = grad.ndim - len(shape)
-    if added < 0 or any(size not in (1, full) for size, full in zip(shape, grad.shape[added:])):
+    sizes = zip(shape, grad.shape[added:])
+    if added < 0 or any(size not in (1, full) for size, full in sizes):
         raise ShapeError(
             f"{type(op).__name__}.backward returned a gradient of shape {grad.shape} "
             f"for an input of shape {shape}"
         )
     stretched = [added + dim for dim, size in enumerate(shape) if size == 1]
-    return total(grad, (*range(added), *stretched)).reshape(shape)
+    summed = total(grad, (*range(added), *stretched))
+    return summed.reshape(shape)

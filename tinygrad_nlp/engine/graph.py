@@ -11,7 +11,6 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
-from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from tinygrad_nlp.engine import edits, forgetting, names
@@ -35,7 +34,8 @@ class Vertex:
 
     def __init__(self, tensor: Tensor) -> None:
         # The tensor owns its vertex. A strong link back would be a cycle, and leak the graph.
-        self.tensor, self.made_at = weakref.ref(tensor), next(edits.clock)
+        self.tensor = weakref.ref(tensor)
+        self.made_at = next(edits.clock)  # 1, 2, 3 and so on
 
 
 class Node(Vertex):
@@ -43,23 +43,27 @@ class Node(Vertex):
 
     saved: list[Array]
     keeps_grad = False
-    forgotten: Sequence[int] = ()
-    outlines: Sequence[tuple[tuple[int, ...], DType]] = ()
+    forgotten: Sequence[int] = ()  # see forgetting.py
+    outlines: Sequence[tuple[tuple[int, ...], DType]] = ()  # see `free`
 
     def __init__(
         self, tensor: Tensor, op: Op, parents: Sequence[Vertex | None], saved: list[Array]
     ) -> None:
         """`saved` has the output and then the inputs: the order of `op.backward`'s arguments."""
-        self.tensor, self.made_at = weakref.ref(tensor), next(edits.clock)
-        self.op, self.parents, self.saved, self.shape = op, parents, saved, saved[0].shape
-        op.needs_grad = list(map(bool, parents))
+        Vertex.__init__(self, tensor)
+        self.op = op
+        self.parents = parents
+        self.saved = saved
+        self.shape = saved[0].shape
+        op.needs_grad = [parent is not None for parent in parents]
         if saved[0].size > forgetting.LARGE:
             forgetting.forget_unread(self)
 
     def run_rule(self, grad: Gradient) -> Sent:
         """From the gradient of the op's output, the gradient of each input that wants one."""
-        # If anything was edited in place since this node was made, it may have been one of these.
-        saved = self.saved if self.saved and self.made_at > edits.latest else edits.checked(self)
+        saved = self.saved
+        if not saved or edits.latest > self.made_at:  # its arrays are freed, or may be edited
+            saved = edits.checked(self)
         grads = self.op.backward(grad, *saved)
         sent = fit_to_inputs(grads, saved[1:], self.parents, self.op)
         if mode.observer:
@@ -67,14 +71,17 @@ class Node(Vertex):
         return sent
 
     def free(self) -> None:
-        """Let go of the arrays. A rule that reads none, such as Add's, can run on outlines."""
-        if self.op.reads == ():
-            self.outlines = self.outlines or list(map(_shape_and_dtype, self.saved))
-            self.saved = []
-        else:  # the op may hold arrays too, so a bare one stays to give the name
-            self.saved, self.op = [], object.__new__(type(self.op))
+        """Let go of the arrays, once the rule has run."""
+        if self.op.reads != ():
+            # The op may hold arrays too. An empty one of its class stays, to give the name.
+            self.op = object.__new__(type(self.op))
+        elif self.saved:
+            # A rule that reads no values, such as Add's, can run again on the shapes alone.
+            self.outlines = [(array.shape, array.dtype) for array in self.saved]
+        self.saved = []
 
     def name(self) -> str:
+        """Such as "MulBackward"."""
         return f"{type(self.op).__name__}Backward"
 
     def __repr__(self) -> str:
@@ -82,8 +89,6 @@ class Node(Vertex):
 
     next_functions = property(names.next_functions)  # PyTorch's spelling of `parents`
 
-
-_shape_and_dtype = attrgetter("shape", "dtype")
 
 Rule: TypeAlias = Callable[[Node, Gradient], Sent]
 
@@ -96,7 +101,8 @@ def walk(
     A vertex is made after all that it depends on. So, going newest first, every user of a tensor
     has sent its gradient by the time we come to that tensor, and its total is final.
     """
-    pending, queue = {root: seed}, [(-root.made_at, root)]
+    pending = {root: seed}  # what each vertex has been sent so far
+    queue = [(-root.made_at, root)]  # a heap gives its smallest item first, hence the minus
     while queue:
         _, vertex = heappop(queue)
         grad = pending.pop(vertex)
@@ -128,4 +134,4 @@ def newest_first(root: Vertex) -> list[Vertex]:
             if parent is not None and parent not in found:
                 found.add(parent)
                 stack.append(parent)
-    return sorted(found, key=attrgetter("made_at"), reverse=True)
+    return sorted(found, key=lambda vertex: vertex.made_at, reverse=True)

@@ -18,6 +18,7 @@ from tinygrad_nlp.engine.recorder import Recorder, unwrapped
 from tinygrad_nlp.engine.scattered import Scattered, as_dense
 from tinygrad_nlp.engine.tensor import GRAD_LOCK, Tensor, wrap
 from tinygrad_nlp.ops import Array, Op, Piece
+from tinygrad_nlp.ops.catalog import EngineOp, is_built_in
 
 
 def backward(output: Tensor, gradient: Tensor | None, retain_graph: bool | None) -> None:
@@ -95,7 +96,7 @@ def _check_differentiable(op: Op, inputs: list[Array]) -> None:
     refusal = f"{type(op).__name__} is first-order only, so create_graph=True cannot pass it"
     if op.first_order_only:
         raise RuntimeError(f"{refusal}. Compose it from simpler ops instead.")
-    if type(op).__module__.startswith("tinygrad_nlp.") or not (kept := _float_arrays(op)):
+    if is_built_in(op) or isinstance(op, EngineOp) or not (kept := _float_arrays(op)):
         return
     # Run it again elsewhere. A setting stays the same array, and a mask stays zeros and ones.
     twin = copy.copy(op)

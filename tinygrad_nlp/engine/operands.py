@@ -1,7 +1,9 @@
-"""Getting an op's inputs ready: numbers become tensors, and dtypes are brought together."""
+"""Helpers for calling an op: numbers become tensors, dtypes are brought together, errors named."""
 
 from __future__ import annotations
 
+import contextvars
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -18,14 +20,27 @@ Operand: TypeAlias = "Tensor | Array | float"
 
 NUMBERS = (np.ndarray, np.number, np.bool_, int, float)
 
+# NumPy keeps its warning settings in a context. In this one, they are all off.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
+
+def without_warnings(function: Callable[..., Array], arrays: list[Array]) -> Array:
+    """Call `function(*arrays)` with no warnings from NumPy about infinities and NaN.
+
+    `with np.errstate(all="ignore")` does the same, but it would slow small ops by a tenth.
+    """
+    context = _QUIET.copy()  # a context serves one call at a time
+    return context.run(function, *arrays)
+
 
 def promote(a: Operand, b: Operand) -> tuple[Tensor, Tensor]:
     """Both operands as tensors of the dtype that their result will have."""
-    if isinstance(a, engine.Tensor) and isinstance(b, engine.Tensor):
-        if a.array.dtype == b.array.dtype:
+    if isinstance(a, engine.Tensor):  # the two usual cases need no search for a dtype
+        if isinstance(b, engine.Tensor) and a.array.dtype == b.array.dtype:
             return a, b
-    elif isinstance(a, engine.Tensor) and isinstance(b, (int, float)) and a.array.dtype.kind == "f":
-        return a, engine.wrap(np.array(b, a.array.dtype))
+        if isinstance(b, (int, float)) and a.array.dtype.kind == "f":
+            return a, engine.wrap(np.array(b, a.array.dtype))
     for operand in (a, b):
         if not isinstance(operand, (engine.Tensor, *NUMBERS)):
             raise TypeError(f"expected a tensor or a number, got {type(operand).__name__}")

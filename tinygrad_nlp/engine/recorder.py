@@ -30,7 +30,7 @@ class Recorder(NDArrayOperatorsMixin):
         if name not in UFUNCS or method != "__call__" or options:
             raise TypeError(f"this use of np.{name} cannot be recorded")
         if name == "matmul" and hasattr(inputs[0], "nnz"):  # a SciPy sparse matrix
-            return Recorder(apply(matrix.Pool(inputs[0]), self.tensor))
+            return Recorder(_sparse_product(inputs[0].tocsr(), self.tensor))
         operands = [x.tensor if isinstance(x, Recorder) else x for x in inputs]
         result = UFUNCS[name](*(promote(*operands) if len(operands) == 2 else operands))
         if out is None:
@@ -63,6 +63,10 @@ class Recorder(NDArrayOperatorsMixin):
     def T(self) -> "Recorder":
         return Recorder(self.tensor.T)
 
+    def erf(self) -> "Recorder":
+        """NumPy has no erf, so GELU's rule asks for it by name."""
+        return Recorder(self.tensor.erf())
+
     def __getitem__(self, index: Any) -> "Recorder":
         return Recorder(apply(indexing.Index(index), self.tensor))
 
@@ -81,6 +85,11 @@ def unwrapped(value: Any) -> Tensor:
     if isinstance(value, Recorder):
         return value.tensor
     return value if isinstance(value, Tensor) else wrap(np.asarray(value))
+
+
+def _sparse_product(sparse: Any, x: Tensor) -> Tensor:
+    pool = matrix.Pool(sparse.indices, sparse.indptr, sparse.data.astype(x.dtype))
+    return apply(pool, x) if x.ndim == 2 else apply(pool, x[:, None])[:, 0]
 
 
 def _values(value: Any) -> Any:

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from tinygrad_nlp.ops import Array, Op, Piece
+from tinygrad_nlp.ops import Array, Piece
+from tinygrad_nlp.ops.catalog import EngineOp
 from tinygrad_nlp.support.dtypes import DType
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Scattered:
         add_piece(buffer, piece)
 
 
-class TakesScattered(Op):
+class TakesScattered(EngineOp):
     """An op whose rule takes its gradient as it is, in pieces or not, and may send a Scattered."""
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.engine.operands import Operand
 from tinygrad_nlp.engine.scattered import Scattered, as_dense, is_increasing
 from tinygrad_nlp.engine.tensor import Tensor, wrap
-from tinygrad_nlp.ops import Array, Piece
+from tinygrad_nlp.ops import Array, Piece, matrix, tuned
 from tinygrad_nlp.support.subscripts import Size
 
 
@@ -104,8 +105,6 @@ def added(old: Tensor | None, grad: Gradient) -> Tensor:
 
 def merge_rows(pieces: list[Piece], shape: tuple[int, ...]) -> Rows:
     """Sum lookups in a table of `shape` into one gradient with each row at most once."""
-    from scipy.sparse import csr_array
-
     ids = np.concatenate([piece.where.reshape(-1) for piece in pieces], dtype=np.int64)
     parts = [piece.values.reshape(piece.where.size, *shape[1:]) for piece in pieces]
     if is_increasing(ids):
@@ -113,11 +112,11 @@ def merge_rows(pieces: list[Piece], shape: tuple[int, ...]) -> Rows:
     values = parts[0] if len(parts) == 1 else np.concatenate(parts)
     order = np.argsort(ids)
     bounds = np.flatnonzero(np.diff(ids[order], prepend=-1, append=-1))
-    # Row i of this matrix is 1 at every lookup of the i-th distinct id, so its product sums them.
-    lookups = csr_array(
-        (np.ones(len(ids), values.dtype), order, bounds), (len(bounds) - 1, len(ids))
-    )
-    return Rows(ids[order[bounds[:-1]]], (lookups @ values).astype(values.dtype, copy=False), shape)
+    # The lookups of one id are a bag, and pooling adds each bag up.
+    rows = values.reshape(len(ids), math.prod(shape[1:]))
+    pool = matrix.Pool(order, bounds, np.ones(len(ids), values.dtype))
+    sums = tuned.twin_if_large(pool, rows).forward(rows)
+    return Rows(ids[order[bounds[:-1]]], sums.reshape(len(sums), *shape[1:]), shape)
 
 
 def _is_sparse(grad: Scattered) -> bool:

@@ -4,12 +4,11 @@
 points back to a and b. Those nodes are the graph. `loss.backward()` walks it from the loss to the
 leaves, and adds the gradient that arrives at each leaf to its `grad`.
 
-Every other method is built like `add` and `mul` below. They are listed in methods/.
+Every other method is built like `add` and `mul` below. They are in methods/.
 """
 
 from __future__ import annotations
 
-import contextvars
 import threading
 from typing import Any, Self
 
@@ -21,30 +20,34 @@ from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.engine.graph import Node, Vertex, walk
 from tinygrad_nlp.engine.methods import Methods, legacy
-from tinygrad_nlp.engine.operands import Operand, naming_the_op, promote
+from tinygrad_nlp.engine.operands import Operand, naming_the_op, promote, without_warnings
 from tinygrad_nlp.engine.scattered import Scattered
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import Op, arithmetic
 from tinygrad_nlp.support.dtypes import Array, DType
 from tinygrad_nlp.support.subscripts import Size
 
-# inf and NaN are values here, as in PyTorch. np.errstate would do, but it costs more than most ops.
-WITHOUT_WARNINGS = contextvars.Context()
-WITHOUT_WARNINGS.run(np.seterr, all="ignore")
-
 GRAD_LOCK = threading.RLock()  # several threads may add to one `grad`
 
 
 def apply(op: Op, *inputs: Tensor) -> Tensor:
-    """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph."""
-    arrays, parents = [], []
+    """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph.
+
+    >>> from tinygrad_nlp.ops.arithmetic import Mul
+    >>> a = torch.tensor(3.0, requires_grad=True)
+    >>> torch.autograd.apply(Mul(), a, a).grad_fn  # this is what a * a does
+    <MulBackward>
+    """
+    arrays = []
+    parents = []
     for tensor in inputs:
         arrays.append(tensor.array)
         parents.append(tensor._vertex)  # None for a constant
     try:
-        out = np.asarray(WITHOUT_WARNINGS.copy().run(op.forward, *arrays), order=op._layout)
+        result = without_warnings(op.forward, arrays)  # as in PyTorch, 1 / 0 is simply inf
     except (ValueError, IndexError) as error:
         raise naming_the_op(error, op, arrays) from error
+    out = np.asarray(result, order=op._layout)
     output = wrap(out)
     if mode.grad_enabled and any(parents) and out.dtype.kind == "f":
         output._vertex = Node(output, op, parents, [out, *arrays])
@@ -57,27 +60,55 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
 
 def wrap(array: Array) -> Tensor:
     """A constant tensor around `array` itself, with no copy and no check."""
-    tensor = object.__new__(Tensor)
-    tensor.array, tensor._vertex = array, None
+    tensor = object.__new__(Tensor)  # skips __init__, which would copy the array
+    tensor.array = array
+    tensor._vertex = None
     return tensor
 
 
 class Tensor(Methods):
-    """A NumPy array, `array`, with a vertex in the graph if it needs a gradient."""
+    """An array of numbers that can record how it was computed, so that gradients can be found.
+
+    Make one with `tensor`, `zeros`, `randn` and so on. The numbers are in `array`, a NumPy array.
+    After `backward()`, a tensor that was made with `requires_grad=True` has its gradient in `grad`.
+
+    >>> x = torch.tensor([1.0, 2.0], requires_grad=True)
+    >>> (x * x).sum().backward()
+    >>> x.grad
+    tensor([2., 4.])
+    """
 
     array: Array
     grad: Tensor | None = None
-    _vertex = views.VertexLookup()  # a plain attribute, except on a view
+    _vertex = views.VertexLookup()  # its place in the graph, or None. Only a view looks it up.
 
     def __init__(self, *data_or_sizes: Any) -> None:
         """float32 from data, `Tensor([1, 2])`, or from sizes, `Tensor(2, 3)`. See also `tensor`."""
-        self.array, self._vertex = legacy.float32_array(data_or_sizes), None
+        self.array = legacy.float32_array(data_or_sizes)
+        self._vertex = None
 
     def add(self, other: Operand, *, alpha: float = 1) -> Tensor:
-        return apply(arithmetic.Add(), *promote(self, other if alpha == 1 else alpha * other))
+        """self + alpha * other, element by element. `a + b` calls this.
+
+        The shapes broadcast: a dimension that is missing, or has size 1, is repeated to fit.
+
+        >>> torch.tensor([[1, 2], [3, 4]]) + torch.tensor([10, 20])
+        tensor([[11, 22],
+                [13, 24]])
+        """
+        if alpha != 1:
+            other = alpha * other
+        a, b = promote(self, other)
+        return apply(arithmetic.Add(), a, b)
 
     def mul(self, other: Operand) -> Tensor:
-        return apply(arithmetic.Mul(), *promote(self, other))
+        """self * other, element by element. `a * b` calls this. The matrix product is `a @ b`.
+
+        >>> torch.tensor([1, 2, 3]) * torch.tensor([10, 0, 10])
+        tensor([10,  0, 30])
+        """
+        a, b = promote(self, other)
+        return apply(arithmetic.Mul(), a, b)
 
     __add__ = __radd__ = add
     __mul__ = __rmul__ = mul
@@ -90,25 +121,40 @@ class Tensor(Methods):
     ) -> None:
         """Add d(self)/d(leaf) to the `grad` of every leaf that this tensor was made from.
 
-        With `create_graph`, those gradients have a graph too, and can be differentiated again.
+        The tensor must be one number, such as a loss, unless you pass its own `gradient`. The graph
+        is freed on the way, unless `retain_graph` is set. With `create_graph`, the gradients have a
+        graph too, and can be differentiated again.
+
+        >>> w = torch.tensor(3.0, requires_grad=True)
+        >>> (w * w).backward()
+        >>> w.grad
+        tensor(6.)
+        >>> (w * w).backward()  # gradients add up, which is why a training loop calls zero_grad()
+        >>> w.grad
+        tensor(12.)
         """
+        root, seed = self._start_of_walk(gradient)
+        if mode.observer:
+            mode.observer.backward_began(root)
         if create_graph:
             engine.higher_order.backward(self, gradient, retain_graph)
             return
-        root, seed = self._start_of_walk(gradient)
         with np.errstate(all="ignore"):
             for vertex, grad, _ in walk(root, seed, bool(retain_graph)):
-                if vertex.keeps_grad and (tensor := vertex.tensor()) is not None:
-                    tensor._add_to_grad(grad)
+                if vertex.keeps_grad:
+                    tensor = vertex.tensor()  # None if the program no longer holds it
+                    if tensor is not None:
+                        tensor._add_to_grad(grad)
 
     def _start_of_walk(self, gradient: Tensor | None) -> tuple[Vertex, Array]:
+        """The vertex at which the walk starts, and the gradient that it starts with."""
         if self._vertex is None:
             raise RuntimeError(
                 "this tensor does not require grad and has no grad_fn: it was made under no_grad, "
                 "from detached tensors, or from none with requires_grad=True"
             )
         if gradient is None and self.array.size == 1:
-            return self._vertex, np.ones_like(self.array)  # d(self)/d(self) = 1
+            return self._vertex, np.ones(self.array.shape, self.dtype)  # d(self)/d(self) = 1
         if gradient is None:
             raise RuntimeError(
                 f"backward() needs a scalar, got shape {self.shape}: reduce it with .sum() or "
@@ -121,11 +167,11 @@ class Tensor(Methods):
     def _add_to_grad(self, grad: Gradient) -> None:
         """Gradients add up from one backward pass to the next, until they are cleared."""
         with GRAD_LOCK:
-            if self.grad is None and not isinstance(grad, Scattered):
+            if isinstance(grad, Scattered) or (self.grad is not None and self.grad.is_sparse):
+                self.grad = engine.sparse.added(self.grad, grad)  # such as an embedding's rows
+            elif self.grad is None:
                 # A copy: Add hands one array to both of its inputs, but each `grad` is its own.
                 self.grad = wrap(np.array(grad, order="C"))
-            elif self.grad is None or self.grad.is_sparse or isinstance(grad, Scattered):
-                self.grad = engine.sparse.added(self.grad, grad)
             else:
                 self.grad.array += grad
                 edits.mark_edited(self.grad.array)
@@ -136,6 +182,7 @@ class Tensor(Methods):
 
     @property
     def requires_grad(self) -> bool:
+        """Whether ops on this tensor are recorded. Set it to False to freeze a weight."""
         return self._vertex is not None
 
     @requires_grad.setter
@@ -155,6 +202,7 @@ class Tensor(Methods):
             del self._vertex
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad`, and return the tensor itself."""
         self.requires_grad = requires_grad
         return self
 
@@ -165,6 +213,7 @@ class Tensor(Methods):
 
     @property
     def is_leaf(self) -> bool:
+        """Whether no recorded op made it. Weights and inputs are leaves."""
         return self.grad_fn is None
 
     def retain_grad(self) -> None:
@@ -174,7 +223,13 @@ class Tensor(Methods):
         self._vertex.keeps_grad = True
 
     def detach(self) -> Tensor:
-        """The same memory, outside the graph: no gradient flows back through it."""
+        """The same memory, outside the graph: no gradient flows back through it.
+
+        >>> x = torch.tensor(3.0, requires_grad=True)
+        >>> (x * x.detach()).backward()  # the second factor counts as a constant
+        >>> x.grad
+        tensor(3.)
+        """
         return wrap(self.array)
 
     @property
@@ -194,18 +249,24 @@ class Tensor(Methods):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The size of each dimension, as a tuple."""
         return Size(self.array.shape)
 
     @property
     def dtype(self) -> DType:
+        """The type of the numbers, such as float32 for weights and int64 for ids."""
         return self.array.dtype
 
     @property
     def ndim(self) -> int:
+        """How many dimensions it has: 0 for a single number, 1 for a vector, 2 for a matrix."""
         return self.array.ndim
 
     @property
     def T(self) -> Tensor:
-        return self.t() if self.ndim <= 2 else self.permute(range(self.ndim)[::-1])
+        """The transpose. With more than two dimensions, their whole order is reversed."""
+        if self.ndim <= 2:
+            return self.t()
+        return self.permute(range(self.ndim)[::-1])
 
     name = names.Name()  # what `explain` calls this tensor

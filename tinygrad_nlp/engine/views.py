@@ -31,6 +31,7 @@ from tinygrad_nlp.ops import (
     reductions,
     shape,
 )
+from tinygrad_nlp.ops.catalog import ops_in
 from tinygrad_nlp.ops.summation import total
 
 if TYPE_CHECKING:
@@ -39,12 +40,7 @@ if TYPE_CHECKING:
 MOVES = {indexing.Index, shape.Reshape, shape.Permute, shape.Expand, matrix.Transpose}
 
 # The common ops that always make a new array. The result of any other has to be looked at.
-NEVER_VIEWS = {
-    value
-    for family in (activations, arithmetic, indexing, matrix, reductions, shape)
-    for value in vars(family).values()
-    if isinstance(value, type) and issubclass(value, Op) and value not in MOVES
-}
+NEVER_VIEWS = ops_in(activations, arithmetic, indexing, matrix, reductions, shape) - MOVES
 
 UNTRACKABLE = (
     "a view that was made under no_grad, or before requires_grad changed, cannot follow an "
@@ -158,7 +154,8 @@ class View(TakesScattered):
     reads = ()
 
     def __init__(self, place: Place, is_plain: bool) -> None:
-        self.place, self.is_plain = place, is_plain
+        self.place = place
+        self.is_plain = is_plain
 
     def forward(self, x: Array) -> Array:
         return x[self.place.index()] if x.ndim else np.broadcast_to(x, self.place.view.shape)

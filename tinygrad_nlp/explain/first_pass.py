@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tinygrad_nlp.autograd.differentiate import Seed
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.grad_mode import Observer, mode
+from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.gradients import Gradient, Sent
-from tinygrad_nlp.engine.graph import Node
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain.html import page_of
 from tinygrad_nlp.explain.origins import Recorder, is_users_file
@@ -50,16 +50,17 @@ class _FirstPass(Recorder):
         elif self.previous:
             self.previous.op_ran(op, inputs, output)
 
+    def backward_began(self, root: Vertex) -> None:
+        super().backward_began(root)
+        if isinstance(root, Node) and not self.is_done:
+            self.read_variables()
+            self.record = Record(root)
+            self.waiting = {root}
+
     def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
         super().rule_ran(node, upstream, sent)
-        if self.is_done:
+        if self.record is None or node not in self.waiting:
             return
-        if node not in self.waiting:
-            if isinstance(node.op, Seed) or not _in_backward():
-                return
-            self.read_variables()
-            self.record, self.waiting = Record(node), {node}
-        assert self.record is not None
         self.record.note(node, upstream, sent)
         self.waiting.remove(node)
         self.waiting |= {
@@ -78,15 +79,6 @@ class _FirstPass(Recorder):
             log.warning(str(error))
         else:
             log.info(f"Saved the page of the first backward pass to {self.path}")
-
-
-def _in_backward() -> bool:
-    """As opposed to `autograd.grad`, which leaves rules out."""
-    return not any(
-        each.function == "gradients"
-        for each in inspect.stack(0)
-        if not is_users_file(each.filename)
-    )
 
 
 def _vocabulary(size: int) -> Any:

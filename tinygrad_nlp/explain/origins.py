@@ -13,9 +13,9 @@ from types import FrameType
 from weakref import WeakKeyDictionary
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.grad_mode import Observer, mode
-from tinygrad_nlp.engine.gradients import Gradient, Sent
-from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.engine.grad_mode import mode
+from tinygrad_nlp.engine.graph import Vertex
+from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.nn import Module, attention, cells
 from tinygrad_nlp.ops import Op
 from tinygrad_nlp.support.frames import PACKAGE
@@ -75,9 +75,9 @@ class _Scope:
         return ((n, v) for n, v in named if isinstance(v, Tensor) and n.strip("_"))
 
 
-class Recorder:
+class Recorder(Observer):
     def __init__(self, previous: Observer | None) -> None:
-        self.previous = previous
+        super().__init__(previous)
         self.stack: list[_Scope] = []  # as it was at the last op, the outermost first
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
@@ -87,12 +87,7 @@ class Recorder:
             held = {id(v): n for s in self.stack[::-1] if s.is_users for n, v in s.tensors()}
             constants = {at: held[id(x)] for at, x in enumerate(inputs) if id(x) in held}
             origins[node] = Origin(self.stack[-1].line, self.stack[-1].call, constants)
-        if self.previous:
-            self.previous.op_ran(op, inputs, output)
-
-    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
-        if self.previous:
-            self.previous.rule_ran(node, upstream, sent)
+        super().op_ran(op, inputs, output)
 
     def read_variables(self) -> None:
         """A result is named by the innermost function that made it, and a leaf by the outermost."""
@@ -115,15 +110,22 @@ class Recorder:
         call, line = None, ""
         for frame in reversed(frames[1:]):
             if (scope := known.get(id(frame))) is None:
-                is_call = frame.f_code is Module.__call__.__code__
-                scope = _Scope(
-                    frame, now, Call(frame.f_locals["self"], call, line) if is_call else call
-                )
+                module = module_called_in(frame)
+                scope = _Scope(frame, now, call if module is None else Call(module, call, line))
             if scope.is_users:
                 file, number = frame.f_code.co_filename, frame.f_lineno
                 line = f"{Path(file).name}:{number}: {linecache.getline(file, number).strip()}"
             call, scope.line = scope.call, line
             self.stack.append(scope)
+
+
+def module_called_in(frame: FrameType) -> Module | None:
+    """If the frame is that of `module(...)`, the module: the call's first argument."""
+    if frame.f_code is not Module.__call__.__code__:
+        return None
+    arguments = inspect.getargvalues(frame)
+    module: Module = arguments.locals[arguments.args[0]]
+    return module
 
 
 def is_users_file(file: str) -> bool:

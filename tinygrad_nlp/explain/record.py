@@ -17,6 +17,7 @@ from tinygrad_nlp.engine.scattered import Scattered, as_dense
 from tinygrad_nlp.explain.labels import Labels, value_seen
 from tinygrad_nlp.explain.origins import Call, origins
 from tinygrad_nlp.ops import Array, Op
+from tinygrad_nlp.ops.catalog import is_built_in
 
 
 @dataclass(eq=False)
@@ -116,8 +117,7 @@ def _unsummed(node: Node, upstream: Gradient) -> list[Array | None]:
     """The walk has summed over any broadcast already, so the rule runs once more to show that."""
     inputs = edits.checked(node)[1:]
     may_broadcast = any(p and x.shape != node.shape for p, x in zip(node.parents, inputs))
-    is_ours = type(node.op).__module__.startswith("tinygrad_nlp.ops")  # a user's may have effects
-    if not (may_broadcast and is_ours) or isinstance(upstream, Scattered):
+    if not (may_broadcast and is_built_in(node.op)) or isinstance(upstream, Scattered):
         return [None] * len(inputs)
     with np.errstate(all="ignore"):
         grads = node.op.backward(upstream, *edits.checked(node))

@@ -110,7 +110,7 @@ def _words(given: Any, size: int, in_order: list[int]) -> Any:
 def _in_reading_order(items: Sequence[Item], lookups: Mapping[Item, Array]) -> list[int]:
     """A bag looks each distinct word up once, and its pooling knows the order."""
     pools = {item.inputs[0]: item.op for item in items if isinstance(item.op, matrix.Pool)}
-    parts = (ids[pools[x].matrix.indices] if x in pools else ids for x, ids in lookups.items())
+    parts = (ids[pools[x].rows] if x in pools else ids for x, ids in lookups.items())
     return [id for ids in parts for id in ids.ravel().tolist()]
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.api.creation import ones
-from tinygrad_nlp.engine import Tensor, apply, wrap
-from tinygrad_nlp.nn.embedding import _bag_bounds, _check_lookup
-from tinygrad_nlp.ops.matrix import Pool
+from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.nn.embedding import _bag_bounds, _check_lookup, pool
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -34,16 +33,13 @@ class TfidfBag(nn.EmbeddingBag):
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
-        from scipy.sparse import csr_array
-
+        """From ids (texts, length), or ids (tokens,) and offsets (texts,), to (texts, width)."""
         if per_sample_weights is not None or self.max_norm is not None:
             raise ValueError("TfidfBag takes neither per_sample_weights nor max_norm")
         weights = self.weights(input, offsets)
         used, columns = np.unique(weights.indices, return_inverse=True)
         vectors = nn.functional.embedding(wrap(used), self.weight, sparse=self.sparse)
-        shares = weights.data.astype(vectors.dtype)
-        bags = csr_array((shares, columns, weights.indptr), (weights.shape[0], len(used)))
-        return apply(Pool(bags), vectors)
+        return pool(vectors, columns, weights.indptr, weights.data)
 
     def weights(self, ids: Tensor, offsets: Tensor | None = None) -> Any:
         """A SciPy sparse matrix (texts, vocabulary)."""

@@ -10,13 +10,17 @@ from tinygrad_nlp.api.functions import stack
 from tinygrad_nlp.engine import Tensor, apply, wrap
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.ops import indexing, matrix
-from tinygrad_nlp.support.dtypes import Array, DType, int64
+from tinygrad_nlp.ops import indexing, matrix, tuned
+from tinygrad_nlp.support.dtypes import Array, DType, float16, int64
 from tinygrad_nlp.support.subscripts import check_ids
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
-    """Ids (...) as rows (..., num_classes) that are 1 at the id and 0 elsewhere."""
+    """Ids (...) as rows (..., num_classes) that are 1 at the id and 0 elsewhere.
+
+    >>> F.one_hot(torch.tensor([2, 0]), 3).tolist()
+    [[0, 0, 1], [1, 0, 0]]
+    """
     ids = tensor.array
     width = int(ids.max()) + 1 if num_classes == -1 else num_classes
     check_ids(ids, width, "one_hot")
@@ -29,9 +33,14 @@ def embedding(
     """The rows of `weight` (vocabulary, width) for the ids `input` (...), as (..., width).
 
     This equals one_hot(input) @ weight, without all the multiplications by zero.
+
+    >>> table = torch.tensor([[0.0, 0.0], [1.0, 2.0], [3.0, 4.0]])
+    >>> F.embedding(torch.tensor([2, 1]), table).tolist()
+    [[3.0, 4.0], [1.0, 2.0]]
     """
     _check_lookup("Embedding", input, weight)
-    return apply(indexing.Embedding(_padding_row(padding_idx, len(weight)), sparse), weight, input)
+    op = indexing.Embedding(_padding_row(padding_idx, len(weight)), sparse)
+    return apply(op, weight, input)
 
 
 def embedding_bag(
@@ -49,8 +58,6 @@ def embedding_bag(
 
     `input` is (bags, length), or holds the bags end to end, with their starts in `offsets`.
     """
-    from scipy.sparse import csr_array
-
     _check_lookup("EmbeddingBag", input, weight)
     if mode not in ("sum", "mean", "max"):
         raise ValueError(f"mode must be 'sum', 'mean' or 'max', got {mode!r}")
@@ -58,25 +65,34 @@ def embedding_bag(
     bounds = _bag_bounds(input, offsets, include_last_offset)
     is_real = ids[: bounds[-1]] != _padding_row(padding_idx, len(weight))
     kept = np.flatnonzero(is_real)
-    ids, bounds = ids[kept], np.searchsorted(kept, bounds)
-    lengths = np.diff(bounds)
+    ids = ids[kept]
+    bounds = np.searchsorted(kept, bounds)  # where the bags start, now that the padding is gone
 
     if per_sample_weights is None:  # each distinct word is looked up once
         distinct, columns = np.unique(ids, return_inverse=True)
         rows = apply(indexing.Embedding(sparse=sparse), weight, wrap(distinct))
     elif mode == "sum" and per_sample_weights.shape == input.shape:
-        rows = (
-            embedding(wrap(ids), weight, sparse=sparse) * per_sample_weights.flatten()[kept, None]
-        )
+        token_weights = per_sample_weights.flatten()[kept, None]
+        rows = embedding(wrap(ids), weight, sparse=sparse) * token_weights
         columns = np.arange(len(ids))
     else:
         raise ShapeError(f"per_sample_weights needs mode='sum' and the input's shape {input.shape}")
 
     if mode == "max":
         return _largest_in_each_bag(rows, columns, bounds)
-    shares = np.repeat(1 / np.maximum(lengths, 1), lengths) if mode == "mean" else np.ones(len(ids))
-    bags = csr_array((shares.astype(rows.dtype), columns, bounds), (len(lengths), len(rows)))
-    return apply(matrix.Pool(bags), rows)
+    shares = np.ones(len(ids))
+    if mode == "mean":
+        lengths = np.diff(bounds)
+        shares /= np.repeat(lengths, lengths)
+    return pool(rows, columns, bounds, shares)
+
+
+def pool(vectors: Tensor, rows: Array, bounds: Array, shares: Array) -> Tensor:
+    """A weighted sum of vectors for each bag. The op `Pool` describes the arguments."""
+    if vectors.dtype == float16:  # too coarse for a long sum
+        return pool(vectors.float(), rows, bounds, shares).half()
+    op = matrix.Pool(rows, bounds, shares.astype(vectors.dtype))
+    return apply(tuned.twin_if_large(op, vectors.array), vectors)
 
 
 class _Table(Module):
@@ -99,7 +115,8 @@ class _Table(Module):
         self.num_embeddings = num_embeddings
         self.embedding_dim = embedding_dim
         self.padding_idx = _padding_row(padding_idx, num_embeddings)
-        self.max_norm, self.sparse = max_norm, sparse
+        self.max_norm = max_norm
+        self.sparse = sparse
         if _weight is None:
             self.weight = Parameter(
                 empty(num_embeddings, embedding_dim, dtype=dtype, device=device)
@@ -117,6 +134,7 @@ class _Table(Module):
         return cls(rows, width, _weight=embeddings, **options).requires_grad_(not freeze)
 
     def reset_parameters(self) -> None:
+        """Draw the table from the standard normal distribution, and set the padding row to 0."""
         table = self.weight.detach().normal_()
         if self.padding_idx is not None:
             table[self.padding_idx] = 0
@@ -124,11 +142,13 @@ class _Table(Module):
     def _limit_rows(self, ids: Tensor, max_norm: float) -> None:
         """As in PyTorch, a row that is too long is scaled down in the table when it is used."""
         _check_lookup(type(self).__name__, ids, self.weight)
-        table, used = self.weight.detach(), ids.unique()
+        table = self.weight.detach()
+        used = ids.unique()
         lengths = table[used].norm(dim=1, keepdim=True)
         table[used] *= (max_norm / (lengths + 1e-7)).where(lengths > max_norm, 1)
 
     def extra_repr(self) -> str:
+        """The table's size and options, for printing."""
         padding = "" if self.padding_idx is None else f", padding_idx={self.padding_idx}"
         sparse = ", sparse=True" if self.sparse else ""
         return f"{self.num_embeddings}, {self.embedding_dim}{padding}{sparse}"
@@ -137,18 +157,34 @@ class _Table(Module):
 class Embedding(_Table):
     """A table with one learned vector for each token. It starts standard normal.
 
+    It takes integer ids (...) and gives their rows of `weight`, as (..., embedding_dim). Every id
+    must be below `num_embeddings`, the size of the vocabulary.
+
+    >>> ids = torch.tensor([[4, 1, 0], [2, 2, 7]])  # two texts of three tokens
+    >>> nn.Embedding(10, 5)(ids).shape
+    (2, 3, 5)
+
     The row `padding_idx` starts at zero and gets no gradient. With `sparse`, the gradient holds
     only the rows that were looked up, and optimizers update only those.
     """
 
     def forward(self, input: Tensor) -> Tensor:
+        """From ids (...) to vectors (..., embedding_dim)."""
         if self.max_norm is not None:
             self._limit_rows(input, self.max_norm)
         return embedding(input, self.weight, self.padding_idx, sparse=self.sparse)
 
 
 class EmbeddingBag(_Table):
-    """An Embedding followed by pooling, without the padded array between. See `embedding_bag`."""
+    """One vector for each text: the mean, sum or max of its tokens' embeddings.
+
+    It takes ids (texts, length) and gives (texts, embedding_dim). Tokens equal to `padding_idx` do
+    not count. The texts may also lie end to end in one vector, with their starts in `offsets`.
+
+    >>> bag = nn.EmbeddingBag.from_pretrained(torch.tensor([[0.0], [2.0], [4.0]]), padding_idx=0)
+    >>> bag(torch.tensor([[1, 2], [2, 0]])).tolist()
+    [[3.0], [4.0]]
+    """
 
     def __init__(
         self,
@@ -166,6 +202,7 @@ class EmbeddingBag(_Table):
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
+        """From ids (texts, length), or ids (tokens,) and offsets (texts,), to (texts, width)."""
         if self.max_norm is not None:
             self._limit_rows(input, self.max_norm)
         return embedding_bag(
@@ -180,6 +217,7 @@ class EmbeddingBag(_Table):
         )
 
     def extra_repr(self) -> str:
+        """The table's size, options and mode, for printing."""
         return f"{super().extra_repr()}, mode={self.mode!r}"
 
 

@@ -1,8 +1,9 @@
 """Losses between distributions, for regression with outliers, and for ranking."""
 
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.nn.class_losses import reduced
 from tinygrad_nlp.nn.loss_layers import _Loss, old_reduction
-from tinygrad_nlp.nn.losses import _check_same_shape, _reduce, l1_loss
+from tinygrad_nlp.nn.losses import _check_same_shape, l1_loss
 from tinygrad_nlp.nn.similarity import cosine_similarity, pairwise_distance
 
 
@@ -25,7 +26,7 @@ def kl_div(
         loss = target * (target.masked_fill(target == 0, 1).log() - input)  # 0 log 0 is 0
     if (reduction := old_reduction(size_average, reduce, reduction)) == "batchmean":
         return loss.sum() / (len(input) if input.ndim else 1)
-    return _reduce(loss, reduction)
+    return reduced(loss, reduction)
 
 
 def huber_loss(
@@ -35,7 +36,7 @@ def huber_loss(
     _check_same_shape("huber_loss", input, target)
     error = input - target
     loss = (error.square() / 2).where(error.abs() < delta, delta * (error.abs() - delta / 2))
-    return _reduce(loss, reduction)
+    return reduced(loss, reduction)
 
 
 def smooth_l1_loss(
@@ -51,7 +52,7 @@ def margin_ranking_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:
     """max(0, margin - target * (input1 - input2)). A target of 1 ranks input1 higher, -1 input2."""
-    return _reduce((margin - target * (input1 - input2)).clamp(min=0), reduction)
+    return reduced((margin - target * (input1 - input2)).clamp(min=0), reduction)
 
 
 def cosine_embedding_loss(
@@ -59,7 +60,7 @@ def cosine_embedding_loss(
 ) -> Tensor:
     """1 - cosine where the target is 1 (alike), and max(0, cosine - margin) where it is -1."""
     cosine = cosine_similarity(input1, input2, -1)
-    return _reduce(
+    return reduced(
         (target == 1) * (1 - cosine) + (target == -1) * (cosine - margin).relu(), reduction
     )
 
@@ -77,7 +78,7 @@ def triplet_margin_loss(
     """max(0, margin + distance(anchor, positive) - distance(anchor, negative))."""
     near = pairwise_distance(anchor, positive, p, eps)
     far = pairwise_distance(anchor, negative, p, eps)
-    return _reduce((margin + near - far).clamp(min=0), reduction)
+    return reduced((margin + near - far).clamp(min=0), reduction)
 
 
 class KLDivLoss(_Loss):

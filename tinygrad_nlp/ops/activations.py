@@ -22,7 +22,10 @@ class ReLU(Op):
 
 
 class Sigmoid(Op):
-    """y = 1 / (1 + exp(-x)), so dy/dx = y (1 - y): at most 1/4, and near 0 for large |x|."""
+    """y = 1 / (1 + exp(-x)), so dy/dx = y (1 - y): at most 1/4, and near 0 for large |x|.
+
+    Why: the derivative is exp(-x) / (1 + exp(-x))^2, and exp(-x) / (1 + exp(-x)) is 1 - y.
+    """
 
     reads = ("out",)
 
@@ -64,22 +67,30 @@ class Erf(Op):
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return _erf(x)
+        return erf(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (grad * np.exp(-x * x) * (2 / math.sqrt(math.pi)),)
 
 
 class GELU(Op):
-    """y = x P(Z < x) for a standard normal Z: a smooth ReLU. dy/dx = P(Z < x) + x p(x)."""
+    """y = x P(Z < x) for a standard normal Z: a smooth ReLU.
+
+    The derivative of P(Z < x) is the bell curve p(x). By the product rule,
+    dy/dx = P(Z < x) + x p(x).
+    """
 
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        return x * normal_cdf(x)
+        return x * self.normal_cdf(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        return (grad * (normal_cdf(x) + x * normal_density(x)),)
+        bell_curve = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+        return (grad * (self.normal_cdf(x) + x * bell_curve),)
+
+    def normal_cdf(self, x: Array) -> Array:
+        return (1 + erf(x / math.sqrt(2))) / 2
 
 
 class TanhGELU(Op):
@@ -101,7 +112,11 @@ class TanhGELU(Op):
 
 @dataclass
 class Softmax(Op):
-    """y = exp(x) / sum(exp(x)). Raising one score lowers every other probability."""
+    """y = exp(x) / sum(exp(x)). Raising one score lowers every other probability.
+
+    By the quotient rule, dy_i/dx_j is y_i (1 - y_i) where i = j, and -y_i y_j elsewhere. Multiply
+    by grad_i and sum over i: x_j gets y_j (grad_j - sum(grad * y)).
+    """
 
     dim: tuple[int, ...]
     reads = ("out",)
@@ -116,7 +131,11 @@ class Softmax(Op):
 
 @dataclass
 class LogSoftmax(Op):
-    """y = x - log sum(exp(x)), so dy_i/dx_j = [i = j] - softmax(x)_j."""
+    """y = x - log sum(exp(x)), the logarithm of the softmax.
+
+    The first term gives x_j its own gradient. The second is part of every y_i, and its slope is
+    softmax(x)_j, which is exp(y_j). So x_j gets grad_j - exp(y_j) sum(grad).
+    """
 
     dim: tuple[int, ...]
     reads = ("out",)
@@ -134,7 +153,9 @@ class LogSoftmax(Op):
 class Standardize(Op):
     """y = (x - mean) / sqrt(variance + eps), the heart of LayerNorm.
 
-    Shifting or stretching all of x leaves y as it is, so the gradient loses those two parts.
+    Write s for that square root. x_j reaches the output in three ways. Directly, it gets
+    grad_j / s. Through the mean, whose slope is 1 / n, it gets -mean(grad) / s. Through s, whose
+    slope is y_j / n, it gets -y_j mean(grad * y) / s. The rule is the sum of the three.
     """
 
     dim: tuple[int, ...]
@@ -168,15 +189,8 @@ def shift_to_zero(scores: Array, dim: int | tuple[int, ...]) -> Array:
     return scores - np.max(scores, dim, keepdims=True, initial=-np.inf)
 
 
-def normal_cdf(x: Array) -> Array:
-    return (1 + _erf(x / math.sqrt(2))) / 2
-
-
-def normal_density(x: Array) -> Array:
-    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-
-
-def _erf(x: Array) -> Array:
-    from scipy.special import erf
-
-    return erf(x).astype(x.dtype, copy=False)
+def erf(x: Array) -> Array:
+    """NumPy has no erf, so this calls Python's for each number."""
+    if not isinstance(x, np.ndarray | np.generic):  # a Recorder, for a second derivative
+        return x.erf()
+    return np.vectorize(math.erf, otypes=[x.dtype])(x)

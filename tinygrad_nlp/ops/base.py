@@ -24,12 +24,22 @@ Grads: TypeAlias = Sequence[Array | Piece | None]
 
 
 class Op:
-    """One differentiable step. It knows nothing of tensors or of the graph.
+    """One differentiable step: a formula and its derivative. It knows nothing of tensors or graphs.
 
     `forward(*inputs)` computes the output. `backward(grad, out, *inputs)` is given the gradient of
     the loss with respect to that output, and returns a tuple with the gradient for each input (None
     where there is none). It may leave a gradient in the broadcast shape: the walk sums it back.
     Neither method may edit its arguments. Settings, such as `dim`, are fields of the op.
+
+    >>> class Cube(torch.autograd.Op):
+    ...     def forward(self, x):
+    ...         return x**3
+    ...     def backward(self, grad, out, x):
+    ...         return (grad * 3 * x**2,)
+    >>> x = torch.tensor(2.0, requires_grad=True)
+    >>> torch.autograd.apply(Cube(), x).backward()
+    >>> x.grad
+    tensor(12.)
     """
 
     # For each input in turn, the arguments of `backward` whose values its gradient depends on.
@@ -47,7 +57,9 @@ class Op:
     _layout: Literal["C", "K"] = "K"
 
     def forward(self, *inputs: Any, **_: Any) -> Array:
+        """Compute the output from the inputs. All are NumPy arrays."""
         raise NotImplementedError(f"{type(self).__name__} has no forward rule")
 
     def backward(self, *arguments: Any, **_: Any) -> Grads:
+        """Given (grad, out, *inputs), return a tuple with the gradient for each input."""
         raise NotImplementedError(f"{type(self).__name__} has no backward rule")

@@ -10,7 +10,9 @@ from tinygrad_nlp.ops.summation import total
 class CrossEntropy(Op):
     """loss = -log softmax(logits)[target], for logits (N, C) and class ids (N,).
 
-    The gradient is softmax(logits) - one_hot(target): what was predicted, less what was true.
+    The gradient is softmax(logits) - one_hot(target): what was predicted, minus what was true.
+    Why: the loss is log sum(exp(logits)) - logits[target]. The derivative of the first term is the
+    softmax. That of the second is 1 at the target, and 0 elsewhere.
     """
 
     reads = ("logits target",)

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
-from tinygrad_nlp.ops.base import Array, Grads, Op
+import numpy as np
+
+from tinygrad_nlp.ops.base import Array, Grads, Op, Piece
 
 
 @dataclass
@@ -23,7 +24,12 @@ class Transpose(Op):
 
 
 class MatMul(Op):
-    """C = A B, so dA = dC B^T and dB = A^T dC. Dimensions before the last two are a batch."""
+    """C = A B, so dA = dC B^T and dB = A^T dC, where dX is the gradient of the loss for X.
+
+    Why: C[i, j] is the sum over k of A[i, k] B[k, j]. So A[i, k] reaches each C[i, j] with the
+    slope B[k, j], and dA[i, k] is the sum over j of dC[i, j] B[k, j]. The same argument gives dB.
+    Dimensions before the last two are a batch.
+    """
 
     reads = ("b", "a")
     _layout = "C"
@@ -35,16 +41,24 @@ class MatMul(Op):
         # A vector counts as one column on the right, and as one row on the left.
         b_is_vector = b.ndim == 1
         if b_is_vector:
-            b, grad = b[:, None], grad[..., None]
+            b = b[:, None]
+            grad = grad[..., None]
         if a.ndim == 1:
-            a, grad = a[None, :], grad[..., None, :]
+            a = a[None, :]
+            grad = grad[..., None, :]
         grad_a = grad @ b.swapaxes(-1, -2) if self.needs_grad[0] else None
         grad_b = a.swapaxes(-1, -2) @ grad if self.needs_grad[1] else None
-        return grad_a, grad_b[..., 0] if b_is_vector and grad_b is not None else grad_b
+        if b_is_vector and grad_b is not None:
+            grad_b = grad_b[..., 0]
+        return grad_a, grad_b
 
 
 class Linear(Op):
-    """y = x W^T + bias as one op, for x (..., in), W (out, in) and bias (out,)."""
+    """y = x W^T + bias as one op, for x (..., in), W (out, in) and bias (out,).
+
+    The rules are those of MatMul, Transpose and Add, put together: dx = dy W and dW = dy^T x.
+    The bias gets dy, which the walk sums over the batch.
+    """
 
     reads = ("weight", "x")
 
@@ -63,19 +77,29 @@ class Linear(Op):
 
 @dataclass
 class Pool(Op):
-    """y = M x for a constant SciPy sparse matrix M, whose entry (bag, word) is that word's weight.
+    """A weighted sum of word vectors for each bag of words: CBOW's mean, without any padding.
 
-    This sums or averages word vectors without a padded (batch, length, width) array.
+    The bags lie end to end. Bag b has the tokens from `bounds[b]` up to `bounds[b + 1]`. Token t
+    adds the row `rows[t]` of x, times `shares[t]`. For a mean, that share is 1 / the bag's length.
+    Backward goes the other way: each token gives its row that share of its bag's gradient.
     """
 
-    matrix: Any
+    rows: Array
+    bounds: Array
+    shares: Array
     reads = ()
 
     def forward(self, x: Array) -> Array:
-        return self.matrix @ x
+        sums = np.zeros((len(self.bounds) - 1, x.shape[1]), x.dtype)
+        np.add.at(sums, self._bag_of_each_token(), self.shares[:, None] * x[self.rows])
+        return sums
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        return (self.matrix.T @ grad,)
+        return (Piece(self.rows, self.shares[:, None] * grad[self._bag_of_each_token()]),)
+
+    def _bag_of_each_token(self) -> Array:
+        lengths = np.diff(self.bounds)
+        return np.repeat(np.arange(len(lengths)), lengths)
 
 
 def _as_one_product(x: Array, matrix: Array) -> Array:

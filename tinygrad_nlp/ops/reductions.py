@@ -51,7 +51,10 @@ class Mean(Reduction):
 
 @dataclass
 class Var(Reduction):
-    """y = sum((x - mean)^2) / (n - correction), so dy/dx = 2 (x - mean) / (n - correction)."""
+    """y = sum((x - mean)^2) / (n - correction), so dy/dx = 2 (x - mean) / (n - correction).
+
+    The mean depends on x too. That adds nothing to the gradient, since x - mean sums to 0.
+    """
 
     correction: float
     reads = ("x",)

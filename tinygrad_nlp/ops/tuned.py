@@ -1,19 +1,25 @@
-"""Faster twins of ops, for large float32 inputs. A test holds each against the op that it extends.
+"""Faster twins of ops, for large inputs. A test holds each against the op that it extends.
 
-They save a costly value from `forward` for `backward`, and work in place, since with a large
-vocabulary each copy of an array is tens of megabytes.
+Most are for float32. They save a costly value from `forward` for `backward`, and work in place,
+since with a large vocabulary each copy of an array is tens of megabytes. The last three call SciPy,
+and step aside where it is not installed.
 """
 
+import functools
+import importlib.util
+import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.ops import activations, arithmetic, losses
+from tinygrad_nlp.ops import activations, arithmetic, losses, matrix
 from tinygrad_nlp.ops.activations import shift_to_zero
 from tinygrad_nlp.ops.base import Array, Grads, Op
 from tinygrad_nlp.ops.summation import total
 
 LARGE = 16_384  # numbers
+WORTH_SCIPY = 1024  # numbers. The textbook forms of these ops go number by number, which is slow.
 BLOCK = 32_768  # so many stay in the cache through a dozen passes
 LONGEST_ROW = 4096  # in a longer one, a sum that is not pairwise would drift
 
@@ -161,6 +167,40 @@ class Standardize(activations.Standardize, ReusingOp):
         return np.sqrt(_row_dots(centred, centred) / centred.shape[-1] + self.eps)
 
 
+class Erf(activations.Erf):
+    """y = erf x, so dy/dx is a bell curve."""
+
+    def forward(self, x: Array) -> Array:
+        from scipy.special import erf
+
+        return erf(x).astype(x.dtype, copy=False)
+
+
+class ExactGELU(activations.GELU):
+    """y = x P(Z < x), for the inputs that the float32 twin above does not take."""
+
+    def normal_cdf(self, x: Array) -> Array:
+        if not isinstance(x, np.ndarray):
+            return super().normal_cdf(x)
+        return (1 + Erf().forward(x / math.sqrt(2))) / 2
+
+
+class Pool(matrix.Pool):
+    """y = M x, where the sparse matrix M has each token's share at (its bag, its row of x)."""
+
+    def forward(self, x: Array) -> Array:
+        from scipy.sparse import csr_array
+
+        shape = len(self.bounds) - 1, len(x)
+        self._matrix: Any = csr_array((self.shares, self.rows, self.bounds), shape)
+        return self._matrix @ x
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        if not isinstance(grad, np.ndarray):
+            return super().backward(grad, out, x)
+        return (self._matrix.T @ grad,)
+
+
 TWINS: dict[type[Op], type[Op]] = {
     losses.CrossEntropy: CrossEntropy,
     arithmetic.Mul: Mul,
@@ -171,14 +211,38 @@ TWINS: dict[type[Op], type[Op]] = {
     activations.Standardize: Standardize,
 }
 
+SCIPY_TWINS: dict[type[Op], type[Op]] = {
+    activations.Erf: Erf,
+    activations.GELU: ExactGELU,
+    matrix.Pool: Pool,
+}
+
 
 def twin_if_large(op: Op, x: Array) -> Op:
-    if x.size <= LARGE or x.dtype != np.float32 or not x.flags.c_contiguous:
-        return op
+    """The op itself for a small input x, and otherwise its twin, if that can take x."""
+    if x.size > LARGE and type(op) in TWINS and _has_float32_rows(op, x):
+        return TWINS[type(op)](**vars(op))
+    if type(op) in SCIPY_TWINS and _is_worth_scipy(op, x) and has_scipy():
+        return SCIPY_TWINS[type(op)](**vars(op))
+    return op
+
+
+@functools.cache
+def has_scipy() -> bool:
+    return importlib.util.find_spec("scipy") is not None
+
+
+def _has_float32_rows(op: Op, x: Array) -> bool:
+    if x.dtype != np.float32 or not x.flags.c_contiguous:
+        return False
     dims = getattr(op, "dim", None)
-    if dims is not None and (dims not in [(-1,), (x.ndim - 1,)] or x.shape[-1] > LONGEST_ROW):
-        return op
-    return TWINS[type(op)](**vars(op))
+    return dims is None or (dims in [(-1,), (x.ndim - 1,)] and x.shape[-1] <= LONGEST_ROW)
+
+
+def _is_worth_scipy(op: Op, x: Array) -> bool:
+    if isinstance(op, matrix.Pool):  # SciPy's matrices have no float16
+        return len(op.rows) * x.shape[1] > WORTH_SCIPY and x.dtype != np.float16
+    return x.size > WORTH_SCIPY
 
 
 def _blocks(*arrays: Array) -> Iterator[list[Array]]:

@@ -177,4 +177,5 @@ class Elementwise:
 
     def erf(self: Tensor) -> Tensor:
         """The error function of each element: an S-shaped curve from -1 to 1, used by GELU."""
-        return engine.apply(activations.Erf(), floating(self))
+        x = floating(self)
+        return engine.apply(tuned.twin_if_large(activations.Erf(), x.array), x)

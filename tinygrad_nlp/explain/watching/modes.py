@@ -7,6 +7,7 @@ from types import FrameType
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import is_grad_enabled
 from tinygrad_nlp.explain.findings import Finding
+from tinygrad_nlp.explain.origins import module_called_in
 from tinygrad_nlp.explain.watching.places import Place, frames, users_place
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import sample
@@ -113,8 +114,8 @@ def _describe(layer: str) -> Finding | None:
     modules: list[Module] = []
     place = None
     for frame in frames():
-        if frame.f_code is Module.__call__.__code__:
-            modules.append(frame.f_locals["self"])
+        if (module := module_called_in(frame)) is not None:
+            modules.append(module)
             place = None
         elif place is None and not frame.f_code.co_filename.startswith(PACKAGE):
             place = Place(frame.f_code.co_filename, frame.f_lineno)

@@ -11,9 +11,11 @@ from tinygrad_nlp.explain.diagnosis import squashed_twice
 from tinygrad_nlp.explain.findings import Finding, sources
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, losses, reductions, shape
+from tinygrad_nlp.ops.catalog import ops_in
 
 # What may stand between a comparison and the total: weights, masks, squares and means.
-BOOKKEEPING = (arithmetic.__name__, reductions.__name__, shape.__name__)
+BOOKKEEPING = ops_in(arithmetic, reductions, shape)
+ELEMENTWISE = ops_in(arithmetic)
 TOLERANCE = 0.05  # on a sum of probabilities
 
 
@@ -37,7 +39,7 @@ def objectives_of(step: Step) -> list[Objective]:
         seen.add(node)
         if objective := _read(node, step):
             found.append(objective)
-        elif type(node.op).__module__ in BOOKKEEPING or isinstance(node.op, indexing.Where):
+        elif type(node.op) in BOOKKEEPING or isinstance(node.op, indexing.Where):
             stack += node.parents
     return found
 
@@ -120,7 +122,7 @@ def _broadcast(step: Step) -> Iterator[Finding]:
             continue
         size, shapes = node.shape[0], [array.shape for array in node.saved[1:]]
         is_crossed = sorted(shapes) in ([(size,), (size, 1)], [(1, size), (size, 1)])
-        is_elementwise = type(node.op).__module__ == arithmetic.__name__
+        is_elementwise = type(node.op) in ELEMENTWISE
         if is_crossed and is_elementwise and None in node.parents and _is_added_up(node, step):
             yield step.finding(
                 "broadcast-loss",
@@ -134,7 +136,7 @@ def _broadcast(step: Step) -> Iterator[Finding]:
 def _is_added_up(node: Node, step: Step) -> bool:
     while users := step.users[node]:
         node = users[0]
-        if not (type(node.op).__module__ in BOOKKEEPING or len(node.parents) == 1):
+        if not (type(node.op) in BOOKKEEPING or len(node.parents) == 1):
             return False
         if isinstance(node.op, activations.Softmax | activations.LogSoftmax):
             return False

@@ -8,15 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from tinygrad_nlp.autograd.function import FunctionOp
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.graph import Node, Rule, Vertex, newest_first, walk
-from tinygrad_nlp.engine.scattered import as_dense
+from tinygrad_nlp.engine.scattered import TakesScattered, as_dense
 from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.record import is_intact
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.ops import Array, indexing, matrix, shape, tuned
+from tinygrad_nlp.ops.catalog import is_built_in
 
 
 @dataclass
@@ -107,9 +107,7 @@ class Step:
     def can_probe(self) -> bool:
         """A rule of the user's may print, count or draw, so it must not run a second time."""
         return is_intact(self.vertices) and all(
-            type(node.op).__module__.startswith("tinygrad_nlp.")
-            and not isinstance(node.op, FunctionOp)
-            for node in self.nodes
+            is_built_in(node.op) or isinstance(node.op, TakesScattered) for node in self.nodes
         )
 
     @cached_property

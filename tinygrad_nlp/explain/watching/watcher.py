@@ -5,15 +5,14 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from types import FrameType
 from typing import Self
 
 import numpy as np
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.engine.grad_mode import Observer, mode
-from tinygrad_nlp.engine.gradients import Gradient, Sent
-from tinygrad_nlp.engine.graph import Node, walk
+from tinygrad_nlp.engine.grad_mode import mode
+from tinygrad_nlp.engine.graph import Node, Vertex
+from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.watching.modes import EvaluationMode
 from tinygrad_nlp.explain.watching.places import users_place
@@ -30,12 +29,12 @@ MOST_TRACED = 50_000  # ops of one forward pass
 FREE_SECONDS, SHARE_OF_TIME = 2.0, 0.1  # beyond these, inspections are skipped
 
 
-class Watcher:
+class Watcher(Observer):
     """A `with` block around training code. `findings` has what it has printed so far."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.findings: list[Finding] = []
-        self._previous: Observer | None = None
         self._is_open = False
         self._runs: list[Run] = []
         self._evaluation = EvaluationMode()
@@ -46,21 +45,22 @@ class Watcher:
     def __enter__(self) -> Self:
         if self._is_open:
             raise RuntimeError("this watcher is already watching: call watch() for another")
-        self._previous, mode.observer = mode.observer, self
+        self.previous = mode.observer
+        mode.observer = self
         self._is_open, self._began = True, time.perf_counter()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         self._is_open = False
         if mode.observer is self:  # or else set_detect_anomaly(True) is to stay on
-            mode.observer = self._previous
+            mode.observer = self.previous
         if kind is None or issubclass(kind, SystemExit | KeyboardInterrupt):
             self._guarded(self._finish)
         self._runs, self._trace, self._unused = [], Trace(), UnusedLosses()
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
-        if self._previous:
-            self._previous.op_ran(op, inputs, output)
+        """Note where the op came from, and whether dropout runs outside training."""
+        super().op_ran(op, inputs, output)
         if not self._is_open:
             return
         if self._trace and output._vertex and len(self._trace.places) < MOST_TRACED:
@@ -77,15 +77,11 @@ class Watcher:
             except Exception:
                 log.debug("A check failed.", exc_info=True)
 
-    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
-        if self._previous:
-            self._previous.rule_ran(node, upstream, sent)
-        if 1 in node.shape or not node.shape:  # a quick test first: a loss is a single number
-            self._maybe_begin_pass(node)
-
-    def _maybe_begin_pass(self, node: Node) -> None:
-        if self._is_open and node.saved and node.saved[0].size == 1 and _starts_backward(node):
-            self._guarded(partial(self._begin_pass, node))
+    def backward_began(self, root: Vertex) -> None:
+        """Inspect the pass that is about to run, if it starts from one number, as a loss is."""
+        super().backward_began(root)
+        if self._is_open and isinstance(root, Node) and root.saved and root.saved[0].size == 1:
+            self._guarded(partial(self._begin_pass, root))
 
     def _guarded(self, work: Callable[[], None]) -> None:
         """No observer sees the watcher's own gradients, and no failure of its stops the script."""
@@ -152,13 +148,3 @@ def watch() -> Watcher:
     It changes no result, gradient or random draw. It sees the thread that entered the block.
     """
     return Watcher()
-
-
-def _starts_backward(node: Node) -> bool:
-    """`autograd.grad`, the stepper and the pictures walk a graph too, but not to train."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_code is not walk.__code__:
-        frame = frame.f_back
-    if frame is None or frame.f_back is None:
-        return False
-    return frame.f_back.f_code is Tensor.backward.__code__ and frame.f_locals["root"] is node

@@ -1,0 +1,37 @@
+"""Observers: how `detect_anomaly`, the stepper and the watcher see a program run.
+
+The engine tells `mode.observer`, if there is one, of every op and every backward rule.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.engine.gradients import Gradient, Sent
+    from tinygrad_nlp.engine.graph import Node, Vertex
+    from tinygrad_nlp.engine.tensor import Tensor
+    from tinygrad_nlp.ops import Op
+
+
+class Observer:
+    """Several may watch at once. Each passes what it hears on to the one that was there before."""
+
+    def __init__(self, previous: Observer | None = None) -> None:
+        self.previous = previous
+
+    def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
+        """Called after an op's forward rule."""
+        if self.previous:
+            self.previous.op_ran(op, inputs, output)
+
+    def backward_began(self, root: Vertex) -> None:
+        """Called when `backward()` starts. `autograd.grad` and the stepper do not call it."""
+        if self.previous:
+            self.previous.backward_began(root)
+
+    def rule_ran(self, node: Node, upstream: Gradient, sent: Sent) -> None:
+        """Called after an op's backward rule."""
+        if self.previous:
+            self.previous.rule_ran(node, upstream, sent)
