@@ -1,6 +1,8 @@
 """Train a bag-of-words classifier with the whole loop spelled out: loss, backward, step.
 
 python examples/train_cbow.py [--data FILE_OR_FOLDER_OR_HUB_ID]
+
+This is the CBOW of micro.py, written with the package. It is how you would write it in PyTorch.
 """
 
 import argparse
@@ -12,7 +14,8 @@ import tinygrad_nlp.nn.functional as F
 from tinygrad_nlp import nn
 from tinygrad_nlp.data import Split, load_dataset
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
+from tinygrad_nlp.nn.utils.rnn import pad_sequence
+from tinygrad_nlp.text import Vocabulary, WordTokenizer
 
 parser = argparse.ArgumentParser(description="Train CBOW, with the loop spelled out.")
 parser.add_argument("--data", help="by default, the built-in synthetic reviews")
@@ -34,8 +37,9 @@ vocabulary = Vocabulary.build(map(tokenizer.tokenize, data.train.texts))
 class_ids = {label: id for id, label in enumerate(data.labels)}
 
 
-def encode(split: Split) -> tuple[Documents, torch.Tensor]:
-    texts = Documents.from_ids(vocabulary.encode(tokenizer.tokenize(t)) for t in split.texts)
+def encode(split: Split) -> tuple[list[torch.Tensor], torch.Tensor]:
+    ids = [vocabulary.encode(tokenizer.tokenize(text)) for text in split.texts]
+    texts = [torch.tensor(text, dtype=torch.long) for text in ids]
     # A label that training never saw gets -1, which no prediction equals.
     return texts, torch.tensor([class_ids.get(label, -1) for label in split.labels])
 
@@ -44,31 +48,41 @@ def encode(split: Split) -> tuple[Documents, torch.Tensor]:
 class CBOW(nn.Module):
     def __init__(self, vocab_size: int, width: int, classes: int) -> None:
         super().__init__()
-        self.embedding = nn.EmbeddingBag(vocab_size, width, mode="mean", sparse=True)
+        self.embedding = nn.Embedding(vocab_size, width, padding_idx=0)
         self.output = nn.Linear(width, classes)
         nn.init.normal_(self.embedding.weight, std=0.01)  # so rare words are not mostly noise
 
-    def forward(self, ids: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
-        return self.output(self.embedding(ids, offsets))
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        is_word = ids != 0  # id 0 is padding, which must not count in the mean
+        shares = is_word / is_word.sum(1, keepdim=True).clamp(min=1)
+        vectors = self.embedding(ids)  # (batch, length, width)
+        return self.output((vectors * shares.unsqueeze(2)).sum(1))
 
 
-model = CBOW(len(vocabulary), 64, len(data.labels))
-optimizer = torch.optim.Adagrad(model.parameters(), lr=0.02)
+model = CBOW(len(vocabulary), 32, len(data.labels))
+optimizer = torch.optim.Adam(model.parameters(), lr=0.003)
+
+
+def padded(texts: list[torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
+    """Some of the texts as one (batch, length) tensor, with zeros after the shorter ones."""
+    return pad_sequence([texts[row] for row in rows.tolist()], batch_first=True)
 
 
 @torch.no_grad()
-def accuracy(texts: Documents, targets: torch.Tensor) -> float:
-    scores = model(*texts.batch(torch.arange(len(texts))))
+def accuracy(texts: list[torch.Tensor], targets: torch.Tensor) -> float:
+    scores = torch.cat([model(padded(texts, rows)) for rows in torch.arange(len(texts)).split(64)])
     return (scores.argmax(dim=1) == targets).float().mean().item()
 
 
 # 4. Training.
-(texts, targets), validation = encode(data.train), encode(data.validation)
-best_accuracy, best_weights = -1.0, model.state_dict()
+texts, targets = encode(data.train)
+validation = encode(data.validation)
+best_accuracy = -1.0
+best_weights = model.state_dict()
 for epoch in range(1, args.epochs + 1):
     total_loss = 0.0
     for rows in torch.randperm(len(texts)).split(64):
-        scores = model(*texts.batch(rows))  # forward, which records the graph
+        scores = model(padded(texts, rows))  # forward, which records the graph
         loss = F.cross_entropy(scores, targets[rows])  # how wrong the scores are
         optimizer.zero_grad()  # forget the last step's gradients
         loss.backward()  # how the loss changes with each weight
@@ -78,7 +92,8 @@ for epoch in range(1, args.epochs + 1):
     score = accuracy(*validation)
     print(f"epoch {epoch}: loss {total_loss / len(texts):.4f}, validation accuracy {score:.2%}")
     if score > best_accuracy:
-        best_accuracy, best_weights = score, copy.deepcopy(model.state_dict())
+        best_accuracy = score
+        best_weights = copy.deepcopy(model.state_dict())
 
 # 5. The test split is scored once, with the weights that did best on validation.
 model.load_state_dict(best_weights)

@@ -1,5 +1,6 @@
 """The package as a whole: what importing it costs, and whether it works once installed."""
 
+import os
 import shutil
 import sys
 import zipfile
@@ -31,3 +32,54 @@ def test_a_wheel_holds_every_file_and_runs_outside_the_checkout(python, tmp_path
         wheel.extractall(tmp_path)
     done = python("-m", "tinygrad_nlp", "train", "--epochs", 1, "--json")
     assert done.json["best_epoch"] == 1
+
+
+# The standard library and NumPy import, and every other library looks as if it were not installed.
+HIDING_LIBRARIES = """
+import sys
+from importlib.machinery import PathFinder
+
+class OnlyNumPy(PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        first = name.partition(".")[0]
+        if first in {"numpy", "tinygrad_nlp", *sys.stdlib_module_names} or "sysconfig" in first:
+            return super().find_spec(name, path, target)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = OnlyNumPy
+"""
+
+USING_THE_CORE = """
+import importlib, pkgutil, sys
+import tinygrad_nlp as torch
+from tinygrad_nlp import exercises, explain, nn, testing
+
+for folder in "ops engine nn optim autograd testing explain exercises".split():
+    package = importlib.import_module(f"tinygrad_nlp.{folder}")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+
+words = nn.Embedding(500, 64, sparse=True)
+model = nn.Sequential(nn.EmbeddingBag(500, 64), nn.GELU(), nn.Linear(64, 2))
+nn.init.trunc_normal_(model[2].weight)
+optimizer = torch.optim.SGD([*model.parameters(), words.weight], lr=0.1)
+ids = torch.randint(500, (40, 20))
+with explain.watch():
+    with explain.recording():
+        loss = nn.functional.cross_entropy(model(ids), ids[:, 0] % 2) + words(ids).erf().mean()
+    explain.save_html(loss, "page.html")
+    explain.diagnose(loss)
+    assert list(explain.backward_steps(loss))
+    optimizer.step()
+assert not [result for result in testing.check_ops(samples=1) if result.failure]
+exercises.start("course", solutions=True)
+assert all(mark.status == "passed" for mark in exercises.grade("course").marks)
+assert "scipy" not in sys.modules
+"""
+
+
+def test_the_core_and_the_teaching_tools_run_on_numpy_alone(python, write):
+    site = write("site/sitecustomize.py", HIDING_LIBRARIES).parent  # the grader's process too
+    env = {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT)])}
+    assert "No module named" in python("-c", "import scipy", env=env, check=False).err
+    python("-c", USING_THE_CORE, env=env)

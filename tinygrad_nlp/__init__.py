@@ -1,4 +1,13 @@
-"""A small autograd framework for NLP, with PyTorch's API: `import tinygrad_nlp as torch`."""
+"""A small autograd framework for NLP, with PyTorch's API: `import tinygrad_nlp as torch`.
+
+To learn how it works, read examples/micro.py first: it is the whole idea in one file. Then follow
+docs/tour.md through the core. A reader can ignore all the other folders.
+
+    The core             ops/ engine/ nn/ optim/ autograd/ testing/       needs only NumPy
+    Teaching tools       explain/ exercises/                              needs only NumPy
+    PyTorch's breadth    api/ compat/ saving/ utils/
+    NLP on real data     text/ data/ models/ metrics/ hub/ recipes/ cli/
+"""
 
 import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
