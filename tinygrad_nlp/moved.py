@@ -25,6 +25,9 @@ NEW_HOMES = {
     "ops.reuse": ["ops.tuned"],
     "recipes.gpt2_files": ["hub.files"],
     "recipes.classification.pretrained": ["recipes.classification.starting_vectors"],
+    "testing.composed_samplers": ["testing.samplers"],
+    "testing.layer_samplers": ["testing.samplers.modules", "testing.samplers.sequences"],
+    "testing.rare_samplers": ["testing.samplers"],
     "serialization": ["saving", "api.serialization"],
     **{name: ["api.aliases", f"api.{name}"] for name in ("creation", "einsum", "functions")},
     **{

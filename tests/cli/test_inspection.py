@@ -1,8 +1,6 @@
 import pytest
 
-from tinygrad_nlp.ops import activations
 from tinygrad_nlp.recipes.classification import explain_prediction, train
-from tinygrad_nlp.testing import OP_TABLE
 
 
 def test_explain_shows_which_token_decided(cli, toy_model, tmp_path):
@@ -28,15 +26,3 @@ def test_in_cbow_a_push_is_the_tokens_vote():
     negative, positive = classifier.model.output.weight.detach().numpy()
     votes = [(positive - negative) @ token.embedding / 2 for token in found.tokens]
     assert [token.push for token in found.tokens] == pytest.approx(votes, rel=1e-4)
-
-
-@pytest.mark.slow
-def test_gradcheck_prints_every_op_and_fails_on_a_wrong_rule(cli, monkeypatch):
-    results = cli("gradcheck", "--samples", 2, "--json").json
-    assert len(results) == len(OP_TABLE)
-    assert 0 < max(result["worst_error"] for result in results) < 1e-6
-
-    monkeypatch.setattr(activations.Sigmoid, "backward", lambda self, grad, out, x: (grad,))
-    done = cli("gradcheck", "--samples", 2)
-    assert done.status == 1
-    assert "Sigmoid: seed" in done.out

@@ -14,8 +14,9 @@ from tinygrad_nlp import explain, ops
 from tinygrad_nlp.autograd import gradcheck, gradgradcheck
 from tinygrad_nlp.engine.graph import Node, newest_first
 from tinygrad_nlp.engine.scattered import Scattered, as_dense
-from tinygrad_nlp.ops.tuned import SCIPY_TWINS, TWINS
 from tinygrad_nlp.testing import OP_TABLE
+from tinygrad_nlp.testing.blame import find_culprits
+from tinygrad_nlp.testing.twin_table import ENGINE_TABLE, TWIN_TABLE
 
 seeds = st.integers(0, 2**32 - 1)
 every_row = pytest.mark.parametrize(
@@ -40,8 +41,8 @@ def test_every_op_is_in_the_table():
     classes = {cls for module in modules for _, cls in inspect.getmembers(module, inspect.isclass)}
     with_rules = {c for c in classes if issubclass(c, ops.Op) and c.forward is not ops.Op.forward}
     assert len(with_rules) > 40
-    untabled = {op for op in with_rules - {row.op for row in OP_TABLE} if op.__name__[0] != "_"}
-    assert untabled == {*TWINS.values(), *SCIPY_TWINS.values()}  # see test_tuned.py
+    tabled = {row.op for row in OP_TABLE + TWIN_TABLE}
+    assert {op for op in with_rules - tabled if op.__name__[0] != "_"} == set()
 
 
 @pytest.mark.parametrize("row", [row for row in OP_TABLE if row.op], ids=lambda r: r.op.__name__)
@@ -49,6 +50,19 @@ def test_a_row_really_runs_its_op(row):
     calls = [row.bind(tinygrad_nlp, seed) for seed in range(10)]
     used = [node.op for call, inputs in calls for node in nodes_of(call(*inputs))]
     assert row.op.__name__ in {type(op).__name__ for op in used if isinstance(op, row.op)}
+
+
+@pytest.mark.parametrize("row", TWIN_TABLE, ids=lambda row: row.sampler.__name__)
+def test_every_sample_of_a_twin_reaches_it(row):
+    for seed in range(10):
+        call, inputs = row.bind(tinygrad_nlp, seed, np.float32)
+        assert row.op in {type(node.op) for node in nodes_of(call(*inputs))}
+
+
+@pytest.mark.parametrize("row", OP_TABLE + ENGINE_TABLE, ids=lambda row: row.name)
+def test_a_right_rule_is_never_blamed(row):
+    """Inside a composed function an op may meet a kink, which its own sampler avoids."""
+    assert find_culprits(row.bind(tinygrad_nlp, 0), second_order=False) == ()
 
 
 def test_samplers_cover_the_awkward_inputs():

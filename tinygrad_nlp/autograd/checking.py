@@ -33,9 +33,11 @@ class Comparison(NamedTuple):
 
     @property
     def error(self) -> float:
+        """How far apart the two answers are."""
         return abs(self.analytical - self.numerical)
 
     def agrees(self, atol: float, rtol: float) -> bool:
+        """Whether the error is within atol + rtol |numerical|."""
         return self.error <= atol + rtol * abs(self.numerical) < np.inf  # False for NaN
 
     def __str__(self) -> str:
@@ -59,6 +61,15 @@ def gradcheck(
     The inputs, and their `grad`, are left as they were. `func` must give the same result each
     time it is called: put a model in eval mode, or seed its dropout inside `func`. The inputs are
     lent float64 arrays; a float32 matrix that `func` multiplies them with must be an input too.
+
+    It returns True if all agree. Otherwise it raises a `GradcheckError` that gives both numbers, or
+    returns False if `raise_exception` is off.
+
+    >>> x = torch.tensor([1.0, 2.0], requires_grad=True)
+    >>> torch.autograd.gradcheck(lambda x: x * x, [x])
+    True
+    >>> torch.autograd.gradcheck(lambda x: x * x.detach(), [x], raise_exception=False)
+    False
     """
     try:
         comparisons = compare_gradients(func, as_tuple(inputs), eps)
@@ -92,7 +103,8 @@ def gradient_function(
         return [y for y in as_tuple(func(*arguments)) if y.requires_grad]
 
     def differentiate(*arguments: Any) -> list[Tensor]:
-        own, upstreams = arguments[: len(inputs)], arguments[len(inputs) :]
+        own = arguments[: len(inputs)]
+        upstreams = arguments[len(inputs) :]
         wanted = [x for x in own if isinstance(x, Tensor) and x.requires_grad]
         found = grad(tracked_outputs(own), wanted, upstreams, create_graph=True, allow_unused=True)
         return [gradient for gradient in found if gradient is not None]
@@ -108,56 +120,81 @@ def gradient_function(
 def compare_gradients(
     func: Callable[..., Any], inputs: Sequence[Any], eps: float = 1e-6
 ) -> list[Comparison]:
-    checked = {at: x for at, x in enumerate(inputs) if isinstance(x, Tensor) and x.requires_grad}
-    if not checked:
-        raise ValueError("gradcheck needs at least one input with requires_grad=True")
+    """The gradient by backward and by finite differences, at each element of each input.
 
-    def run() -> list[Tensor]:
-        return [out for out in as_tuple(func(*inputs)) if out.is_floating_point()]
+    `func` may return many numbers, and a gradient needs one loss. So the loss is a weighted sum of
+    the outputs. Its weights are the upstream gradients, and they are random: weights of 1 would
+    miss a rule that ignores its upstream gradient, or that puts it in the wrong order.
+    """
+    positions = [at for at, x in enumerate(inputs) if isinstance(x, Tensor) and x.requires_grad]
+    if not positions:
+        raise ValueError("gradcheck needs at least one input with requires_grad=True")
+    checked = [inputs[at] for at in positions]
+
+    def forward() -> list[Array]:
+        return [output.array for output in float_outputs(func, inputs)]
 
     with in_float64(inputs), enable_grad():
-        arrays = [x.array for x in checked.values()]
-        with unchanged(arrays, lambda at: f"a forward rule edits input {list(checked)[at]}"):
-            outputs = run()
-        # An upstream gradient of ones would miss a rule that ignores it, or that permutes it.
+        # The first answer: one forward pass, and one backward pass.
+        arrays = [x.array for x in checked]
+        with unchanged(arrays, lambda at: f"a forward rule edits input {positions[at]}"):
+            outputs = float_outputs(func, inputs)
         rng = np.random.default_rng(0)
         upstreams = [rng.standard_normal(output.shape) for output in outputs]
-        analytical = _backward_gradients(outputs, list(checked.values()), upstreams)
+        by_backward = backward_gradients(outputs, checked, upstreams)
 
+        # The second answer: two more forward passes for each element.
         comparisons = []
-        for (position, x), gradient in zip(checked.items(), analytical):
+        for position, x, gradient in zip(positions, checked, by_backward):
             for element in np.ndindex(x.shape):
-                slopes = central_difference(lambda: [y.array for y in run()], x.array, element, eps)
-                numerical = sum(np.sum(s * upstream) for s, upstream in zip(slopes, upstreams))
-                found = Comparison(position, element, float(gradient[element]), float(numerical))
-                comparisons.append(found)
+                slopes = central_difference(forward, x.array, element, eps)
+                numerical = 0.0
+                for slope, upstream in zip(slopes, upstreams):
+                    numerical += float(np.sum(slope * upstream))
+                analytical = float(gradient[element])
+                comparisons.append(Comparison(position, element, analytical, numerical))
         return comparisons
 
 
 def central_difference(
     function: Callable[[], list[Array]], x: Array, element: tuple[int, ...], eps: float
 ) -> list[Array]:
-    """How fast each output of `function` changes as x[element] is nudged."""
+    """How fast each output of `function` changes with x[element]. `function` must read x itself."""
     original = x[element]
     x[element] = original + eps
-    above = [np.array(y) for y in function()]  # copies, since an output may be a view of x
+    outputs_above = [np.array(y) for y in function()]  # copies, since an output may be a view of x
     x[element] = original - eps
-    below = [np.array(y) for y in function()]
+    outputs_below = [np.array(y) for y in function()]
     x[element] = original
-    with np.errstate(all="ignore"):  # an output that stays at -inf has slope 0, not NaN
-        return [np.where(a == b, 0, a - b) / (2 * eps) for a, b in zip(above, below)]
+
+    slopes = []
+    with np.errstate(all="ignore"):
+        for above, below in zip(outputs_above, outputs_below):
+            # An output that stays at -inf has not changed, though -inf minus -inf is NaN.
+            change = np.where(above == below, 0, above - below)
+            slopes.append(change / (2 * eps))
+    return slopes
 
 
-def _backward_gradients(
+def float_outputs(func: Callable[..., Any], inputs: Sequence[Any]) -> list[Tensor]:
+    """The outputs that can have a gradient. The indices that `sort` returns, for one, cannot."""
+    return [output for output in as_tuple(func(*inputs)) if output.is_floating_point()]
+
+
+def backward_gradients(
     outputs: list[Tensor], inputs: list[Tensor], upstreams: list[Array]
 ) -> list[Array]:
-    """Zero for an input that backward never reaches, so that a stray detach() is caught too."""
-    tracked = [(y, wrap(np.asarray(up))) for y, up in zip(outputs, upstreams) if y.requires_grad]
-    found: Sequence[Tensor | None] = [None] * len(inputs)
-    if tracked:
-        roots, weights = zip(*tracked)
-        found = gradients(roots, inputs, weights, True, run_guarded)
-    return [np.zeros(x.shape) if g is None else g.array for x, g in zip(inputs, found)]
+    """Each input's gradient. It is zero if backward never gets there, as after a stray detach()."""
+    roots = []
+    weights = []
+    for output, upstream in zip(outputs, upstreams):
+        if output.requires_grad:
+            roots.append(output)
+            weights.append(wrap(np.asarray(upstream)))
+    if not roots:
+        return [np.zeros(x.shape) for x in inputs]
+    found = gradients(roots, inputs, weights, retain_graph=True, run_rule=run_guarded)
+    return [np.zeros(x.shape) if each is None else each.array for x, each in zip(inputs, found)]
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from tinygrad_nlp.explain import recording, save_html
 from tinygrad_nlp.recipes.classification import Classifier, explain_prediction, reports
 from tinygrad_nlp.recipes.classification.explanation import loss_for
 from tinygrad_nlp.support.files import check_distinct
-from tinygrad_nlp.testing import check_ops
+from tinygrad_nlp.testing import check_ops, report
+from tinygrad_nlp.testing.suite import left_out
 
 
 def explain(
@@ -58,31 +59,28 @@ def explain(
 
 
 def gradcheck(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...", help="Check only these ops or functions, such as Mul or gelu."
+        ),
+    ] = None,
     samples: Annotated[int, typer.Option(min=1, help="Random inputs for each op.")] = 10,
     seed: Annotated[int, typer.Option(min=0, help="Fixes those inputs.")] = 0,
     second_order: Annotated[
         bool, typer.Option("--second-order", help="Check the gradients of the gradients.")
     ] = False,
+    show_all: Annotated[bool, typer.Option("--all", help="Print a line for each check.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Check every op's backward rule against finite differences."""
-    results = list(check_ops(samples, seed, second_order))
-    failures = [result for result in results if result.failure]
+    """Check every op's backward rule against finite differences, and name any that is wrong."""
+    results = list(check_ops(samples, seed, second_order, names))
     if as_json:
         print_json([asdict(result) for result in results])
     else:
-        rows = [
-            [
-                r.op or "(composed)",
-                r.function,
-                r.elements,
-                f"{r.worst_error:.1e}",
-                "FAILED" if r.failure else "ok",
-            ]
-            for r in results
-        ]
-        print_table(["op", "called as", "elements", "worst error", ""], rows, left=2)
-        for result in failures:
-            say(f"{result.op or result.function}: {result.failure}")
-        say(f"{len(results) - len(failures)} of {len(results)} agree with finite differences.")
-    raise typer.Exit(1 if failures else 0)
+        if names or show_all:
+            print_table(report.HEADER, map(report.table_row, results), left=2)
+        unchecked = left_out(second_order, names)
+        for line in report.failures(results) + report.summary(results, unchecked):
+            say(line)
+    raise typer.Exit(1 if any(result.failure for result in results) else 0)
