@@ -68,7 +68,7 @@ with explain.watch():
     with explain.recording():
         loss = nn.functional.cross_entropy(model(ids), ids[:, 0] % 2) + words(ids).erf().mean()
     explain.save_html(loss, "page.html")
-    explain.diagnose(loss)
+    explain.diagnose(model, loss)
     assert list(explain.backward_steps(loss))
     optimizer.step()
 assert not [result for result in testing.check_ops(samples=1) if result.failure]

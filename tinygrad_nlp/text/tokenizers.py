@@ -1,11 +1,11 @@
 """Ways to cut text into tokens. Smaller tokens mean fewer kinds, but longer sequences."""
 
+import functools
 import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-
-import regex
+from typing import Any
 
 from tinygrad_nlp.errors import InputError
 
@@ -40,16 +40,10 @@ class WordTokenizer(Tokenizer):
     """
 
     name = "word"
-    _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-    _LETTERS = rf"[\w--[{_UNSPACED}]]+"  # unlike `re`'s, this \w includes vowel signs and accents
-    _ANY_SCRIPT = regex.compile(rf"{_LETTERS}(?:'{_LETTERS})*|(?=\S)\X", regex.VERSION1)
-    _ASCII = re.compile(r"\w+(?:'\w+)*|\S", re.ASCII)  # the same tokens, three times as fast
+    _ASCII = re.compile(r"\w+(?:'\w+)*|\S", re.ASCII)  # what _any_script finds, but faster
 
     def __init__(self, pattern: str | None = None) -> None:
-        try:
-            self._pattern = None if pattern is None else regex.compile(pattern)
-        except regex.error as error:
-            raise InputError(f"the token pattern is not a regular expression: {error}") from error
+        self._pattern = None if pattern is None else _compiled(pattern)
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens of `text`, in lower case and in order."""
@@ -59,11 +53,27 @@ class WordTokenizer(Tokenizer):
             ]
         # NFKC also turns full-width letters and ligatures into the plain ones.
         text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
-        return (self._ASCII if text.isascii() else self._ANY_SCRIPT).findall(text)
+        return (self._ASCII if text.isascii() else _any_script()).findall(text)
 
     def join(self, tokens: Sequence[str]) -> str:
         """The tokens with a space between them. Capitals and the original spacing are lost."""
         return " ".join(tokens)
+
+
+@functools.cache
+def _any_script() -> Any:
+    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    letters = rf"[\w--[{unspaced}]]+"  # unlike `re`'s, this \w includes vowel signs and accents
+    return _compiled(rf"(?V1){letters}(?:'{letters})*|(?=\S)\X")
+
+
+def _compiled(pattern: str) -> Any:
+    import regex  # only here, so that the course reads English text on NumPy alone
+
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        raise InputError(f"the token pattern is not a regular expression: {error}") from error
 
 
 class WhitespaceTokenizer(Tokenizer):
