@@ -57,7 +57,7 @@ from tinygrad_nlp.saving import load, save
 from tinygrad_nlp.support.devices import device
 from tinygrad_nlp.support.dtypes import bool_ as bool
 from tinygrad_nlp.support.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8
-from tinygrad_nlp.support.printing import set_printoptions
+from tinygrad_nlp.support.tensor_text import set_printoptions
 
 if _TYPE_CHECKING:
     from tinygrad_nlp import utils

@@ -28,11 +28,12 @@ NEW_HOMES = {
     "testing.composed_samplers": ["testing.samplers"],
     "testing.layer_samplers": ["testing.samplers.modules", "testing.samplers.sequences"],
     "testing.rare_samplers": ["testing.samplers"],
+    "printing": ["support.printing", "support.tensor_text"],
     "serialization": ["saving", "api.serialization"],
     **{name: ["api.aliases", f"api.{name}"] for name in ("creation", "einsum", "functions")},
     **{
         name: [f"support.{name}"]
-        for name in ("allocator", "devices", "dtypes", "files", "printing", "subscripts")
+        for name in ("allocator", "devices", "dtypes", "files", "subscripts")
     },
 }
 

@@ -141,8 +141,8 @@ def test_numpy_on_the_left_stays_in_the_graph(left):
             "tensor([[ 0.5000, -1.0000],\n        [ 2.0000,  3.0000]])",
         ),
         (torch.tensor(1e-8), "tensor(1.0000e-08)"),
-        (torch.tensor([1], dtype=torch.int32), "tensor([1], dtype=int32)"),
-        (torch.tensor([True]), "tensor([ True])"),
+        (torch.tensor([1], dtype=torch.int32), "tensor([1], dtype=torch.int32)"),
+        (torch.tensor([True]), "tensor([True])"),
         (torch.zeros(0, 2), "tensor([], size=(0, 2))"),
     ],
 )

@@ -11,8 +11,8 @@ from tinygrad_nlp import engine
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.support.dtypes import Array, DType
-from tinygrad_nlp.support.printing import tensor_repr
 from tinygrad_nlp.support.subscripts import as_dim
+from tinygrad_nlp.support.tensor_text import tensor_repr
 
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
