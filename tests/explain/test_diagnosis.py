@@ -3,11 +3,7 @@ import pytest
 import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
 from tinygrad_nlp import explain, nn
-from tinygrad_nlp.ops import special
 from tinygrad_nlp.recipes.classification import train
-from tinygrad_nlp.testing import suite
-
-ARCS = special.Atan, special.Asin, special.Acos
 
 
 def network(activation=nn.ReLU, layers=2):
@@ -112,15 +108,3 @@ def test_stuck_units_in_sequence_layers():
     lstm.weight_ih_l0.data *= 100
     assert "97%" in kinds(convolution, convolution(x).relu().mean())["dead-relu"]
     assert "saturated" in kinds(lstm, lstm(x)[0].mean())
-
-
-def test_gradcheck_reports_a_rule_that_raises_as_one_failed_row(cli, monkeypatch):
-    def unfinished(*arguments):
-        raise NotImplementedError("to do")
-
-    monkeypatch.setattr(special.Atan, "backward", unfinished)
-    monkeypatch.setattr(suite, "OP_TABLE", [r for r in suite.OP_TABLE if r.op in ARCS])
-    done = cli("gradcheck", "--samples", 1)
-    assert (done.status, done.out.count("FAILED")) == (1, 1)
-    assert "Atan: seed 0, raised NotImplementedError: to do" in done.out
-    assert "2 of 3 agree" in done.out

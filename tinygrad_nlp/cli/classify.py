@@ -33,9 +33,10 @@ from tinygrad_nlp.data.sources import SPLIT_NAMES
 from tinygrad_nlp.data.writing import check_table
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import classification
-from tinygrad_nlp.recipes.checkpoints import check_output
 from tinygrad_nlp.recipes.classification import Classifier, Settings, tables
 from tinygrad_nlp.recipes.classification.families import SCORING_BATCH
+from tinygrad_nlp.recipes.classification.training import files_in
+from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.support.printing import counted
 
@@ -56,7 +57,7 @@ def train(
 ) -> None:
     """Train a text classifier. With no DATA, on the built-in synthetic reviews."""
     if plot:
-        check_plot(plot, out)
+        check_plot(plot, model=out, data=data, **files_in(options))
     with offering_resume(out):
         result = classification.train(data, out=out, resume=resume, progress=True, **given(options))
     if as_json:
@@ -82,8 +83,8 @@ def evaluate(
 ) -> None:
     """Score a trained classifier on labelled texts."""
     if mistakes:
-        check_table(mistakes, model=file)
-        check_output(mistakes, False, data)
+        check_table(mistakes)
+        check_output(mistakes, model=file, data=data)
     classifier = Classifier.load(file)
     read = classifier._reading(given(options)["read"])
     rows = load_split(data, split, read, classifier.settings.split_seed)
@@ -125,7 +126,8 @@ def predict(
     if input and texts:
         raise InputError("give texts or --input, not both")
     if output:
-        check_table(output, model=file)
+        check_table(output)
+        check_output(output, model=file, input=input)
     classifier, read = Classifier.load(file), given(options)["read"]
     if input and output:
         count = tables.predict_file(classifier, input, output, read)

@@ -13,7 +13,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain import recording, save_html
 from tinygrad_nlp.recipes.classification import Classifier, explain_prediction, reports
 from tinygrad_nlp.recipes.classification.explanation import loss_for
-from tinygrad_nlp.support.files import check_distinct
+from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.testing import check_ops, report
 from tinygrad_nlp.testing.suite import left_out
 
@@ -35,13 +35,13 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Follow one text through a trained classifier, and show how each token pushed it."""
+    check_output(html, model=file)
     classifier, text, label = Classifier.load(file), as_utf8(text), label and as_utf8(label)
     is_multi = classifier.threshold is not None
     if label is not None and not (html or is_multi):
         raise InputError("--label is for the loss on the page: add --html FILE")
     found = explain_prediction(classifier, text, label if is_multi else None)
     if html:
-        check_distinct(html, file, "the model")
         truth = found.label if label is None else label
         title = f"The loss of \u201c{text[:200]}\u201d as {truth}"
         with recording():

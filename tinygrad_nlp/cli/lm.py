@@ -52,7 +52,7 @@ def train(
 ) -> None:
     """Train a model to predict the next token."""
     if plot:
-        check_plot(plot, out)
+        check_plot(plot, model=out, data=corpus)
         if options["model"] == "ngram":
             raise InputError(
                 "an n-gram model has no epochs, so there is nothing for --plot to draw"

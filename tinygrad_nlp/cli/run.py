@@ -1,5 +1,6 @@
 """run."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +9,14 @@ import typer
 
 from tinygrad_nlp import compat
 from tinygrad_nlp.cli.options import new_file
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain import watch
 from tinygrad_nlp.explain.first_pass import saving_first_pass
-from tinygrad_nlp.support.files import check_distinct
+from tinygrad_nlp.recipes.outputs import check_output
 
 # After SCRIPT, every option belongs to the script.
 PASS_OPTIONS_ON = {"allow_interspersed_args": False}
+PAGE_START = b"<!doctype html>"
 
 
 def run(
@@ -31,9 +34,24 @@ def run(
         if diagnose:
             watchers.enter_context(watch())
         if html:
-            check_distinct(html, script, "the script")
+            _check_page(html, script, args or [])
             watchers.enter_context(
                 saving_first_pass(html, f"The first backward pass of {script.name}")
             )
         status = compat.run(script, args or [])
     raise typer.Exit(status)
+
+
+def _check_page(page: Path, script: Path, args: list[str]) -> None:
+    """The script may import or read any file, so the page only replaces a file that is a page."""
+    check_output(page, script=script)
+    for arg in args:
+        if os.path.isfile(name := arg.rpartition("=")[2]):
+            check_output(page, **{"script's argument": name})
+    if page.is_file() and page.suffix.lower() not in (".html", ".htm"):
+        with page.open("rb") as file:
+            if file.read(len(PAGE_START)) not in (PAGE_START, b""):
+                raise InputError(
+                    f"{page}: writing here would replace a file that the script may need. "
+                    "Choose a name that ends in .html."
+                )

@@ -127,7 +127,7 @@ def plot(
     as_json: Json = False,
 ) -> None:
     """Draw words on a two-dimensional map."""
-    check_plot(out, file)
+    check_plot(out, vectors=file)
     if neighbours and not words:
         raise InputError("--neighbours needs a WORD to find the neighbours of")
     loaded = WordVectors.load(file, encoding)

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, NamedTuple
 from tinygrad_nlp.data.records import Numeral
 from tinygrad_nlp.data.rows import ABSENT, encodable, is_missing
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.support.files import PathLike, check_distinct, check_writable, replacing
+from tinygrad_nlp.support.files import PathLike, check_writable, replacing
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +36,10 @@ class Joined(tuple[Any, ...]):
     """Several values: a list in JSON, and a;b in a cell."""
 
 
-def check_table(path: PathLike, **inputs: object) -> None:
-    """Call this before the work. `inputs` are the files that it must not replace."""
+def check_table(path: PathLike) -> None:
+    """Call this before the work."""
     if Path(path).suffix.lower() not in _WRITERS:
         raise InputError(f"{path}: a table's name must end in {', '.join(_WRITERS)}")
-    for role, other in inputs.items():
-        check_distinct(path, other, f"the {role}")
     check_writable(path)
 
 

@@ -10,6 +10,7 @@ from tinygrad_nlp.ops import (
     matrix,
     shape,
 )
+from tinygrad_nlp.support.printing import printable
 
 MOVES = (
     shape.Reshape,
@@ -33,7 +34,7 @@ class Finding:
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}: " if self.file else ""
-        return f"{place}{self.kind}: {self.message}"
+        return printable(f"{place}{self.kind}: {self.message}")  # it holds names that users chose
 
 
 def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:

@@ -7,46 +7,38 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.api.serialization import flatten, unflatten
-from tinygrad_nlp.data.sources import could_be_read
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.model_file import (
     FORMAT_VERSION,
+    kind_of,
     read_model_file,
     reporting_damage,
     write_model_file,
 )
+from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.recipes.settings import BaseSettings, flag
 from tinygrad_nlp.support.files import (
     PathLike,
-    check_distinct,
     check_room,
     check_writable,
-    real_path,
-    user_path,
 )
 
 log = logging.getLogger(__name__)
 
 
-def check_output(out: PathLike | None, resume: bool, *sources: object) -> None:
-    """Refuse before any work is done, rather than lose it at the end."""
+def check_run_output(out: PathLike | None, resume: bool, **inputs: object) -> None:
+    """`check_output` for a training run, which also writes a checkpoint and then deletes it."""
     if out is None:
         if resume:
             raise InputError("--resume needs the --out of the run that it should continue")
         return
-    check_writable(out)
-    for source in sources:
-        check_distinct(out, source, "the data")
-        is_folder = isinstance(source, str | Path) and source != "" and user_path(source).is_dir()
-        if (
-            is_folder
-            and real_path(out).is_relative_to(real_path(user_path(str(source))))
-            and could_be_read(Path(out))
-        ):
-            raise InputError(
-                f"{out}: inside {source}, it would replace the data or be read as data. "
-                "Choose a name outside that folder."
-            )
+    check_output(out, **inputs)
+    checkpoint = checkpoint_path(out)
+    if os.path.lexists(checkpoint) and kind_of(checkpoint) != "checkpoint":
+        raise InputError(
+            f"{checkpoint}: training keeps its checkpoint under this name, and this file is not "
+            "one, or is damaged. Move it away, or choose another --out."
+        )
 
 
 def checkpoint_path(out: PathLike) -> Path:
@@ -110,7 +102,8 @@ class Output:
             return dict(saved["run"])
 
     def discard_checkpoint(self) -> None:
-        self.checkpoint_path.unlink(missing_ok=True)
+        if kind_of(self.checkpoint_path) == "checkpoint":
+            self.checkpoint_path.unlink()
 
     def _check_same_run(self, path: Path, header: Mapping[str, Any]) -> None:
         before, now = header["settings"], self.identity["settings"]

@@ -59,6 +59,15 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
     return tensors, header
 
 
+def kind_of(path: PathLike) -> str | None:
+    """Such as "checkpoint", from the header alone. None unless the file is surely one of ours."""
+    try:
+        _, metadata = read_safetensors(path, only=())
+        return str(json.loads(metadata[METADATA_KEY])["kind"])
+    except (LookupError, TypeError, ValueError):
+        return None
+
+
 @contextmanager
 def reporting_damage(path: PathLike) -> Iterator[None]:
     """For code that takes a file's header at its word."""

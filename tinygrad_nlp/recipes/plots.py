@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.errors import InputError, import_extra
+from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.support.display import cut
-from tinygrad_nlp.support.files import PathLike, check_distinct, check_writable, replacing
+from tinygrad_nlp.support.files import PathLike, replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 
 
-def check_plot(path: PathLike, out: PathLike | None = None) -> None:
-    """Call this before the work that the picture is to show."""
+def check_plot(path: PathLike, **inputs: object) -> None:
+    """Call this before the work that the picture is to show. `inputs` go to `check_output`."""
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a plot's name must end in {' or '.join(FORMATS)}")
-    check_distinct(path, out, "the model")
-    check_writable(path)
+    check_output(path, **inputs)
     import_extra("matplotlib.figure", "plot")
 
 

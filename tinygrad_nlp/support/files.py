@@ -69,16 +69,5 @@ def check_room(path: PathLike, size: int) -> None:
         )
 
 
-def check_distinct(output: PathLike, other: object, role: str) -> None:
-    """Refuse to write over a file that the same command reads or writes."""
-    is_path = isinstance(other, str | os.PathLike)
-    if is_path and _is_or_holds(real_path(output), real_path(user_path(str(other)))):
-        raise InputError(f"{output}: writing here would replace {role}. Choose another name.")
-
-
-def _is_or_holds(file: Path, other: Path) -> bool:
-    return file == other or (file.is_file() and file in other.parents)  # as in data.zip/train.csv
-
-
 def _draft_beside(target: Path) -> Path:
     return target.with_name(f".{os.urandom(6).hex()}.partial")

@@ -7,7 +7,6 @@ import copy
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,6 @@ from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import check_memory
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING
 from tinygrad_nlp.support.dtypes import Array
-from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.text import Documents, Vocabulary
 
 SCORING_BATCH = 256
@@ -42,10 +40,6 @@ class FromScratch:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-
-    def files_read(self) -> list[Path]:
-        """Those of a pretrained model, which the output must not replace."""
-        return []
 
     def cutter(self, vocabulary: Any) -> TextCutter:
         return TextCutter(self.settings)
@@ -89,11 +83,6 @@ class FromScratch:
 
 class FineTuned(FromScratch):
     """A pretrained body under a new output layer."""
-
-    def files_read(self) -> list[Path]:
-        source = user_path(self.settings.model)
-        patterns = "*.json", "*.txt", "*.jinja", "model.safetensors", "model-*-of-*.safetensors"
-        return [source, *(file for pattern in patterns for file in source.glob(pattern))]
 
     def cutter(self, vocabulary: Any) -> TextCutter:
         return bodies.BodysCutter(self.settings, vocabulary)

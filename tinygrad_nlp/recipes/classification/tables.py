@@ -18,6 +18,7 @@ from tinygrad_nlp.recipes.classification.classifier import (
     MultiLabelPrediction,
     Prediction,
 )
+from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.support.printing import counted
 
@@ -33,7 +34,8 @@ def predict_file(
     """Write the rows of `input` with their labels added, a batch at a time. Returns how many."""
     if is_frame(input):
         raise InputError("predict_file takes a path. For a data frame, use Classifier.predict.")
-    check_table(output, input=input)
+    check_table(output)
+    check_output(output, input=input)
     read = read or ReadOptions()
     rows = rows_of_file(classifier, input, read)
     if (first := next(rows, None)) is None:

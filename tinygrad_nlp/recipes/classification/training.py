@@ -1,26 +1,26 @@
 """Training a classifier: text -> tokens -> ids -> batches -> the best epoch's model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
 from tinygrad_nlp.data.loading import Data
-from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_resume
+from tinygrad_nlp.recipes.checkpoints import Output, check_run_output, version_to_resume
 from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.families import family_of
 from tinygrad_nlp.recipes.classification.fine_tuning import task_for
 from tinygrad_nlp.recipes.classification.labelling import Evaluation
-from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.reports import curves
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import finish, fit, refit
 from tinygrad_nlp.support.display import displays
-from tinygrad_nlp.support.files import PathLike, check_distinct
+from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
@@ -86,19 +86,25 @@ def train(
     It may also be your own function of (vocab_size, num_classes) that makes a module from
     padded ids to scores, and `optimizer` your own class, which is given (parameters, lr=...).
     """
+    check_run_output(out, resume, data=data, **files_in(options))
     settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
-    check_output(out, resume, data, settings.vectors)
     family = family_of(settings)
-    if out is not None:
-        for file in family.files_read():
-            check_distinct(out, file, "the pretrained model")
     encoded = family.encode(as_dataset(data, read, settings), progress)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)
     for warning in result.warnings:
         log.warning(warning)
     return result
+
+
+def files_in(options: Mapping[str, Any]) -> dict[str, object]:
+    """The settings that may name a file, a folder or a Hub id, which no output may replace."""
+    model = options.get("model")
+    return {
+        "pretrained model": None if model in MODELS else model,
+        "vectors": options.get("vectors"),
+    }
 
 
 def as_dataset(data: Dataset | Data, read: ReadOptions | None, settings: Settings) -> Dataset:

@@ -18,7 +18,7 @@ from tinygrad_nlp.models import NGramModel
 from tinygrad_nlp.nn.functional import cross_entropy
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes import reports
-from tinygrad_nlp.recipes.checkpoints import Output, check_output, version_to_resume
+from tinygrad_nlp.recipes.checkpoints import Output, check_run_output, version_to_resume
 from tinygrad_nlp.recipes.language.coding import VocabularyCodec, tokenized
 from tinygrad_nlp.recipes.language.language_model import Evaluation, LanguageModel
 from tinygrad_nlp.recipes.language.networks import build_network, numbers_for_a_window
@@ -79,9 +79,9 @@ def train(
     `corpus` and `read` are as for `load_corpus`, and `options` are the fields of `Settings`. With
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
     """
+    check_run_output(out, resume, data=corpus)
     settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
-    check_output(out, resume, corpus)
     corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, read)
     data = _encode(corpus, settings)
     output = None if out is None else Output(out, settings, data.fingerprint, resume)

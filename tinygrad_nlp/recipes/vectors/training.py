@@ -18,7 +18,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes import reports
-from tinygrad_nlp.recipes.checkpoints import check_output
+from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import BaseSettings, check_memory, setting
 from tinygrad_nlp.recipes.vectors.by_hand import set_gradients
@@ -88,7 +88,7 @@ def train(
 ) -> TrainingResult:
     """Learn vectors from the train split of `corpus`. `options` are the fields of `Settings`."""
     settings = Settings.create(**options)
-    check_output(out, False, corpus)
+    check_output(out, data=corpus)
     corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, read)
     documents, words = read_words(corpus, settings.min_count, progress)
     log.info(f"Corpus: {corpus.name}: {len(documents.ids):,} words, {len(words):,} kinds")
