@@ -18,7 +18,7 @@ test-lowest: $(VENV)/.installed
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct --extra test pyproject.toml >$(VENV)/lowest.txt
 	$(PYTHON) -m venv $(VENV)/lowest
 	$(VENV)/lowest/bin/python -m pip install --quiet --requirement $(VENV)/lowest.txt --editable .
-	OPENBLAS_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest -n auto --maxprocesses 4
+	OPENBLAS_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest -n auto --maxprocesses 4 --skip-slow
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check .
