@@ -55,6 +55,13 @@ def assert_same(ours, theirs):
     np.testing.assert_allclose(found, wanted, tolerance, tolerance, strict=True)
 
 
+def assert_shares_alike(name, ours, theirs):
+    """Each is an input and a result. docs/pytorch.md lists the copies that are made on purpose."""
+    if hasattr(theirs[1], "detach") and name != "unfold":
+        found, wanted = ([x.detach().numpy() for x in pair] for pair in (ours, theirs))
+        assert np.shares_memory(*found) == np.shares_memory(*wanted), "one shares, and one copies"
+
+
 def compare(info, function, sample, pytorch):
     """Whether we take the sample."""
     leaves = []
@@ -71,6 +78,8 @@ def compare(info, function, sample, pytorch):
         ours, theirs = ours[:1], theirs[:1]  # which of two equal values it names is not defined
     for found, wanted in zip(ours, theirs, strict=True):
         assert_same(found, wanted)
+    if ours and isinstance(sample.input, pytorch.Tensor) and sample.input.is_contiguous():
+        assert_shares_alike(info.name, (args[0], ours[0]), (sample.input, theirs[0]))
     tracked = [pair for pair in zip(ours, theirs) if getattr(pair[1], "requires_grad", False)]
     if tracked and leaves and info.supports_autograd:
         seeds = [np.cos(np.arange(y.numel())).reshape(y.shape) for y, _ in tracked]

@@ -35,6 +35,8 @@ def einsum(equation: str, *operands: Any) -> Tensor:
             last = name.rindex(twice)
             operand = operand.diagonal(0, first, last)
             name = name[:first] + name[first + 1 : last] + name[last + 1 :] + twice
+        if len(factors) == 1 and len(name) == len(kept):  # nothing is summed, so it is a view
+            return operand.permute([name.index(letter) for letter in kept])
         needed = set(kept).union(*names[at + 1 :])
         result, letters = _contract(result, letters, operand, name, needed)
     return result.permute([letters.index(letter) for letter in kept]).contiguous()

@@ -108,7 +108,8 @@ def _seed(output: Tensor, given: Tensor | None) -> Tensor:
 def _leading_to(wanted: set[Vertex | None], root: Vertex) -> set[Vertex]:
     """The nodes between the root and the wanted vertices. The rest of the graph is left alone."""
     between: set[Vertex] = set()
-    for vertex in reversed(newest_first(root)):
+    oldest = min((vertex.made_at for vertex in wanted if vertex), default=0)
+    for vertex in reversed(newest_first(root, since=oldest)):
         if any(parent in wanted or parent in between for parent in vertex.parents):
             between.add(vertex)
     return between

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.api.creation import tensor, zeros
+from tinygrad_nlp.api.creation import from_numpy, tensor, zeros
 from tinygrad_nlp.compat import accelerator, amp, backends, cuda, version
 from tinygrad_nlp.compat.amp import autocast
 from tinygrad_nlp.compat.settings import (
@@ -44,9 +44,12 @@ dtype, iinfo = np.dtype, np.iinfo
 e, inf, nan, newaxis, pi = math.e, math.inf, math.nan, None, math.pi
 
 
-def finfo(type: Any = np.float32) -> Any:
-    """The limits of a floating-point dtype, such as its `eps`, `min` and `max`."""
-    return np.finfo(type)
+def finfo(type: Any = np.float32, *, dtype: Any = None) -> Any:
+    """The limits of a floating-point dtype, such as its `eps`, `min` and `max`.
+
+    PyTorch calls the argument `type`, and NumPy calls it `dtype`. Both names work.
+    """
+    return np.finfo(type if dtype is None else dtype)
 
 
 class _TensorOfType(type):
@@ -59,6 +62,8 @@ class _TensorOfType(type):
         if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
             return zeros(sizes, dtype=cls.dtype)
         (data,) = data_or_sizes
+        if isinstance(data, np.ndarray) and data.dtype == cls.dtype and data.flags.writeable:
+            return from_numpy(data)
         return data.to(cls.dtype) if isinstance(data, Tensor) else tensor(data, dtype=cls.dtype)
 
     def __instancecheck__(cls, value: object) -> bool:

@@ -29,6 +29,12 @@ _edited_at: dict[int, int] = {}
 _stamping = threading.RLock()  # or one thread could set `latest` back behind another's edit
 
 
+KEPT_FROM_THE_LAST_STEP = (
+    "If you keep a tensor from the last training step, such as a recurrent state or a sum of "
+    "losses, cut it from its old graph with h = h.detach()."
+)
+
+
 def owner(array: Array) -> Array:
     """The array that stands for a block of memory. NumPy points every view straight at it."""
     return array.base if isinstance(array.base, np.ndarray) else array
@@ -80,8 +86,8 @@ def checked(node: Node) -> list[Array]:
         if not node.outlines:
             raise RuntimeError(
                 f"Trying to backward through the graph a second time, but {node.name()} has freed "
-                "its saved arrays. Pass retain_graph=True the first time, or run the forward pass "
-                "again."
+                f"its saved arrays. {KEPT_FROM_THE_LAST_STEP} Only if you want two backward passes "
+                "from one forward pass, give the first one retain_graph=True."
             )
         return [blank(shape, dtype) for shape, dtype in node.outlines]
     for position, array in enumerate(node.saved):
@@ -95,7 +101,7 @@ def spoiled(rule: str, which: str, array: Array) -> RuntimeError:
     return RuntimeError(
         f"{rule} needs its {which} of shape {array.shape}, which has been modified by an inplace "
         "operation since the forward pass. Write x = x + y instead of x += y, and call "
-        "optimizer.step() only after backward()."
+        f"optimizer.step() only after backward(). {KEPT_FROM_THE_LAST_STEP}"
     )
 
 

@@ -125,13 +125,13 @@ def walk(
             yield vertex, grad, ()
 
 
-def newest_first(root: Vertex) -> list[Vertex]:
-    """Every vertex that the root depends on. A stack, since recursion would limit the depth."""
+def newest_first(root: Vertex, since: int = 0) -> list[Vertex]:
+    """Every vertex that the root depends on, but none that was made before the time `since`."""
     found = {root}
-    stack = [root]
+    stack = [root]  # recursion would limit the depth
     while stack:
         for parent in stack.pop().parents:
-            if parent is not None and parent not in found:
+            if parent is not None and parent not in found and parent.made_at >= since:
                 found.add(parent)
                 stack.append(parent)
     return sorted(found, key=lambda vertex: vertex.made_at, reverse=True)

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from tinygrad_nlp import engine
-from tinygrad_nlp.engine import edits, names, views
+from tinygrad_nlp.engine import edits, half, names, views
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.engine.graph import Node, Vertex, walk
@@ -24,7 +24,7 @@ from tinygrad_nlp.engine.operands import Operand, naming_the_op, promote, withou
 from tinygrad_nlp.engine.scattered import Scattered
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import Op, arithmetic
-from tinygrad_nlp.support.dtypes import Array, DType
+from tinygrad_nlp.support.dtypes import Array, DType, float16
 from tinygrad_nlp.support.subscripts import Size
 
 GRAD_LOCK = threading.RLock()  # several threads may add to one `grad`
@@ -107,6 +107,8 @@ class Tensor(Methods):
         >>> torch.tensor([1, 2, 3]) * torch.tensor([10, 0, 10])
         tensor([10,  0, 30])
         """
+        if self.array.dtype == float16 and half.is_finer_factor(other, self):
+            return half.in_float32(Tensor.mul, self, other)
         a, b = promote(self, other)
         return apply(arithmetic.Mul(), a, b)
 

@@ -37,7 +37,14 @@ from tinygrad_nlp.ops.summation import total
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
-MOVES = {indexing.Index, shape.Reshape, shape.Permute, shape.Expand, matrix.Transpose}
+MOVES = {
+    indexing.Index,
+    shape.Reshape,
+    shape.Permute,
+    shape.Expand,
+    shape.Diagonal,
+    matrix.Transpose,
+}
 
 # The common ops that always make a new array. The result of any other has to be looked at.
 NEVER_VIEWS = ops_in(activations, arithmetic, indexing, matrix, reductions, shape) - MOVES

@@ -8,13 +8,14 @@ import numpy as np
 
 from tinygrad_nlp.api.creation import empty, zeros
 from tinygrad_nlp.engine import Tensor, wrap
+from tinygrad_nlp.engine.half import in_float32
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn import init
 from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import Linear, linear
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.random import stream, without_draws
-from tinygrad_nlp.support.dtypes import DType, bool_
+from tinygrad_nlp.support.dtypes import DType, bool_, float16
 from tinygrad_nlp.support.subscripts import check_broadcasts_to
 
 
@@ -61,6 +62,8 @@ def scaled_dot_product_attention(
 def _attention_weights(
     query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None = None
 ) -> Tensor:
+    if query.dtype == key.dtype == float16:  # the scores would overflow
+        return in_float32(_attention_weights, query, key, mask, scale)
     # A sum of `width` products grows like sqrt(width), and large scores saturate the softmax.
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = (query * scale) @ key.transpose(-2, -1)

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from tinygrad_nlp.api.creation import empty, tensor
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine.half import safe_in_float16
 from tinygrad_nlp.engine.operands import apply_summing, floating
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn import init
@@ -49,11 +50,16 @@ def batch_norm(
     elif running_mean is None or running_var is None:
         raise RuntimeError("outside training, batch_norm needs running_mean and running_var")
     else:
-        output = (input - running_mean.view(by_channel)) / (
-            running_var.view(by_channel) + eps
-        ).sqrt()
+        output = _standardize(
+            input, running_mean.view(by_channel), running_var.view(by_channel), eps
+        )
     output = output if weight is None else output * weight.view(by_channel)
     return (output if bias is None else output + bias.view(by_channel)).contiguous()
+
+
+@safe_in_float16
+def _standardize(x: Tensor, mean: Tensor, variance: Tensor, eps: float) -> Tensor:
+    return (x - mean) / (variance + eps).sqrt()
 
 
 class _BatchNorm(Module):

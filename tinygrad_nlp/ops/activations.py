@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp.ops.base import Array, Grads, Op
-from tinygrad_nlp.ops.summation import total
+from tinygrad_nlp.ops.summation import centred, total
 
 
 class ReLU(Op):
@@ -164,18 +164,18 @@ class Standardize(Op):
     _layout = "C"
 
     def forward(self, x: Array) -> Array:
-        centred = x - self._mean(x)
-        return centred / self._spread(centred)
+        deviations = centred(x, self.dim)
+        return deviations / self._spread(deviations)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         kept = grad - self._mean(grad) - out * self._mean(grad * out)
-        return (kept / self._spread(x - self._mean(x)),)
+        return (kept / self._spread(centred(x, self.dim)),)
 
     def _mean(self, x: Array) -> Array:
         return total(x, self.dim, keepdims=True) / math.prod(x.shape[dim] for dim in self.dim)
 
-    def _spread(self, centred: Array) -> Array:
-        return np.sqrt(self._mean(centred * centred) + self.eps)
+    def _spread(self, deviations: Array) -> Array:
+        return np.sqrt(self._mean(deviations * deviations) + self.eps)
 
 
 def softmax(scores: Array, dims: tuple[int, ...]) -> Array:

@@ -22,19 +22,16 @@ class LSTMSequence(Op):
     first_order_only = True
 
     def forward(self, x: Array, h0: Array, c0: Array, weight: Array) -> Array:
-        width, recurrent = h0.shape[1], np.ascontiguousarray(weight.T)
-        # sigmoid(z) = tanh(z / 2) / 2 + 1 / 2, so one tanh serves all four gates.
-        scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], x.dtype), width)
-        shift = 1 - scale
+        width = h0.shape[1]
+        recurrent = np.ascontiguousarray(weight.T)
         self.gates = np.empty_like(x, order="C")
         out = np.empty((2, len(x), width), x.dtype)
         h, c = h0, c0
         for rows, size in self._steps():
-            gates = self.gates[rows]
-            np.tanh((x[rows] + h[:size] @ recurrent) * scale, out=gates)
-            gates *= scale
-            gates += shift
+            scores = x[rows] + h[:size] @ recurrent
+            gates = np.divide(1, 1 + np.exp(-scores), out=self.gates[rows])  # sigmoids
             i, f, g, o = _quarters(gates)
+            np.tanh(_quarters(scores)[2], out=g)  # but the candidate g is a tanh
             c = out[1, rows] = f * c[:size] + i * g
             h = out[0, rows] = o * np.tanh(c)
         return out

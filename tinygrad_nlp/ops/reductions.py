@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygrad_nlp.ops.base import Array, Grads, Op
-from tinygrad_nlp.ops.summation import running_total, total
+from tinygrad_nlp.ops.summation import centred, running_total, total
 
 
 @dataclass
@@ -60,14 +60,11 @@ class Var(Reduction):
     reads = ("x",)
 
     def forward(self, x: Array) -> Array:
-        squares = self._centred(x) ** 2
+        squares = centred(x, self.dim) ** 2
         return total(squares, self.dim, self.keepdim) / self._degrees(x)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        return (self.aligned(grad) * 2 * self._centred(x) / self._degrees(x),)
-
-    def _centred(self, x: Array) -> Array:
-        return x - total(x, self.dim, keepdims=True) / self.count(x)
+        return (self.aligned(grad) * 2 * centred(x, self.dim) / self._degrees(x),)
 
     def _degrees(self, x: Array) -> float:
         return max(self.count(x) - self.correction, 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygrad_nlp.ops.base import Array, Grads, Op
+from tinygrad_nlp.ops.base import Array, Grads, Op, Piece
 
 
 @dataclass
@@ -48,6 +48,19 @@ class Expand(Op):
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         return (grad,)
+
+
+class Diagonal(Op):
+    """y[..., i] = x[..., i, i], as a view. The gradient goes back to the diagonal."""
+
+    reads = ()
+
+    def forward(self, x: Array) -> Array:
+        return np.einsum("...ii->...i", x)
+
+    def backward(self, grad: Array, out: Array, x: Array) -> Grads:
+        places = np.arange(x.shape[-1])
+        return (Piece((..., places, places), grad),)
 
 
 @dataclass

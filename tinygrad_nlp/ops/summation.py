@@ -27,6 +27,14 @@ def total(x: Array, dims: tuple[int, ...], keepdims: bool = False) -> Array:
     return parts.sum(dims, keepdims=keepdims).astype(x.dtype)
 
 
+def centred(x: Array, dims: tuple[int, ...]) -> Array:
+    """x minus its mean. Where all the numbers are equal, it is exactly 0."""
+    count = math.prod(x.shape[dim] for dim in dims)
+    roughly = x - total(x, dims, keepdims=True) / count
+    # The mean was rounded. Dividing by a small spread would blow that error up, so take it off too.
+    return roughly - total(roughly, dims, keepdims=True) / count
+
+
 def running_total(x: Array, dim: int) -> Array:
     """`np.cumsum(x, dim)`, which as in PyTorch keeps the total in float64."""
     wide = x.astype(np.float64) if x.dtype.kind == "f" else x

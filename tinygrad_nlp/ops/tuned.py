@@ -16,7 +16,7 @@ import numpy as np
 from tinygrad_nlp.ops import activations, arithmetic, losses, matrix
 from tinygrad_nlp.ops.activations import shift_to_zero
 from tinygrad_nlp.ops.base import Array, Grads, Op
-from tinygrad_nlp.ops.summation import total
+from tinygrad_nlp.ops.summation import centred, total
 
 LARGE = 16_384  # numbers
 WORTH_SCIPY = 1024  # numbers. The textbook forms of these ops go number by number, which is slow.
@@ -51,7 +51,10 @@ class CrossEntropy(losses.CrossEntropy, ReusingOp):
         shifted = shift_to_zero(logits, 1)
         right_score = shifted[np.arange(len(target)), target]
         if self.smoothing:
-            right_score = (1 - self.smoothing) * right_score + self.smoothing * shifted.mean(1)
+            mean_score = shifted.mean(1)
+            if np.isinf(mean_score).any():  # the sum of masked scores such as -1e38 overflows
+                mean_score = shifted.mean(1, np.float64).astype(shifted.dtype)
+            right_score = (1 - self.smoothing) * right_score + self.smoothing * mean_score
         weights = self.keep(logits, np.exp(shifted, out=shifted))
         return np.log(total(weights, (1,))) - right_score
 
@@ -132,25 +135,27 @@ class Softmax(activations.Softmax):
     def forward(self, x: Array) -> Array:
         weights = np.exp(x)
         sums = _row_sums(weights)
-        if not 1e-9 < sums.min() <= sums.max() < 1e30:
-            return super().forward(x)
         weights /= sums
+        # Above this range exp overflows. Below it, exp gives 0 where the probability is not 0.
+        unsafe = ~((sums >= 1) & (sums < 1e30))[..., 0]
+        if unsafe.any():
+            weights[unsafe] = activations.softmax(x[unsafe], (-1,))
         return weights
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         if not isinstance(x, np.ndarray):
             return super().backward(grad, out, x)
-        centred = grad - _row_dots(grad, out)
-        centred *= out
-        return (centred,)
+        result = grad - _row_dots(grad, out)
+        result *= out
+        return (result,)
 
 
 class Standardize(activations.Standardize, ReusingOp):
     """y = (x - mean) / sqrt(variance + eps), where the gradient loses a shift and a stretch."""
 
     def forward(self, x: Array) -> Array:
-        y = x - _row_sums(x) / x.shape[-1]
-        y /= self.keep(x, self._row_spreads(y))
+        y, spreads = self._centred_and_spreads(x)
+        y /= self.keep(x, spreads)
         return y
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
@@ -160,11 +165,17 @@ class Standardize(activations.Standardize, ReusingOp):
         kept = out * (_row_dots(grad, out) / -width)
         kept += grad
         kept -= _row_sums(grad) / width
-        kept /= self.reuse(x, lambda x: self._row_spreads(x - _row_sums(x) / width))
+        kept /= self.reuse(x, lambda x: self._centred_and_spreads(x)[1])
         return (kept,)
 
-    def _row_spreads(self, centred: Array) -> Array:
-        return np.sqrt(_row_dots(centred, centred) / centred.shape[-1] + self.eps)
+    def _centred_and_spreads(self, x: Array) -> tuple[Array, Array]:
+        means = _row_sums(x) / x.shape[-1]
+        y = x - means
+        variances = _row_dots(y, y) / x.shape[-1]
+        if (means * means <= 100 * variances).all():
+            return y, np.sqrt(variances + self.eps)
+        y = centred(x, self.dim)  # in a nearly constant row, the mean's rounding error would show
+        return y, self._spread(y)
 
 
 class Erf(activations.Erf):

@@ -119,7 +119,7 @@ OP_TABLE = (
     OpRow("baddbmm", None, samplers.matrices.baddbmm),
     OpRow("cdist", None, samplers.matrices.two_matrices),
     OpRow("tensordot", None, samplers.matrices.two_matrices),
-    OpRow("diagonal", None, samplers.matrices.diagonal),
+    OpRow("diagonal", shape.Diagonal, samplers.matrices.diagonal),
     OpRow("diag", None, samplers.matrices.one_matrix),
     OpRow("trace", None, samplers.matrices.one_matrix),
     OpRow("nn.functional.bilinear", None, samplers.matrices.bilinear),

@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from tinygrad_nlp import engine
+from tinygrad_nlp.engine import half
 from tinygrad_nlp.engine.operands import Operand, floating, promote
 from tinygrad_nlp.ops import activations, arithmetic, tuned
 from tinygrad_nlp.support.dtypes import float16
@@ -19,9 +20,9 @@ class Elementwise:
 
     def sub(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
         """self - alpha * other, element by element. `a - b` calls this."""
-        return engine.apply(
-            arithmetic.Sub(), *promote(self, other if alpha == 1 else alpha * other)
-        )
+        if alpha != 1:
+            other = alpha * other
+        return engine.apply(arithmetic.Sub(), *promote(self, other))
 
     __sub__ = sub
 
@@ -31,7 +32,7 @@ class Elementwise:
         Integers give floats. A `rounding_mode` of "floor" rounds the result down to a whole
         number, and "trunc" rounds it towards 0.
         """
-        if isinstance(other, (int, float)) and self.array.dtype == float16:  # which ends at 65,504
+        if self.array.dtype == float16 and half.is_finer_factor(other, self):
             return self.float().div(other, rounding_mode=rounding_mode).to(float16)
         a, b = promote(self, other)
         if rounding_mode is None:
@@ -62,6 +63,8 @@ class Elementwise:
 
     def __rtruediv__(self: Tensor, other: Operand) -> Tensor:
         """`other / self`, as in `1 / x`."""
+        if self.array.dtype == float16 and half.is_finer_factor(other, self):
+            return half.in_float32(engine.Tensor.__rtruediv__, self, other)
         return engine.Tensor.div(*promote(other, self))
 
     def __rpow__(self: Tensor, other: Operand) -> Tensor:
@@ -163,6 +166,8 @@ class Elementwise:
         >>> torch.tensor([-2.0, 0.0, 2.0]).sigmoid()
         tensor([0.1192, 0.5000, 0.8808])
         """
+        if self.array.dtype == float16:
+            return half.in_float32(engine.Tensor.sigmoid, self)
         return engine.apply(activations.Sigmoid(), floating(self))
 
     def tanh(self: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tinygrad_nlp import engine
+from tinygrad_nlp.engine.half import safe_in_float16
 from tinygrad_nlp.engine.operands import (
     Operand,
     constant,
@@ -51,11 +52,13 @@ class Formulas:
         """The tangent of each element, which is an angle in radians."""
         return self.sin() / self.cos()
 
+    @safe_in_float16
     def sinh(self: Tensor) -> Tensor:
         """The hyperbolic sine of each element: (e^x - e^-x) / 2."""
         x = floating(self)
         return (x.expm1() - (-x).expm1()) / 2
 
+    @safe_in_float16
     def cosh(self: Tensor) -> Tensor:
         """The hyperbolic cosine of each element: (e^x + e^-x) / 2."""
         x = floating(self)
@@ -102,18 +105,21 @@ class Formulas:
         """self + value * tensor1 / tensor2, element by element."""
         return self + tensor1 * value / tensor2
 
+    @safe_in_float16
     def lerp(self: Tensor, end: Tensor, weight: Operand) -> Tensor:
         """Linear interpolation: self + weight * (end - self)."""
         return self + (end - self) * weight
 
     # Products
 
+    @safe_in_float16
     def addmm(
         self: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1
     ) -> Tensor:
         """beta * self + alpha * (mat1 @ mat2), for two matrices."""
         return _added_to_product(self, mat1.mm(mat2), beta, alpha)
 
+    @safe_in_float16
     def baddbmm(
         self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1
     ) -> Tensor:

@@ -14,7 +14,7 @@ from tinygrad_nlp.engine.operands import (
     constant,
 )
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.ops import indexing
+from tinygrad_nlp.ops import indexing, shape
 from tinygrad_nlp.support.subscripts import (
     Sizes,
     as_dim,
@@ -94,12 +94,12 @@ class Layouts:
     def diagonal(self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
         """The diagonal of dimensions `dim1` and `dim2`, as a new last dimension.
 
-        It is a read-only copy. In PyTorch it is a view, so an edit here would give another result.
+        It is a view, so an edit of it changes this tensor. A positive `offset` moves it upward.
         """
         x = self.movedim((dim1, dim2), (-2, -1))
-        taken = x[(..., *np.nonzero(np.eye(x.shape[-2], x.shape[-1], offset, bool)))]
-        taken.array.flags.writeable = False
-        return taken
+        x = x[..., max(-offset, 0) :, max(offset, 0) :]
+        size = min(x.shape[-2:])
+        return engine.apply(shape.Diagonal(), x[..., :size, :size])
 
     def trace(self: Tensor) -> Tensor:
         """The sum of the diagonal of a matrix."""

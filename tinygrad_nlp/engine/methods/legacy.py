@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_nlp import engine
+from tinygrad_nlp.engine.edits import unwatched_alias
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.subscripts import as_sizes_if_any
 
@@ -16,12 +17,16 @@ if TYPE_CHECKING:
 
 
 def float32_array(data_or_sizes: Sequence[Any]) -> Array:
-    """The array for `Tensor(...)`: a copy of the data, or zeros if sizes were given."""
+    """The array for `Tensor(...)`: zeros for sizes, or the data. Float32 memory is shared."""
     if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
         return np.zeros(sizes, np.float32)
     (data,) = data_or_sizes
     if isinstance(data, engine.Tensor) and (data.requires_grad or data.dtype != np.float32):
         raise TypeError("this is a tensor already: use it as it is, or call .float() on it")
+    if isinstance(data, engine.Tensor):
+        return data.array
+    if isinstance(data, np.ndarray) and data.dtype == np.float32 and data.flags.writeable:
+        return data if data.base is None and type(data) is np.ndarray else unwatched_alias(data)
     if isinstance(data, list | tuple):
         data = [float(item) if isinstance(item, engine.Tensor) else item for item in data]
     return np.asarray(data, np.float32).copy()

@@ -133,8 +133,10 @@ class Sums:
         if p == 0:
             return self.ne(0).sum(dims, keepdim).to(floating(self).dtype)
         # At 0, the slopes of both powers may be infinite. As in PyTorch, they count as 0.
-        powers = floating(self).abs().masked_fill(self == 0, 0).pow(p).sum(dims, keepdim)
-        return powers.masked_fill(powers == 0, 0).pow(1 / p)
+        x = floating(self)
+        wide = x.float() if x.dtype.itemsize < 4 else x  # float16 overflows
+        powers = wide.abs().masked_fill(self == 0, 0).pow(p).sum(dims, keepdim)
+        return powers.masked_fill(powers == 0, 0).pow(1 / p).to(x.dtype)
 
     def logsumexp(
         self: Tensor,
