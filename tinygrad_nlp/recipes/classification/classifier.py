@@ -36,6 +36,7 @@ from tinygrad_nlp.recipes.model_file import (
     strings,
     write_model_file,
 )
+from tinygrad_nlp.recipes.modes import evaluating
 from tinygrad_nlp.recipes.vectors import WordVectors
 from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.files import PathLike
@@ -250,7 +251,8 @@ class Classifier:
         return self._cut.encode(texts, self.vocabulary)[0]
 
     def _scores(self, documents: Documents) -> Tensor:
-        return family_of(self.settings).run(self.model.eval(), documents)
+        with evaluating(self.model):
+            return family_of(self.settings).run(self.model, documents)
 
 
 def _as_text(value: Any) -> str:

@@ -18,6 +18,7 @@ from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.families import family_of
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
+from tinygrad_nlp.recipes.modes import evaluating
 from tinygrad_nlp.support.display import displays
 from tinygrad_nlp.support.dtypes import Array
 
@@ -61,10 +62,16 @@ def explain_prediction(classifier: Classifier, text: str, label: str | None = No
     times its own growth. CBOW is linear, so there this is exactly each token's vote.
     `label` is the one to explain, by default the likeliest.
     """
+    with evaluating(classifier.model):
+        return _explain(classifier, text, label)
+
+
+def _explain(classifier: Classifier, text: str, label: str | None) -> Explanation:
     tokens = classifier._cut.features(text, classifier.vocabulary)
     classifier._cut.report_truncation()
     ids = tensor(classifier.vocabulary.encode(tokens)).long()
-    model, start = classifier.model.eval(), tensor([0])
+    model = classifier.model
+    start = tensor([0])
     scores = model(ids, start)[0].detach()
     ranking = scores.argsort(descending=True).tolist()
     best = ranking[0] if label is None else _position(classifier, label)
@@ -111,7 +118,8 @@ def explain_prediction(classifier: Classifier, text: str, label: str | None = No
 def loss_for(classifier: Classifier, text: str, label: str) -> Tensor:
     """The cross-entropy of one text if `label` were the truth, with its graph, for `explain`."""
     truth = Split([text], [classifier.labels[_position(classifier, label)]])
-    scores = classifier.model.eval()(*classifier._encode([text]).batch(np.arange(1)))
+    with evaluating(classifier.model):
+        scores = classifier.model(*classifier._encode([text]).batch(np.arange(1)))
     loss = classifier._labelling.loss(scores, classifier._labelling.targets(truth))
     scores.name, loss.name = "scores", "loss"
     return loss

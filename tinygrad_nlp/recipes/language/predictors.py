@@ -11,6 +11,7 @@ from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.models import Llama, NGramModel, RecurrentLM, Transformer
 from tinygrad_nlp.nn.functional import cross_entropy
+from tinygrad_nlp.recipes.modes import evaluating
 from tinygrad_nlp.support.dtypes import Array
 
 Model: TypeAlias = NGramModel | RecurrentLM | Transformer | Llama
@@ -46,14 +47,14 @@ class Predictor:
     @no_grad()
     def total_loss(self, ids: Array, advance: Callable[[int], None] = lambda _: None) -> float:
         """The sum of -log P(token | the tokens before it), over all of `ids` but the first."""
-        self.model.eval()
         stream, total, done = tensor(ids).long(), 0.0, 0
-        while done < len(ids) - 1:
-            scores = self._scores_from(done, stream[:-1]).flatten(0, 1)
-            targets = stream[done + 1 : done + 1 + len(scores)]
-            total += cross_entropy(scores, targets, reduction="none").double().sum().item()
-            done += len(scores)
-            advance(len(scores))
+        with evaluating(self.model):
+            while done < len(ids) - 1:
+                scores = self._scores_from(done, stream[:-1]).flatten(0, 1)
+                targets = stream[done + 1 : done + 1 + len(scores)]
+                total += cross_entropy(scores, targets, reduction="none").double().sum().item()
+                done += len(scores)
+                advance(len(scores))
         return total
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
@@ -84,8 +85,9 @@ class Recurrent(Predictor):
 
     @no_grad()
     def scores_after(self, new_ids: list[int]) -> Array:
-        for piece in tensor([new_ids]).split(TOKENS_AT_ONCE, dim=1):
-            scores, self._state = self.model.eval()(piece, self._state)
+        with evaluating(self.model):
+            for piece in tensor([new_ids]).split(TOKENS_AT_ONCE, dim=1):
+                scores, self._state = self.model(piece, self._state)
         return np.asarray(scores[0, -1], np.float64)
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
@@ -96,7 +98,7 @@ class Recurrent(Predictor):
 
 class Attending(Predictor):
     def __init__(self, model: Transformer | Llama) -> None:
-        super().__init__(model.eval())
+        super().__init__(model)
         self.context, self._cached = model.context, 0
 
     @no_grad()
@@ -106,10 +108,12 @@ class Attending(Predictor):
             # Positions cannot slide, so a full cache starts again, with room for more tokens.
             kept = context - (context // 2 if self._cached else 0)
             new_ids, self._state, self._cached = self._ids[-kept:], None, 0
-        for piece in tensor([new_ids]).split(TOKENS_AT_ONCE, dim=1):
-            vectors, self._state = self.model.encode(piece, self._state)
+        with evaluating(self.model):
+            for piece in tensor([new_ids]).split(TOKENS_AT_ONCE, dim=1):
+                vectors, self._state = self.model.encode(piece, self._state)
+            scores = self.model.scores(vectors[0, -1])
         self._cached += len(new_ids)
-        return np.asarray(self.model.scores(vectors[0, -1]), np.float64)
+        return np.asarray(scores, np.float64)
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
         """Windows overlap, so that each position sees half a context or more."""
