@@ -1,7 +1,8 @@
 """Adam and its variants. They combine momentum with a separate step size for each weight."""
 
 import math
-from typing import Unpack
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -102,6 +103,12 @@ class AdamW(Adam):
             params, lr, betas, eps, weight_decay, decoupled_weight_decay=True, **switches
         )
 
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Continue from a `state_dict()`. The decay stays decoupled, even if `Adam` saved it."""
+        super().load_state_dict(state_dict)
+        for group in self.param_groups:
+            group["decoupled_weight_decay"] = True
+
 
 class SparseAdam(Adam):
     """Adam for sparse gradients only. It updates just the rows that have a gradient.
@@ -176,7 +183,7 @@ class NAdam(Optimizer):
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
         super()._begin_step(parameter, state, group)
         mu = rising_momentum(state["step"], group)
-        state["mu_product"] = state.get("mu_product", 1.0) * mu
+        state["mu_product"] = float(state.get("mu_product", 1)) * mu
 
 
 class NAdamW(NAdam):

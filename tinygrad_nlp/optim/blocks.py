@@ -23,8 +23,11 @@ BLOCK_SIZE = 65_536
 # The momentum of a word that stays unseen decays into denormal floats, which many processors
 # handle slowly. Every so many steps, what is about to get there is set to zero.
 FLUSH_EVERY = 64
-FLUSH_BELOW = 1e-30
+FLUSH_BELOW = {"float32": 1e-30, "float64": 1e-300}
 MOMENTA = ("momentum_buffer", "exp_avg")
+
+# With an eps below this, even the tiniest numbers affect a step, so no shortcut is taken.
+TINY_EPS = 1e-20
 
 
 def elementwise(twin: Rule | None = None) -> Callable[[Method], Method]:
@@ -62,7 +65,7 @@ def update_in_blocks(
     arrays = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
     buffers = {name: array for name, array in arrays.items() if array.shape == weights.shape}
     is_elementwise = hasattr(rule, "twin")
-    if values.size > SMALL:
+    if values.size > SMALL and _suits_a_twin(weights, group):
         rule = getattr(rule, "twin", None) or rule
 
     for block in _blocks(values) if is_elementwise else [...]:
@@ -73,7 +76,7 @@ def update_in_blocks(
         rule(weight, values[block], part, group)
         if ids is not None:  # slices are views, but rows picked by id are copies
             if given["step"] % FLUSH_EVERY == 0:
-                flush({name: given[name] for name in buffers})
+                flush({name: given[name] for name in buffers}, group)
             weights[rows] = weight
             for name, buffer in buffers.items():
                 buffer[rows] = given[name]
@@ -86,10 +89,22 @@ def update_in_blocks(
                 state[name] = _kept(value, weight, weights, buffers.get(name), rows)
 
 
-def flush(buffers: dict[str, Array]) -> None:
+def flush(buffers: dict[str, Array], group: Group) -> None:
     """Set each momentum that is almost 0 to exactly 0."""
     for name in buffers.keys() & MOMENTA:
-        buffers[name][np.abs(buffers[name]) < FLUSH_BELOW] = 0
+        momentum = buffers[name]
+        if momentum.dtype.name in FLUSH_BELOW and not _has_tiny_eps(group):
+            momentum[np.abs(momentum) < FLUSH_BELOW[momentum.dtype.name]] = 0
+
+
+def _suits_a_twin(weights: Array, group: Group) -> bool:
+    """A twin scales eps and lr down. In float16, or from a tiny eps, that can round them to 0."""
+    return weights.dtype != np.float16 and not _has_tiny_eps(group)
+
+
+def _has_tiny_eps(group: Group) -> bool:
+    eps = group.get("eps")
+    return isinstance(eps, int | float | np.number) and bool(eps < TINY_EPS)
 
 
 def _kept(value: Any, weight: Array, weights: Array, buffer: Array | None, rows: Any) -> Any:

@@ -2,10 +2,17 @@
 
 import bisect
 import math
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, SupportsFloat
 
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.optim.one_cycle import OneCycleLR
 from tinygrad_nlp.optim.optimizer import Optimizer
+from tinygrad_nlp.optim.scheduler import LRScheduler, half_cosine, rates_of, set_rates
 
 __all__ = [
     "CosineAnnealingLR",
@@ -21,46 +28,6 @@ __all__ = [
     "StepLR",
     "WarmupDecayLR",
 ]
-
-
-class LRScheduler:
-    """Changes an optimizer's learning rates during training. A subclass gives `get_lr`.
-
-    `last_epoch` counts your calls of `step`, and `base_lrs` has each group's first learning rate.
-    """
-
-    def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
-        """To resume, load the optimizer's state first, and pass the `last_epoch` that was done."""
-        self.optimizer = optimizer
-        for group in optimizer.param_groups:
-            if last_epoch != -1 and "initial_lr" not in group:
-                raise KeyError("to resume at last_epoch, first load the optimizer's state_dict")
-            group.setdefault("initial_lr", group["lr"])
-        self.base_lrs: list[float] = [group["initial_lr"] for group in optimizer.param_groups]
-        self.last_epoch = last_epoch
-        self.step()
-
-    def get_lr(self) -> list[float]:
-        """Compute each group's learning rate for this step. To read them, use `get_last_lr`."""
-        raise NotImplementedError(f"{type(self).__name__} has no get_lr method")
-
-    def step(self) -> None:
-        """Count one more step, and set each group's learning rate to what `get_lr` gives."""
-        self.last_epoch += 1
-        _set_rates(self.optimizer, self.get_lr())
-
-    def get_last_lr(self) -> list[float]:
-        """The current learning rate of each parameter group."""
-        return [group["lr"] for group in self.optimizer.param_groups]
-
-    def state_dict(self) -> dict[str, Any]:
-        """The settings and progress, for a checkpoint. It has no optimizer and no functions."""
-        return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`. The learning rates are in the optimizer's own state."""
-        # PyTorch saves None in place of each function.
-        vars(self).update({k: v for k, v in state_dict.items() if k != "lr_lambdas"})
 
 
 _LRScheduler = LRScheduler  # its old name, which many courses subclass
@@ -98,6 +65,18 @@ class LambdaLR(LRScheduler):
         """Each group's first learning rate, times its `lr_lambda(last_epoch)`."""
         return [lr * factor(self.last_epoch) for lr, factor in zip(self.base_lrs, self.lr_lambdas)]
 
+    def state_dict(self) -> dict[str, Any]:
+        """The progress, for a checkpoint. If `lr_lambda` is an object, its data is saved too."""
+        attributes = [_attributes_to_save(factor) for factor in self.lr_lambdas]
+        return {**super().state_dict(), "lr_lambdas": attributes}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a `state_dict()`. Make the schedule with the same `lr_lambda` first."""
+        super().load_state_dict(state_dict)
+        for factor, attributes in zip(self.lr_lambdas, state_dict.get("lr_lambdas", ())):
+            if attributes:
+                vars(factor).update(attributes)
+
 
 class WarmupDecayLR(LambdaLR):
     """Raises the learning rate linearly for `warmup_steps`, and then follows `decay`.
@@ -116,7 +95,7 @@ class WarmupDecayLR(LambdaLR):
             if step < warmup_steps:
                 return (step + 1) / warmup_steps
             done = min((step - warmup_steps) / max(total_steps - warmup_steps, 1), 1)
-            return {"constant": 1, "linear": 1 - done, "cosine": _half_cosine(done)}[decay]
+            return {"constant": 1, "linear": 1 - done, "cosine": half_cosine(done)}[decay]
 
         super().__init__(optimizer, factor)
 
@@ -145,7 +124,7 @@ class StepLR(LRScheduler):
     def get_lr(self) -> list[float]:
         """The current learning rates, times `gamma` if another `step_size` steps have passed."""
         is_due = self.last_epoch > 0 and self.last_epoch % self.step_size == 0
-        return [lr * self.gamma if is_due else lr for lr in self.get_last_lr()]
+        return [lr * self.gamma if is_due else lr for lr in rates_of(self.optimizer)]
 
 
 class MultiStepLR(LRScheduler):
@@ -158,7 +137,16 @@ class MultiStepLR(LRScheduler):
     def get_lr(self) -> list[float]:
         """The current learning rates, times `gamma` if this step is a milestone."""
         factor = self.gamma ** self.milestones.count(self.last_epoch)
-        return [lr * factor for lr in self.get_last_lr()]
+        return [lr * factor for lr in rates_of(self.optimizer)]
+
+    def state_dict(self) -> dict[str, Any]:
+        """The settings and progress. As in PyTorch's, the milestones are a `Counter`."""
+        return {**super().state_dict(), "milestones": Counter(self.milestones)}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a `state_dict()`, whose milestones may be a `Counter` or a list."""
+        super().load_state_dict(state_dict)
+        self.milestones = list(Counter(self.milestones).elements())
 
 
 class ExponentialLR(StepLR):
@@ -190,9 +178,9 @@ class LinearLR(LRScheduler):
         """The current learning rates, times this step's factor, divided by the last step's."""
         step = self.last_epoch
         if step > self.total_iters:
-            return self.get_last_lr()
+            return rates_of(self.optimizer)
         change = self._factor(step) / self._factor(step - 1) if step else self.start_factor
-        return [lr * change for lr in self.get_last_lr()]
+        return [lr * change for lr in rates_of(self.optimizer)]
 
     def _factor(self, step: int) -> float:
         done = step / self.total_iters
@@ -220,10 +208,10 @@ class CosineAnnealingLR(LRScheduler):
 
     def get_lr(self) -> list[float]:
         """The current learning rates, moved one step along the cosine wave."""
-        step, floor, rates = self.last_epoch, self.eta_min, self.get_last_lr()
+        step, floor, rates = self.last_epoch, self.eta_min, rates_of(self.optimizer)
         if step == 0:
             return rates
-        now, before = _half_cosine(step / self.T_max), _half_cosine((step - 1) / self.T_max)
+        now, before = half_cosine(step / self.T_max), half_cosine((step - 1) / self.T_max)
         if (step - 1) % (2 * self.T_max) == self.T_max:  # at the floor, no ratio leads back up
             return [lr + (base - floor) * now for lr, base in zip(rates, self.base_lrs)]
         return [floor + (lr - floor) * now / before for lr in rates]
@@ -245,66 +233,32 @@ class CosineAnnealingWarmRestarts(LRScheduler):
 
     def get_lr(self) -> list[float]:
         """eta_min + (the first lr - eta_min) (1 + cos(pi t / T)) / 2, at step t of a wave of T."""
-        step, length = self.last_epoch, self.T_0
-        while step >= length:
-            step, length = step - length, length * self.T_mult
-        height = _half_cosine(step / length)
+        step, length = self._place_in_wave()
+        height = half_cosine(step / length)
         return [self.eta_min + (lr - self.eta_min) * height for lr in self.base_lrs]
 
+    def state_dict(self) -> dict[str, Any]:
+        """The settings and progress. PyTorch continues from step `T_cur` of a wave of `T_i`."""
+        step, length = self._place_in_wave()
+        return {**super().state_dict(), "T_cur": step, "T_i": length}
 
-class OneCycleLR(LRScheduler):
-    """The learning rate rises to `max_lr` and falls to almost 0. The momentum does the opposite.
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a `state_dict()`. The place in the wave follows from `last_epoch`."""
+        if state_dict.get("T_cur", 0) % 1:
+            raise ValueError(
+                "this state was saved after step(epoch) with a fraction of an epoch, "
+                "which is not supported by tinygrad_nlp"
+            )
+        super().load_state_dict({k: v for k, v in state_dict.items() if k not in ("T_cur", "T_i")})
 
-    The rise takes the share `pct_start` of the steps. Call `step` after every batch.
-    """
-
-    def __init__(
-        self,
-        optimizer: Optimizer,
-        max_lr: float | Sequence[float],
-        total_steps: int | None = None,
-        epochs: int | None = None,
-        steps_per_epoch: int | None = None,
-        pct_start: float = 0.3,
-        anneal_strategy: str = "cos",
-        cycle_momentum: bool = True,
-        base_momentum: float = 0.85,
-        max_momentum: float = 0.95,
-        div_factor: float = 25.0,
-        final_div_factor: float = 1e4,
-    ) -> None:
-        self.total_steps = total_steps or (epochs or 0) * (steps_per_epoch or 0)
-        if self.total_steps < 1 or anneal_strategy not in ("cos", "linear"):
-            raise ValueError("OneCycleLR needs its number of steps, and 'cos' or 'linear'")
-        self.peak, self.is_cosine = pct_start * self.total_steps - 1, anneal_strategy == "cos"
-        self.factors = [1, div_factor, 1 / final_div_factor]  # at the start, the peak and the end
-        self.momenta = [max_momentum, base_momentum, max_momentum] * cycle_momentum
-        peaks = max_lr if isinstance(max_lr, Sequence) else [max_lr] * len(optimizer.param_groups)
-        for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-            group["initial_lr"] = peak / div_factor
-        super().__init__(optimizer)
-
-    def get_lr(self) -> list[float]:
-        """The learning rates at this point of the cycle. Past `total_steps`, it is an error."""
-        if self.last_epoch > self.total_steps:
-            raise ValueError(f"OneCycleLR was made for {self.total_steps} steps, and got more")
-        return [lr * self._now(self.factors) for lr in self.base_lrs]
-
-    def step(self) -> None:
-        """Set the next learning rate, and with `cycle_momentum` the momentum (Adam's beta1)."""
-        super().step()
-        for group in self.optimizer.param_groups if self.momenta else ():
-            if "betas" in group:
-                group["betas"] = (self._now(self.momenta), group["betas"][1])
-            else:
-                group["momentum"] = self._now(self.momenta)
-
-    def _now(self, values: list[float]) -> float:
-        falls = self.last_epoch > self.peak
-        start, end = (self.peak, self.total_steps - 1) if falls else (0, self.peak)
-        done = (self.last_epoch - start) / (end - start)
-        left = _half_cosine(done) if self.is_cosine else 1 - done
-        return left * values[falls] + (1 - left) * values[falls + 1]
+    def _place_in_wave(self) -> tuple[int, int]:
+        """The steps taken in the current wave, and its length."""
+        step = max(self.last_epoch, 0)  # it is -1 while it waits in PyTorch's SequentialLR
+        length = self.T_0
+        while step >= length:
+            step -= length
+            length *= self.T_mult
+        return step, length
 
 
 class SequentialLR(LRScheduler):
@@ -323,9 +277,12 @@ class SequentialLR(LRScheduler):
         self.last_epoch += 1
         current = self._schedulers[bisect.bisect_right(self._milestones, self.last_epoch)]
         if self.last_epoch in (0, *self._milestones):
-            _set_rates(self.optimizer, self.base_lrs)
+            # PyTorch's state has `base_lrs` only for the schedules inside, so theirs are used.
+            first_rates = getattr(current, "base_lrs", self.base_lrs)
+            set_rates(self.optimizer, first_rates if self.last_epoch else self.base_lrs)
             current.last_epoch = -1
         current.step()
+        self._last_lr = rates_of(self.optimizer)
 
     def state_dict(self) -> dict[str, Any]:
         """Its own progress and that of each schedule, for a checkpoint."""
@@ -373,10 +330,12 @@ class ReduceLROnPlateau(LRScheduler):
         )
         self.best = math.inf if mode == "min" else -math.inf
         self.last_epoch = self.num_bad_epochs = self.cooldown_counter = 0
+        self._last_lr = rates_of(optimizer)
 
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
         """Record a value, such as the validation loss, and lower the learning rate if it is due."""
         self.last_epoch += 1
+        self._last_lr = rates_of(self.optimizer)
         sign = -1 if self.mode == "min" else 1
         margin = sign * self.threshold
         needed = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
@@ -387,19 +346,27 @@ class ReduceLROnPlateau(LRScheduler):
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
-            _set_rates(self.optimizer, self.get_lr())
+            set_rates(self.optimizer, self.get_lr())
+            self._last_lr = rates_of(self.optimizer)
 
     def get_lr(self) -> list[float]:
         """The learning rates after one more reduction: times `factor`, but at least `min_lr`."""
-        rates = self.get_last_lr()
+        rates = rates_of(self.optimizer)
         lowered = [max(lr * self.factor, low) for lr, low in zip(rates, self.min_lrs, strict=True)]
         return [new if old - new > self.eps else old for old, new in zip(rates, lowered)]
 
 
-def _half_cosine(done: float) -> float:
-    return (1 + math.cos(math.pi * done)) / 2
+def _attributes_to_save(factor: Callable[[int], float]) -> dict[str, Any] | None:
+    """None for a function. A callable object may count or remember, so its data is saved."""
+    if isinstance(factor, FunctionType) or not hasattr(factor, "__dict__"):
+        return None
+    return {name: value for name, value in vars(factor).items() if _is_data(value)}
 
 
-def _set_rates(optimizer: Optimizer, rates: list[float]) -> None:
-    for group, lr in zip(optimizer.param_groups, rates):
-        group["lr"] = lr
+def _is_data(value: Any) -> bool:
+    """True for numbers, text, tensors and containers of them. False for a model or a function."""
+    if isinstance(value, dict):
+        return _is_data(list(value.items()))
+    if isinstance(value, list | tuple | set | deque):
+        return all(map(_is_data, value))
+    return isinstance(value, int | float | str | Tensor | np.ndarray | np.generic | None)

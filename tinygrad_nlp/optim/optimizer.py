@@ -103,7 +103,7 @@ class Optimizer:
             plain_state = state | buffers  # with an array in place of each tensor
             self._update(parameter.array, grad.array, plain_state, group)
         if state["step"] % blocks.FLUSH_EVERY == 0 and not grad.is_sparse:
-            blocks.flush(buffers)  # a tiny momentum is slow to compute with, so it becomes 0
+            blocks.flush(buffers, group)  # a tiny momentum is slow to compute with, so it becomes 0
         # A graph that still needs the old weights must raise an error, and not use the new ones.
         mark_edited(parameter.array, *buffers.values())
 
@@ -142,7 +142,7 @@ class Optimizer:
         """Count the step, and create the arrays that the rule needs and `state` does not have."""
         state["step"] = int(state.get("step", 0)) + 1
         for name, start in sorted(self._buffers(group).items()):
-            if name not in state:
+            if state.get(name) is None:
                 state[name] = wrap(np.full(parameter.shape, start, parameter.dtype))
 
     def add_param_group(self, param_group: Group) -> None:
@@ -168,11 +168,12 @@ class Optimizer:
     def state_dict(self) -> dict[str, Any]:
         """The state and the settings, for a checkpoint. Parameters appear as their positions.
 
-        Its tensors are the optimizer's own, not copies, so the next step changes them.
+        The state is the optimizer's own, so the next step changes it, with its count of steps.
+        To keep the state of this moment, use `copy.deepcopy(optimizer.state_dict())`.
         """
         positions = {parameter: at for at, parameter in enumerate(self._parameters())}
         return {
-            "state": {positions[p]: dict(state) for p, state in self.state.items()},
+            "state": {positions[p]: state for p, state in self.state.items()},
             "param_groups": [
                 {**group, "params": [positions[p] for p in group["params"]]}
                 for group in self.param_groups
@@ -187,6 +188,7 @@ class Optimizer:
             raise ValueError(f"the state_dict is for parameter groups of other sizes: {sizes}")
         for group in saved["param_groups"]:
             _check_supported(group, self.defaults)
+            _check_same_kind(group, self)
         positions = [at for group in saved["param_groups"] for at in group["params"]]
         parameters = dict(zip(positions, self._parameters()))
         buffers = {name for group in self.param_groups for name in self._buffers(group)}
@@ -210,13 +212,13 @@ class Optimizer:
 
 
 def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
-    """Saved state in the parameter's dtype. PyTorch's 0-d counters become numbers."""
+    """Saved state in the parameter's dtype. Counters, which are tensors in PyTorch, keep theirs."""
     for name, value in state.items():
-        if isinstance(value, Tensor) and name in ("step", "mu_product"):
-            state[name] = value.item()
-        elif isinstance(value, Tensor) and value.shape == parameter.shape:
+        if not isinstance(value, Tensor) or name in ("step", "mu_product"):
+            continue
+        if value.shape == parameter.shape:
             state[name] = value.to(parameter.dtype)
-        elif isinstance(value, Tensor) and value.ndim and name in buffers:
+        elif value.ndim and name in buffers:
             raise ValueError(
                 f"the state_dict's {name} has shape {value.shape}, "
                 f"but its parameter has {parameter.shape}"
@@ -237,6 +239,17 @@ def _check_supported(group: Group, defaults: Group) -> None:
     for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
         if group.get(name) and name not in defaults:
             raise ValueError(f"{name} is not supported by tinygrad_nlp's optimizers")
+
+
+def _check_same_kind(saved_group: Group, optimizer: Optimizer) -> None:
+    """With another rule's count of steps and none of its own means, a rule takes wrong steps."""
+    is_ours = type(optimizer).__module__.startswith("tinygrad_nlp.")  # a user's may gain settings
+    for name in ("dampening", "betas", "momentum_decay", "alpha", "rho", "lr_decay"):
+        if is_ours and name in optimizer.defaults and name not in saved_group:
+            raise ValueError(
+                f"the state_dict is from another kind of optimizer than "
+                f"{type(optimizer).__name__}: it has no {name}"
+            )
 
 
 def _check_settings(group: Group) -> None:

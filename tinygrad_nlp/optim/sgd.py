@@ -71,7 +71,7 @@ class SGD(Optimizer):
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
         # Steps count from when the velocity began, even if it was loaded or switched on later.
-        if "momentum_buffer" not in state:
+        if state.get("momentum_buffer") is None:
             state["step"] = 0
         elif "step" not in state:  # PyTorch's SGD saves a velocity, but no count of steps
             state["step"] = 1

@@ -34,7 +34,9 @@ def nadam(weight: Array, grad: Array, state: State, group: Group) -> None:
     mu, mu_next = rising_momentum(state["step"], group), rising_momentum(state["step"] + 1, group)
     grad_share = (1 - mu) / (1 - state["mu_product"])
     m_share = mu_next / (1 - state["mu_product"] * mu_next)
-    weight -= float(group["lr"]) * correction * (grad_share * grad + m_share * m) / root
+    step = np.divide(grad_share * grad + m_share * m, root, out=root)
+    step *= float(group["lr"]) * correction
+    weight -= step
 
 
 def _track_moments(grad: Array, state: State, group: Group) -> tuple[Array, Array, float]:

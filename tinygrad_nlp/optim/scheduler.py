@@ -1,0 +1,72 @@
+"""What all learning-rate schedules share: counting steps, setting the rates, and their state."""
+
+import math
+from typing import Any
+
+from tinygrad_nlp.optim.optimizer import Optimizer
+
+
+class LRScheduler:
+    """Changes an optimizer's learning rates during training. A subclass gives `get_lr`.
+
+    `last_epoch` counts your calls of `step`, and `base_lrs` has each group's first learning rate.
+    """
+
+    def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
+        """To resume, load the optimizer's state first, and pass the `last_epoch` that was done."""
+        self.optimizer = optimizer
+        for group in optimizer.param_groups:
+            if last_epoch != -1 and "initial_lr" not in group:
+                raise KeyError("to resume at last_epoch, first load the optimizer's state_dict")
+            group.setdefault("initial_lr", group["lr"])
+        self.base_lrs: list[float] = [group["initial_lr"] for group in optimizer.param_groups]
+        self.last_epoch = last_epoch
+        self.step()
+
+    def get_lr(self) -> list[float]:
+        """Compute each group's learning rate for this step. To read them, use `get_last_lr`."""
+        raise NotImplementedError(f"{type(self).__name__} has no get_lr method")
+
+    def step(self) -> None:
+        """Count one more step, and set each group's learning rate to what `get_lr` gives."""
+        self.last_epoch += 1
+        # A `get_lr` that builds on `get_last_lr` must see what others did to the rates meanwhile.
+        self._last_lr = rates_of(self.optimizer)
+        set_rates(self.optimizer, self.get_lr())
+        self._last_lr = rates_of(self.optimizer)
+
+    def get_last_lr(self) -> list[float]:
+        """The learning rate of each parameter group, as this schedule's last step left it.
+
+        If something else has changed a rate since, `optimizer.param_groups` has the one in use.
+        """
+        # A user's own `step` may set the rates and keep no record. An old checkpoint has none.
+        has_own_step = not type(self).step.__module__.startswith("tinygrad_nlp.")
+        if has_own_step or not hasattr(self, "_last_lr"):
+            return rates_of(self.optimizer)
+        return list(self._last_lr)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The settings and progress, for a checkpoint. It has no optimizer and no functions."""
+        return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue from a `state_dict()`. The learning rates are in the optimizer's own state."""
+        vars(self).pop("_last_lr", None)  # if the state has none, ours would be out of date
+        vars(self).update({k: v for k, v in state_dict.items() if k != "lr_lambdas"})
+
+
+def rates_of(optimizer: Optimizer) -> list[float]:
+    """The learning rate that each parameter group has at this moment."""
+    return [group["lr"] for group in optimizer.param_groups]
+
+
+def set_rates(optimizer: Optimizer, rates: list[float]) -> None:
+    """Give each parameter group its learning rate."""
+    for group, lr in zip(optimizer.param_groups, rates):
+        group["lr"] = lr
+
+
+def half_cosine(done: float) -> float:
+    """Falls smoothly from 1 to 0, as `done` goes from 0 to 1."""
+    return (1 + math.cos(math.pi * done)) / 2
