@@ -23,7 +23,7 @@ BLOCK_SIZE = 65_536
 # The momentum of a word that stays unseen decays into denormal floats, which many processors
 # handle slowly. Every so many steps, what is about to get there is set to zero.
 FLUSH_EVERY = 64
-FLUSH_BELOW = {"float32": 1e-30, "float64": 1e-300}
+FLUSH_BELOW = {np.float32: 1e-30, np.float64: 1e-300}
 MOMENTA = ("momentum_buffer", "exp_avg")
 
 # With an eps below this, even the tiniest numbers affect a step, so no shortcut is taken.
@@ -65,8 +65,9 @@ def update_in_blocks(
     arrays = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
     buffers = {name: array for name, array in arrays.items() if array.shape == weights.shape}
     is_elementwise = hasattr(rule, "twin")
-    if values.size > SMALL and _suits_a_twin(weights, group):
-        rule = getattr(rule, "twin", None) or rule
+    twin = getattr(rule, "twin", None)
+    if twin and values.size > SMALL and _suits_a_twin(weights, group):
+        rule = twin
 
     for block in _blocks(values) if is_elementwise else [...]:
         rows = block if ids is None else ids[block]
@@ -93,18 +94,18 @@ def flush(buffers: dict[str, Array], group: Group) -> None:
     """Set each momentum that is almost 0 to exactly 0."""
     for name in buffers.keys() & MOMENTA:
         momentum = buffers[name]
-        if momentum.dtype.name in FLUSH_BELOW and not _has_tiny_eps(group):
-            momentum[np.abs(momentum) < FLUSH_BELOW[momentum.dtype.name]] = 0
+        if momentum.dtype.type in FLUSH_BELOW and not _has_tiny_eps(group):
+            momentum[np.abs(momentum) < FLUSH_BELOW[momentum.dtype.type]] = 0
 
 
 def _suits_a_twin(weights: Array, group: Group) -> bool:
     """A twin scales eps and lr down. In float16, or from a tiny eps, that can round them to 0."""
-    return weights.dtype != np.float16 and not _has_tiny_eps(group)
+    return weights.dtype.type is not np.float16 and not _has_tiny_eps(group)
 
 
 def _has_tiny_eps(group: Group) -> bool:
     eps = group.get("eps")
-    return isinstance(eps, int | float | np.number) and bool(eps < TINY_EPS)
+    return isinstance(eps, (float, int, np.number)) and bool(eps < TINY_EPS)
 
 
 def _kept(value: Any, weight: Array, weights: Array, buffer: Array | None, rows: Any) -> Any:
