@@ -112,3 +112,10 @@ def test_a_shared_module_keeps_its_own_mode():
     with evaluating(model):
         assert not any(modes(model))
     assert modes(model) == [False, True, False, True]
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_trained_classifier_is_in_eval_mode(freeze):
+    body = str(RELEASED / "v2-lstm.safetensors")
+    result = classification.train(model=body, freeze=freeze, epochs=1)
+    assert not any(modes(result.classifier.model))

@@ -76,6 +76,7 @@ class FrozenTask(ClassificationTask):
 
     def __init__(self, encoded: Encoded, settings: Settings) -> None:
         super().__init__(encoded, settings)
+        self.model.eval()  # the loop sets only the head's mode
         self.model = self.model.get_submodule("head")
 
     def _training_scores(self, rows: Array) -> Tensor:
