@@ -131,7 +131,7 @@ def test_a_workbook_that_cannot_be_read_says_why(write, sheets, options, message
 
 
 def test_a_workbook_is_held_to_a_size_before_it_is_unpacked(write, monkeypatch):
-    monkeypatch.setattr("tinygrad_nlp.data.workbooks.MAX_BYTES", 20_000)
+    monkeypatch.setattr("tinygrad_nlp.data.survey.MAX_BYTES", 20_000)
     with pytest.raises(InputError, match="limit of 20,000 bytes"):
         read(write("a.xlsx", workbook(A=[["x" * 30_000]])))
 

@@ -1,13 +1,16 @@
 """Files and folders, on disk or inside a .zip, which is read as a folder."""
 
 import gzip
+import posixpath
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import PathLike, user_path
@@ -34,6 +37,9 @@ _FOREIGN = {
     rb"\x93NUMPY": "a NumPy array, which holds no words. Export it as text",
     rb'.{4}\0{4}\{"': "a model (safetensors), not a file of texts or word vectors",
 }
+
+# For each open archive, the members of each of its folders.
+_LISTINGS: WeakKeyDictionary[zipfile.ZipFile, dict[str, list[str]]] = WeakKeyDictionary()
 
 
 def locate(path: PathLike) -> Entry:
@@ -69,8 +75,15 @@ def visible(folder: Entry) -> list[Entry]:
     """A folder's entries in order, without those that systems and editors leave there."""
     litter = (".", "~$", "__macosx", "__pycache__", "thumbs.db", "desktop.ini")
     with _reporting_faults(folder):
-        entries: list[Entry] = list(folder.iterdir())
+        entries = _members(folder) if isinstance(folder, zipfile.Path) else list(folder.iterdir())
     return sorted((e for e in entries if not e.name.lower().startswith(litter)), key=_name)
+
+
+def stored_size(file: Entry) -> int:
+    """The bytes that a file takes on disk, before anything is unpacked."""
+    if isinstance(file, zipfile.Path):
+        return file.root.getinfo(file.at).compress_size
+    return file.stat().st_size
 
 
 def ask_for_member(folder: Entry) -> InputError:
@@ -111,6 +124,17 @@ def _reporting_faults(path: Entry) -> Iterator[None]:
         raise InputError(
             f"{path}: {error.strerror or 'cannot read it'}. Check the path."
         ) from error
+
+
+def _members(folder: zipfile.Path) -> list[Entry]:
+    """Like `iterdir`, which would go through the whole archive again for each folder."""
+    if folder.root not in _LISTINGS:
+        listing = defaultdict(list)
+        for name in folder.root.namelist():
+            listing[posixpath.dirname(name.rstrip("/"))].append(name)
+        _LISTINGS[folder.root] = listing
+    names = _LISTINGS[folder.root].get(folder.at.rstrip("/"), [])
+    return [zipfile.Path(folder.root, name) for name in names]
 
 
 def _is_archive(path: Path) -> bool:

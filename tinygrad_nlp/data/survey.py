@@ -1,0 +1,304 @@
+"""A look at a workbook's XML, before calamine reads its values.
+
+calamine takes memory for every empty cell up to the last filled one, and for every use of a shared
+string. If memory runs out, it ends the process. It also does not tell which cells have no value
+that it can read. So the cost is counted here first, and such cells are noted.
+"""
+
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple, TypeAlias
+from xml.parsers import expat
+
+from tinygrad_nlp.data.entries import Entry, open_bytes, stored_size
+from tinygrad_nlp.errors import InputError
+
+MAX_BYTES, MAX_CELLS = 2**30, 2**26  # for a file of any size
+
+# Below those limits, what a workbook may cost grows with the size of its file.
+FREE_BYTES, BYTES_PER_BYTE = 2**24, 300
+FREE_CELLS, CELLS_PER_BYTE = 2**23, 16
+TAG_BYTES = 32  # a tag takes time, however short it is
+SHEET_CELLS = 2**12  # and so does a sheet, however small it is
+
+MAX_DAYS = 999_999_999  # the most that a timedelta holds
+SAVE_AS_CSV = "Save the sheet as CSV (UTF-8)."
+
+# The formats for dates and durations that a workbook need not spell out.
+_TIME_FORMATS = {str(number): "d" for number in [*range(14, 23), 45, 47]} | {"46": "[h]"}
+_PLAIN_PARTS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\[\]]*\]|general|;.*')
+
+Attributes: TypeAlias = dict[str, str]
+
+
+class Cell(NamedTuple):
+    """A place in a sheet. As in Excel, rows and columns count from 1."""
+
+    row: int
+    column: int
+
+    def __str__(self) -> str:
+        letters, rest = "", self.column
+        while rest:
+            rest, letter = divmod(rest - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        return f"{letters}{self.row}"
+
+
+@dataclass
+class Unreadable:
+    """The cells of a sheet that have no value to read."""
+
+    errors: list[Cell] = field(default_factory=list)
+    formulas: list[Cell] = field(default_factory=list)  # those with no saved result
+
+
+class Survey:
+    """Making one checks the parts that all sheets share. `check_sheet` checks one sheet."""
+
+    def __init__(self, path: Entry) -> None:
+        self.path = path
+        with open_bytes(path) as file:
+            self.size = stored_size(path)
+            self.bytes_left = FREE_BYTES + BYTES_PER_BYTE * self.size
+            self.cells_left = FREE_CELLS + CELLS_PER_BYTE * self.size
+            self.file = io.BytesIO()
+            while block := file.read(2**20):
+                self.file.write(block)
+                self._check_unpacked(self.file.tell())
+        self.archive = zipfile.ZipFile(self.file)
+        members = self.archive.infolist()
+        self._check_unpacked(sum(member.file_size for member in members))
+        self.members = {member.filename.lower().replace("\\", "/"): member for member in members}
+
+        links = self._links("").values()
+        main = next((part for part in links if "workbook" in part), "xl/workbook.xml")
+        main = main if main in self.members else "xl/workbook.xml"
+        self.sheets, self.is_uncalculated = self._sheet_parts(main)
+        folder = posixpath.dirname(main)
+        self.string_sizes = self._string_sizes(posixpath.join(folder, "sharedstrings.xml"))
+        self.formats = self._formats(posixpath.join(folder, "styles.xml"))
+
+    def check_sheet(self, name: str) -> Unreadable:
+        """Refuse a sheet that costs too much, together with those that were checked before it."""
+        scan = _SheetScan(self, f"{self.path} (sheet {name})")
+        self._parse(self.sheets[name], scan.start, scan.end, scan.text.append)
+        self._spend(scan.shared_bytes, "its cells repeat long texts")
+        area = scan.last_row * scan.last_column
+        if area > (limit := min(self.cells_left, MAX_CELLS)):
+            raise InputError(
+                f"{scan.source}: it reaches {Cell(scan.last_row, scan.last_column)}, over the "
+                f"limit of {limit:,} cells for this file, empty ones included. Delete stray cells "
+                "far from the table, or name one sheet with --sheet."
+            )
+        self.cells_left -= max(area, SHEET_CELLS)
+        if self.cells_left < 0:
+            raise InputError(f"{self.path}: it has too many sheets. Name one with --sheet.")
+        # XlsxWriter, and so pandas, saves 0 for every formula, and asks Excel to calculate them.
+        if self.is_uncalculated and not scan.has_results:
+            scan.unreadable.formulas += scan.zeros
+        return scan.unreadable
+
+    def _check_unpacked(self, size: int) -> None:
+        if size > (limit := min(self.bytes_left, MAX_BYTES)):
+            raise InputError(
+                f"{self.path}: over the limit of {limit:,} bytes, unpacked. {SAVE_AS_CSV}"
+            )
+
+    def _spend(self, size: int, cause: str) -> None:
+        self.bytes_left -= size
+        if self.bytes_left < 0:
+            raise InputError(
+                f"{self.path}: {cause}, so it holds far more than a file of {self.size:,} bytes "
+                f"may. {SAVE_AS_CSV}"
+            )
+
+    def _parse(
+        self,
+        part: str,
+        start: Callable[[str, Attributes], object],
+        end: Callable[[str], object] | None = None,
+        text: Callable[[str], object] | None = None,
+    ) -> None:
+        """Call `start` and `end` for each element of a part, and `text` for what lies between."""
+        member = self.members[part]
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("a workbook's parts are deflated")
+        with self.archive.open(member) as file:
+            xml = file.read(member.file_size)
+        self._spend(len(xml) + TAG_BYTES * xml.count(b"<"), "its parts unpack hugely")
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler = start
+        parser.EndElementHandler = end
+        parser.CharacterDataHandler = text
+        parser.EntityDeclHandler = _refuse_entity
+        parser.Parse(xml.lstrip(), True)
+
+    def _elements(self, part: str, *names: str) -> list[tuple[str, Attributes]]:
+        """The elements with these names, in order. A part that is absent has none."""
+        found = []
+
+        def start(tag: str, attributes: Attributes) -> None:
+            if _local(tag) in names:
+                found.append((_local(tag), {_local(k): v for k, v in attributes.items()}))
+
+        if part in self.members:
+            self._parse(part, start)
+        return found
+
+    def _links(self, part: str) -> dict[str, str]:
+        """The parts that a part refers to, by their ids."""
+        folder, name = posixpath.split(part)
+        links = {}
+        for _, link in self._elements(posixpath.join(folder, f"_rels/{name}.rels"), "Relationship"):
+            target = posixpath.join("/", folder, link["Target"].lower().replace("\\", "/"))
+            links[link["Id"]] = posixpath.normpath(target).lstrip("/")
+        return links
+
+    def _sheet_parts(self, main: str) -> tuple[dict[str, str], bool]:
+        """The part of each sheet, and whether the formulas still wait to be calculated."""
+        links, parts, is_uncalculated = self._links(main), dict[str, str](), False
+        for tag, attributes in self._elements(main, "sheet", "calcPr"):
+            if tag == "calcPr":
+                is_uncalculated = attributes.get("fullCalcOnLoad") in ("1", "true")
+            else:
+                parts.setdefault(attributes["name"], links.get(attributes.get("id", ""), ""))
+        if not parts:
+            raise ValueError("a workbook has a sheet")
+        return parts, is_uncalculated
+
+    def _string_sizes(self, part: str) -> list[int]:
+        """A cell may hold the number of a shared string, in place of its text."""
+        sizes = [0]  # the first counts what stands before any string
+
+        def start(tag: str, attributes: Attributes) -> None:
+            if _local(tag) == "si":
+                sizes.append(0)
+
+        def text(characters: str) -> None:
+            sizes[-1] += len(characters.encode())
+
+        if part in self.members:
+            self._parse(part, start, text=text)
+        return sizes[1:]
+
+    def _formats(self, part: str) -> dict[str, str]:
+        """The number format of each style that a cell can have, without its plain text."""
+        codes, formats = dict(_TIME_FORMATS), dict[str, str]()
+        for tag, attributes in self._elements(part, "numFmt", "cellXfs", "xf"):
+            number = attributes.get("numFmtId", "")
+            if tag == "numFmt":
+                codes[number] = _PLAIN_PARTS.sub("", attributes.get("formatCode", "").lower())
+            elif tag == "cellXfs":
+                formats.clear()  # the styles before it are not for cells
+            else:
+                formats[str(len(formats))] = codes.get(number, "")
+        return formats
+
+
+class _SheetScan:
+    """A cell is written as <c r="B2" t="kind" s="style"><f>formula</f><v>value</v></c>."""
+
+    def __init__(self, survey: Survey, source: str) -> None:
+        self.survey = survey
+        self.source = source
+        self.unreadable = Unreadable()
+        self.zeros: list[Cell] = []  # formulas whose result is 0
+        self.has_results = False  # whether any formula has another result
+        self.last_row = self.last_column = self.shared_bytes = 0
+        # The cell that is being read:
+        self.row = self.column = 0
+        self.attributes: Attributes = {}
+        self.has_formula = False
+        self.value: str | None = None
+        self.text: list[str] = []
+
+    def start(self, tag: str, attributes: Attributes) -> None:
+        tag = _local(tag)
+        self.text.clear()
+        if tag == "c":
+            self.attributes = attributes
+            self.has_formula = False
+            self.value = None
+            if place := attributes.get("r"):
+                letters = place.rstrip("0123456789")
+                self.row = int(place[len(letters) :])
+                self.column = _column_number(letters)
+            else:
+                self.column += 1
+        elif tag == "row":
+            self.row = int(attributes.get("r", self.row + 1))
+            self.column = 0
+        elif tag == "f":
+            self.has_formula = True
+
+    def end(self, tag: str) -> None:
+        tag = _local(tag)
+        if tag == "v":
+            self.value = "".join(self.text).strip()
+        elif tag == "is":  # a text that is written in the cell itself
+            self.value = "text"
+        elif tag == "c":
+            kind = self.attributes.get("t", "n")
+            if self.has_formula:
+                self._note_formula(kind)
+            if self.value or (self.value is not None and kind != "n"):
+                self._note_value(kind, self.value)
+
+    def _note_formula(self, kind: str) -> None:
+        is_empty_text = self.value == "" and kind == "str"
+        if not (self.value or is_empty_text):
+            self.unreadable.formulas.append(Cell(self.row, self.column))
+        elif self.value == "0" and kind == "n":
+            self.zeros.append(Cell(self.row, self.column))
+        else:
+            self.has_results = True
+
+    def _note_value(self, kind: str, value: str) -> None:
+        self.last_row = max(self.last_row, self.row)
+        self.last_column = max(self.last_column, self.column)
+        if kind == "s" and value.isdigit():
+            self.shared_bytes += self.survey.string_sizes[int(value)]
+        elif kind == "e":
+            self.unreadable.errors.append(Cell(self.row, self.column))
+        elif kind == "n" and (code := self.survey.formats.get(self.attributes.get("s", "0"))):
+            self._check_time(code, value)
+
+    def _check_time(self, code: str, value: str) -> None:
+        """A date far in the future comes as a number, but these would make calamine fail."""
+        try:
+            days = float(value)
+        except ValueError:
+            return
+        is_too_long = "[" in code and abs(days) > MAX_DAYS
+        is_too_early = days < -100 * MAX_DAYS and re.search("[dmyhs]", code)
+        if is_too_long or is_too_early:
+            raise InputError(
+                f"{self.source}, cell {Cell(self.row, self.column)}: {days:g} days is out of range "
+                "for a date or a duration. Correct the cell, or format it as a number."
+            )
+
+
+def _local(name: str) -> str:
+    """A name without the prefix that some programs write, as in x:row."""
+    return name.rpartition(":")[2] if ":" in name else name
+
+
+@cache
+def _column_number(letters: str) -> int:
+    if not re.fullmatch("[A-Za-z]{1,3}", letters):
+        raise ValueError("a column has one to three letters")
+    number = 0
+    for letter in letters.upper():
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
+
+
+def _refuse_entity(*declaration: object) -> None:
+    raise ValueError("a workbook declares no entities, which could expand hugely")
