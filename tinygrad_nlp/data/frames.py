@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -53,11 +54,24 @@ def read_batches(
     """`batches` gives Arrow batches with at least the named columns. No other one is decoded."""
     columns = Columns.choose(names, options, need, str(source), classes)
     used = names if need is Need.CELLS else [names[at] for at in columns.text_at + columns.label_at]
+    if repeated := [name for name, count in Counter(used).items() if count > 1]:
+        raise InputError(f"{source}: several columns are named {repeated[0]!r}. Rename the others.")
     numbers = itertools.count(1)
     for batch in batches(used):
-        values = [batch[n].to_pylist() if n in used else [None] * len(batch) for n in names]
+        values = [_values(source, batch, n) if n in used else [None] * len(batch) for n in names]
         for cells in zip(*values):
             yield columns.row(source, f"row {next(numbers)}", cells)
+
+
+def _values(source: object, batch: Any, name: str) -> list[Any]:
+    column = batch[name]
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError, KeyError) as error:
+        raise InputError(
+            f"{source}: the column {name!r} holds a {column.type} that Python cannot represent, "
+            "such as a date or a duration out of range. Correct it, or leave the column out."
+        ) from error
 
 
 def is_frame(data: object) -> bool:

@@ -19,6 +19,7 @@ class Header(NamedTuple):
     line: int  # 0 if there is none
     names: list[str]
     separator: str = ""
+    line_breaks: int = 0  # inside its quoted names
 
 
 def roles_named(header: Header, options: ReadOptions) -> int:

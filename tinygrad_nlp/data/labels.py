@@ -6,7 +6,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from tinygrad_nlp.data.rows import Label
+from tinygrad_nlp.data.lists import BrokenList, listed_labels
+from tinygrad_nlp.data.rows import Label, cleaned
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import counted
 
@@ -14,7 +15,8 @@ log = logging.getLogger(__name__)
 
 SEPARATORS = ";|,"  # a comma is the most likely to be part of a label
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
-_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
+_DECIMAL = re.compile(r"[-+]?[0-9]*[.,]0*[1-9][0-9]*([eE][-+]?[0-9]+)?")
+MAX_RATINGS = 11  # from 0 to 5 stars, in halves
 
 
 def members(label: Label) -> tuple[str, ...]:
@@ -30,17 +32,30 @@ def sorted_labels(labels: Iterable[str]) -> list[str]:
     return sorted(set(labels), key=lambda label: (_value(label), label))
 
 
-def split_cells(labels: Sequence[Label], separators: str = SEPARATORS) -> list[Label]:
+def split_cells(
+    labels: Sequence[Label], places: Sequence[str], source: str, separators: str = SEPARATORS
+) -> list[Label]:
     """Cells such as a;b, or a list as pandas writes it. All the cells share one separator."""
-    cells = {label for label in labels if isinstance(label, str)}
-    separator = next((s for s in separators if any(s in cell for cell in cells)), ";")
-
-    def parts(cell: str) -> tuple[str, ...]:
-        if cell[:1] + cell[-1:] in ("[]", "{}") or cell[:2] + cell[-1:] == "(')":
-            return tuple("".join(found) for found in _QUOTED.findall(cell[1:-1]))
-        return tuple(filter(None, map(str.strip, cell.split(separator))))
-
-    return [parts(label) if isinstance(label, str) else label for label in labels]
+    parts: dict[Label, Label] = {}
+    plain = set()
+    for label, place in zip(labels, places):
+        if not isinstance(label, str) or label in parts or label in plain:
+            continue
+        try:
+            items = listed_labels(label)
+        except BrokenList as error:
+            raise InputError(
+                f"{source}, {place}: cannot read {label[:60]!r} as a list of labels. It is nested "
+                'or cut short, or its quotes do not pair up. Write it as ["a", "b"] or a;b.'
+            ) from error
+        if items is None:
+            plain.add(label)
+        else:
+            parts[label] = tuple(filter(None, (cleaned(x, source, place, "label") for x in items)))
+    separator = next((s for s in separators if any(s in cell for cell in plain)), ";")
+    for cell in plain:
+        parts[cell] = tuple(filter(None, map(str.strip, cell.split(separator))))
+    return [parts.get(label, label) for label in labels]
 
 
 def separators_beside(known: Iterable[str]) -> str:
@@ -100,7 +115,12 @@ def one_spelling_each(labels: Iterable[str]) -> set[str]:
 def point_out_joined_labels(labels: Sequence[Label], source: str) -> None:
     """Labels that share parts, as a, a;b and b;a do, are probably lists."""
     cells = sorted_labels(label for label in labels if isinstance(label, str))
-    parts = dict(zip(cells, split_cells(cells)))
+    if _are_quantities(cells):  # 3,25 is no list
+        return
+    try:
+        parts = dict(zip(cells, split_cells(cells, cells, source)))
+    except InputError:  # without --multi-label, a label may be any text
+        return
     counts = count_labels(parts.values())
     for cell, each in parts.items():
         if len(each) > 1 and any(counts[part] > 1 for part in each):
@@ -109,6 +129,16 @@ def point_out_joined_labels(labels: Sequence[Label], source: str) -> None:
                 "If it lists several labels, add --multi-label."
             )
             return
+
+
+def point_out_quantities(labels: Sequence[Label], source: str) -> None:
+    cells = sorted_labels(label for label in labels if isinstance(label, str))
+    if _are_quantities(cells):
+        log.warning(
+            f"{source}: the labels are {len(cells):,} different numbers, such as "
+            f"{next(filter(_DECIMAL.fullmatch, cells))}. This command classifies, and does no "
+            "regression: each number is a class of its own. Group them into a few ranges."
+        )
 
 
 def point_out_similar_labels(counts: Counter[str]) -> None:
@@ -122,6 +152,13 @@ def point_out_similar_labels(counts: Counter[str]) -> None:
             f"The labels {listed} differ only by case, punctuation or spelling. "
             "They count as different classes; edit the data if they are one."
         )
+
+
+def _are_quantities(labels: Sequence[str]) -> bool:
+    """Nearly all are numbers, some have decimals, and they are too many for a scale of ratings."""
+    numbers = [x for x in labels if _DECIMAL.fullmatch(x) or _value(x) != math.inf]
+    are_many = len(numbers) > MAX_RATINGS and len(numbers) > 0.8 * len(labels)
+    return are_many and any(map(_DECIMAL.fullmatch, numbers))
 
 
 def _plain(label: str) -> str:

@@ -122,6 +122,7 @@ def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: 
         raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
     train, chosen = _read(sources["train"], options)
     labels.point_out_joined_labels(train.labels, sources["train"].name)
+    labels.point_out_quantities(train.labels, sources["train"].name)
     options = chosen if options.no_header else options  # what was guessed holds for every split
     if options.multi_label:
         separators = labels.separators_beside(labels.count_labels(train.labels))
@@ -183,7 +184,7 @@ def _read(source: Source, options: ReadOptions) -> tuple[Split, ReadOptions]:
         )
     if options.multi_label:
         separators = labels.SEPARATORS if options.multi_label is True else options.multi_label
-        found = labels.split_cells(found, str(separators))
+        found = labels.split_cells(found, places, source.name, str(separators))
     labels.refuse_zeros_and_ones(found, source.name)
     return Split(texts, found, places=places), columns.as_options(options)
 

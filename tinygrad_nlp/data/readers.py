@@ -1,5 +1,6 @@
 """Which reader a file or folder needs, and the readers of the simplest formats."""
 
+import io
 import itertools
 import logging
 import re
@@ -120,11 +121,12 @@ def read_class_folders(path: Entry, options: ReadOptions, need: Need) -> Iterato
                     f"{file}: a class's folder should hold one plain file for each text. "
                     "Name the data file itself, or the folder that holds train and test."
                 )
-            place, text = f"{folder.name}/{file.name}", ""
+            place, text = f"{folder.name}/{file.name}", io.StringIO()
             for line in read_lines(file, options.encoding):
-                if len(text := text + line) > MAX_RECORD:
+                text.write(line)
+                if text.tell() > MAX_RECORD:
                     raise too_long(path, place)
-            yield TEXT_AND_LABEL.row(path, place, (text, as_utf8(folder.name)))
+            yield TEXT_AND_LABEL.row(path, place, (text.getvalue(), as_utf8(folder.name)))
 
 
 def _is_list_of_texts(path: Entry, options: ReadOptions) -> bool:

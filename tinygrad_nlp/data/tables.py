@@ -5,6 +5,7 @@ import itertools
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from tinygrad_nlp.data import grids
@@ -19,6 +20,7 @@ from tinygrad_nlp.errors import InputError
 log = logging.getLogger(__name__)
 
 SEPARATORS = "\t,;"  # a tab is the least likely to be part of a text
+HEADER_LINES = 100  # how many lines a header may take, if its names have line breaks
 
 
 class BrokenQuoting(InputError):
@@ -49,7 +51,7 @@ def find_header(path: Entry, options: ReadOptions) -> tuple[Header, int]:
     """The header, and the number of the first line that has any content."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
     numbered = enumerate(read_lines(path, options.encoding), start=1)
-    filled = ((number, line) for number, line in numbered if line.strip(SEPARATORS + ' "\n'))
+    filled = ((number, line) for number, line in numbered if _has_content(line))
     lines = dict(itertools.islice(filled, grids.HEADER_SEARCH + 1))
     if not lines:
         raise InputError(f"{path}: the file is empty. It needs a header row and rows of texts.")
@@ -68,7 +70,7 @@ def find_header(path: Entry, options: ReadOptions) -> tuple[Header, int]:
         separator = separators[0] if evenness(separators[0]) > 0.8 else "\t"
         return grids.numbered_header(records(separator), separator), min(lines)
     candidates = [
-        Header(number, next(csv.reader([line], **_dialect(separator))), separator)
+        _as_header(path, options, number, line, separator)
         for number, line in lines.items()
         for separator in separators
     ]
@@ -76,6 +78,24 @@ def find_header(path: Entry, options: ReadOptions) -> tuple[Header, int]:
     if not evenness(separators[0]) > 0.8:
         candidates.sort(key=lambda header: (-len(header.names), header.separator == "\t"))
     return grids.best_header(candidates, options), min(lines)
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(SEPARATORS + ' "\n')) or line.count('"') % 2 == 1
+
+
+def _as_header(path: Entry, options: ReadOptions, number: int, line: str, separator: str) -> Header:
+    """The record that starts on a line. It goes on below if a quoted name has a line break."""
+    names = next(csv.reader([line], **_dialect(separator)))
+    if names[-1].endswith("\n"):
+        lines = itertools.islice(read_lines(path, options.encoding), number - 1, None)
+        reader = csv.reader(
+            itertools.islice(lines, HEADER_LINES), strict=True, **_dialect(separator)
+        )
+        with suppress(csv.Error):  # the quote never closes, so it is just a character
+            names = next(reader)
+            return Header(number, names, separator, line_breaks=reader.line_num - 1)
+    return Header(number, names, separator)
 
 
 def _no_wider_than(
@@ -145,12 +165,13 @@ def _records(
 ) -> Iterator[tuple[int, list[str]]]:
     """Each record below the header, with the line that it starts on."""
     lines = read_lines(path, options.encoding, keep_ends=exact)
-    reader = csv.reader(itertools.islice(lines, header.line, None), strict=True, **dialect)
-    start = header.line + 1
+    above = header.line + header.line_breaks
+    reader = csv.reader(itertools.islice(lines, above, None), strict=True, **dialect)
+    start = above + 1
     try:
         for cells in reader:
             yield start, cells
-            start = header.line + reader.line_num + 1
+            start = above + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error) and header.separator != "\t":
             raise too_long(path, f"line {start}") from error

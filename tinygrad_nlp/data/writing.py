@@ -8,6 +8,8 @@ import json
 import logging
 import re
 import tempfile
+import traceback
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -23,7 +25,15 @@ log = logging.getLogger(__name__)
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 SHEET_DIGITS = 15  # a spreadsheet would round a longer number, such as a tweet's id
 
-_FORMULA = re.compile(r"=.|[-+@].*[(|!]")
+# Whatever starts with one of these signs, unless it is just a number.
+_FORMULA = re.compile(r"\s*(?![-+][0-9.,]+([eE][-+]?[0-9]+)?%?\s*\Z)[-+=@]\s*\S")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+_TIME_FORMATS = {
+    datetime.date: "yyyy-mm-dd",
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 
 
 class Table(NamedTuple):
@@ -71,44 +81,59 @@ def _write_separated(file: BinaryIO, table: Table, path: Path) -> None:
 
 
 def _write_json_lines(file: BinaryIO, table: Table, path: Path) -> None:
-    names: list[str] = []
-    for name in table.names:  # a table may repeat a name, and an object may not
-        names.append(unused_name(name, [*names, *table.names]) if name in names else name)
+    names = _distinct(table.names)
     for row in table.rows:
         record = {name: cell for name, cell in zip(names, row) if cell is not ABSENT}
         file.write(_as_json(record).encode(errors="backslashreplace") + b"\n")
 
 
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A table may repeat a name, and a JSON object may not."""
+    taken, counts, distinct = set(names), Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name}_{counts[name]}" in taken:
+            counts[name] += 1
+        distinct.append(name if counts[name] == 1 else f"{name}_{counts[name]}")
+    return distinct
+
+
 def _write_workbook(file: BinaryIO, table: Table, path: Path) -> None:
     import xlsxwriter
 
-    with tempfile.TemporaryDirectory() as scratch:
-        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        book = xlsxwriter.Workbook(packed := io.BytesIO(), options)
-        sheet = book.add_worksheet()
-        styles = {
-            kind: book.add_format({"num_format": style})
-            for kind, style in {
-                datetime.date: "yyyy-mm-dd",
-                datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-                datetime.time: "hh:mm:ss",
-                datetime.timedelta: "[h]:mm:ss",
-            }.items()
-        }
-        try:
-            for at, row in enumerate(itertools.chain([table.names] * table.has_header, table.rows)):
-                longest = max(len(_as_text(cell)) for cell in row)
-                if at >= SHEET_ROWS or len(row) > SHEET_COLUMNS or longest > CELL_CHARACTERS:
-                    raise InputError(
-                        f"{path}, row {at + 1:,}: a sheet holds {SHEET_ROWS:,} rows, "
-                        f"{SHEET_COLUMNS:,} columns and {CELL_CHARACTERS:,} characters in a cell. "
-                        "Write CSV or JSON Lines instead."
-                    )
-                for column, cell in enumerate(row):
-                    _write_cell(sheet, (at, column), cell, styles)
-        finally:
-            book.close()
+    packed = io.BytesIO()
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+            with xlsxwriter.Workbook(packed, options) as book:
+                _write_sheet(book, table, path)
+    except (OSError, xlsxwriter.exceptions.FileCreateError) as error:
+        cause = error if isinstance(error, OSError) else error.args[0]
+        traceback.clear_frames(cause.__traceback__)  # closes its archive while `packed` is open
+        raise InputError(
+            f"{path}: cannot write: {cause.strerror}, in the temporary folder where a workbook is "
+            "built. Any earlier version is unchanged; free some space or set TMPDIR."
+        ) from error
     file.write(packed.getbuffer())
+
+
+def _write_sheet(book: Any, table: Table, path: Path) -> None:
+    sheet = book.add_worksheet()
+    styles = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+    for at, row in enumerate(itertools.chain([table.names] * table.has_header, table.rows)):
+        if at >= SHEET_ROWS or len(row) > SHEET_COLUMNS:
+            raise InputError(
+                f"{path}, row {at + 1:,}: a sheet holds {SHEET_ROWS:,} rows and "
+                f"{SHEET_COLUMNS:,} columns. Write CSV or JSON Lines instead."
+            )
+        for column, cell in enumerate(row):
+            # Excel counts in units of UTF-16, which are two bytes each.
+            if len(_as_text(cell).encode("utf-16-le", "surrogatepass")) > 2 * CELL_CHARACTERS:
+                raise InputError(
+                    f"{path}, row {at + 1:,}: a sheet holds {CELL_CHARACTERS:,} characters in a "
+                    "cell, and an emoji counts as two. Write CSV or JSON Lines instead."
+                )
+            _write_cell(sheet, (at, column), cell, styles)
 
 
 def _write_cell(sheet: Any, place: tuple[int, int], cell: Any, styles: Mapping[type, Any]) -> None:
@@ -146,14 +171,16 @@ def _as_text(cell: Any) -> str:
 
 def _as_json(value: Any) -> str:
     """Like json.dumps, but a number that was read keeps its digits."""
+    if isinstance(value, Numeral):
+        return value
+    if isinstance(value, str):
+        return _ENCODER.encode(value)
     if isinstance(value, dict):
         fields = (f"{_as_json(str(name))}: {_as_json(each)}" for name, each in value.items())
         return "{" + ", ".join(fields) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_as_json, value)) + "]"
-    if isinstance(value, Numeral):
-        return value
-    return json.dumps(None if is_missing(value) else value, ensure_ascii=False, default=str)
+    return _ENCODER.encode(None if is_missing(value) else value)
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, Table, Path], None]] = {
