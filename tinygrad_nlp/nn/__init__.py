@@ -1,6 +1,16 @@
 """Layers and losses, with PyTorch's names, parameter layouts and initialisation."""
 
-from tinygrad_nlp.nn import functional, init, utils
+from tinygrad_nlp.nn import (
+    attention,
+    batch_norm,
+    cells,
+    convolution,
+    dropout,
+    functional,
+    init,
+    recurrent,
+    utils,
+)
 from tinygrad_nlp.nn.activations import (
     GELU,
     Identity,
@@ -74,6 +84,14 @@ from tinygrad_nlp.nn.transformer import (
     TransformerEncoder,
     TransformerEncoderLayer,
 )
+
+# PyTorch's names for classes that programs test with `isinstance`, or subclass.
+NonDynamicallyQuantizableLinear = attention.NonDynamicallyQuantizableLinear
+RNNBase = recurrent._Layers
+RNNCellBase = cells._Cell
+_BatchNorm = batch_norm._BatchNorm
+_ConvNd = convolution._Conv
+_DropoutNd = dropout._Dropout
 
 __all__ = [
     "functional", "init", "utils",

@@ -217,7 +217,7 @@ class Identity(Module):
     """No activation at all. It takes any arguments, so that it can stand in for another layer."""
 
     def __init__(self, *args: object, **kwargs: object) -> None:
-        pass
+        super().__init__()
 
     def forward(self, input: Tensor) -> Tensor:
         """The input itself, not a copy."""

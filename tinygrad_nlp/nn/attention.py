@@ -14,7 +14,8 @@ from tinygrad_nlp.nn import init
 from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import Linear, linear
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.random import stream, without_draws
+from tinygrad_nlp.nn.subclassing import reset_in_turn
+from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.support.dtypes import DType, bool_, float16
 from tinygrad_nlp.support.subscripts import check_broadcasts_to
 
@@ -86,6 +87,10 @@ def _as_scores(mask: Tensor, dtype: DType, hides: bool) -> Tensor:
     return mask.to(dtype)
 
 
+class NonDynamicallyQuantizableLinear(Linear):
+    """A Linear layer, with PyTorch's class for `out_proj`: `type(m) == nn.Linear` skips it."""
+
+
 class MultiheadAttention(Module):
     """Several attentions side by side, each on its own slice of the projected vectors.
 
@@ -105,6 +110,12 @@ class MultiheadAttention(Module):
     >>> weights[0, 0].detach()
     tensor([0.5000, 0.5000, 0.0000])
     """
+
+    in_proj_weight: Parameter | None
+    in_proj_bias: Parameter | None
+    bias_k = None
+    bias_v = None
+    add_zero_attn = False
 
     def __init__(
         self,
@@ -130,26 +141,30 @@ class MultiheadAttention(Module):
         self.kdim = kdim or embed_dim
         self.vdim = vdim or embed_dim
         options: Any = {"dtype": dtype, "device": device}
-        is_packed = self.kdim == self.vdim == embed_dim
-        self.in_proj_weight = (
-            Parameter(empty(3 * embed_dim, embed_dim, **options)) if is_packed else None
+        self._qkv_same_embed_dim = self.kdim == self.vdim == embed_dim
+        if self._qkv_same_embed_dim:
+            self.in_proj_weight = Parameter(empty(3 * embed_dim, embed_dim, **options))
+            for name in "qkv":
+                self.register_parameter(f"{name}_proj_weight", None)
+        else:
+            for name, width in zip("qkv", (embed_dim, self.kdim, self.vdim)):
+                setattr(self, f"{name}_proj_weight", Parameter(empty(embed_dim, width, **options)))
+            self.register_parameter("in_proj_weight", None)
+        self.register_parameter(
+            "in_proj_bias", Parameter(zeros(3 * embed_dim, **options)) if bias else None
         )
-        for name, width in zip("qkv", () if is_packed else (embed_dim, self.kdim, self.vdim)):
-            setattr(self, f"{name}_proj_weight", Parameter(empty(embed_dim, width, **options)))
-        self.in_proj_bias = Parameter(zeros(3 * embed_dim, **options)) if bias else None
         with without_draws():
-            self.out_proj = Linear(embed_dim, embed_dim, bias, **options)
-        draws = [self._reset_parameters, self.out_proj.reset_parameters]
-        for draw in reversed(draws) if stream().is_pytorchs else draws:
-            draw()
-        if self.out_proj.bias is not None:
-            init.zeros_(self.out_proj.bias)
+            self.out_proj: Linear = NonDynamicallyQuantizableLinear(
+                embed_dim, embed_dim, bias, **options
+            )
+        reset_in_turn(self.out_proj, self._reset_parameters)
 
     def _reset_parameters(self) -> None:
-        for parameter in self.parameters(recurse=False):
-            (init.xavier_uniform_ if parameter.ndim > 1 else init.zeros_)(parameter)
-        if self.out_proj.bias is not None:
-            init.zeros_(self.out_proj.bias)
+        for weight in self._projections() if self.in_proj_weight is None else [self.in_proj_weight]:
+            init.xavier_uniform_(weight)
+        for bias in self.in_proj_bias, self.out_proj.bias:
+            if bias is not None:
+                init.zeros_(bias)
 
     def _projections(self) -> Sequence[Tensor]:
         """The weights that make queries, keys and values."""

@@ -66,6 +66,8 @@ class _BatchNorm(Module):
     """What BatchNorm1d and BatchNorm2d share: everything but the number of dimensions."""
 
     _RANKS: ClassVar[tuple[int, ...]]
+    weight: Parameter | None
+    bias: Parameter | None
     running_mean: Tensor | None
     running_var: Tensor | None
     num_batches_tracked: Tensor | None
@@ -86,8 +88,8 @@ class _BatchNorm(Module):
         self.affine = affine
         self.track_running_stats = track_running_stats
         vectors = [empty(num_features, dtype=dtype, device=device) for _ in range(4)]
-        self.weight = Parameter(vectors[0]) if affine else None
-        self.bias = Parameter(vectors[1]) if affine else None
+        self.register_parameter("weight", Parameter(vectors[0]) if affine else None)
+        self.register_parameter("bias", Parameter(vectors[1]) if affine else None)
         names = "running_mean", "running_var", "num_batches_tracked"
         for name, start in zip(names, [*vectors[2:], tensor(0)]):
             self.register_buffer(name, start if track_running_stats else None)
@@ -95,20 +97,26 @@ class _BatchNorm(Module):
 
     def reset_running_stats(self) -> None:
         """Set the running mean to 0, the running variance to 1 and the count of batches to 0."""
-        for buffer, start in zip(self.buffers(), (0, 1, 0)):
-            init.constant_(buffer, start)
+        starts = (self.running_mean, 0), (self.running_var, 1), (self.num_batches_tracked, 0)
+        for buffer, start in starts:
+            if self.track_running_stats and buffer is not None:
+                init.constant_(buffer, start)
 
     def reset_parameters(self) -> None:
         """Reset the running statistics, and set the weight to 1 and the bias to 0."""
         self.reset_running_stats()
-        for parameter, start in zip(self.parameters(), (1, 0)):
-            init.constant_(parameter, start)
+        for parameter, start in (self.weight, 1), (self.bias, 0):
+            if self.affine and parameter is not None:
+                init.constant_(parameter, start)
 
-    def forward(self, input: Tensor) -> Tensor:
-        """Normalize (batch, channels, ...). Training also updates the running statistics."""
+    def _check_input_dim(self, input: Tensor) -> None:
         if input.ndim not in self._RANKS:
             ranks = " or ".join(map(str, self._RANKS))
             raise ShapeError(f"{type(self).__name__} needs {ranks} dimensions, got {input.shape}")
+
+    def forward(self, input: Tensor) -> Tensor:
+        """Normalize (batch, channels, ...). Training also updates the running statistics."""
+        self._check_input_dim(input)
         momentum = self.momentum or 0
         running = (self.running_mean, self.running_var)
         if self.training and not self.track_running_stats:

@@ -113,6 +113,9 @@ class _Cell(Recurrent):
         check_device(device)
         super().__init__(input_size, hidden_size, bias)
         self._add_weights("", input_size, dtype)
+        if not bias:
+            self.register_parameter("bias_ih", None)
+            self.register_parameter("bias_hh", None)
         self.reset_parameters()
 
     def _scores(self, input: Tensor, hx: Tensor | Sequence[Tensor] | None) -> list[Tensor]:

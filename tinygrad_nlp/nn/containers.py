@@ -2,11 +2,15 @@
 
 import itertools
 import operator
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from functools import cached_property
 from typing import Any, Self
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.module import Module, Parameter
+from tinygrad_nlp.nn.registry import Parts
+from tinygrad_nlp.nn.subclassing import class_of_slice
 
 
 class _Row(Module):
@@ -26,23 +30,34 @@ class _Row(Module):
     __iadd__ = extend
 
     def __iter__(self) -> Iterator[Module]:
-        return (module for _, module in self._attributes(Module))
+        return iter([vars(self).get(name) for name in self._child_names])  # type: ignore[misc]
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self._child_names)
+
+    @property
+    def _child_names(self) -> dict[str, bool]:
+        return self._part_names["modules"]
+
+    def _name_at(self, index: int) -> str:
+        return next(itertools.islice(self._child_names, _position(index, len(self)), None))
 
     def __setitem__(self, index: int, module: Module) -> None:
-        name, _ = list(self._attributes(Module))[operator.index(index)]
-        self.add_module(name, module)
+        self.add_module(self._name_at(index), module)
 
     def insert(self, index: int, module: Module) -> Self:
         """Put a module before position `index`, and number all modules again."""
-        modules = list(self)
+        if index >= len(self) and self._is_numbered():
+            return self.append(module)
+        self.add_module("new module", module)  # it is checked before anything is moved
+        *modules, _ = self
         modules.insert(index, module)
         return self._renumber(modules)
 
     def pop(self, key: int | slice) -> Any:
         """Remove and return the module at `key`, and number the others again."""
+        if self._child_names and key in (-1, len(self) - 1) and self._is_numbered():
+            return Parts(self, "modules").pop(str(len(self) - 1))
         modules = list(self)
         taken = modules[key]
         del modules[key]
@@ -52,13 +67,23 @@ class _Row(Module):
     def __delitem__(self, index: int | slice) -> None:
         self.pop(index)
 
-    def __add__(self, other: Iterable[Module]) -> Self:
-        return type(self)().extend([*self, *other])
+    def __add__(self, other: Iterable[Module]) -> Any:
+        joined = Sequential() if isinstance(self, Sequential) else ModuleList()
+        return joined.extend([*self, *other])
+
+    def _is_numbered(self) -> bool:
+        """Whether the names go from "0" to the last position, judged by the two ends."""
+        return (
+            next(reversed(self._child_names), None) == str(len(self) - 1)
+            and "0" in self._child_names
+        )
 
     def _renumber(self, modules: list[Module]) -> Self:
-        for name, _ in self._attributes(Module):
+        for name in list(self._child_names):
             delattr(self, name)
-        return self.extend(modules)
+        for position, module in enumerate(modules):
+            self.add_module(str(position), module)
+        return self
 
 
 class ModuleList(_Row):
@@ -75,11 +100,17 @@ class ModuleList(_Row):
     """
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
+        super().__init__()
         self.extend(modules or ())
 
     def __getitem__(self, index: int | slice) -> Any:
-        found = list(self)[index]
-        return ModuleList(found) if isinstance(found, list) else found
+        if isinstance(index, slice):
+            return class_of_slice(self, ModuleList)(list(self)[index])
+        return vars(self)[self._name_at(index)]
+
+    def _name_at(self, index: int) -> str:
+        name = str(_position(index, len(self)))
+        return name if name in self._child_names else super()._name_at(index)
 
     def __repr__(self) -> str:
         """A run of modules that print alike is shown once, as `(0-11): 12 x Block(...)`."""
@@ -107,26 +138,31 @@ class Sequential(_Row):
     """
 
     def __init__(self, *modules: Any) -> None:
-        is_named = len(modules) == 1 and isinstance(modules[0], Mapping)
+        super().__init__()
+        is_alone = len(modules) == 1 and not isinstance(modules[0], Module)
+        is_named = is_alone and isinstance(modules[0], Mapping)
         for name, module in modules[0].items() if is_named else enumerate(modules):
             self.add_module(str(name), module)
 
     def forward(self, input: Any) -> Any:
         """Pass the input through each module in turn."""
         for module in self:
-            input = module(input)
+            if module is not None:
+                input = module(input)
         return input
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return Sequential(dict(list(self._attributes(Module))[index]))
-        return list(self)[index]
+            named = list(Parts(self, "modules").items())[index]
+            return class_of_slice(self, Sequential)(OrderedDict(named))
+        return vars(self)[self._name_at(index)]
 
 
 class ModuleDict(Module):
     """Modules by name. As in PyTorch, a name may not be one of Module's own, such as "train"."""
 
     def __init__(self, modules: Mapping[str, Module] | Iterable[Any] | None = None) -> None:
+        super().__init__()
         self.update(modules or ())
 
     def update(self, modules: Mapping[str, Module] | Iterable[Any]) -> None:
@@ -140,7 +176,11 @@ class ModuleDict(Module):
         self.add_module(name, module)
 
     def __getitem__(self, name: str) -> Module:
-        return dict(self.items())[name]
+        module: Module = Parts(self, "modules")[name]
+        return module
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._part_names["modules"]
 
     def __delitem__(self, name: str) -> None:
         self.pop(name)
@@ -153,7 +193,7 @@ class ModuleDict(Module):
 
     def items(self) -> list[tuple[str, Module]]:
         """The (name, module) pairs, in the order in which they were added."""
-        return list(self._attributes(Module))
+        return list(Parts(self, "modules").items())
 
     def keys(self) -> list[str]:
         """The names, in the order in which they were added."""
@@ -167,29 +207,39 @@ class ModuleDict(Module):
         return iter(self.keys())
 
     def __len__(self) -> int:
-        return len(self.keys())
+        return len(self._part_names["modules"])
 
 
 class ParameterList(Module):
     """A list of parameters that `parameters()` finds, as it does not in a plain Python list."""
 
     def __init__(self, values: Iterable[Tensor] | None = None) -> None:
+        self._size = 0
         for value in values or ():
             self.append(value)
 
+    @cached_property
+    def _size(self) -> int:
+        """Counted only for an old pickle. A subclass's own parameters are not in the list."""
+        return sum(name.isdigit() for name in self._part_names["parameters"])
+
     def append(self, value: Tensor) -> Self:
         """Add a parameter at the end. A plain tensor is made a Parameter."""
-        setattr(self, str(len(self)), value if isinstance(value, Parameter) else Parameter(value))
+        size = len(self)
+        setattr(self, str(size), value if isinstance(value, Parameter) else Parameter(value))
+        self._size = size + 1
         return self
 
     def __iter__(self) -> Iterator[Parameter]:
-        return (parameter for _, parameter in self._attributes(Parameter))
+        return iter([getattr(self, str(position)) for position in range(len(self))])
 
-    def __getitem__(self, index: int) -> Parameter:
-        return list(self)[index]
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return list(self)[index]
+        return getattr(self, str(_position(index, len(self))))
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return self._size
 
 
 class ParameterDict(Module, MutableMapping[str, Parameter]):
@@ -200,26 +250,40 @@ class ParameterDict(Module, MutableMapping[str, Parameter]):
     __eq__ = Module.__eq__
 
     def __init__(self, parameters: Mapping[str, Tensor] | Iterable[Any] | None = None) -> None:
+        self._keys = {}
         named: Any = dict(parameters or ())
         # As in PyTorch, a plain dict is sorted by its keys.
         self.update(sorted(named.items()) if type(parameters) is dict else named)
+
+    @cached_property
+    def _keys(self) -> dict[str, None]:
+        """Collected only for an old pickle. A subclass's own parameters are not in the dict."""
+        return dict.fromkeys(self._part_names["parameters"])
 
     def __setitem__(self, name: str, value: Tensor) -> None:
         if hasattr(type(self), name) or "." in name:
             raise KeyError(f"{name!r} cannot name a parameter: it is taken, or has a dot in it")
         setattr(self, name, value if isinstance(value, Parameter) else Parameter(value))
+        self._keys[name] = None
 
     def __getitem__(self, name: str) -> Any:
-        return dict(self._attributes(Parameter))[name]
+        return Parts(self, "parameters")[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._keys
 
     def __delitem__(self, name: str) -> None:
         delattr(self, name)
 
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self._keys.pop(name, None)
+
     def __iter__(self) -> Iterator[str]:
-        return (name for name, _ in self._attributes(Parameter))
+        return iter(list(self._keys))
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self._keys)
 
 
 class DataParallel(Module):
@@ -236,3 +300,11 @@ class DataParallel(Module):
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Call the wrapped module with the same arguments."""
         return self.module(*args, **kwargs)
+
+
+def _position(index: int, length: int) -> int:
+    """The index as a number from 0. A negative index counts from the end."""
+    index = operator.index(index)
+    if not -length <= index < length:
+        raise IndexError(f"index {index} is out of range for a length of {length}")
+    return index % length

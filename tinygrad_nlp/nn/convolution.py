@@ -85,7 +85,10 @@ class _Conv(Module):
     """What Conv1d and Conv2d share: everything but the number of dimensions."""
 
     _DIMS: ClassVar[int]
+    bias: Parameter | None
     groups = 1
+    padding_mode = "zeros"
+    transposed = False
 
     def __init__(
         self,
@@ -114,19 +117,26 @@ class _Conv(Module):
         self.padding = padding if isinstance(padding, str) else each(padding, self._DIMS)
         shape = (out_channels, in_channels // groups, *self.kernel_size)
         self.weight = Parameter(empty(shape, dtype=dtype, device=device))
-        self.bias = Parameter(empty(out_channels, dtype=dtype)) if bias else None
+        self.register_parameter(
+            "bias", Parameter(empty(out_channels, dtype=dtype)) if bias else None
+        )
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(fan_in)."""
         bound = 1 / math.sqrt(math.prod(self.weight.shape[1:]) or 1)
-        for parameter in self.parameters():
-            parameter.detach().uniform_(-bound, bound)
+        self.weight.detach().uniform_(-bound, bound)
+        if self.bias is not None:
+            self.bias.detach().uniform_(-bound, bound)
 
     def forward(self, input: Tensor) -> Tensor:
         """From (batch, in_channels, ...) to (batch, out_channels, ...). The batch is optional."""
+        return self._conv_forward(input, self.weight, self.bias)
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """The layer's convolution with other weights, for subclasses that change them."""
         settings = self.stride, self.padding, self.dilation, self.groups
-        return _convolve(self._DIMS, input, self.weight, self.bias, *settings)
+        return _convolve(self._DIMS, input, weight, bias, *settings)
 
     def extra_repr(self) -> str:
         """The channels, kernel size and stride, and the padding and groups if they are set."""

@@ -28,17 +28,27 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
 
 
 def embedding(
-    input: Tensor, weight: Tensor, padding_idx: int | None = None, *, sparse: bool = False
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
 ) -> Tensor:
     """The rows of `weight` (vocabulary, width) for the ids `input` (...), as (..., width).
 
-    This equals one_hot(input) @ weight, without all the multiplications by zero.
+    This equals one_hot(input) @ weight, without all the multiplications by zero. With `max_norm`,
+    a row that is used and is longer than that, by the `norm_type`-norm, is scaled down in `weight`.
 
     >>> table = torch.tensor([[0.0, 0.0], [1.0, 2.0], [3.0, 4.0]])
     >>> F.embedding(torch.tensor([2, 1]), table).tolist()
     [[3.0, 4.0], [1.0, 2.0]]
     """
     _check_lookup("Embedding", input, weight)
+    _refuse_scaling(scale_grad_by_freq)
+    if max_norm is not None:
+        _limit_rows(input, weight, max_norm, norm_type)
     op = indexing.Embedding(_padding_row(padding_idx, len(weight)), sparse)
     return apply(op, weight, input)
 
@@ -99,6 +109,8 @@ class _Table(Module):
     """What Embedding and EmbeddingBag share."""
 
     max_norm: float | None = None
+    norm_type = 2.0
+    scale_grad_by_freq = False
 
     def __init__(
         self,
@@ -106,24 +118,27 @@ class _Table(Module):
         embedding_dim: int,
         padding_idx: int | None = None,
         max_norm: float | None = None,
-        *,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
         sparse: bool = False,
+        _weight: Tensor | None = None,
+        _freeze: bool = False,
         device: str | None = None,
         dtype: DType | None = None,
-        _weight: Tensor | None = None,
     ) -> None:
+        _refuse_scaling(scale_grad_by_freq)
         self.num_embeddings = num_embeddings
         self.embedding_dim = embedding_dim
         self.padding_idx = _padding_row(padding_idx, num_embeddings)
         self.max_norm = max_norm
+        self.norm_type = norm_type
         self.sparse = sparse
         if _weight is None:
-            self.weight = Parameter(
-                empty(num_embeddings, embedding_dim, dtype=dtype, device=device)
-            )
+            table = empty(num_embeddings, embedding_dim, dtype=dtype, device=device)
+            self.weight = Parameter(table, requires_grad=not _freeze)
             self.reset_parameters()
         else:
-            self.weight = Parameter(_weight)
+            self.weight = Parameter(_weight, requires_grad=not _freeze)
 
     @classmethod
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, **options: Any) -> Self:
@@ -131,21 +146,18 @@ class _Table(Module):
         if embeddings.ndim != 2:
             raise ShapeError(f"embeddings must be (vocabulary, width), got {embeddings.shape}")
         rows, width = embeddings.shape
-        return cls(rows, width, _weight=embeddings, **options).requires_grad_(not freeze)
+        layer = cls(rows, width, _weight=embeddings, **options)
+        layer.weight.requires_grad = not freeze
+        return layer
 
     def reset_parameters(self) -> None:
         """Draw the table from the standard normal distribution, and set the padding row to 0."""
-        table = self.weight.detach().normal_()
-        if self.padding_idx is not None:
-            table[self.padding_idx] = 0
+        self.weight.detach().normal_()
+        self._fill_padding_idx_with_zero()
 
-    def _limit_rows(self, ids: Tensor, max_norm: float) -> None:
-        """As in PyTorch, a row that is too long is scaled down in the table when it is used."""
-        _check_lookup(type(self).__name__, ids, self.weight)
-        table = self.weight.detach()
-        used = ids.unique()
-        lengths = table[used].norm(dim=1, keepdim=True)
-        table[used] *= (max_norm / (lengths + 1e-7)).where(lengths > max_norm, 1)
+    def _fill_padding_idx_with_zero(self) -> None:
+        if self.padding_idx is not None:
+            self.weight.detach()[self.padding_idx] = 0
 
     def extra_repr(self) -> str:
         """The table's size and options, for printing."""
@@ -170,9 +182,15 @@ class Embedding(_Table):
 
     def forward(self, input: Tensor) -> Tensor:
         """From ids (...) to vectors (..., embedding_dim)."""
-        if self.max_norm is not None:
-            self._limit_rows(input, self.max_norm)
-        return embedding(input, self.weight, self.padding_idx, sparse=self.sparse)
+        return embedding(
+            input,
+            self.weight,
+            self.padding_idx,
+            self.max_norm,
+            self.norm_type,
+            self.scale_grad_by_freq,
+            self.sparse,
+        )
 
 
 class EmbeddingBag(_Table):
@@ -204,7 +222,8 @@ class EmbeddingBag(_Table):
     ) -> Tensor:
         """From ids (texts, length), or ids (tokens,) and offsets (texts,), to (texts, width)."""
         if self.max_norm is not None:
-            self._limit_rows(input, self.max_norm)
+            _check_lookup("EmbeddingBag", input, self.weight)
+            _limit_rows(input, self.weight, self.max_norm, self.norm_type)
         return embedding_bag(
             input,
             self.weight,
@@ -227,6 +246,19 @@ def _check_lookup(layer: str, input: Tensor, weight: Tensor) -> None:
     if weight.ndim != 2:
         raise ShapeError(f"{layer} needs a (vocabulary, width) weight, got {weight.shape}")
     check_ids(input.array, len(weight), f"{layer}(num_embeddings={len(weight)})")
+
+
+def _refuse_scaling(scale_grad_by_freq: bool) -> None:
+    if scale_grad_by_freq:
+        raise NotImplementedError("scale_grad_by_freq=True is not supported")
+
+
+def _limit_rows(ids: Tensor, weight: Tensor, max_norm: float, norm_type: float) -> None:
+    """As in PyTorch, a row that is too long is scaled down in the table when it is used."""
+    table = weight.detach()
+    used = ids.unique()
+    lengths = table[used].norm(norm_type, dim=1, keepdim=True)
+    table[used] *= (max_norm / (lengths + 1e-7)).where(lengths > max_norm, 1)
 
 
 def _padding_row(padding_idx: int | None, rows: int) -> int | None:

@@ -57,35 +57,68 @@ class UninitializedParameter(UninitializedBuffer, Parameter):
     _becomes = Parameter
 
 
+def _own_tensors(module: Module) -> dict[str, Tensor]:
+    return dict(
+        module._parts_of_kind("parameters", Tensor) + module._parts_of_kind("buffers", Tensor)
+    )
+
+
 class _Lazy(Module):
     """It is built as the plain layer for no inputs, and its tensors are then filled in."""
 
     _plain: ClassVar[Any]
     _size_name: ClassVar[str]
+    cls_to_become: ClassVar[Any]  # a subclass sets None to stay what it is
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self._settings = args, options
         with without_draws():
             self._plain.__init__(self, 0, *args, **options)
-        for _, tensor in self._attributes(Tensor):
+        for tensor in _own_tensors(self).values():
             if tensor.ndim:
                 is_weight = isinstance(tensor, Parameter)
                 tensor.__class__ = UninitializedParameter if is_weight else UninitializedBuffer
 
+    def has_uninitialized_params(self) -> bool:
+        """Whether a parameter or a buffer still has no shape."""
+        return any(isinstance(x, UninitializedBuffer) for x in _own_tensors(self).values())
+
+    def reset_parameters(self) -> None:
+        """Reset the weights as the plain layer does, if they exist yet."""
+        if getattr(self, self._size_name) and not self.has_uninitialized_params():
+            self._plain.reset_parameters(self)
+
+    def initialize_parameters(self, input: Tensor) -> None:
+        """Make the weights for this input's size, unless they were loaded."""
+        size = self._size_of(input)
+        setattr(self, self._size_name, size)
+        if not self.has_uninitialized_params():
+            return
+        args, options = self._settings
+        with without_draws():
+            shaped = _own_tensors(self._plain(size, *args, **options))
+        for name, tensor in _own_tensors(self).items():
+            if isinstance(tensor, UninitializedBuffer) and name in shaped:
+                tensor.materialize(shaped[name].shape)
+        self.reset_parameters()
+
+    def _initialize_once(self, input: Tensor) -> None:
+        if "_settings" in vars(self):
+            self.initialize_parameters(input)
+            del self._settings
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # A subclass's `forward` needs the weights. But a hook may still change the input.
+        if args and isinstance(args[0], Tensor) and not self._module_hooks:
+            self._initialize_once(args[0])
+        return super().__call__(*args, **kwargs)
+
     def forward(self, input: Tensor) -> Any:
         """Make the weights for this input's size, become the plain layer, and run it."""
-        size = self._size_of(input)
-        args, options = vars(self).pop("_settings")
-        waiting = dict(self._attributes(UninitializedBuffer))  # none, if weights were loaded
-        setattr(self, self._size_name, size)
-        if waiting:
-            options = options | {"dtype": next(iter(waiting.values())).dtype}
-            for name, made in self._plain(size, *args, **options)._attributes(Tensor):
-                if name in waiting:
-                    waiting[name].materialize(made.shape)
-                    getattr(self, name).detach().copy_(made.detach())
-        self.__class__ = self._plain
-        return self.forward(input)
+        plain = self._plain
+        self._initialize_once(input)
+        self.__class__ = self.cls_to_become or type(self)
+        return plain.forward(self, input)
 
     def _size_of(self, input: Tensor) -> int:
         return input.shape[1]
@@ -95,6 +128,7 @@ class LazyLinear(_Lazy, Linear):
     """A Linear layer that takes `in_features` from its first input: `LazyLinear(out_features)`."""
 
     _plain = Linear
+    cls_to_become = Linear
     _size_name = "in_features"
 
     def _size_of(self, input: Tensor) -> int:
@@ -105,6 +139,7 @@ class LazyConv1d(_Lazy, Conv1d):
     """A Conv1d that takes `in_channels` from its first input. Leave that argument out."""
 
     _plain = Conv1d
+    cls_to_become = Conv1d
     _size_name = "in_channels"
 
     def _size_of(self, input: Tensor) -> int:
@@ -115,6 +150,7 @@ class LazyConv2d(_Lazy, Conv2d):
     """A Conv2d that takes `in_channels` from its first input. Leave that argument out."""
 
     _plain = Conv2d
+    cls_to_become = Conv2d
     _size_name = "in_channels"
 
     def _size_of(self, input: Tensor) -> int:
@@ -125,6 +161,8 @@ class LazyBatchNorm1d(_Lazy, _BatchNorm):
     """A BatchNorm1d that takes `num_features` from its first input. Leave that argument out."""
 
     _plain = BatchNorm1d
+    cls_to_become = BatchNorm1d
+    _RANKS = BatchNorm1d._RANKS
     _size_name = "num_features"
 
 
@@ -132,4 +170,6 @@ class LazyBatchNorm2d(_Lazy, _BatchNorm):
     """A BatchNorm2d that takes `num_features` from its first input. Leave that argument out."""
 
     _plain = BatchNorm2d
+    cls_to_become = BatchNorm2d
+    _RANKS = BatchNorm2d._RANKS
     _size_name = "num_features"

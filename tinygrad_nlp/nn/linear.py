@@ -45,6 +45,8 @@ class Linear(Module):
     (5, 2)
     """
 
+    bias: Parameter | None
+
     def __init__(
         self,
         in_features: int,
@@ -56,14 +58,17 @@ class Linear(Module):
         self.in_features = in_features
         self.out_features = out_features
         self.weight = Parameter(empty(out_features, in_features, dtype=dtype, device=device))
-        self.bias = Parameter(empty(out_features, dtype=dtype)) if bias else None
+        self.register_parameter(
+            "bias", Parameter(empty(out_features, dtype=dtype)) if bias else None
+        )
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(in_features)."""
-        bound = 1 / math.sqrt(self.in_features) if self.in_features else 0
-        for parameter in self.parameters():
-            parameter.detach().uniform_(-bound, bound)  # the same memory, outside the graph
+        bound = 1 / math.sqrt(self.weight.shape[1] or 1)
+        self.weight.detach().uniform_(-bound, bound)  # the same memory, outside the graph
+        if self.bias is not None:
+            self.bias.detach().uniform_(-bound, bound)
 
     def forward(self, input: Tensor) -> Tensor:
         """From (..., in_features) to (..., out_features)."""

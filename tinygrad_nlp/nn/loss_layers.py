@@ -120,7 +120,7 @@ class BCELoss(_WeightedLoss):
         return losses.binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
 
 
-class BCEWithLogitsLoss(_WeightedLoss):
+class BCEWithLogitsLoss(_Loss):
     """-t log(sigmoid(x)) - (1 - t) log(1 - sigmoid(x)): Sigmoid and BCELoss in one exact step.
 
     Give it raw scores x, with no Sigmoid before it. The targets t have the same shape, so squeeze
@@ -132,6 +132,7 @@ class BCEWithLogitsLoss(_WeightedLoss):
     tensor([0.6931, 0.1269, 2.1269])
     """
 
+    weight: Tensor | None
     pos_weight: Tensor | None
 
     def __init__(
@@ -142,7 +143,8 @@ class BCEWithLogitsLoss(_WeightedLoss):
         pos_weight: Tensor | None = None,
         **old: bool,
     ) -> None:
-        super().__init__(weight, reduction=reduction, **old)
+        super().__init__(reduction=reduction, **old)
+        self.register_buffer("weight", weight)
         self.register_buffer("pos_weight", pos_weight)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:

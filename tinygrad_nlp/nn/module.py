@@ -1,12 +1,12 @@
 """Parameter and Module: weights, and the objects that own them."""
 
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.nn import hooks, registry
+from tinygrad_nlp.nn import advice, hooks, registry, state, subclassing
 from tinygrad_nlp.support import dtypes
 
 
@@ -56,8 +56,8 @@ class IncompatibleKeys(NamedTuple):
 class Module:
     """A layer or a model. A subclass makes its parts in `__init__`, and computes in `forward`.
 
-    Its parameters are the attributes that are Parameters, and its children are the attributes that
-    are Modules. Layers in a plain Python list are not found, and so not trained: use ModuleList.
+    Its parameters are the Parameters that you assign to its attributes, and its children are the
+    Modules. Layers in a plain Python list are not found, and so not trained: use ModuleList.
 
     >>> class Classifier(nn.Module):
     ...     def __init__(self):
@@ -73,8 +73,14 @@ class Module:
     """
 
     training = True
-    _buffers_saved: Mapping[str, bool] = {}  # each buffer's name, and whether state_dict holds it
     _module_hooks: Sequence[hooks.Hook] = ()
+
+    # The names of its "parameters", "buffers" and "modules", in the order in which they were set.
+    _part_names = cached_property(registry.first_names)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).setdefault("_part_names", registry.first_names(self))
+        subclassing.init_mixin(super().__init__, args, kwargs)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Compute the output. Call it as `model(x)`: `model.forward(x)` skips the hooks."""
@@ -85,8 +91,8 @@ class Module:
             if self._module_hooks:
                 return hooks.call_with_hooks(self, args, kwargs)
             return self.forward(*args, **kwargs)
-        except (ShapeError, IndexError) as error:
-            _name_the_layer(error, self)
+        except Exception as error:
+            advice.improve(error, self, args, kwargs)
             raise
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -95,27 +101,38 @@ class Module:
         return module
 
     def __setattr__(self, name: str, value: Any) -> None:
-        attributes = vars(self)
-        was_parameter = isinstance(attributes.get(name), Parameter)
-        if was_parameter and value is not None and not isinstance(value, Parameter):
+        names = self._part_names
+        if isinstance(value, Parameter):
+            registry.record(self, name, "parameters")
+        elif value is None:
+            pass  # a part that is set to None keeps its place in the order
+        elif name in names["parameters"] and isinstance(vars(self).get(name), Parameter):
             raise TypeError(
                 f"{name!r} is a parameter, and would stop learning as a {type(value).__name__}: "
                 f"assign an nn.Parameter, or write to {name}.data"
             )
-        if name in attributes and attributes[name] is None:
-            # As in PyTorch, a parameter's place in the order is where it replaces None.
-            del attributes[name]
+        elif isinstance(value, Module):
+            registry.record(self, name, "modules")
+        elif name not in names["buffers"]:
+            registry.record(self, name, None)
         super().__setattr__(name, value)
 
-    def add_module(self, name: str, module: "Module") -> None:
-        """Make `module` a child, as the attribute `name`."""
-        if not isinstance(module, Module):
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        registry.record(self, name, None)
+
+    def add_module(self, name: str, module: "Module | None") -> None:
+        """Make `module` a child, as the attribute `name`. None only keeps a place for one."""
+        if module is not None and not isinstance(module, Module):
             raise TypeError(f"{type(self).__name__} holds Modules, not {module!r:.60}")
         setattr(self, name, module)
+        registry.record(self, name, "modules")
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
-        """Make `param` a parameter, as the attribute `name`."""
+        """Make `param` a parameter, as the attribute `name`. None only keeps a place for one."""
         setattr(self, name, param)
+        if param is None:
+            registry.record(self, name, "parameters")
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Keep a tensor that is part of the model's state but is not learned, such as a mask.
@@ -128,28 +145,29 @@ class Module:
         ['weight', 'bias', 'mask']
         """
         setattr(self, name, tensor)
-        # A new dict, because the first one belongs to the class, and all modules share it.
-        self._buffers_saved = {**self._buffers_saved, name: persistent}
+        registry.record(self, name, "buffers", persistent)
 
     register_forward_pre_hook = hooks.register_forward_pre_hook
     register_forward_hook = hooks.register_forward_hook
     register_full_backward_hook = hooks.register_full_backward_hook
 
-    # For programs and pickles that use PyTorch's private dicts. A first reading can skip these.
-    _parameters = registry.Registry()
-    _buffers = registry.Registry()
-    _modules = registry.Registry()
+    # For programs and pickles that use PyTorch's private names. A first reading can skip these.
+    _parameters = registry.Registry("parameters")
+    _buffers = registry.Registry("buffers")
+    _modules = registry.Registry("modules")
+    _save_to_state_dict = state.save_own
+    _load_from_state_dict = state.load_own
     __setstate__ = registry.restore
 
     # Listing the parts. One that is shared, such as a tied weight, is listed once.
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
         """(name, module) for each module directly inside this one."""
-        return _distinct(self._attributes(Module))
+        return _distinct(self._child_modules())
 
     def named_modules(self) -> Iterator[tuple[str, "Module"]]:
         """(path, module) for this module, whose path is "", and for all modules inside it."""
-        return _distinct((path.removesuffix("."), module) for path, module in self._tree())
+        return ((path.removesuffix("."), module) for path, module in self._tree("", set()))
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -162,11 +180,12 @@ class Module:
         """
         if prefix:
             prefix += "."
-        modules = self._tree(prefix) if recurse else [(prefix, self)]
+        seen: set[int] | None = set() if remove_duplicate else None
+        modules = self._tree(prefix, seen) if recurse else [(prefix, self)]
         named = (
             (path + name, parameter)
             for path, module in modules
-            for name, parameter in module._attributes(Parameter)
+            for name, parameter in module._parts_of_kind("parameters", Parameter)
         )
         return _distinct(named) if remove_duplicate else named
 
@@ -174,9 +193,8 @@ class Module:
         """(path, buffer) for each buffer of this module and of all modules inside it."""
         return _distinct(
             (path + name, tensor)
-            for path, module in self._tree()
-            for name, tensor in module._attributes(Tensor)
-            if name in module._buffers_saved
+            for path, module in self._tree("", set())
+            for name, tensor in module._parts_of_kind("buffers", Tensor)
         )
 
     def children(self) -> Iterator["Module"]:
@@ -212,17 +230,26 @@ class Module:
     get_parameter = get_submodule
     get_buffer = get_submodule
 
-    def _attributes(self, kind: type) -> Iterator[tuple[str, Any]]:
-        """(name, value) for each attribute of this type, in the order in which they were set."""
-        # A list first, so that the caller may add or delete attributes during its loop.
-        found = [(name, value) for name, value in vars(self).items() if isinstance(value, kind)]
-        return iter(found)
+    def _parts_of_kind(self, kind: str, cls: type) -> list[tuple[str, Any]]:
+        """(name, value) for this module's own parts of one kind, without those that are None."""
+        named = ((name, vars(self).get(name)) for name in self._part_names[kind])
+        return [(name, value) for name, value in named if isinstance(value, cls)]
 
-    def _tree(self, path: str = "") -> Iterator[tuple[str, "Module"]]:
-        """This module and all modules inside it, each with a path such as "blocks.0."."""
+    def _child_modules(self) -> list[tuple[str, "Module"]]:
+        return self._parts_of_kind("modules", Module)
+
+    def _tree(self, path: str, seen: set[int] | None) -> Iterator[tuple[str, "Module"]]:
+        """This module and all modules inside it, each with a path such as "blocks.0.".
+
+        With a set for the ids that it has `seen`, it goes into each module only once.
+        """
+        if seen is not None:
+            if id(self) in seen:
+                return
+            seen.add(id(self))
         yield path, self
-        for name, child in self._attributes(Module):
-            yield from child._tree(f"{path}{name}.")
+        for name, child in self._child_modules():
+            yield from child._tree(f"{path}{name}.", seen)
 
     # Acting on the whole tree
 
@@ -284,21 +311,21 @@ class Module:
 
     # Saving and restoring
 
-    def state_dict(self) -> dict[str, Tensor]:
+    def state_dict(
+        self, destination: dict[str, Any] | None = None, prefix: str = "", keep_vars: bool = False
+    ) -> dict[str, Tensor]:
         """Every parameter and persistent buffer, by its path: what to save of a model.
 
         The tensors share the model's memory, so they change as it trains. To keep the best weights
-        so far, use `copy.deepcopy(model.state_dict())`.
+        so far, use `copy.deepcopy(model.state_dict())`. They are detached, unless you set
+        `keep_vars`. They are added to `destination`, if you give one, with `prefix` in each key.
 
         >>> list(nn.Sequential(nn.Linear(3, 2)).state_dict())
         ['0.weight', '0.bias']
         """
-        state = {}
-        for path, module in self._tree():
-            for name, tensor in module._attributes(Tensor):
-                if isinstance(tensor, Parameter) or module._buffers_saved.get(name):
-                    state[path + name] = tensor.detach()
-        return state
+        destination = {} if destination is None else destination
+        state.save(self, destination, prefix, keep_vars)
+        return destination
 
     def load_state_dict(
         self, state_dict: Mapping[str, Tensor], strict: bool = True
@@ -311,27 +338,7 @@ class Module:
         >>> nn.Linear(3, 2).load_state_dict(trained.state_dict())
         <All keys matched successfully>
         """
-        own = self.state_dict()
-        missing = [name for name in own if name not in state_dict]
-        unexpected = [name for name in state_dict if name not in own]
-        if strict and (missing or unexpected):
-            raise RuntimeError(
-                f"the state_dict does not fit {type(self).__name__}: "
-                f"missing keys {missing}, unexpected keys {unexpected}"
-            )
-        shared = [name for name in own if name in state_dict]
-        for name in shared:
-            materialize = getattr(own[name], "materialize", None)
-            if materialize is not None:  # a lazy layer's tensor, which has no shape yet
-                materialize(state_dict[name].shape)
-                own[name] = own[name].detach()
-            if tuple(state_dict[name].shape) != own[name].shape:
-                raise ShapeError(
-                    f"size mismatch for {name}: the state_dict has {state_dict[name].shape}, "
-                    f"and {type(self).__name__} has {own[name].shape}"
-                )
-        for name in shared:
-            own[name].copy_(state_dict[name].detach())
+        missing, unexpected = state.load(self, state_dict, strict)
         return IncompatibleKeys(missing, unexpected)
 
     # Printing
@@ -345,24 +352,32 @@ class Module:
 
     def __repr__(self) -> str:
         settings = self.extra_repr()
-        lines = [f"({name}): {child!r}" for name, child in self._attributes(Module)]
+        lines = [f"({name}): {child!r}" for name, child in self._child_modules()]
         if not lines:
-            return f"{type(self).__name__}({settings})"
+            return f"{self._get_name()}({settings})"
         if settings:
             lines.insert(0, settings)
         body = "\n".join(lines).replace("\n", "\n  ")  # indents the children's own lines too
-        return f"{type(self).__name__}(\n  {body}\n)"
+        return f"{self._get_name()}(\n  {body}\n)"
 
     # Dtypes and devices
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Cast the floating point parameters and buffers in place. Arguments as in `Tensor.to`."""
         Tensor().to(*args, **kwargs)  # so that a module with no weights refuses a GPU too
-        for tensor in (*self.parameters(), *self.buffers()):
-            if tensor.is_floating_point():
-                tensor.data = tensor.data.to(*args, **kwargs)
-                if tensor.grad is not None:
-                    tensor.grad = tensor.grad.to(tensor.dtype)
+        return self._apply(lambda x: x.to(*args, **kwargs) if x.is_floating_point() else x)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Replace the values of each parameter, gradient and buffer by `fn` of them."""
+        if recurse:
+            for child in self.children():
+                child._apply(fn)
+        for _, tensor in self._parts_of_kind("parameters", Tensor) + self._parts_of_kind(
+            "buffers", Tensor
+        ):
+            tensor.data = fn(tensor.data)
+            if tensor.grad is not None:
+                tensor.grad = fn(tensor.grad)
         return self
 
     def cpu(self) -> Self:
@@ -390,20 +405,7 @@ class Module:
 living_modules: weakref.WeakValueDictionary[int, Module] = weakref.WeakValueDictionary()
 
 
-def _name_the_layer(error: Exception, module: Module) -> None:
-    """Add to the message the path, within `module`, of the layer that raised the error.
-
-    Every module that the error passes calls this, so the outermost one writes the full path.
-    """
-    if "_first_seen" not in vars(error):  # the innermost module is the first to see it
-        vars(error)["_first_seen"] = (id(module), str(error))
-    layer_id, message = vars(error)["_first_seen"]
-    for path, inner in module.named_modules():
-        if path and id(inner) == layer_id:
-            error.args = (f"{message} (in layer {path!r} of {type(module).__name__})",)
-
-
-def _distinct(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+def _distinct(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     """The (name, item) pairs, with each item only under its first name."""
     seen = set()
     for name, item in named:

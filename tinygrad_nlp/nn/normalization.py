@@ -48,6 +48,9 @@ class LayerNorm(Module):
             [-1.2247,  0.0000,  1.2247]])
     """
 
+    weight: Parameter | None
+    bias: Parameter | None
+
     def __init__(
         self,
         normalized_shape: Sizes,
@@ -61,15 +64,20 @@ class LayerNorm(Module):
         self.normalized_shape = shape
         self.eps = eps
         self.elementwise_affine = elementwise_affine
-        self.weight = (
-            Parameter(ones(shape, dtype=dtype, device=device)) if elementwise_affine else None
-        )
-        self.bias = Parameter(zeros(shape, dtype=dtype)) if elementwise_affine and bias else None
+        self.register_parameter("weight", None)
+        self.register_parameter("bias", None)
+        if elementwise_affine:
+            self.weight = Parameter(ones(shape, dtype=dtype, device=device))
+        if elementwise_affine and bias:
+            self.bias = Parameter(zeros(shape, dtype=dtype))
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Set the weight to 1 and the bias to 0."""
-        for parameter, start in zip(self.parameters(), (1, 0)):
-            parameter.detach().fill_(start)
+        if self.elementwise_affine and self.weight is not None:
+            self.weight.detach().fill_(1)
+        if self.elementwise_affine and self.bias is not None:
+            self.bias.detach().fill_(0)
 
     def forward(self, input: Tensor) -> Tensor:
         """Normalize (..., *normalized_shape). The shape stays the same."""
@@ -109,6 +117,8 @@ class RMSNorm(Module):
     tensor([0.8485, 1.1314])
     """
 
+    weight: Parameter | None
+
     def __init__(
         self,
         normalized_shape: Sizes,
@@ -121,14 +131,15 @@ class RMSNorm(Module):
         self.normalized_shape = shape
         self.eps = eps
         self.elementwise_affine = elementwise_affine
-        self.weight = (
-            Parameter(ones(shape, dtype=dtype, device=device)) if elementwise_affine else None
-        )
+        self.register_parameter("weight", None)
+        if elementwise_affine:
+            self.weight = Parameter(ones(shape, dtype=dtype, device=device))
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Set the weight to 1."""
-        for parameter in self.parameters():
-            parameter.detach().fill_(1)
+        if self.elementwise_affine and self.weight is not None:
+            self.weight.detach().fill_(1)
 
     def forward(self, input: Tensor) -> Tensor:
         """Normalize (..., *normalized_shape). The shape stays the same."""

@@ -4,7 +4,7 @@ Every input is first laid out as in a PackedSequence, so one loop serves all its
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from tinygrad_nlp.support.dtypes import Array, DType
 
 class _Layers(Recurrent):
     """What RNN, GRU and LSTM share: the loops over layers, directions and time."""
+
+    proj_size = 0
 
     def __init__(
         self,
@@ -49,6 +51,7 @@ class _Layers(Recurrent):
             inputs = hidden_size * len(self._directions) if layer else input_size
             for direction in self._directions:
                 self._add_weights(f"_l{layer}{direction}", inputs, dtype)
+        self.flatten_parameters()
         self.reset_parameters()
 
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
@@ -132,17 +135,29 @@ class _Layers(Recurrent):
 
     @property
     def _flat_weights_names(self) -> list[str]:
-        return [name for name, _ in self.named_parameters()]
+        kinds = ["weight", "bias"] if self.bias else ["weight"]
+        return [
+            f"{kind}_{side}_l{layer}{direction}"
+            for layer in range(self.num_layers)
+            for direction in self._directions
+            for kind in kinds
+            for side in ("ih", "hh")
+        ]
 
     @property
     def all_weights(self) -> list[list[Tensor]]:
         """One list of weights and biases for each layer and direction."""
-        weights = list(self.parameters())
+        weights = [getattr(self, name) for name in self._flat_weights_names]
         count = 4 if self.bias else 2
         return [list(weights[at : at + count]) for at in range(0, len(weights), count)]
 
     def flatten_parameters(self) -> None:
         """PyTorch compacts the weights for a GPU here. On the CPU there is nothing to do."""
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        super()._apply(fn, recurse)
+        self.flatten_parameters()
+        return self
 
     def extra_repr(self) -> str:
         """The two sizes, and the settings that differ from their defaults."""
@@ -174,8 +189,8 @@ class RNN(_Layers):
         *args: Any,
         **options: Any,
     ) -> None:
-        super().__init__(input_size, hidden_size, num_layers, *args, **options)
         self.nonlinearity = checked_nonlinearity(nonlinearity)
+        super().__init__(input_size, hidden_size, num_layers, *args, **options)
 
     def _step(self, x: Tensor, from_h: Tensor, h: Tensor) -> Tensor:
         return rnn_step(x, from_h, self.nonlinearity)

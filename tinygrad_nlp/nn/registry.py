@@ -1,66 +1,99 @@
-"""PyTorch keeps a module's parts in three dicts, which some programs reach into. Here are views."""
+"""The record of which attributes are a module's parts, and views of it as PyTorch's three dicts.
+
+The parts themselves are ordinary attributes. The record holds only their names, in order.
+"""
 
 from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
+from tinygrad_nlp import nn
+
 if TYPE_CHECKING:
     from tinygrad_nlp.nn.module import Module
+
+KINDS = ("parameters", "buffers", "modules")
+
+# For each kind, the names of the parts, and for each name whether `state_dict` holds it.
+Names = dict[str, dict[str, bool]]
+
+
+def first_names(module: "Module") -> Names:
+    """A new record. An old pickle has none, so all the parts that a module already has count."""
+    names: Names = {kind: {} for kind in KINDS}
+    names["buffers"].update(vars(module).pop("_buffers_saved", {}))
+    for name, value in vars(module).items():
+        if isinstance(value, nn.module.Parameter):
+            names["buffers"].pop(name, None)
+            names["parameters"][name] = True
+        elif isinstance(value, nn.module.Module):
+            names["modules"][name] = True
+    return names
+
+
+def record(module: "Module", name: str, kind: str | None, is_saved: bool = True) -> None:
+    """Note that `name` is a part of this kind, or no part. A known name keeps its place."""
+    for other, names in module._part_names.items():
+        if other == kind:
+            names[name] = is_saved
+        else:
+            names.pop(name, None)
 
 
 class Registry:
     """The attribute `_parameters`, `_buffers` or `_modules`. A module may set its own instead."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
 
     def __get__(self, module: "Module | None", owner: type | None = None) -> Any:
-        return self if module is None else _Parts(module, self.name)
+        return self if module is None else Parts(module, self.kind)
 
 
-class _Parts(MutableMapping[str, Any]):
+class Parts(MutableMapping[str, Any]):
+    """A module's parts of one kind, by name. A part that is absent, such as a bias, is None."""
+
     def __init__(self, module: "Module", kind: str) -> None:
         self.module = module
         self.kind = kind
-
-    def _found(self) -> dict[str, Any]:
-        module = self.module
-        if self.kind == "_buffers":
-            return {
-                name: vars(module)[name] for name in module._buffers_saved if name in vars(module)
-            }
-        if self.kind == "_parameters":
-            return dict(module.named_parameters(recurse=False, remove_duplicate=False))
-        return {path[:-1]: child for path, child in module._tree() if path.count(".") == 1}
+        self.names = module._part_names[kind]
 
     def __getitem__(self, name: str) -> Any:
-        return self._found()[name]
+        if name not in self.names:
+            raise KeyError(name)
+        return vars(self.module).get(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if self.kind == "_buffers":
-            self.module.register_buffer(name, value)
-        else:
-            vars(self.module)[name] = value
+        record(self.module, name, self.kind, self.names.get(name, True))
+        vars(self.module)[name] = value
 
     def __delitem__(self, name: str) -> None:
-        delattr(self.module, name)
+        del self.names[name]
+        vars(self.module).pop(name, None)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._found())
+        return iter(list(self.names))  # a list, so that the caller's loop may add or delete
 
     def __len__(self) -> int:
-        return len(self._found())
+        return len(self.names)
 
     def __repr__(self) -> str:
-        return repr(self._found())
+        return repr(dict(self))
 
 
 def restore(self: "Module", state: dict[str, Any]) -> None:
-    """`__setstate__`. In a module that PyTorch pickled, the parts are in those three dicts."""
-    if "_non_persistent_buffers_set" in state:
-        state = dict(state)  # a copy, since entries are removed below
+    """`__setstate__`. In a module that PyTorch pickled, the parts are in its three dicts."""
+    state = dict(state)  # a copy, since entries are removed below
+    names = state.pop("_part_names", None)
+    if "_non_persistent_buffers_set" in state and "_modules" in state:
         unsaved = state["_non_persistent_buffers_set"]
-        parameters, buffers, modules = map(state.pop, ("_parameters", "_buffers", "_modules"))
-        state = {name: value for name, value in state.items() if name != "_flat_weights"}
-        state |= parameters | buffers | modules
-        state["_buffers_saved"] = {name: name not in unsaved for name in buffers}
+        state.pop("_flat_weights", None)
+        names = {}
+        for kind in KINDS:
+            parts = state.pop(f"_{kind}")
+            names[kind] = {name: name not in unsaved for name in parts}
+            state.update(parts)
     vars(self).update(state)
+    if names is None:
+        names = first_names(self)
+    # New dicts, or a shallow copy would share its record with the original.
+    vars(self)["_part_names"] = {kind: dict(names[kind]) for kind in KINDS}

@@ -76,6 +76,8 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
 class Bilinear(Module):
     """A learned comparison of two vectors: output k is x1 . weight[k] . x2 + bias[k]."""
 
+    bias: Parameter | None
+
     def __init__(
         self, in1_features: int, in2_features: int, out_features: int, bias: bool = True
     ) -> None:
@@ -83,13 +85,15 @@ class Bilinear(Module):
         self.in2_features = in2_features
         self.out_features = out_features
         self.weight = Parameter(empty(out_features, in1_features, in2_features))
-        self.bias = Parameter(empty(out_features)) if bias else None
+        self.register_parameter("bias", Parameter(empty(out_features)) if bias else None)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(in1_features)."""
-        for parameter in self.parameters():
-            parameter.detach().uniform_(-(self.in1_features**-0.5), self.in1_features**-0.5)
+        bound = self.weight.shape[1] ** -0.5
+        self.weight.detach().uniform_(-bound, bound)
+        if self.bias is not None:
+            self.bias.detach().uniform_(-bound, bound)
 
     def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
         """From (..., in1_features) and (..., in2_features) to (..., out_features)."""

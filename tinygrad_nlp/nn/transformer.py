@@ -19,22 +19,39 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import is_grad_enabled
 from tinygrad_nlp.nn import init
 from tinygrad_nlp.nn.activations import GELU, ReLU, gelu, relu
-from tinygrad_nlp.nn.attention import MultiheadAttention
+from tinygrad_nlp.nn.attention import MultiheadAttention, _as_scores
 from tinygrad_nlp.nn.containers import ModuleList
 from tinygrad_nlp.nn.dropout import Dropout
 from tinygrad_nlp.nn.linear import Linear
 from tinygrad_nlp.nn.module import Module
 from tinygrad_nlp.nn.normalization import LayerNorm
+from tinygrad_nlp.nn.subclassing import accepts
 from tinygrad_nlp.support.dtypes import DType
 
 Activation = str | Callable[[Tensor], Tensor]
 Mask = Tensor | None
+
+# The masks and hints that a decoder layer takes, in order, with their defaults.
+_DECODER_OPTIONS = {
+    "tgt_mask": None,
+    "memory_mask": None,
+    "tgt_key_padding_mask": None,
+    "memory_key_padding_mask": None,
+    "tgt_is_causal": None,
+    "memory_is_causal": False,
+}
 
 
 class _Layer(Module):
     _ATTENTIONS: tuple[str, ...]
     self_attn: MultiheadAttention
     multihead_attn: MultiheadAttention
+    norm1: Module
+    norm2: Module
+    norm3: Module
+    dropout1: Module
+    dropout2: Module
+    dropout3: Module
 
     def __init__(
         self,
@@ -69,13 +86,11 @@ class _Layer(Module):
         self.activation: Any = {"relu": relu, "gelu": gelu}.get(activation, activation)  # type: ignore[arg-type]
         self.norm_first = norm_first
 
-    def _step(self, number: int, x: Tensor, compute: Callable[[Tensor], Tensor]) -> Any:
-        """The sum gives gradients a straight path. The paper normalises after it, GPT before."""
-        norm = getattr(self, f"norm{number}")
-        dropout = getattr(self, f"dropout{number}")
-        if self.norm_first:
-            return x + dropout(compute(norm(x)))
-        return norm(x + dropout(compute(x)))
+    def _sa_block(
+        self, x: Tensor, attn_mask: Mask, key_padding_mask: Mask, is_causal: bool = False
+    ) -> Any:
+        """The self-attention step. A subclass may replace it, or any other block."""
+        return self.dropout1(_attend(self.self_attn, x, x, attn_mask, key_padding_mask, is_causal))
 
     def _feed_forward(self, x: Tensor) -> Any:
         return self.linear2(self.dropout(self.activation(self.linear1(x))))
@@ -86,6 +101,19 @@ def _attend(
 ) -> Any:
     options = {"attn_mask": mask, "key_padding_mask": padding, "is_causal": is_causal}
     return attention(x, to, to, need_weights=False, **options)[0]
+
+
+def _additive(mask: Mask, x: Tensor) -> Mask:
+    """An encoder's layers and blocks get their masks as numbers to add to the scores."""
+    return None if mask is None else _as_scores(mask, x.dtype, hides=True)
+
+
+def _says_causal(mask: Mask, is_causal: bool | None) -> bool:
+    """The hint `is_causal`. If none was given, whether the mask is the causal one."""
+    if is_causal is not None or mask is None or mask.ndim != 2:
+        return bool(is_causal)
+    causal = Transformer.generate_square_subsequent_mask(len(mask))
+    return mask.equal(causal.to(mask.dtype)) if mask.is_floating_point() else mask.equal(causal < 0)
 
 
 class TransformerEncoderLayer(_Layer):
@@ -119,12 +147,18 @@ class TransformerEncoderLayer(_Layer):
         `src_mask` is (length, length) and `src_key_padding_mask` is (batch, length). Both are True,
         or -inf, where attention is not allowed. `is_causal` only says that `src_mask` is causal.
         """
+        x = src
+        masks = _additive(src_mask, x), _additive(src_key_padding_mask, x)
+        # The sums give gradients a straight path. The paper normalises after them, GPT before.
+        if self.norm_first:
+            x = x + self._sa_block(self.norm1(x), *masks, is_causal=is_causal)
+            return x + self._ff_block(self.norm2(x))
+        x = self.norm1(x + self._sa_block(x, *masks, is_causal=is_causal))
+        return self.norm2(x + self._ff_block(x))
 
-        def attend(x: Tensor) -> Any:
-            return _attend(self.self_attn, x, x, src_mask, src_key_padding_mask, is_causal)
-
-        x = self._step(1, src, attend)
-        return self._step(2, x, self._feed_forward)
+    def _ff_block(self, x: Tensor) -> Any:
+        """The feed-forward step."""
+        return self.dropout2(self._feed_forward(x))
 
 
 class TransformerDecoderLayer(_Layer):
@@ -163,17 +197,32 @@ class TransformerDecoderLayer(_Layer):
         `tgt_mask` is (T, T), `memory_mask` is (T, S), and the padding masks are (batch, T) and
         (batch, S). All are True, or -inf, where attention is not allowed.
         """
+        x = tgt
+        to_target = tgt_mask, tgt_key_padding_mask, tgt_is_causal
+        to_source = memory, memory_mask, memory_key_padding_mask, memory_is_causal
+        if self.norm_first:
+            x = x + self._sa_block(self.norm1(x), *to_target)
+            x = x + self._mha_block(self.norm2(x), *to_source)
+            return x + self._ff_block(self.norm3(x))
+        x = self.norm1(x + self._sa_block(x, *to_target))
+        x = self.norm2(x + self._mha_block(x, *to_source))
+        return self.norm3(x + self._ff_block(x))
 
-        def attend_to_target(x: Tensor) -> Any:
-            return _attend(self.self_attn, x, x, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
+    def _mha_block(
+        self,
+        x: Tensor,
+        mem: Tensor,
+        attn_mask: Mask,
+        key_padding_mask: Mask,
+        is_causal: bool = False,
+    ) -> Any:
+        """The step that attends to the encoder's output."""
+        attended = _attend(self.multihead_attn, x, mem, attn_mask, key_padding_mask, is_causal)
+        return self.dropout2(attended)
 
-        def attend_to_source(x: Tensor) -> Any:
-            masks = memory_mask, memory_key_padding_mask
-            return _attend(self.multihead_attn, x, memory, *masks, memory_is_causal)
-
-        x = self._step(1, tgt, attend_to_target)
-        x = self._step(2, x, attend_to_source)
-        return self._step(3, x, self._feed_forward)
+    def _ff_block(self, x: Tensor) -> Any:
+        """The feed-forward step."""
+        return self.dropout3(self._feed_forward(x))
 
 
 class TransformerEncoder(Module):
@@ -202,8 +251,12 @@ class TransformerEncoder(Module):
         """Pass `src` through every layer, with the same masks. The shape stays the same."""
         x = src
         padding = src_key_padding_mask
+        is_causal = _says_causal(mask, is_causal)
+        if any(hasattr(layer, "self_attn") for layer in self.layers):  # a layer like PyTorch's
+            mask = _additive(mask, x)
+            padding = _additive(padding, x)
         for layer in self.layers:
-            x = layer(x, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal))
+            x = layer(x, src_mask=mask, src_key_padding_mask=padding, is_causal=is_causal)
         if padding is not None and mask is None and _pytorch_skips_padding(self, x, padding):
             x = x.masked_fill(padding.bool()[..., None], 0)
         return x if self.norm is None else self.norm(x)
@@ -219,8 +272,13 @@ class TransformerDecoder(Module):
 
     def forward(self, tgt: Tensor, memory: Tensor, *masks: Any, **named_masks: Any) -> Any:
         """Pass `tgt` through every layer. The masks are those of TransformerDecoderLayer."""
+        options: Any = _DECODER_OPTIONS | dict(zip(_DECODER_OPTIONS, masks)) | named_masks
         for layer in self.layers:
-            tgt = layer(tgt, memory, *masks, **named_masks)
+            if hasattr(layer, "self_attn") and accepts(layer.forward, tgt, memory, **options):
+                is_causal = _says_causal(options["tgt_mask"], options["tgt_is_causal"])
+                tgt = layer(tgt, memory, **options | {"tgt_is_causal": is_causal})
+            else:  # a layer with arguments of its own gets only what was given
+                tgt = layer(tgt, memory, *masks, **named_masks)
         return tgt if self.norm is None else self.norm(tgt)
 
 

@@ -1,0 +1,51 @@
+"""Better messages for the errors that layers raise."""
+
+from typing import TYPE_CHECKING, Any
+
+from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.nn.utils.rnn import PackedSequence
+
+if TYPE_CHECKING:
+    from tinygrad_nlp.nn.module import Module
+
+
+def improve(error: Exception, module: "Module", args: tuple[Any, ...], kwargs: Any) -> None:
+    """Say which layer raised the error. If it was given a tuple, raise a clearer error instead."""
+    if "_first_seen" not in vars(error) and _was_given_a_pair(module, args, kwargs):
+        clearer = TypeError(
+            f"{type(module).__name__} needs a tensor, but got a tuple. Recurrent and attention "
+            "layers return a pair, so unpack it first: `output, _ = layer(...)`. "
+            "Sequential cannot do that: write a Module with its own forward"
+        )
+        _name_the_layer(clearer, module)
+        raise clearer from None
+    if isinstance(error, ShapeError | IndexError) or "_first_seen" in vars(error):
+        _name_the_layer(error, module)
+
+
+def _was_given_a_pair(module: "Module", args: tuple[Any, ...], kwargs: Any) -> bool:
+    package, _, file = str(getattr(module.forward, "__module__", "")).rpartition(".")
+    if package != __package__ or file in ("containers", "module"):
+        return False  # a user's `forward` may well take tuples
+    if file in ("recurrent", "cells"):  # an LSTM's state is rightly a pair
+        inputs = [*args[:1], kwargs.get("input")]
+    else:
+        inputs = [*args, *kwargs.values()]
+    return any(
+        type(value) is tuple and len(value) == 2 and isinstance(value[0], Tensor | PackedSequence)
+        for value in inputs
+    )
+
+
+def _name_the_layer(error: Exception, module: "Module") -> None:
+    """Add to the message the path, within `module`, of the layer that raised the error.
+
+    Every module that the error passes calls this, so the outermost one writes the full path.
+    """
+    if "_first_seen" not in vars(error):  # the innermost module is the first to see it
+        vars(error)["_first_seen"] = (id(module), str(error))
+    layer_id, message = vars(error)["_first_seen"]
+    for path, inner in module.named_modules():
+        if path and id(inner) == layer_id:
+            error.args = (f"{message} (in layer {path!r} of {type(module).__name__})",)
