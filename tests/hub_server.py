@@ -1,16 +1,19 @@
 """A stand-in for the Hugging Face Hub on loopback, with as much of its API as the clients use.
 
 It serves the folders in `root`, as owner/name. A name that is a status code answers with that code.
+With `api` set to a status code or to "silent", only the API misbehaves, and files are still served.
 """
 
 import hashlib
 import json
 import re
+import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 ROUTE = re.compile(
-    r"(?:/api)?(?:/datasets|/models)?/(?P<repo>[^/]+/[^/]+)(?:/(?P<action>[\w-]+)/[^/]+/?(?P<path>.*))?"
+    r"(?:/api)?(?:/datasets|/models)?/(?P<repo>gpt2|[^/]+/[^/]+)"
+    r"(?:/(?P<action>[\w-]+)/[^/]+/?(?P<path>.*))?"
 )
 COMMIT = "c0ffee" * 6 + "c0de"
 # The clients read their address when they are imported, so each test needs a process of its own.
@@ -18,6 +21,8 @@ COMMIT = "c0ffee" * 6 + "c0de"
 COMMAND = """
 import sys, time, datasets
 from tinygrad_nlp.cli import main
+from tinygrad_nlp.hub import files
+files.SECONDS_TO_WAIT = 3
 datasets.config.USE_PARQUET_EXPORT, time.sleep = False, lambda seconds: None
 main(sys.argv[1:])
 """
@@ -27,12 +32,20 @@ class Hub(ThreadingHTTPServer):
     def __init__(self, root):
         super().__init__(("127.0.0.1", 0), Request)
         self.root, self.url = root, f"http://127.0.0.1:{self.server_port}"
+        self.api, self.closed = None, threading.Event()
+
+    def server_close(self):
+        self.closed.set()
+        super().server_close()
 
 
 class Request(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         posted = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        if self.server.api and url.path.startswith("/api/"):
+            is_silent = self.server.api == "silent"
+            return self.server.closed.wait() if is_silent else self.refuse(self.server.api, "")
         if not (route := ROUTE.fullmatch(unquote(url.path))):
             return self.refuse(404, "")
         self.repo, name = self.server.root / route["repo"], route["repo"].partition("/")[2]

@@ -1,10 +1,12 @@
 """What transformers saves gives the same numbers here, or is refused by name."""
 
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import tinygrad_nlp as torch
 from tests.repositories import SIZES, edited
@@ -163,6 +165,10 @@ def test_real_models_and_their_tokenizers(real_model, peer, pytorch, name):
         ("tiny_gpt2", "scale_attn_weights", False),
         ("tiny_gpt2", "scale_attn_by_inverse_layer_idx", True),
         ("tiny_gpt2", "n_inner", 7),
+        ("tiny_gpt2", "is_causal", False),
+        ("tiny_gpt2", "num_attention_heads", 4),
+        ("tiny_llama", "is_causal", False),
+        ("tiny_bert", "is_causal", True),
         ("tiny_llama", "hidden_act", "gelu"),
         ("tiny_llama", "quantization_config", {"bits": 4}),
         ("tiny_llama", "partial_rotary_factor", 0.5),
@@ -213,3 +219,75 @@ def test_gated_missing_and_unsupported_each_have_their_message(hub, tiny_llama):
     hub.shutdown()
     hub.server_close()
     assert online == hub.run("lm", "next", "org/open", "the", "--json").json
+
+
+def with_weights(folder, change):
+    path = folder / "model.safetensors"
+    weights = safetensors.numpy.load_file(path)
+    change(weights, next(name for name in weights if re.search("wte|embed_tokens", name)))
+    safetensors.numpy.save_file(weights, folder / "changed", {"format": "pt"})
+    (folder / "changed").replace(path)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+def test_tied_weights_under_either_name_or_both(saved, peer, pytorch, tmp_path, kind):
+    def check():
+        theirs = peer("transformers").AutoModelForCausalLM.from_pretrained(tmp_path)
+        found = hub.load_model(tmp_path)(torch.tensor(IDS))[0].detach()
+        np.testing.assert_allclose(found, theirs(pytorch.tensor(IDS))[0].detach(), atol=1e-3)
+
+    saved(kind, tie_word_embeddings=True)
+    with_weights(tmp_path, lambda all, table: all.update({"lm_head.weight": all[table].copy()}))
+    check()
+    with_weights(tmp_path, lambda all, table: all.update({"lm_head.weight": -all[table]}))
+    if kind == "llama":
+        check()
+    else:
+        with pytest.raises(InputError, match="tie_word_embeddings"):
+            hub.load_model(tmp_path)
+    with_weights(tmp_path, lambda all, table: all.pop(table))
+    check()
+
+
+def test_a_classifier_that_only_counts_its_labels(saved, tmp_path):
+    saved("bert", "ForSequenceClassification", num_labels=3)
+    config = json.loads((tmp_path / "config.json").read_text())
+    config = {k: v for k, v in config.items() if k not in ("id2label", "label2id", "architectures")}
+    (tmp_path / "config.json").write_text(json.dumps(config | {"num_labels": 3}))
+    assert hub.load_classifier(tmp_path)[1] == ["LABEL_0", "LABEL_1", "LABEL_2"]
+
+
+@pytest.mark.parametrize("model", ["tiny_bert", "tiny_gpt2", "tiny_llama"])
+def test_each_wrong_type_or_absurd_size_is_named(request, tmp_path, model):
+    folder = shutil.copytree(request.getfixturevalue(model), tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    for name in ARCHITECTURES[config["model_type"]].kinds:
+        for value in ("x", [1], -3, float("nan"), 10**9):
+            if value == 10**9 and model == "tiny_llama" and re.search("theta|max_position", name):
+                continue  # these cost no memory
+            (folder / "config.json").write_text(json.dumps(config | {name: value}))
+            with pytest.raises(InputError, match=f"its {name} is|must be divisible by heads"):
+                hub.load_model(folder)
+
+
+def test_a_hub_that_is_busy_or_silent(hub, tiny_llama):
+    shutil.copytree(tiny_llama, hub.root / "org" / "open")
+    for hub.api in (429, 503):
+        assert f"the Hub answered {hub.api}" in hub.run("lm", "next", "org/open", "the").error
+    hub.api = None
+    online = hub.run("lm", "next", "org/open", "the", "--json").json
+    hub.api = "silent"
+    assert online == hub.run("lm", "next", "org/open", "the", "--json").json
+
+
+def test_offline_a_file_that_was_never_downloaded_is_not_taken_as_absent(hub, tiny_llama, tmp_path):
+    shutil.copytree(tiny_llama, hub.root / "gpt2")  # an id with no owner
+    (hub.root / "gpt2" / "generation_config.json").write_text('{"eos_token_id": 5}')
+    assert hub.run("lm", "next", "gpt2", "the", "--json").json
+    hub.shutdown()
+    hub.server_close()
+    next(tmp_path.glob("home/hub/*/snapshots/*/generation_config.json")).unlink()
+    message = "generation_config.json has not been downloaded"
+    assert message in hub.run("lm", "next", "gpt2", "the").error
+    shutil.rmtree(tmp_path / "home" / "assets")  # the list of files
+    assert message in hub.run("lm", "next", "gpt2", "the").error

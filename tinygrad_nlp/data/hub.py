@@ -54,8 +54,11 @@ def hub_splits(name: str, options: ReadOptions) -> dict[str, Any]:
     return {role: loaded[split].data for role, split in found.items()}
 
 
-def hub_error(name: str, error: BaseException) -> InputError:
-    """The cause and its remedy, from what lies behind the error of a Hub client."""
+def hub_error(name: str, error: BaseException, file: str | None = None) -> InputError:
+    """The cause and its remedy, from what lies behind the error of a Hub client.
+
+    `file` is one that is needed, of a repository that is downloaded in part.
+    """
     said = " ".join(str(error).split()) or type(error).__name__
     kinds = {kind.__name__ for each in _causes(error) for kind in type(each).__mro__}
     status = _status(error)
@@ -76,9 +79,14 @@ def hub_error(name: str, error: BaseException) -> InputError:
     elif kinds & {"RepositoryNotFoundError", "DatasetNotFoundError"} or status in (403, 404):
         cause = "no such file here, and the Hugging Face Hub does not show it"
         remedy = f"Check the id. If it is private, {SIGN_IN}. {OFFLINE}"
+    elif file:
+        cause = f"the Hub cannot be reached: {said.rstrip('.')}"
+        remedy = f"Run this once with a connection. {OFFLINE}"
     else:
         cause = f"no such file here, and the Hugging Face Hub did not give it: {said.rstrip('.')}"
         remedy = f"Check the connection and the id. {OFFLINE}"
+    if file:
+        cause = f"{file} has not been downloaded, and {cause}"
     return InputError(f"{name}: {cause}.\n{remedy}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.hub.architecture import Architecture, Config, Head
+from tinygrad_nlp.hub.values import LAYERS, SHARE, SIZE, whole
 from tinygrad_nlp.models import Bert
 from tinygrad_nlp.nn.functional import gelu, relu, silu
 
@@ -36,7 +37,10 @@ def _bert(config: Config, first_position: int = 0) -> Bert:
 
 
 def _roberta(config: Config) -> Bert:
-    return _bert(config, first_position=config.get("pad_token_id", 1) + 1)
+    first_position = config.get("pad_token_id", 1) + 1
+    if first_position >= config["max_position_embeddings"]:
+        raise NotImplementedError("pad_token_id is beyond its max_position_embeddings")
+    return _bert(config, first_position)
 
 
 def _distilbert(config: Config) -> Bert:
@@ -61,9 +65,23 @@ EMBEDDINGS = {
     "first_norm": "embeddings.LayerNorm",
 }
 
+BERT_SIZES = (
+    "hidden_size",
+    "vocab_size",
+    "intermediate_size",
+    "max_position_embeddings",
+    "type_vocab_size",
+)
+DISTILBERT_SIZES = ("dim", "vocab_size", "hidden_dim", "max_position_embeddings")
+
 BERT = Architecture(
     _bert,
     defaults={
+        "vocab_size": 30_522,
+        "hidden_size": 768,
+        "num_hidden_layers": 12,
+        "num_attention_heads": 12,
+        "intermediate_size": 3072,
         "max_position_embeddings": 512,
         "type_vocab_size": 2,
         "hidden_act": "gelu",
@@ -76,6 +94,16 @@ BERT = Architecture(
         "position_embedding_type": ("absolute",),
         "is_decoder": (False,),
     },
+    kinds={
+        **dict.fromkeys([*BERT_SIZES, "num_attention_heads"], SIZE),
+        "type_vocab_size": whole(0, 2**31),
+        "num_hidden_layers": LAYERS,
+        "layer_norm_eps": SHARE,
+        "hidden_dropout_prob": SHARE,
+        "attention_probs_dropout_prob": SHARE,
+    },
+    sizes=BERT_SIZES,
+    layers="num_hidden_layers",
     names={
         **EMBEDDINGS,
         "blocks": "encoder.layer",
@@ -92,18 +120,35 @@ BERT = Architecture(
 )
 
 ROBERTA = replace(
-    BERT, build=_roberta, head=Head("first", "classifier.out_proj", "classifier.dense")
+    BERT,
+    build=_roberta,
+    defaults={**BERT.defaults, "vocab_size": 50_265},
+    kinds={**BERT.kinds, "pad_token_id": whole(0, 2**31)},
+    head=Head("first", "classifier.out_proj", "classifier.dense"),
 )
 
 DISTILBERT = Architecture(
     _distilbert,
     defaults={
+        "vocab_size": 30_522,
+        "dim": 768,
+        "n_layers": 6,
+        "n_heads": 12,
+        "hidden_dim": 3072,
         "max_position_embeddings": 512,
         "activation": "gelu",
         "dropout": 0.1,
         "attention_dropout": 0.1,
     },
     supported={"activation": tuple(ACTIVATIONS)},
+    kinds={
+        **dict.fromkeys([*DISTILBERT_SIZES, "n_heads"], SIZE),
+        "n_layers": LAYERS,
+        "dropout": SHARE,
+        "attention_dropout": SHARE,
+    },
+    sizes=DISTILBERT_SIZES,
+    layers="n_layers",
     names={
         **EMBEDDINGS,
         "blocks": "layer",
@@ -117,4 +162,9 @@ DISTILBERT = Architecture(
         "feed_forward_norm": "output_layer_norm",
     },
     head=Head("first", "classifier", "pre_classifier", nn.ReLU),
+    other_names={
+        "hidden_size": "dim",
+        "num_attention_heads": "n_heads",
+        "num_hidden_layers": "n_layers",
+    },
 )

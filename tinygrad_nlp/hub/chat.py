@@ -1,11 +1,19 @@
 """A chat model's template, which lays a conversation out as the one text that it was trained on."""
 
 import datetime
-from typing import NoReturn
+import functools
+import json
+from typing import Any, NoReturn
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository
-from tinygrad_nlp.hub.tokenizer import ROLES, HubTokenizer, tokenizer_settings
+from tinygrad_nlp.hub.tokenizer import HubTokenizer
+from tinygrad_nlp.hub.tokenizer_settings import (
+    chat_template,
+    named_tokens,
+    spelling,
+    tokenizer_settings,
+)
 
 
 def chat_ids(
@@ -18,7 +26,8 @@ def chat_ids(
     if found := [m for m in markers if any(m in message["content"] for message in messages)]:
         raise InputError(f"the prompt has {found[0]} in it, which would end its turn. Take it out.")
     text = _rendered(repository, messages)
-    tokenizer.backend.encode_special_tokens = False
+    splits = tokenizer_settings(repository).get("split_special_tokens")
+    tokenizer.backend.encode_special_tokens = bool(splits)
     try:
         return tokenizer.encode(text)
     finally:
@@ -26,28 +35,51 @@ def chat_ids(
 
 
 def _rendered(repository: Repository, messages: list[dict[str, str]]) -> str:
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
     def refuse(reason: str) -> NoReturn:
         raise InputError(f"{repository.name}: its chat template says: {reason}")
 
-    settings, file = tokenizer_settings(repository), repository.find("chat_template.jinja")
-    with repository.reading("its chat template"):
-        template = file.read_text("utf-8-sig") if file else settings.get("chat_template")
-        if isinstance(template, list):
-            template = {each["name"]: each["template"] for each in template}.get("default")
-        if not template:
-            raise InputError(
-                f"{repository.name}: it has no chat template. Leave out --chat, or use a model "
-                "that was tuned to chat."
-            )
-        sandbox = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    settings = tokenizer_settings(repository)
+    if not (template := chat_template(repository, settings)):
+        repository.check_absent("chat_template.jinja")
+        raise InputError(
+            f"{repository.name}: it has no chat template. Leave out --chat, or use a model "
+            "that was tuned to chat."
         )
-        return sandbox.from_string(template).render(
-            messages=messages,
-            add_generation_prompt=True,
-            raise_exception=refuse,
-            strftime_now=lambda layout: datetime.datetime.now().strftime(layout),
-            **{role: settings.get(role) or "" for role in ROLES},
-        )
+    variables = {name: spelling(token) for name, token in named_tokens(settings).items()} | {
+        "messages": messages,
+        "tools": None,
+        "documents": None,
+        "add_generation_prompt": True,
+        "raise_exception": refuse,
+        "strftime_now": lambda layout: datetime.datetime.now().strftime(layout),
+    }
+    try:
+        return str(_sandbox().from_string(template).render(variables))
+    except InputError:
+        raise
+    except Exception as error:  # a template is a program, and can fail in any way
+        raise InputError(
+            f"{repository.name}: its chat template fails ({error!r:.150}). "
+            "Correct the template, or leave out --chat."
+        ) from error
+
+
+def _sandbox() -> Any:
+    """Jinja, with what transformers adds to it."""
+    from jinja2 import ext, nodes, parser, sandbox
+
+    class Generation(ext.Extension):
+        """{% generation %} marks the model's own words for training, and changes no text."""
+
+        tags = {"generation"}  # noqa: RUF012
+
+        def parse(self, parser: parser.Parser) -> nodes.Node:
+            next(parser.stream)
+            return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))
+
+    environment = sandbox.ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[ext.loopcontrols, Generation]
+    )
+    # Jinja's own filter is for web pages: it escapes < and ', and sorts the keys.
+    environment.filters["tojson"] = functools.partial(json.dumps, ensure_ascii=False)
+    return environment

@@ -1,31 +1,49 @@
 """A repository's files. Only JSON, text and safetensors are read, so none of its code can run."""
 
 import json
+import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.data.hub import hub_error, is_hub_id, is_unreachable
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.values import Kind, check_values
 from tinygrad_nlp.support.files import PathLike, user_path
 
+log = logging.getLogger(__name__)
+
 CONFIG = "config.json"
+SECONDS_TO_WAIT = 10
+
+# The Hub's first models have ids with no owner. Any other single word is a mistyped file or model.
+NO_OWNER = re.compile(
+    r"(distil)?gpt2(-medium|-large|-xl)?|(distil|xlm-)?(ro)?berta?-(base|large)(-[a-z0-9]+)*"
+)
 
 
 def names_repository(source: PathLike) -> bool:
     """A folder or a Hub id, as opposed to one of our own files."""
-    return user_path(source).is_dir() or is_hub_id(os.fspath(source))
+    return user_path(source).is_dir() or _is_model_id(os.fspath(source))
+
+
+def _is_model_id(name: str) -> bool:
+    return is_hub_id(name) or (NO_OWNER.fullmatch(name) is not None and not os.path.lexists(name))
 
 
 class Repository:
     """A Hub id or a folder. Each file is downloaded when it is first asked for."""
 
+    _silence: Exception | None = None  # why the Hub did not list the files
+    _is_listed = True  # whether we know which files there are
+
     def __init__(self, source: PathLike) -> None:
         self.name = os.fspath(source)
-        self._is_local = not is_hub_id(self.name)
+        self._is_local = not _is_model_id(self.name)
         self._folder = user_path(source) if self._is_local else self._download(CONFIG).parent
         if not self.find(CONFIG):
             raise InputError(
@@ -34,41 +52,87 @@ class Repository:
         self.config = self.json(CONFIG)
 
     def find(self, name: str) -> Path | None:
+        """None if there is no such file, or if that cannot be known: see `check_absent`."""
         if (path := self._folder / name).is_file():
             return path
-        return self._download(name) if name in self._on_the_hub else None
+        if name not in self._on_the_hub:
+            return None
+        if self._silence:
+            raise self._not_downloaded(name)
+        return self._download(name)
 
-    def json(self, name: str) -> dict[str, Any]:
-        """Empty if there is no such file."""
-        if not (path := self.find(name)):
-            return {}
+    def check_absent(self, name: str) -> None:
+        """Raises if the Hub may have this file, and cannot be asked."""
+        if self._is_in_doubt(name):
+            raise self._not_downloaded(name)
+
+    def text(self, name: str) -> str | None:
+        """The content of a file that a repository may lack."""
+        if path := self.find(name):
+            with self.reading(name):
+                return path.read_text("utf-8-sig")
+        if self._is_in_doubt(name):
+            _warn_once(f"{self.name}: the Hub cannot be asked for {name}, so none is read.")
+        return None
+
+    def json(self, name: str, kinds: Mapping[str, Kind] | None = None) -> dict[str, Any]:
+        """Empty if there is no such file. `kinds` says what its settings may be."""
+        text = self.text(name)
         with self.reading(name):
-            return {**json.loads(path.read_bytes())}
+            settings = {} if text is None else {**json.loads(text)}
+        check_values(settings, kinds or {}, f"{self.name}, {name}")
+        return settings
 
     @contextmanager
     def reading(self, part: str) -> Iterator[None]:
         """For code that takes the files at their word."""
         try:
             yield
-        except (InputError, MemoryError):
+        except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
             raise
-        except Exception as error:  # tokenizers and safetensors raise nothing narrower
+        except BaseException as error:  # a panic in tokenizers' Rust is not even an Exception
             raise InputError(
                 f"{self.name}: cannot read {part} ({error!r:.150}). Download the model again."
             ) from error
 
     @cached_property
     def _on_the_hub(self) -> list[str]:
+        """The list is kept, to tell offline a file that is absent from one not yet downloaded."""
         if self._is_local:
             return []
         from huggingface_hub import HfApi
 
         try:
-            return [file.rfilename for file in HfApi().model_info(self.name).siblings or []]
+            files = HfApi().model_info(self.name, timeout=SECONDS_TO_WAIT).siblings or []
         except Exception as error:  # the library raises many kinds, from its HTTP client too
-            if is_unreachable(error):
-                return []  # what was downloaded before is all that there is
-            raise hub_error(self.name, error) from error
+            if not is_unreachable(error):
+                raise hub_error(self.name, error) from error
+            self._silence = error
+            with suppress(OSError, ValueError):
+                return list(json.loads(self._kept_list().read_bytes()))
+            self._is_listed = False
+            return []
+        names = [file.rfilename for file in files]
+        with suppress(OSError):  # a cache may be read-only
+            self._kept_list().write_text(json.dumps(names))
+        return names
+
+    def _kept_list(self) -> Path:
+        from huggingface_hub import cached_assets_path
+
+        commit = self._folder.name
+        return cached_assets_path("tinygrad_nlp", self.name, "files") / f"{commit}.json"
+
+    def _is_in_doubt(self, name: str) -> bool:
+        if self.find(name) or self._is_listed:
+            return False
+        from huggingface_hub import try_to_load_from_cache
+
+        return try_to_load_from_cache(self.name, name) is None  # it also knows of absent files
+
+    def _not_downloaded(self, name: str) -> InputError:
+        assert self._silence
+        return hub_error(self.name, self._silence, name)
 
     def _download(self, name: str) -> Path:
         from huggingface_hub import hf_hub_download
@@ -77,3 +141,8 @@ class Repository:
             return Path(hf_hub_download(self.name, name))
         except Exception as error:
             raise hub_error(self.name, error) from error
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)

@@ -2,6 +2,7 @@
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.hub.architecture import Architecture, Config, Head
+from tinygrad_nlp.hub.values import LAYERS, SHARE, SIZE
 from tinygrad_nlp.models import Transformer
 
 
@@ -41,6 +42,13 @@ GPT2 = Architecture(
         "scale_attn_by_inverse_layer_idx": (False,),
         "tie_word_embeddings": (True,),
     },
+    kinds={
+        **dict.fromkeys(["n_embd", "vocab_size", "n_positions", "n_head"], SIZE),
+        **dict.fromkeys(["resid_pdrop", "embd_pdrop", "layer_norm_epsilon"], SHARE),
+        "n_layer": LAYERS,
+    },
+    sizes=("n_embd", "vocab_size", "n_positions"),
+    layers="n_layer",
     names={
         "tokens": "wte",
         "positions": "wpe",
@@ -56,4 +64,10 @@ GPT2 = Architecture(
     head=Head("last", "score"),
     predicts_next_token=True,
     transposed=True,
+    other_names={
+        "hidden_size": "n_embd",
+        "max_position_embeddings": "n_positions",
+        "num_attention_heads": "n_head",
+        "num_hidden_layers": "n_layer",
+    },
 )

@@ -1,8 +1,11 @@
 """Llama and the models in its shape, such as SmolLM, as `models.Llama`."""
 
+from typing import Any
+
 import numpy as np
 
 from tinygrad_nlp.hub.architecture import Architecture, Config, Head
+from tinygrad_nlp.hub.values import FLAG, LAYERS, POSITIVE, SHARE, SIZE, Kind, optional, whole
 from tinygrad_nlp.models import Llama
 from tinygrad_nlp.support.dtypes import Array
 
@@ -46,9 +49,21 @@ def _slowed(speeds: Array, rope: Config) -> Array:
     return np.asarray(speeds * (kept + (1 - kept) / rope["factor"]))
 
 
+def _is_rope(rope: Any) -> bool:
+    names = "rope_theta factor low_freq_factor high_freq_factor original_max_position_embeddings"
+    return isinstance(rope, dict) and all(POSITIVE.fits(rope.get(n, 1)) for n in names.split())
+
+
+ROPE = optional(Kind("an object whose sizes and factors are positive numbers", _is_rope))
+
 LLAMA = Architecture(
     _llama,
     defaults={
+        "vocab_size": 32_000,
+        "hidden_size": 4096,
+        "num_hidden_layers": 32,
+        "num_attention_heads": 32,
+        "intermediate_size": 11_008,
         "max_position_embeddings": 2048,
         "rope_theta": 10_000,
         "rms_norm_eps": 1e-6,
@@ -62,6 +77,22 @@ LLAMA = Architecture(
         "rope_interleaved": (False,),
         "partial_rotary_factor": (1,),
     },
+    kinds={
+        **dict.fromkeys(["hidden_size", "vocab_size", "intermediate_size"], SIZE),
+        **dict.fromkeys(["tie_word_embeddings", "attention_bias", "mlp_bias"], optional(FLAG)),
+        "num_hidden_layers": LAYERS,
+        "num_attention_heads": whole(1, 1024),
+        "num_key_value_heads": optional(whole(1, 1024)),
+        "head_dim": optional(whole(1, 4096)),
+        "max_position_embeddings": SIZE,
+        "rms_norm_eps": SHARE,
+        "attention_dropout": SHARE,
+        "rope_theta": POSITIVE,
+        "rope_scaling": ROPE,
+        "rope_parameters": ROPE,
+    },
+    sizes=("hidden_size", "vocab_size", "intermediate_size", "head_dim"),
+    layers="num_hidden_layers",
     names={
         "tokens": "embed_tokens",
         "blocks": "layers",

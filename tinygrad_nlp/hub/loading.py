@@ -1,12 +1,25 @@
 """From a repository's config.json to one of our networks, and from its weights into that."""
 
+import numpy as np
+
 from tinygrad_nlp import nn
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.architecture import Architecture, Config, Network
 from tinygrad_nlp.hub.bert import BERT, DISTILBERT, ROBERTA
+from tinygrad_nlp.hub.config import check_config, check_sizes
 from tinygrad_nlp.hub.files import CONFIG, Repository
 from tinygrad_nlp.hub.gpt2 import GPT2
 from tinygrad_nlp.hub.llama import LLAMA
+from tinygrad_nlp.hub.values import (
+    LAYERS,
+    TEXT,
+    Kind,
+    check_values,
+    list_of,
+    one_of,
+    optional,
+    whole,
+)
 from tinygrad_nlp.hub.weights import Weights
 from tinygrad_nlp.models import PooledClassifier
 from tinygrad_nlp.models.pooled import Body
@@ -32,6 +45,20 @@ NEVER = {
 
 # A classifier has no use for a language model's output layer, and may not have stored one.
 NO_OUTPUT_LAYER = {"tie_word_embeddings": True}
+OUTPUT = "lm_head.weight"
+
+LABELS = Kind(
+    "an object with a label for each id from 0",
+    lambda names: isinstance(names, dict) and set(names) == set(map(str, range(len(names)))),
+)
+CLASSIFIER_KINDS = {
+    "architectures": optional(list_of(TEXT, "a list of names")),
+    "id2label": optional(LABELS),
+    "num_labels": optional(whole(1, 10**6)),
+    "problem_type": optional(
+        one_of("single_label_classification", "multi_label_classification", "regression")
+    ),
+}
 
 
 def load_model(source: PathLike) -> Network:
@@ -56,28 +83,69 @@ def load_classifier(source: PathLike) -> tuple[PooledClassifier, list[str]]:
 
 
 def read_network(repository: Repository, config: Config) -> Network:
+    """The whole network, with the output layer of a language model."""
+    architecture, weights = _checked(repository, config)
+    table = architecture.stored_name("tokens.weight")
+    is_tied = {**architecture.defaults, **config}.get("tie_word_embeddings", True)
+    has_both = architecture.predicts_next_token and is_tied and OUTPUT in weights
+    if has_both and not np.array_equal(weights[OUTPUT], weights[table]):
+        if "output" not in architecture.names:
+            raise InputError(
+                f"{repository.name}: its {OUTPUT} differs from its {table}, which is not "
+                "supported. With tie_word_embeddings they are one table."
+            )
+        config = {**config, "tie_word_embeddings": False}  # as transformers does
+    return _filled(repository, config, weights)
+
+
+def read_body(repository: Repository) -> Network:
+    """The network for a classifier to stand on."""
+    config = {**repository.config, **NO_OUTPUT_LAYER}
+    return _filled(repository, config, _checked(repository, config)[1])
+
+
+def _checked(repository: Repository, config: Config) -> tuple[Architecture, Weights]:
+    architecture = architecture_of(config, repository.name)
+    check_config(config, architecture, repository.name)
+    weights = Weights(repository)
+    check_sizes(config, architecture, weights, repository.name)
+    return architecture, weights
+
+
+def _filled(repository: Repository, config: Config, weights: Weights) -> Network:
     architecture = architecture_of(config, repository.name)
     with repository.reading(CONFIG):
         model = build_network(config, repository.name)
-    Weights(repository).fill(model, architecture.stored_name, architecture.transposed)
+    weights.fill(model, architecture.stored_name, architecture.transposed)
     return model.eval()
 
 
 def read_classifier(repository: Repository) -> tuple[PooledClassifier, list[str]]:
     config, name = repository.config, repository.name
     head = architecture_of(config, name).head
-    with repository.reading(CONFIG):
-        kinds = config.get("architectures") or ["model with no head"]
-        names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
-        labels = [str(names[str(id)]) for id in range(len(names))]
-    if not str(kinds[0]).endswith("ForSequenceClassification"):
+    check_values(config, CLASSIFIER_KINDS, name)
+    kinds = config.get("architectures")
+    if kinds:
+        has_head = kinds[0].endswith("ForSequenceClassification")
+    else:
+        has_head = Weights(repository).has_part(head.output)
+    if not has_head:
         raise InputError(
-            f"{name}: a {kinds[0]}, which gives no label to a text. "
-            f"Fine-tune it first: tinygrad-nlp train DATA --model {name} --out FILE"
+            f"{name}: a {kinds[0] if kinds else 'model with no head'}, which gives no label to a "
+            f"text. Fine-tune it first: tinygrad-nlp train DATA --model {name} --out FILE"
         )
+    if names := config.get("id2label"):
+        labels = [str(names[str(id)]) for id in range(len(names))]
+    else:
+        labels = [f"LABEL_{id}" for id in range(config.get("num_labels") or 2)]
     if len(set(labels)) < max(len(labels), 2) or config.get("problem_type") == "regression":
         raise InputError(f"{name}: by its id2label or problem_type it gives scores, not labels.")
-    body, weights = read_network(repository, {**config, **NO_OUTPUT_LAYER}), Weights(repository)
+    body, weights = read_body(repository), Weights(repository)
+    if (outputs := len(weights[f"{head.output}.weight"])) != len(labels):
+        raise InputError(
+            f"{name}: by its id2label or num_labels it has {len(labels):,} labels, "
+            f"but its weights score {outputs:,}."
+        )
     model = with_its_head(body, config, len(labels))
     layers = [module for module in model.head.modules() if isinstance(module, nn.Linear)]
     for layer, stored in zip(layers, filter(None, [head.hidden, head.output])):
@@ -88,11 +156,14 @@ def read_classifier(repository: Repository) -> tuple[PooledClassifier, list[str]
 def build_network(config: Config, source: str) -> Network:
     """The network, with all its weights at 0."""
     architecture = architecture_of(config, source)
+    check_values(config, {architecture.layers: LAYERS}, source)
     try:
         with without_draws():
             return architecture.build({**architecture.defaults, **config})
     except NotImplementedError as setting:
         raise InputError(f"{source}: its {setting}, which is not supported.") from setting
+    except ValueError as error:
+        raise InputError(f"{source}: the sizes in its {CONFIG} do not fit: {error}.") from error
 
 
 def with_its_head(body: Body, config: Config, classes: int) -> PooledClassifier:
@@ -108,7 +179,7 @@ def architecture_of(config: Config, source: str) -> Architecture:
     """Refuses, by name, each setting that would load and then compute something else."""
     if (kind := str(config.get("model_type"))) not in ARCHITECTURES:
         raise InputError(
-            f"{source}: its model_type is {kind!r}, which is not supported. "
+            f"{source}: its model_type is {kind!r:.60}, which is not supported. "
             f"Choose a model of one of these: {', '.join(ARCHITECTURES)}."
         )
     for name, why in NEVER.items():
@@ -117,7 +188,7 @@ def architecture_of(config: Config, source: str) -> Architecture:
     for name, allowed in ARCHITECTURES[kind].supported.items():
         if config.get(name, allowed[0]) not in allowed:
             raise InputError(
-                f"{source}: its {name} is {config[name]!r}, which is not supported. "
+                f"{source}: its {name} is {config[name]!r:.60}, which is not supported. "
                 f"It may be {' or '.join(map(repr, allowed))}."
             )
     return ARCHITECTURES[kind]

@@ -1,15 +1,21 @@
 """A repository's own tokenizer, which the `tokenizers` library runs."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.added_tokens import add_tokens, keep_markers_out
 from tinygrad_nlp.hub.files import Repository
+from tinygrad_nlp.hub.tokenizer_files import stored_tokenizer
+from tinygrad_nlp.hub.tokenizer_settings import tokenizer_settings
+from tinygrad_nlp.hub.tokenizer_steps import class_to_follow, steps_of
+from tinygrad_nlp.hub.values import SIZE, TOKEN_IDS, check_values
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Tokenizer
 
-ROLES = [f"{role}_token" for role in ("unk", "pad", "cls", "sep", "mask", "bos", "eos")]
+SIZE_IF_UNKNOWN = 10**7
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -62,69 +68,25 @@ def load_tokenizer(source: PathLike) -> HubTokenizer:
     return read_tokenizer(Repository(source))
 
 
-def has_tokenizer(repository: Repository) -> bool:
-    return any(
-        map(repository.find, ("tokenizer.json", "vocab.txt", "vocab.json", "tokenizer.model"))
-    )
+def read_tokenizer(repository: Repository, vocab_size: int | None = None) -> HubTokenizer:
+    """tokenizer.json, under the settings of tokenizer_config.json.
 
-
-def read_tokenizer(repository: Repository) -> HubTokenizer:
+    All that they decide is written into the description. So a model file that holds the
+    description goes on cutting text in the same way.
+    """
+    check_values(repository.config, {"vocab_size": SIZE, **TOKEN_IDS}, repository.name)
+    vocab_size = vocab_size or repository.config.get("vocab_size", SIZE_IF_UNKNOWN)
+    settings = tokenizer_settings(repository)
     with repository.reading("its tokenizer"):
-        path = repository.find("tokenizer.json")
-        tokenizer = HubTokenizer(path.read_text("utf-8-sig") if path else _assembled(repository))
-        largest = max(tokenizer.backend.get_vocab().values())
-        if largest >= (size := repository.config.get("vocab_size", largest + 1)):
+        description = json.loads(stored_tokenizer(repository))
+        kind = class_to_follow(repository, settings, description)
+        ids = add_tokens(repository, settings, description, kind, vocab_size)
+        description |= steps_of(repository, settings, description, kind, ids)
+        tokenizer = HubTokenizer(json.dumps(description))
+        if max(tokenizer.before + tokenizer.after, default=0) >= vocab_size:
             raise InputError(
-                f"{repository.name}: its tokenizer has {largest + 1:,} tokens, but the model's "
-                f"vocab_size is {size:,}. They do not belong together."
+                f"{repository.name}: its tokenizer puts a marker around each text that is beyond "
+                f"the model's vocab_size of {vocab_size:,}. They do not belong together."
             )
+        keep_markers_out(tokenizer.backend)
     return tokenizer
-
-
-def tokenizer_settings(repository: Repository) -> dict[str, Any]:
-    settings = repository.json("special_tokens_map.json") | repository.json("tokenizer_config.json")
-    spelled = {r: t.get("content") for r in ROLES if isinstance(t := settings.get(r), dict)}
-    return settings | spelled
-
-
-def _assembled(repository: Repository) -> str:
-    """Older repositories have no tokenizer.json, but the parts of one."""
-    from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, processors
-
-    settings, kind = tokenizer_settings(repository), repository.config.get("model_type")
-    markers = {role: settings[role] for role in ROLES if settings.get(role)}
-    made: Any
-    if words := repository.find("vocab.txt"):
-        _check_class(repository, settings, "Bert")
-        made = BertWordPieceTokenizer(
-            str(words),
-            lowercase=settings.get("do_lower_case", True),
-            strip_accents=settings.get("strip_accents"),
-            handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-            **{role: markers[role] for role in ROLES[:5] if role in markers},
-        )
-    elif (pieces := repository.find("vocab.json")) and (merges := repository.find("merges.txt")):
-        _check_class(repository, settings, "GPT2|Roberta")
-        spaced = settings.get("add_prefix_space", False)
-        made = ByteLevelBPETokenizer(str(pieces), str(merges), spaced)
-        known = [*markers.values(), "<|endoftext|>"]
-        made.add_special_tokens([token for token in known if made.token_to_id(token) is not None])
-        if kind == "roberta":
-            ends = [(token, made.token_to_id(token)) for token in ("</s>", "<s>")]
-            made.post_processor = processors.RobertaProcessing(ends[0], ends[1], True, spaced)
-    else:
-        raise InputError(
-            f"{repository.name}: it has no tokenizer.json, vocab.txt, or vocab.json with "
-            "merges.txt. Save its tokenizer there, with transformers' save_pretrained."
-        )
-    added = repository.json("added_tokens.json")
-    made.add_tokens(sorted(added, key=added.__getitem__))
-    return str(made.to_str())
-
-
-def _check_class(repository: Repository, settings: dict[str, Any], usual: str) -> None:
-    kind = settings.get("tokenizer_class") or repository.config.get("tokenizer_class")
-    if kind and not re.fullmatch(f"(Distil)?({usual})Tokenizer(Fast)?", kind):
-        raise InputError(
-            f"{repository.name}: its tokenizer_class is {kind!r}, which needs a tokenizer.json."
-        )

@@ -1,5 +1,6 @@
 """A repository's weights, in one file or in shards, read one at a time as float32."""
 
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from tinygrad_nlp import nn
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository
+from tinygrad_nlp.hub.values import TEXT, table_of
 from tinygrad_nlp.support.dtypes import Array
 
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
@@ -16,6 +18,15 @@ FLOATS = ("F64", "F32", "F16", "BF16")
 
 # Saved with a head, a model has one of these before its names. The earliest say gamma and beta.
 PREFIX = re.compile(r"^((bert|distilbert|roberta|transformer|model)\.)+")
+
+# Each output layer, and the table of tokens that it may be tied to. A file may hold either one.
+TIED = [
+    ("lm_head.weight", "wte.weight"),
+    ("lm_head.weight", "embed_tokens.weight"),
+    ("cls.predictions.decoder.weight", "embeddings.word_embeddings.weight"),
+    ("lm_head.decoder.weight", "embeddings.word_embeddings.weight"),
+    ("vocab_projector.weight", "embeddings.word_embeddings.weight"),
+]
 
 
 class Weights:
@@ -25,11 +36,23 @@ class Weights:
 
         self._repository = repository
         self._places: dict[str, tuple[Path, str]] = {}
+        self.largest = 0  # how many numbers the largest of them has
         with repository.reading("its weights"):
             for path in self._files():
                 with safetensors.safe_open(path, "numpy") as file:
                     stored = file.keys()
+                    sizes = [math.prod(file.get_slice(name).get_shape()) for name in stored]
+                self.largest = max([self.largest, *sizes])
                 self._places |= {_plain(name): (path, name) for name in stored}
+        config = repository.config
+        if config.get("tie_word_embeddings", config.get("model_type") != "llama"):
+            for output, table in TIED:
+                if output in self:
+                    self._places.setdefault(table, self._places[output])
+
+    def has_part(self, part: str) -> bool:
+        """Whether any weight belongs to the layer or the block with this name."""
+        return any(name.startswith(f"{part}.") for name in self._places)
 
     def __contains__(self, name: str) -> bool:
         return name in self._places
@@ -65,9 +88,13 @@ class Weights:
 
     def _files(self) -> list[Path]:
         repository = self._repository
-        shards = {} if repository.find(SINGLE) else repository.json(INDEX).get("weight_map", {})
+        shards = {}
+        if not repository.find(SINGLE) and repository.find(INDEX):
+            kinds = {"weight_map": table_of(TEXT, "an object of weights and their files")}
+            shards = repository.json(INDEX, kinds).get("weight_map", {})
         paths = {n: repository.find(Path(n).name) for n in sorted({*shards.values()}) or [SINGLE]}
         if missing := [name for name, path in paths.items() if not path]:
+            repository.check_absent(Path(missing[0]).name)
             raise InputError(
                 f"{repository.name}: it has no {missing[0]}. Only safetensors weights are read: "
                 "download the model again, or save it anew with transformers."

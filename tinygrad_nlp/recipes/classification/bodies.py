@@ -1,22 +1,32 @@
 """A pretrained body, from the Hub or from `lm train`, and the way it wants its text cut."""
 
+import hashlib
+import json
 import math
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
-from tinygrad_nlp.hub.loading import NO_OUTPUT_LAYER, build_network, read_network
+from tinygrad_nlp.hub.loading import NO_OUTPUT_LAYER, build_network, read_body
+from tinygrad_nlp.hub.pooling import read_pooling, wants_lower_case
 from tinygrad_nlp.hub.tokenizer import HubTokenizer, read_tokenizer
+from tinygrad_nlp.hub.tokenizer_files import stored_tokenizer
+from tinygrad_nlp.hub.tokenizer_settings import truncation
 from tinygrad_nlp.models import NGramModel
 from tinygrad_nlp.models.pooled import Body
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import language
+from tinygrad_nlp.recipes.checkpoints import checkpoint_path
 from tinygrad_nlp.recipes.classification.encoding import TextCutter
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.language.coding import VocabularyCodec
-from tinygrad_nlp.recipes.model_file import strings
+from tinygrad_nlp.recipes.model_file import read_model_file, strings
+from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Tokenizer, Vocabulary, get_tokenizer
+
+CUTTING = " cut as "  # in a fingerprint
 
 
 class BodysVocabulary(Vocabulary):
@@ -29,6 +39,18 @@ class BodysVocabulary(Vocabulary):
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
         self.context: float = description["context"] or math.inf
+
+    @property
+    def pooling(self) -> str:
+        return str(self.description.get("pooling", "mean"))
+
+    def fingerprint(self) -> str:
+        """Of how text is cut and pooled, so that a resumed run notices a change."""
+        if "truncation_side" not in self.description:
+            return ""
+        parts = [json.loads(self.description["tokenizer"]), self.context, self.pooling]
+        text = json.dumps([*parts, self.description["truncation_side"]], sort_keys=True)
+        return CUTTING + hashlib.sha256(text.encode()).hexdigest()
 
     def blank_body(self) -> Body:
         raise NotImplementedError
@@ -69,6 +91,7 @@ class BodysCutter(TextCutter):
         room = vocabulary.context - len(self.before) - len(self.after)
         self.limit = int(min(settings.max_tokens, room))
         self.reason = "all that the model can read" if self.limit == room else TextCutter.reason
+        self.keeps_the_end = vocabulary.description.get("truncation_side") == "left"
         self.settings, self.truncated, self.tokens = settings, 0, 0
 
     def features(self, text: str, vocabulary: Vocabulary) -> list[str]:
@@ -83,17 +106,51 @@ def restore_vocabulary(description: dict[str, Any]) -> BodysVocabulary:
 
 
 def read_vocabulary(repository: Repository, body: Any, **more: Any) -> HubVocabulary:
-    tokenizer = read_tokenizer(repository).backend.to_str()
-    return HubVocabulary(
-        {"config": repository.config, "tokenizer": tokenizer, "context": body.context, **more}
+    """With all that the repository says of how to cut a text."""
+    from tokenizers import normalizers
+
+    tokenizer = read_tokenizer(repository, body.tokens.num_embeddings)
+    backend = tokenizer.backend
+    if wants_lower_case(repository):
+        rest = [] if backend.normalizer is None else [backend.normalizer]
+        backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *rest])
+    length, side = truncation(repository)
+    context = int(min(body.context, length))
+    if context <= len(tokenizer.before + tokenizer.after):
+        raise InputError(
+            f"{repository.name}: its model_max_length or its positions allow {context} tokens, "
+            "which leaves no room for a text."
+        )
+    description = {"config": repository.config, "tokenizer": backend.to_str(), "context": context}
+    return HubVocabulary(description | {"truncation_side": side} | more)
+
+
+def resumes_a_plain_run(out: PathLike | None, resume: bool) -> bool:
+    """Whether an earlier release began this run, with tokenizer.json alone and the mean."""
+    files = [checkpoint_path(out), Path(out)] if out and resume else []
+    headers = (read_model_file(file, None)[1] for file in files if file.exists())
+    fingerprint = next((header.get("data_fingerprint") for header in headers), None)
+    return isinstance(fingerprint, str) and CUTTING not in fingerprint
+
+
+def _load_plain_body(repository: Repository) -> tuple[Body, BodysVocabulary]:
+    repository.config.pop("is_causal", None)  # that run did not obey it either
+    body = read_body(repository)
+    with repository.reading("its tokenizer"):
+        tokenizer = HubTokenizer(stored_tokenizer(repository)).backend.to_str()
+    return body, HubVocabulary(
+        {"config": repository.config, "tokenizer": tokenizer, "context": body.context}
     )
 
 
-def load_body(source: str) -> tuple[Body, BodysVocabulary]:
+def load_body(source: str, plain: bool = False) -> tuple[Body, BodysVocabulary]:
+    """`plain` is for `resumes_a_plain_run`: a run must go on cutting text as it began."""
     if names_repository(source):
         repository = Repository(source)
-        body = read_network(repository, {**repository.config, **NO_OUTPUT_LAYER})
-        return body, read_vocabulary(repository, body)
+        if plain:
+            return _load_plain_body(repository)
+        body = read_body(repository)
+        return body, read_vocabulary(repository, body, pooling=read_pooling(repository))
     found = language.LanguageModel.load(source)
     if isinstance(found.model, NGramModel):
         raise InputError(

@@ -26,6 +26,7 @@ class TextCutter:
     """Cuts texts into tokens as the settings say, and counts what it has cut."""
 
     reason = "the --max-tokens of training"
+    keeps_the_end = False  # of a text that is too long
 
     def __init__(self, settings: Settings) -> None:
         self.tokenizer = get_tokenizer(settings.tokenizer, settings.token_pattern)
@@ -37,7 +38,7 @@ class TextCutter:
     def __call__(self, text: str) -> list[str]:
         tokens = self.tokenizer.tokenize((self.prefix + text.strip()).rstrip())
         self.truncated += len(tokens) > self._limit()
-        del tokens[self._limit() :]
+        tokens = tokens[-self._limit() :] if self.keeps_the_end else tokens[: self._limit()]
         self.tokens += len(tokens)
         return tokens
 
@@ -88,6 +89,7 @@ class Encoded:
     for_refit: "Encoded | None" = None  # the same, with the validation rows among the training rows
     body: Body | None = None  # a pretrained model
     pooled: dict[str, Array] = field(default_factory=dict)  # its vector for each text, if frozen
+    cutting: str = ""  # a fingerprint of how it wants its text cut
 
     def report_unknown_tokens(self) -> None:
         shares = ", ".join(f"{share:.1%} of {name}" for name, share in self.unknown_share.items())
@@ -98,6 +100,7 @@ class Encoded:
             return (
                 self.dataset.fingerprint()
                 + hashlib.sha256(self.body.tokens.weight.array.data).hexdigest()
+                + self.cutting
             )
         if self.pretrained is None:
             return self.dataset.fingerprint()

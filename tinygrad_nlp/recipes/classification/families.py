@@ -29,6 +29,7 @@ from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import check_memory
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING
 from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Vocabulary
 
 SCORING_BATCH = 256
@@ -40,6 +41,9 @@ class FromScratch:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+
+    def prepare_to_resume(self, out: PathLike | None, resume: bool) -> None:
+        """Called before `encode`, with the arguments of `train`."""
 
     def cutter(self, vocabulary: Any) -> TextCutter:
         return TextCutter(self.settings)
@@ -84,17 +88,23 @@ class FromScratch:
 class FineTuned(FromScratch):
     """A pretrained body under a new output layer."""
 
+    _is_plain = False
+
+    def prepare_to_resume(self, out: PathLike | None, resume: bool) -> None:
+        self._is_plain = bodies.resumes_a_plain_run(out, resume)
+
     def cutter(self, vocabulary: Any) -> TextCutter:
         return bodies.BodysCutter(self.settings, vocabulary)
 
     def encode(self, dataset: Dataset, progress: bool) -> Encoded:
-        body, vocabulary = bodies.load_body(self.settings.model)
+        body, vocabulary = bodies.load_body(self.settings.model, self._is_plain)
         cut, documents, unknown = self.cutter(vocabulary), {}, {}
         for name, split in dataset.splits.items():
             documents[name], unknown[name] = cut.encode(split.texts, vocabulary)
         encoded = Encoded(
             dataset, vocabulary, documents, unknown, cut.truncated, None, None, body=body.eval()
         )
+        encoded = replace(encoded, cutting=vocabulary.fingerprint())
         cut.report_truncation()
         encoded.report_unknown_tokens()
         if not self.settings._refits(dataset):
@@ -109,7 +119,7 @@ class FineTuned(FromScratch):
         assert encoded.body
         weights = sum(weight.numel() for weight in encoded.body.parameters())
         check_memory(COPIES_IN_TRAINING * weights, "Use --freeze, or a smaller model.")
-        model = self._with_new_head(copy.deepcopy(encoded.body), prior_scores)
+        model = self._with_new_head(copy.deepcopy(encoded.body), encoded.vocabulary, prior_scores)
         model.embedding.sparse = self.settings.sparse
         return model
 
@@ -132,14 +142,16 @@ class FineTuned(FromScratch):
         vocabulary = bodies.restore_vocabulary(stored)
         if stored.get("has_its_own_head"):
             return with_its_head(vocabulary.blank_body(), stored["config"], classes), vocabulary
-        return self._with_new_head(vocabulary.blank_body(), np.zeros(classes)), vocabulary
+        model = self._with_new_head(vocabulary.blank_body(), vocabulary, np.zeros(classes))
+        return model, vocabulary
 
-    def _with_new_head(self, body: Body, prior_scores: Array) -> PooledClassifier:
+    def _with_new_head(self, body: Body, vocabulary: Any, prior_scores: Array) -> PooledClassifier:
         dim = body.tokens.embedding_dim
         with without_draws():  # random scores would first undo what the body knows
             output = nn.Linear(dim, len(prior_scores))
         output.get_parameter("bias").array[:] = prior_scores
-        return PooledClassifier(body, nn.Sequential(*self._before_output(dim), output))
+        head = nn.Sequential(*self._before_output(dim), output)
+        return PooledClassifier(body, head, vocabulary.pooling)
 
     def _before_output(self, dim: int) -> list[nn.Module]:
         return []
@@ -151,7 +163,8 @@ class Frozen(FineTuned):
     def encode(self, dataset: Dataset, progress: bool) -> Encoded:
         encoded = super().encode(dataset, progress)
         assert encoded.body
-        pool = PooledClassifier(encoded.body, nn.Identity()).pool
+        assert isinstance(encoded.vocabulary, bodies.BodysVocabulary)
+        pool = PooledClassifier(encoded.body, nn.Identity(), encoded.vocabulary.pooling).pool
         with progress_bar("Encoding", sum(map(len, dataset.splits.values())), progress) as advance:
 
             def counted_pool(ids: Tensor, offsets: Tensor) -> Tensor:
@@ -165,7 +178,7 @@ class Frozen(FineTuned):
 
     def new_model(self, encoded: Encoded, prior_scores: Array) -> Model:
         assert encoded.body
-        model = self._with_new_head(encoded.body, prior_scores)
+        model = self._with_new_head(encoded.body, encoded.vocabulary, prior_scores)
         model.head.get_submodule("0").fit(wrap(encoded.pooled["train"]))
         return model
 

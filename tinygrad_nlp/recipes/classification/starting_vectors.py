@@ -4,7 +4,8 @@ import numpy as np
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
-from tinygrad_nlp.hub.tokenizer import has_tokenizer, read_tokenizer
+from tinygrad_nlp.hub.tokenizer import read_tokenizer
+from tinygrad_nlp.hub.tokenizer_files import has_tokenizer
 from tinygrad_nlp.hub.weights import Weights
 from tinygrad_nlp.recipes.vectors import WordVectors
 from tinygrad_nlp.text import SubwordTokenizer, Vocabulary

@@ -90,6 +90,7 @@ def train(
     settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
     family = family_of(settings)
+    family.prepare_to_resume(out, resume)
     encoded = family.encode(as_dataset(data, read, settings), progress)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)

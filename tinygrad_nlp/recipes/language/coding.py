@@ -10,7 +10,10 @@ import numpy as np
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.chat import chat_ids
 from tinygrad_nlp.hub.files import Repository
-from tinygrad_nlp.hub.tokenizer import has_tokenizer, read_tokenizer, tokenizer_settings
+from tinygrad_nlp.hub.tokenizer import read_tokenizer
+from tinygrad_nlp.hub.tokenizer_files import has_tokenizer
+from tinygrad_nlp.hub.tokenizer_settings import spelling, tokenizer_settings
+from tinygrad_nlp.hub.values import TOKEN_IDS
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.text import (
     Documents,
@@ -77,19 +80,23 @@ class VocabularyCodec(Codec):
 class HubCodec(Codec):
     """A repository's own tokenizer."""
 
+    _vocab_size = 2**31  # for one that an earlier release pickled
+
     def __init__(self, repository: Repository, vocab_size: int) -> None:
-        self.repository, self.tokenizer = repository, read_tokenizer(repository)
+        self.repository, self.tokenizer = repository, read_tokenizer(repository, vocab_size)
+        self._vocab_size = vocab_size
         backend = self.tokenizer.backend
         self.never = sorted(set(range(vocab_size)) - set(backend.get_vocab().values()))
         self.unk_id = backend.token_to_id(getattr(backend.model, "unk_token", None) or "")
         named = tokenizer_settings(repository)
+        repository.check_absent("generation_config.json")  # it may name further ends
+        configs = repository.json("generation_config.json", TOKEN_IDS), repository.config
 
         def ids_of(role: str) -> list[int]:
-            configs = repository.json("generation_config.json"), repository.config
             listed: list[Any] = [config.get(f"{role}_id") for config in configs]
             found = np.hstack(listed).tolist()
-            found.append(backend.token_to_id(named.get(role) or "<|endoftext|>"))
-            return [id for id in found if id is not None and 0 <= id < vocab_size]
+            found.append(backend.token_to_id(spelling(named.get(role) or "<|endoftext|>")))
+            return [int(id) for id in found if id is not None and 0 <= id < vocab_size]
 
         with repository.reading("its special tokens"):
             self.ends = ids_of("eos_token")
@@ -113,7 +120,13 @@ class HubCodec(Codec):
         return [*self.tokenizer.before, *self.tokenizer.encode(text)] or [self.start_id]
 
     def chat(self, messages: list[dict[str, str]]) -> list[int]:
-        return chat_ids(self.repository, self.tokenizer, messages)
+        ids = chat_ids(self.repository, self.tokenizer, messages)
+        if (largest := max(ids, default=0)) >= self._vocab_size:
+            raise InputError(
+                f"{self.repository.name}: its chat template uses {self.token(largest)}, "
+                "for which the model has no vector."
+            )
+        return ids or [self.start_id]
 
 
 class GPT2Codec(Codec):

@@ -1,0 +1,70 @@
+"""What each setting in a repository's JSON files may be, so that a wrong one is named."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from tinygrad_nlp.errors import InputError
+
+
+class Kind(NamedTuple):
+    """A kind of value: how a message calls it, and its test."""
+
+    name: str
+    fits: Callable[[Any], bool]
+
+
+def check_values(settings: Mapping[str, Any], kinds: Mapping[str, Kind], source: str) -> None:
+    """A setting that is absent is no error."""
+    for key, kind in kinds.items():
+        if key in settings and not kind.fits(settings[key]):
+            raise InputError(
+                f"{source}: its {key:.60} is {settings[key]!r:.60}, but must be {kind.name}."
+            )
+
+
+def whole(low: int, high: int) -> Kind:
+    return Kind(
+        f"a whole number from {low:,} to {high:,}",
+        lambda value: type(value) is int and low <= value <= high,
+    )
+
+
+def number(low: float, high: float) -> Kind:
+    return Kind(
+        f"a number from {low:g} to {high:g}",
+        lambda value: type(value) in (int, float) and low <= value <= high,
+    )
+
+
+def one_of(*allowed: str) -> Kind:
+    return Kind(" or ".join(map(repr, allowed)), lambda value: value in allowed)
+
+
+def either(first: Kind, second: Kind) -> Kind:
+    return Kind(
+        f"{first.name}, or {second.name}", lambda value: first.fits(value) or second.fits(value)
+    )
+
+
+def optional(kind: Kind) -> Kind:
+    return Kind(kind.name, lambda value: value is None or kind.fits(value))
+
+
+def list_of(kind: Kind, name: str) -> Kind:
+    return Kind(name, lambda value: isinstance(value, list) and all(map(kind.fits, value)))
+
+
+def table_of(kind: Kind, name: str) -> Kind:
+    return Kind(name, lambda value: isinstance(value, dict) and all(map(kind.fits, value.values())))
+
+
+FLAG = Kind("true or false", lambda value: value in (True, False))
+TEXT = Kind("a text", lambda value: isinstance(value, str))
+TABLE = Kind("a JSON object", lambda value: isinstance(value, dict))
+SIZE = whole(1, 2**31)
+LAYERS = whole(0, 1000)
+SHARE = number(0, 1)
+POSITIVE = number(1e-3, 1e30)
+ID = whole(-(2**31), 2**31)  # some files say -1 for "none"
+IDS = optional(either(ID, list_of(optional(ID), "a list of them")))
+TOKEN_IDS = {"bos_token_id": IDS, "eos_token_id": IDS, "pad_token_id": IDS}
