@@ -105,6 +105,12 @@ def test_no_marker_comes_from_a_text(repository, kind):
     assert tokenizer.decode(tokenizer.encode(text)) == text
 
 
+def test_a_class_whose_markers_the_vocabulary_lacks_is_not_followed(repository):
+    folder = repository("roberta")
+    byte_pairs(["<|end|>"]).save(str(folder / "tokenizer.json"))
+    assert with_markers(hub.load_tokenizer(folder), "") == []
+
+
 def test_added_tokens_past_the_table_are_text(tiny_llama, tmp_path, caplog):
     settings = {"pad_token": "[PAD]", **USER}
     tokenizer = hub.load_tokenizer(
@@ -124,6 +130,7 @@ def test_added_tokens_past_the_table_are_text(tiny_llama, tmp_path, caplog):
         {"additional_special_tokens": "@USER"},
         {"eos_token": 2},
         {"cls_token": None},
+        {"unk_token": "<unknown>"},
         {"fast_tokenizer_files": ["tokenizer.4.0.0.json"]},
         {"do_lower_case": False, "tokenizer_class": "RoFormerTokenizer"},
     ],

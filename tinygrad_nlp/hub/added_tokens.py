@@ -105,7 +105,8 @@ def _gathered(repository: Repository, settings: Json, description: Json, kind: s
         }
         by_id |= {token["id"]: token for token in stored}
         first = []
-    tokens = {t["content"]: _with_flags(t) for t in [*first, *map(by_id.get, sorted(by_id))]}
+    in_order = [*first, *(by_id[id] for id in sorted(by_id))]
+    tokens = {token["content"]: _with_flags(token) for token in in_order}
     for token in special:
         described = token if isinstance(token, dict) else {"content": token}
         tokens.setdefault(spelling(token), _with_flags(described | {"special": True}))
@@ -131,7 +132,8 @@ def _markers(
     special = {content for content, token in tokens.items() if token["special"]} - markers
     if settings.get("split_special_tokens") or not special:
         return markers | special
-    framing_ids = np.hstack([repository.config.get(name) for name in TOKEN_IDS]).tolist()
+    named_ids: list[Any] = [repository.config.get(name) for name in TOKEN_IDS]
+    framing_ids = np.hstack(named_ids).tolist()
     around = json.dumps(description.get("post_processor"), ensure_ascii=False)
     template = chat_template(repository, settings) or ""
     listed = set(map(spelling, [*_listed(settings), *named_tokens(settings).values()]))

@@ -12,6 +12,12 @@ from tinygrad_nlp.hub.tokenizer_settings import USUAL_TOKENS, spelling
 
 Json: TypeAlias = dict[str, Any]
 
+NEEDED = {
+    "Bert": ["unk_token", "cls_token", "sep_token"],
+    "Roberta": ["cls_token", "sep_token"],
+    "XLMRoberta": ["bos_token", "eos_token"],
+}
+
 
 def class_to_follow(repository: Repository, settings: Json, description: Json) -> str:
     """The class whose steps to build, or "" to keep those of tokenizer.json."""
@@ -27,7 +33,15 @@ def class_to_follow(repository: Repository, settings: Json, description: Json) -
     else:
         fitting = ["Llama"] if "merges" in model else ["Bert"]
     # The steps of one class would make nonsense of another's vocabulary.
-    return kind if kind in fitting and model.get("type") != "WordLevel" else ""
+    if kind not in fitting or model.get("type") == "WordLevel":
+        return ""
+    known = {*dict(model["vocab"]), *(t["content"] for t in description.get("added_tokens", []))}
+    unknown = [role for role in NEEDED.get(kind, []) if spelling(settings[role] or "") not in known]
+    if any(settings[role] == USUAL_TOKENS[kind][role] for role in unknown):
+        return ""
+    if "unk_token" in unknown:
+        raise InputError(f"{repository.name}: its unk_token is not in its vocabulary.")
+    return str(kind)
 
 
 def steps_of(
@@ -79,7 +93,7 @@ def _bert(settings: Json, description: Json) -> Json:
     return {
         "normalizer": normalizer,
         "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "model": description["model"] | {"unk_token": spelling(settings["unk_token"] or "[UNK]")},
+        "model": description["model"] | {"unk_token": spelling(settings["unk_token"])},
     }
 
 
