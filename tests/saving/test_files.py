@@ -7,6 +7,7 @@ import pickle
 import zipfile
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 import tinygrad_nlp as torch
@@ -134,3 +135,40 @@ def test_our_own_objects_come_back(tmp_path):
     for value in Pair(1, [2]), collections.Counter("aa"), {1, b"x", torch.float32}, torch.Size([1]):
         torch.save(value, tmp_path / "v")
         assert (type(found := torch.load(tmp_path / "v")), found) == (type(value), value)
+
+
+@either_format
+@pytest.mark.parametrize("weights_only", [None, False])
+def test_versions_picks_arrays_and_negated_views_come_from_pytorch(
+    pytorch, from_pytorch, is_zip, weights_only
+):
+    base = pytorch.tensor([[1.0, 5.0], [3.0, 2.0]])
+    saved = pytorch.__version__, base.max(0), base, pytorch._neg_view(base[1])
+    saved += np.float32(0.5), np.arange(6).reshape(2, 3).T
+    found = torch.load(from_pytorch(saved, is_zip), weights_only=weights_only)
+    assert found[0] == str(pytorch.__version__)
+    assert found[0] > "2.9"
+    assert (found[1].values.tolist(), found[1].indices.tolist()) == ([3, 5], [1, 0])
+    assert (found[2][1].tolist(), found[3].tolist()) == ([3, 2], [-3, -2])
+    assert (found[4], found[5].tolist()) == (0.5, [[0, 3], [1, 4], [2, 5]])
+
+
+@pytest.mark.parametrize("protocol", [1, 3, 4, 5])
+def test_pytorch_may_use_another_protocol(pytorch, tmp_path, protocol):
+    plain = [{1}, frozenset([(2,)]), b"a", bytearray(b"b"), 1j, {"a": 1, "b": 2}]
+    pytorch.save([pytorch.ones(1), np.ones(1), *plain], tmp_path / "t", pickle_protocol=protocol)
+    tensor, array, *rest = torch.load(tmp_path / "t")
+    assert (tensor.tolist(), array.tolist(), rest) == ([1], [1], plain)
+
+
+def test_a_big_endian_file_is_refused():
+    with zipfile.ZipFile(file := archive(b"N."), "a") as packed:
+        packed.writestr("a/byteorder", "big")
+    with pytest.raises(InputError, match="big-endian"):
+        torch.load(io.BytesIO(file.getvalue()))
+
+
+def test_bfloat16_safetensors_become_float32(pytorch, peer, tmp_path):
+    peer("safetensors.torch").save_file({"w": pytorch.tensor([1.5, -3]).bfloat16()}, tmp_path / "w")
+    found = torch.load(tmp_path / "w")["w"]
+    assert (found.dtype, found.tolist()) == (torch.float32, [1.5, -3])

@@ -4,8 +4,9 @@ import collections
 import json
 import os
 import sys
+import zlib
 from collections.abc import Container, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,10 +15,14 @@ import numpy as np
 from tinygrad_nlp.api.creation import from_numpy
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.support.dtypes import Array, float32
 from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.subscripts import Size
 
 SAVED_KEY = "tinygrad_nlp.save"
+CHECKSUM_KEY = "tinygrad_nlp.crc32"
+MAX_FIELDS = 10_000  # making a namedtuple's class compiles code, which is slow
+MAX_HEADER = 100_000_000  # bytes. safetensors reads no longer one.
 
 _MAPPINGS: dict[type, str] = {
     dict: "dict",
@@ -26,24 +31,56 @@ _MAPPINGS: dict[type, str] = {
 }
 
 
+def writing(target: PathLike | BinaryIO) -> AbstractContextManager[BinaryIO]:
+    """The open file itself, or a new file that replaces the one at this path."""
+    return replacing(target) if isinstance(target, str | os.PathLike) else nullcontext(target)
+
+
 def write_safetensors(
     target: PathLike | BinaryIO, tensors: Mapping[str, Tensor], metadata: dict[str, str]
 ) -> None:
-    """Write named tensors and text metadata to a path or to an open binary file."""
+    """Write named tensors and text metadata, with a checksum, to a path or an open file."""
     import safetensors.numpy
 
     # safetensors writes an array's memory as it lies, which would scramble a transposed view.
     arrays = {name: np.asarray(tensor.array, order="C") for name, tensor in tensors.items()}
-    with (
-        replacing(target) if isinstance(target, str | os.PathLike) else nullcontext(target) as file
-    ):
-        file.write(safetensors.numpy.save(arrays, metadata))
+    content = safetensors.numpy.save(arrays)
+    header, data_start = safetensors_header(content)
+    # safetensors would write the metadata in a random order. Equal models should be equal files.
+    metadata = {**metadata, CHECKSUM_KEY: _checksum(arrays, metadata)}
+    header = {"__metadata__": metadata, **header}
+    text = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)  # the numbers start at a multiple of 8 bytes
+    if len(text) > MAX_HEADER:
+        raise InputError("cannot write: the names and the metadata take more than 100 MB.")
+    with writing(target) as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        file.write(memoryview(content)[data_start:])
+
+
+def safetensors_header(content: bytes) -> tuple[dict[str, Any], int]:
+    """A file's JSON header, which follows its length in 8 bytes, and where the numbers start."""
+    data_start = 8 + int.from_bytes(content[:8], "little")
+    return json.loads(content[8:data_start]), data_start
+
+
+def _checksum(arrays: Mapping[str, Array], metadata: Mapping[str, str]) -> str:
+    """Of the contents, so it stays right if another program writes them in another order."""
+    checksum = zlib.crc32(json.dumps(metadata, sort_keys=True).encode())
+    for name in sorted(arrays):
+        array = arrays[name].astype(arrays[name].dtype.newbyteorder("<"), copy=False)
+        checksum = zlib.crc32(json.dumps([name, array.dtype.str, array.shape]).encode(), checksum)
+        checksum = zlib.crc32(array.reshape(-1).data, checksum)
+    return f"{checksum:08x}"
 
 
 def read_safetensors(
     path: PathLike, only: Container[str] | None = None
 ) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """A file's tensors by name, and its metadata. `only` limits which tensors are read."""
+    """A file's tensors by name, and its metadata. bfloat16 becomes float32.
+
+    `only` limits which tensors are read. The checksum covers them all, so it is then not checked.
+    """
     import safetensors
 
     if not Path(path).is_file():
@@ -52,17 +89,33 @@ def read_safetensors(
         with safetensors.safe_open(path, "numpy") as file:
             stored = file.keys()
             names = [name for name in stored if only is None or name in only]
-            tensors = {name: from_numpy(file.get_tensor(name)) for name in names}
-            return tensors, file.metadata() or {}
-    except (safetensors.SafetensorError, OSError) as error:
+            arrays = {name: _read_array(file, name) for name in names}
+            metadata = file.metadata() or {}
+        tensors = {name: from_numpy(array) for name, array in arrays.items()}
+    except (safetensors.SafetensorError, OSError, ValueError) as error:
         raise InputError(
             f"{path}: not a safetensors file, or one that was cut short. Check the path, or copy "
             "the file again. Pickled files are not read here."
         ) from error
     except (TypeError, AttributeError) as error:
         raise InputError(
-            f"{path}: holds a dtype that NumPy lacks, such as bfloat16. Save it as float32."
+            f"{path}: holds a dtype that is not supported, such as float8. Save it as float32."
         ) from error
+    checksum = metadata.pop(CHECKSUM_KEY, None)
+    if checksum is not None and only is None and checksum != _checksum(arrays, metadata):
+        raise InputError(
+            f"{path}: damaged: its contents do not match its checksum. Copy the file again. "
+            f"If you edited it on purpose, remove {CHECKSUM_KEY!r} from its metadata."
+        )
+    return tensors, metadata
+
+
+def _read_array(file: Any, name: str) -> Any:
+    if file.get_slice(name).get_dtype() != "BF16":
+        return file.get_tensor(name)
+    import ml_dtypes  # noqa: F401 (importing it gives NumPy a bfloat16)
+
+    return file.get_tensor(name).astype(float32)
 
 
 def to_json(value: Any) -> Tensor:
@@ -127,21 +180,32 @@ def unflatten(tensors: Mapping[str, Tensor], layout: Any) -> Any:
         return tensors[content].array
     if kind in ("tensor", "leaf"):
         return tensors[content].requires_grad_(kind == "leaf")
+    parts = _list(unflatten(tensors, content))
     if kind == "namedtuple":
-        return _namedtuple(*unflatten(tensors, content))
-    kinds = {name: mapping for mapping, name in _MAPPINGS.items()}
-    parts = unflatten(tensors, content)
-    return (
-        {"tuple": tuple, "size": Size}[kind](parts)
-        if kind not in kinds
-        else kinds[kind](dict(parts))
-    )
+        module, name, fields, values = parts
+        return tuple.__new__(namedtuple_class(module, name, fields), _list(values))
+    if kind in ("tuple", "size"):
+        return tuple(parts) if kind == "tuple" else Size(parts)
+    mappings = {name: mapping for mapping, name in _MAPPINGS.items()}
+    return mappings[kind](dict(map(_list, parts)))
 
 
-def _namedtuple(module: str, name: str, fields: list[str], values: list[Any]) -> Any:
-    """Of its own class if the program has that, or of one like it. Nothing is imported or run."""
+def _list(value: Any) -> list[Any]:
+    """A damaged layout may have a tensor here, and an empty tensor can have a billion rows."""
+    if not isinstance(value, list):
+        raise TypeError(f"expected a list, not a {type(value).__name__}")
+    return value
+
+
+def namedtuple_class(module: str, name: str, fields: list[str]) -> Any:
+    """The program's own class if it has that, or one like it. Nothing is imported or run."""
+    if not all(isinstance(text, str) for text in [module, name, *_list(fields)]):
+        raise TypeError("a namedtuple's names must be strings")
+    if len(fields) > MAX_FIELDS:
+        raise ValueError(f"a namedtuple of {len(fields):,} fields")
     kind: Any = getattr(sys.modules.get(module), "__dict__", {}).get(name)
-    if not (isinstance(kind, type) and vars(kind).get("_fields") == tuple(fields)):
-        make: Any = collections.namedtuple
-        kind = make(name, fields, rename=True)
-    return tuple.__new__(kind, values)
+    is_tuple = isinstance(kind, type) and issubclass(kind, tuple)
+    if is_tuple and vars(kind).get("_fields") == tuple(fields):
+        return kind
+    make: Any = collections.namedtuple
+    return make(name, fields, rename=True)

@@ -1,34 +1,10 @@
 """`torch.__version__` and `torch.version`: the release of PyTorch that the tests compare with."""
 
-import re
-from typing import Any
+from tinygrad_nlp.support.version import Version
 
 __all__ = ["cuda", "hip"]
 
 cuda = hip = None
-
-
-class Version(str):
-    """As PyTorch's does, it compares by its numbers, so that 2.13 comes after 2.9."""
-
-    def _minus(self, other: Any) -> int:
-        text = ".".join(map(str, other)) if isinstance(other, tuple) else str(other)
-        own, given = (
-            [*map(int, re.findall(r"\d+", v.split("+")[0])), 0, 0][:3] for v in (self, text)
-        )
-        return (own > given) - (own < given)
-
-    def __lt__(self, other: Any) -> bool:
-        return self._minus(other) < 0
-
-    def __le__(self, other: Any) -> bool:
-        return self._minus(other) <= 0
-
-    def __gt__(self, other: Any) -> bool:
-        return self._minus(other) > 0
-
-    def __ge__(self, other: Any) -> bool:
-        return self._minus(other) >= 0
 
 
 VERSION = __version__ = Version("2.13.0+tinygrad.nlp")

@@ -2,7 +2,11 @@
 
 import json
 import os
+import pickle
+import sys
+import warnings
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO
 
 from tinygrad_nlp.api.serialization import (
@@ -10,9 +14,11 @@ from tinygrad_nlp.api.serialization import (
     flatten,
     from_json,
     read_safetensors,
+    safetensors_header,
     to_json,
     unflatten,
     write_safetensors,
+    writing,
 )
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.devices import check_device
@@ -23,17 +29,60 @@ __all__ = ["load", "save"]
 MAX_LAYOUT = 2**24  # characters. With its escapes it must fit in safetensors' 100 MB of metadata.
 
 
-def save(obj: Any, f: PathLike | BinaryIO) -> None:
+class EmptyFile(InputError, EOFError):
+    """A loop that loads from one stream until its end expects EOFError, as PyTorch raises."""
+
+
+def save(
+    obj: Any,
+    f: PathLike | BinaryIO,
+    pickle_module: ModuleType = pickle,
+    pickle_protocol: int = 2,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
     """Write `obj`, such as a model's `state_dict()`, to a path or an open binary file.
 
     Tensors, and any nesting of them with lists, dicts, numbers and strings, are stored as data. A
-    module or another object is pickled, and loads only with `weights_only=False`. The format is
-    safetensors, so PyTorch reads a saved state dict with `safetensors.torch.load_file`.
+    module or another object is pickled, and loads only with `weights_only=False`.
+
+    The format is safetensors. Under `run` and `compat.install()` it is PyTorch's, unless the name
+    ends in `.safetensors`, or `obj` holds a whole module or optimizer. `pickle_protocol` changes
+    nothing, because PyTorch reads only protocol 2 by default.
 
     >>> torch.save({"epoch": 3, "weights": torch.tensor([1.0, 2.0])}, "checkpoint.pt")
     >>> torch.load("checkpoint.pt")
     {'epoch': 3, 'weights': tensor([1., 2.])}
     """
+    _check_pickle_module(pickle_module)
+    name = os.fspath(f) if isinstance(f, os.PathLike) else getattr(f, "name", f)
+    is_installed = sys.modules.get("torch") is sys.modules["tinygrad_nlp"]
+    if not is_installed or str(name).endswith(".safetensors"):
+        _save_safetensors(obj, f)
+        return
+    from tinygrad_nlp.saving import pytorch_writing
+
+    try:
+        content = pytorch_writing.file_content(obj, _use_new_zipfile_serialization)
+    except (pickle.PicklingError, RecursionError) as error:
+        _save_safetensors(obj, f)
+        warnings.warn(
+            f"tinygrad_nlp can load this file, but PyTorch cannot: {error}. "
+            "For a file that both can load, save a state_dict().",
+            stacklevel=2,
+        )
+    else:
+        with writing(f) as file:
+            file.write(content)
+
+
+def _check_pickle_module(module: ModuleType | None) -> None:
+    if module not in (None, pickle):
+        raise NotImplementedError(
+            "another pickle_module than pickle is not supported by tinygrad_nlp: leave it out"
+        )
+
+
+def _save_safetensors(obj: Any, f: PathLike | BinaryIO) -> None:
     header: dict[str, Any]
     try:
         tensors, layout = flatten(obj)
@@ -51,6 +100,7 @@ def save(obj: Any, f: PathLike | BinaryIO) -> None:
 def load(
     f: PathLike | BinaryIO,
     map_location: Any = None,
+    pickle_module: ModuleType | None = None,
     *,
     weights_only: bool | None = None,
     mmap: bool | None = None,
@@ -58,6 +108,7 @@ def load(
     """Read what `save` or PyTorch's `torch.save` stored, or the tensors of any safetensors file.
 
     With `weights_only=False`, the file may run any code, so use that only on one that you trust.
+    An open file is read from where it stands, and is left at the end of what one `save` wrote.
 
     >>> trained = nn.Linear(3, 2)
     >>> torch.save(trained.state_dict(), "model.pt")
@@ -67,20 +118,55 @@ def load(
     >>> torch.equal(model.weight, trained.weight)
     True
     """
-    from tinygrad_nlp.saving import pickles, pytorch_files
+    from tinygrad_nlp.saving import pytorch_files
 
+    _check_pickle_module(pickle_module)
     for target in map_location.values() if isinstance(map_location, dict) else [map_location]:
         check_device(None if callable(target) else target)  # everything comes to the CPU
     is_trusted = weights_only is not None and not weights_only
     if not isinstance(f, str | os.PathLike):
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:  # safetensors gives metadata only for a path
-            Path(folder, "stream").write_bytes(f.read())
-            return load(Path(folder, "stream"), weights_only=weights_only)
+        return _load_stream(f, is_trusted)
     with open(f, "rb") as file:  # scripts catch FileNotFoundError, to start without a checkpoint
-        if pytorch_files.is_one(file):
+        if pytorch_files.is_one(file.peek()):
             return pytorch_files.read(file, str(f), is_trusted)
+    return _load_safetensors(f, is_trusted)
+
+
+def _load_stream(stream: BinaryIO, is_trusted: bool) -> Any:
+    import tempfile
+
+    from tinygrad_nlp.saving import pytorch_files
+
+    content = stream.read()
+    if not content:
+        raise EmptyFile("the stream is at its end. To load what you wrote, call seek(0) first.")
+    if pytorch_files.is_one(content):
+        value, length = pytorch_files.read_first(content, "the stream", is_trusted)
+    else:
+        length = _safetensors_length(content)
+        with tempfile.TemporaryDirectory() as folder:  # safetensors gives metadata only for a path
+            Path(folder, "stream").write_bytes(content[:length])
+            value = _load_safetensors(Path(folder, "stream"), is_trusted)
+    if length < len(content) and stream.seekable():
+        stream.seek(stream.tell() - len(content) + length)
+    return value
+
+
+def _safetensors_length(content: bytes) -> int:
+    """Where the first file in `content` ends."""
+    try:
+        header, data_start = safetensors_header(content)
+        ends = [
+            entry["data_offsets"][1] for name, entry in header.items() if name != "__metadata__"
+        ]
+        return data_start + int(max(ends, default=0))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+        return len(content)  # reading it will report the damage
+
+
+def _load_safetensors(f: PathLike, is_trusted: bool) -> Any:
+    from tinygrad_nlp.saving import pickles
+
     tensors, metadata = read_safetensors(f)
     if SAVED_KEY not in metadata:
         return tensors

@@ -1,10 +1,8 @@
 """Pickles. A pickle is a small program, which calls the functions that it names.
 
-Unless the file is trusted, it gets only those in SAFE, which build plain containers and tensors.
+Only a trusted file gets Python's own reader. Any other gets the one in safe_pickles.py.
 """
 
-import codecs
-import collections
 import io
 import pickle
 from collections.abc import Callable, Iterator, Mapping
@@ -18,57 +16,21 @@ from tinygrad_nlp.api.serialization import SAVED_KEY
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.nn import Parameter
+from tinygrad_nlp.saving.safe_pickles import SafeReader
 from tinygrad_nlp.support.devices import CPU, device
 from tinygrad_nlp.support.dtypes import KIND_RANK
 from tinygrad_nlp.support.subscripts import Size
 
-SAFE: dict[str, Any] = {
-    "collections.OrderedDict": collections.OrderedDict,
-    "collections.Counter": collections.Counter,
-    "_codecs.encode": lambda text, codec: codecs.encode(text, "latin-1"),  # how bytes are spelled
-    **{
-        f"{module}.{kind.__name__}": kind
-        for module in ("builtins", "__builtin__")
-        for kind in (set, frozenset, complex, bytearray, bytes)
-    },
-}
 
+class TrustedReader(pickle.Unpickler):
+    """`stored` gives what the file keeps outside the pickle."""
 
-class UnsafeFile(InputError, pickle.UnpicklingError):
-    """It names a class or a function. PyTorch raises UnpicklingError for that."""
-
-
-class Reader(pickle.Unpickler):
-    """`known` is what the file may name. `stored` gives what it keeps outside the pickle."""
-
-    def __init__(
-        self,
-        file: IO[bytes],
-        known: Mapping[str, Any],
-        stored: Callable[[Any], Any],
-        is_trusted: bool,
-    ) -> None:
+    def __init__(self, file: IO[bytes], stored: Callable[[Any], Any]) -> None:
         super().__init__(file, encoding="utf-8")
-        self.known, self.stored, self.is_trusted = known, stored, is_trusted
+        self.stored = stored
 
     def persistent_load(self, key: Any) -> Any:
         return self.stored(key)
-
-    def find_class(self, module: str, name: str) -> Any:
-        if (found := self.known.get(f"{module}.{name}")) is None:
-            if self.is_trusted:
-                return self.find_trusted(module, name)
-            raise UnsafeFile(
-                f"it holds a {module}.{name}, and building that could run any code. "
-                "If you trust the file, load it with weights_only=False."
-            )
-        if self.is_trusted or not callable(found):
-            return found
-        # A pickle can set attributes of what it is given, so it gets a stand-in of its own.
-        return lambda *args: found(*args)
-
-    def find_trusted(self, module: str, name: str) -> Any:
-        return super().find_class(module, name)
 
 
 @contextmanager
@@ -112,12 +74,14 @@ def unpickled(tensors: Mapping[str, Tensor], source: str, is_trusted: bool) -> A
                 return parameters.setdefault(name, Parameter(tensors[name], requires_grad))
             case "tensor", name, requires_grad:
                 return tensors[name].requires_grad_(requires_grad)
-            case "dtype", name:
-                return np.dtype(str(name))
+            case "dtype", str(name) if name.isalnum():
+                return np.dtype(name)
             case "size", *sizes:
                 return Size(sizes)
         return CPU
 
     with reporting_faults(source, is_trusted):
         program = io.BytesIO(tensors[SAVED_KEY].array.tobytes())
-        return Reader(program, SAFE, stored, is_trusted).load()
+        if is_trusted:
+            return TrustedReader(program, stored).load()
+        return SafeReader(program, stored, {}).load()

@@ -4,136 +4,177 @@ Its pickle describes each tensor as a view of a storage, whose bytes lie apart: 
 archive or, before version 1.6, after the pickle.
 """
 
-import importlib
+import io
+import json
 import pickle
-import sys
+import re
+import struct
 import zipfile
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import IO, Any
 
 import numpy as np
 
-from tinygrad_nlp.api.creation import from_numpy
-from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.api.serialization import namedtuple_class
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.nn import Parameter
-from tinygrad_nlp.saving.pickles import SAFE, Reader, reporting_faults
-from tinygrad_nlp.support.devices import CPU
-from tinygrad_nlp.support.dtypes import TENSOR_TYPES, Array, float32
-from tinygrad_nlp.support.subscripts import Size
+from tinygrad_nlp.saving.pickles import reporting_faults
+from tinygrad_nlp.saving.pytorch_names import (
+    DTYPE_NAMES,
+    SAFE_NAMES,
+    TRUSTED_NAMES,
+    Storage,
+    TranslatingReader,
+)
+from tinygrad_nlp.saving.safe_pickles import SafeReader, expect, integers, refusal
+from tinygrad_nlp.support.dtypes import Array, float32
 
-PACKAGE = "tinygrad_nlp"
 ZIP_START = b"PK\x03\x04"
-OLD_MARK = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")  # the old format's first pickle
+OLD_MARK = 0x1950A86A20F9469CFC6C  # the old format's first pickle
+NAMEDTUPLES = "tinygrad_nlp.namedtuples"  # our own record of their fields, which PyTorch ignores
+
+# PyTorch compresses nothing. An archive that was packed again may unpack to this many times its
+# size, and to some bytes more. A pickle gets fewer: one byte can become 200 bytes of objects.
+MAX_GROWTH = 10
+FREE_BYTES = 2**26
+FREE_PICKLE_BYTES = 2**19
 
 
-class Storage(NamedTuple):
-    numbers: Array
-
-
-def is_one(file: IO[bytes]) -> bool:
-    start = file.read(32)
-    file.seek(0)
-    return start.startswith(ZIP_START) or OLD_MARK in start
+def is_one(start: bytes) -> bool:
+    return start.startswith(ZIP_START) or OLD_MARK.to_bytes(10, "little") in start[:32]
 
 
 def read(file: IO[bytes], source: str, is_trusted: bool) -> Any:
     is_zip = file.read(4) == ZIP_START
     file.seek(0)
+    if not is_zip:
+        return read_first(file.read(), source, is_trusted)[0]
     with reporting_faults(source, is_trusted):
-        return (_read_archive if is_zip else _read_old)(file, is_trusted)
+        return _read_archive(file, is_trusted)
+
+
+def read_first(content: bytes, source: str, is_trusted: bool) -> tuple[Any, int]:
+    """What the first of the files in `content` holds, and where that file ends."""
+    with reporting_faults(source, is_trusted):
+        if content.startswith(ZIP_START):
+            length = _archive_length(content)
+            return _read_archive(io.BytesIO(content[:length]), is_trusted), length
+        file = io.BytesIO(content)
+        return _read_old(file, is_trusted), file.tell()
+
+
+def _archive_length(content: bytes) -> int:
+    """An archive ends with a record that tells where its list of members is, just before it."""
+    for record in re.finditer(rb"PK\x05\x06(?=.{18})", content, re.DOTALL):
+        size, start, comment = struct.unpack_from("<IIH", content, record.start() + 12)
+        if record.start() - (start + size) in (0, 76):  # zip64 puts 76 bytes between the two
+            return record.start() + 22 + int(comment)
+    return len(content)
+
+
+def _unpickle(
+    file: io.BytesIO, stored: Callable[[Any], Any], namedtuples: Mapping[str, Any], is_trusted: bool
+) -> Any:
+    classes = {
+        path: namedtuple_class(path.rpartition(".")[0], name, fields)
+        for path, (name, fields) in namedtuples.items()
+    }
+    if is_trusted:
+        return TranslatingReader(file, stored, classes | TRUSTED_NAMES).load()
+    return SafeReader(file, stored, classes | SAFE_NAMES).load()
 
 
 def _read_archive(file: IO[bytes], is_trusted: bool) -> Any:
+    size = file.seek(0, io.SEEK_END)
     archive = zipfile.ZipFile(file)
-    folder, storages = archive.namelist()[0].partition("/")[0], {}
-    if f"{folder}/constants.pkl" in archive.namelist():
+    names = archive.namelist()
+    folder = names[0].partition("/")[0]
+    storages: dict[str, Storage] = {}
+    if f"{folder}/constants.pkl" in names:
         raise InputError("a TorchScript program, which is not supported. Save its state_dict.")
+    if not is_trusted:
+        _check_growth(archive, size)
+
+    def member(name: str, default: bytes | None = None) -> bytes:
+        if default is not None and f"{folder}/{name}" not in names:
+            return default
+        entry = archive.getinfo(f"{folder}/{name}")
+        with archive.open(entry) as content:
+            return content.read(entry.file_size + 1)  # reaching its end checks its checksum
 
     def stored(key: tuple[Any, ...]) -> Storage:
         _, kind, name, *_ = key
-        if name not in storages:
-            storages[name] = Storage(_numbers(archive.read(f"{folder}/data/{name}"), kind))
+        if expect(name, str) not in storages:
+            storages[name] = Storage(_numbers(member(f"data/{name}"), kind))
         return storages[name]
 
-    return _Reader(archive.open(f"{folder}/data.pkl"), KNOWN, stored, is_trusted).load()
+    if member("byteorder", b"little") != b"little":
+        raise InputError(
+            "its byte order is big-endian, which is not supported. "
+            "Load it and save it again with PyTorch on this machine."
+        )
+    namedtuples = json.loads(member(NAMEDTUPLES, b"{}"))
+    return _unpickle(io.BytesIO(member("data.pkl")), stored, namedtuples, is_trusted)
 
 
-def _read_old(file: IO[bytes], is_trusted: bool) -> Any:
-    """Five pickles: a mark, a version, the machine, the data, and the order of the storages."""
-    storages: dict[str, tuple[str, Array]] = {}
-    size = file.seek(0, 2)
-    file.seek(0)
+def _check_growth(archive: zipfile.ZipFile, size: int) -> None:
+    """Before anything is unpacked. Members may overlap, so it is their sum that counts."""
+    members = archive.infolist()
+    total = sum(member.file_size for member in members)
+    programs = sum(
+        member.file_size
+        for member in members
+        if member.filename.endswith(("data.pkl", NAMEDTUPLES))
+    )
+    if total > MAX_GROWTH * size + FREE_BYTES or programs > MAX_GROWTH * size + FREE_PICKLE_BYTES:
+        raise refusal(f"it has {size:,} bytes, and would unpack to {total:,}")
+    # zipfile cannot stop the other methods at a member's stated size.
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise refusal("it is compressed by a method that PyTorch does not read")
+
+
+def _read_old(file: io.BytesIO, is_trusted: bool) -> Any:
+    """Five pickles: a mark, a version, the machine, the data, and the order of the storages.
+
+    The numbers follow. They are little-endian, whichever machine wrote them.
+    """
+    storages: dict[str, Storage] = {}
+    extents: dict[str, tuple[str, int]] = {}  # each storage's dtype, and its bytes in the file
+    bytes_left = len(file.getvalue())
 
     def stored(key: tuple[Any, ...]) -> Any:
-        if key[0] == "module":  # a class, beside its source code
+        nonlocal bytes_left
+        if expect(key[0], str) == "module":  # a class, beside its source code
             return key[1]
         _, kind, name, _, count, *view = key
-        if count > size:
-            raise pickle.UnpicklingError("a storage is larger than the file")
-        if name not in storages:
-            storages[name] = kind, np.zeros(count, _numbers(b"", kind).dtype)
-        _, start, length = view[0] if view and view[0] else (None, 0, count)
-        return Storage(storages[name][1][start : start + length])
+        if expect(name, str) not in storages:
+            dtype = _numbers(b"", kind).dtype
+            length = expect(count, int) * (2 if kind == "bfloat16" else dtype.itemsize)
+            bytes_left -= length
+            if bytes_left < 0:
+                raise pickle.UnpicklingError("the storages are larger than the file")
+            storages[name] = Storage(np.zeros(count, dtype))
+            extents[name] = kind, length
+        if not view or view[0] is None:
+            return storages[name]
+        start, count = integers(expect(view[0], tuple)[1:])
+        return Storage(storages[name].numbers[start : start + count])
 
-    *_, data, order = (_Reader(file, KNOWN, stored, is_trusted).load() for _ in range(5))
-    if set(order) != storages.keys():
+    _, _, machine = (_unpickle(file, stored, {}, is_trusted) for _ in range(3))
+    namedtuples = json.loads(expect(machine.get(NAMEDTUPLES, "{}"), str))
+    data = _unpickle(file, stored, namedtuples, is_trusted)
+    order = [expect(name, str) for name in expect(_unpickle(file, stored, {}, is_trusted), list)]
+    if sorted(order) != sorted(storages):
         raise pickle.UnpicklingError("a storage is missing")
-    for kind, numbers in map(storages.__getitem__, order):
+    for name in order:
+        kind, length = extents[name]
         file.read(8)  # its length, once more
-        raw = file.read(len(numbers) * (2 if kind == "bfloat16" else numbers.itemsize))
-        numbers[:] = _numbers(raw, kind).reshape(numbers.shape)
+        storages[name].fill(_numbers(file.read(length), kind))
     return data
 
 
 def _numbers(raw: bytes, kind: str) -> Array:
-    if kind == "bfloat16":  # the upper half of a float32
-        return (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(float32)
-    return np.frombuffer(raw, np.dtype(kind).newbyteorder("<")).astype(kind)
-
-
-def _tensor(
-    storage: Storage, offset: int, size: Any, stride: Any, requires_grad: bool = False, *_: Any
-) -> Tensor:
-    numbers, width = storage.numbers, storage.numbers.itemsize
-    if numbers.dtype.kind not in "biuf" or min(offset, *stride, 0) < 0:
+    if expect(kind, str) == "bfloat16":  # the upper half of a float32
+        return (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(float32).copy()
+    if kind not in DTYPE_NAMES:
         raise pickle.UnpicklingError("not a tensor's storage")
-    # This constructor refuses a view that reaches outside its buffer.
-    strides = [step * width for step in stride]
-    array = np.ndarray(size, numbers.dtype, numbers, offset * width * (0 not in size), strides)
-    array.flags.writeable = all(step or n < 2 for step, n in zip(stride, size)) or not array.size
-    return from_numpy(array).requires_grad_(bool(requires_grad))
-
-
-def _parameter(data: Tensor, requires_grad: bool, *_: Any) -> Parameter:
-    return Parameter(data, requires_grad)
-
-
-KNOWN: dict[str, Any] = {
-    **SAFE,
-    **{f"torch.{name[:-6]}Storage": dtype.name for name, dtype in TENSOR_TYPES.items()},
-    **{f"torch.{dtype.name}": dtype for dtype in TENSOR_TYPES.values()},
-    "torch.BFloat16Storage": "bfloat16",
-    "torch.Size": Size,
-    "torch.Tensor": Tensor,
-    "torch.device": lambda *_: CPU,
-    "torch._utils._rebuild_tensor": _tensor,
-    "torch._utils._rebuild_tensor_v2": _tensor,
-    "torch._utils._rebuild_parameter": _parameter,
-    "torch._utils._rebuild_parameter_with_state": _parameter,
-    "torch._tensor._rebuild_from_type_v2": lambda build, kind, args, state: build(*args),
-}
-
-
-class _Reader(Reader):
-    def find_trusted(self, module: str, name: str) -> Any:
-        """PyTorch's layers become ours, which have the same names and attributes."""
-        if module.partition(".")[0] != "torch":
-            return super().find_trusted(module, name)
-        ours: Any = sys.modules[PACKAGE]
-        homes = {"torch.nn.functional": ours.nn.functional, "torch._C._nn": ours.nn.functional}
-        homes |= {"torch.optim.lr_scheduler": ours.optim.lr_scheduler}
-        homes |= {"torch.utils.data.dataset": importlib.import_module(f"{PACKAGE}.utils.data")}
-        home = homes.get(module) or getattr(ours, [*module.split("."), ""][1], ours)
-        if (found := getattr(home, name.replace("NonDynamicallyQuantizable", ""), None)) is None:
-            raise InputError(f"it holds a {module}.{name}, which is not supported by {PACKAGE}.")
-        return found
+    return np.frombuffer(raw, np.dtype(kind).newbyteorder("<")).astype(kind)
