@@ -47,7 +47,8 @@ class Repository:
         self._folder = user_path(source) if self._is_local else self._download(CONFIG).parent
         if not self.find(CONFIG):
             raise InputError(
-                f"{self.name}: no {CONFIG} here. Name a model's Hub id, or the folder of its files."
+                f"{self.name}: no {CONFIG} here. "
+                "Name a model's Hub id, as owner/name, or the folder of its files."
             )
         self.config = self.json(CONFIG)
 
@@ -72,7 +73,10 @@ class Repository:
             with self.reading(name):
                 return path.read_text("utf-8-sig")
         if self._is_in_doubt(name):
-            _warn_once(f"{self.name}: the Hub cannot be asked for {name}, so none is read.")
+            _warn_once(
+                f"{self.name}: the Hub cannot be asked whether it has a {name}, which could change "
+                "the results. Run this once with a connection."
+            )
         return None
 
     def json(self, name: str, kinds: Mapping[str, Kind] | None = None) -> dict[str, Any]:

@@ -122,7 +122,8 @@ def read_vocabulary(repository: Repository, body: Any, **more: Any) -> HubVocabu
             "which leaves no room for a text."
         )
     description = {"config": repository.config, "tokenizer": backend.to_str(), "context": context}
-    return HubVocabulary(description | {"truncation_side": side} | more)
+    with repository.reading("its tokenizer"):
+        return HubVocabulary(description | {"truncation_side": side} | more)
 
 
 def resumes_a_plain_run(out: PathLike | None, resume: bool) -> bool:
