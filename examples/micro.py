@@ -3,9 +3,9 @@
     python examples/micro.py                # a few built-in sentences
     python examples/micro.py --data FOLDER  # train.jsonl and test.jsonl, with "text" and "label"
 
-A model is a function with many weights. Its loss is one number that says how wrong it is. To learn,
-we need each weight's gradient: how fast the loss changes when that weight changes. This file finds
-all the gradients at once, and then uses them. Read it from top to bottom.
+A model is a function with many adjustable numbers, its weights. Its loss says how wrong it is. To
+learn, we need each weight's gradient: how fast the loss changes when that weight changes. This file
+finds all the gradients at once, and then uses them. Read it from top to bottom.
 """
 
 import argparse
@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 
 rng = np.random.default_rng(0)
-clock = itertools.count()
+clock = itertools.count()  # 0, 1, 2, ...: it will tell us which of two results is newer
 
 
 # 1. OPS. The derivative of a whole model is too hard to write by hand. But a model is made of small
-# steps, called ops, and the derivative of one op is easy. `forward` computes the op's output.
+# steps, called ops, and the derivative of one op is easy. `forward` computes the output, `out`.
 # `backward` is the chain rule: it gets `grad`, the gradient of that output, and multiplies it by
-# the op's own derivative. That gives the gradient of each input.
+# the op's own derivative. It returns a tuple with the gradient of each input.
 class Add:
     def forward(self, a, b):
         return a + b
@@ -64,16 +64,19 @@ class Tensor:
     def backward(self):
         walk(self)
 
+    def __repr__(self):
+        return f"Tensor({self.array}, grad={self.grad})"
+
 
 def apply(op, *inputs):
-    """Run an op on tensors, and record it in the graph."""
-    out = op.forward(*[tensor.array for tensor in inputs])
-    return Tensor(out, op, parents=inputs)
+    """Run an op, and record it in the graph. A plain number or array becomes a leaf."""
+    parents = [x if isinstance(x, Tensor) else Tensor(x) for x in inputs]
+    return Tensor(op.forward(*[parent.array for parent in parents]), op, parents)
 
 
 # 3. THE WALK. This loop is backpropagation. It starts at the loss, and each op sends gradients on
-# to its parents. A tensor that was used twice gets two, and must wait for both. So we always take
-# the newest tensor: whatever used it is newer still, and has had its turn.
+# to its parents. A tensor that was used twice gets two gradients, and must wait for both. So we
+# always take the newest tensor: whatever used it is newer still, and has had its turn.
 def walk(loss):
     """Add d(loss)/d(leaf) to each leaf's `grad`. For a * b + a, a gets b + 1, and b gets a."""
     pending = {loss: np.ones_like(loss.array)}  # d(loss)/d(loss) = 1
@@ -91,15 +94,15 @@ def walk(loss):
 
 
 def undo_broadcast(grad, shape):
-    """In `rows + bias`, NumPy uses the bias once for each row. So the bias gets the rows' sum."""
-    added = tuple(range(grad.ndim - len(shape)))
-    stretched = tuple(dim for dim, size in enumerate(shape) if size == 1)
+    """In `matrix + row`, NumPy repeats the row: it broadcasts. Each repeat is a use, so we sum."""
+    added = tuple(range(grad.ndim - len(shape)))  # dimensions that NumPy put in front
+    stretched = tuple(dim for dim, size in enumerate(shape) if size == 1)  # and those it repeated
     return grad.sum(added).sum(stretched, keepdims=True)
 
 
 # 4. IS IT RIGHT? A wrong rule gives no error, only a model that learns badly. So we measure each
 # gradient a second way, by finite differences: move one number a little, and watch the loss. That
-# takes two forward passes for each weight, where the walk finds them all in one pass.
+# runs the model twice for each weight, where one walk finds the gradients of all the weights.
 def gradcheck(loss_of, inputs, eps=1e-6):
     """Compare the walk's gradients of `loss_of()` with (f(x + eps) - f(x - eps)) / (2 eps)."""
     for x in inputs:
@@ -115,13 +118,16 @@ def gradcheck(loss_of, inputs, eps=1e-6):
             x.array[at] = original
             slope = (above - below) / (2 * eps)
             if not np.isclose(x.grad[at], slope, atol=1e-7):
-                raise RuntimeError(f"backward gives {x.grad[at]}, finite differences give {slope}")
+                raise RuntimeError(
+                    f"at {at}: backward gives {x.grad[at]}, but the slope is {slope}"
+                )
 
 
 # 5. A LAYER. The engine is complete: all that follows is more ops, and what we build from them.
 # The basic layer makes each output a weighted sum of its inputs, which is a matrix product.
 class MatMul:
     def forward(self, a, b):
+        assert a.ndim == b.ndim == 2, "write a vector as a matrix with one row or one column"
         return a @ b
 
     def backward(self, grad, out, a, b):
@@ -139,7 +145,7 @@ class Transpose:
 
 
 class Linear:
-    """y = x W^T + b, from (batch, in_features) to (batch, out_features)."""
+    """y = x W^T + b. Each row of x is one example, and the rows together are called a batch."""
 
     def __init__(self, in_features, out_features):
         bound = in_features**-0.5  # more inputs, smaller weights, so that the sums stay small
@@ -174,11 +180,12 @@ class Sum:
         return x.sum(self.dim)
 
     def backward(self, grad, out, x):
-        return (np.broadcast_to(np.expand_dims(grad, self.dim), x.shape),)  # each term gets it all
+        # As in Add, each term gets the sum's gradient. So put `dim` back, and repeat along it.
+        return (np.broadcast_to(np.expand_dims(grad, self.dim), x.shape),)
 
 
 class CBOW:
-    """From ids (batch, length) to a score for each class, (batch, num_classes)."""
+    """From ids (batch, length) to scores (batch, num_classes), for classes such as good and bad."""
 
     def __init__(self, vocab_size, num_classes, embedding_dim):
         self.embedding = Tensor(rng.normal(0, 0.01, (vocab_size, embedding_dim)))
@@ -192,7 +199,7 @@ class CBOW:
         is_word = ids != 0
         shares = is_word / np.maximum(is_word.sum(1, keepdims=True), 1)
         vectors = apply(Embedding(ids), self.embedding)  # (batch, length, embedding_dim)
-        return apply(Sum(1), vectors * Tensor(shares[:, :, None]))
+        return apply(Sum(1), vectors * shares[:, :, None])
 
     def parameters(self):
         return [self.embedding, self.output.weight, self.output.bias]
@@ -214,7 +221,7 @@ class CrossEntropy:
         # the softmax, and of the second a 1 at the target: what was predicted, minus what was true.
         predicted = np.exp(self.log_softmax)
         one_hot = np.eye(logits.shape[1])[self.target]
-        return (grad * (predicted - one_hot) / len(logits),)
+        return (grad * (predicted - one_hot) / len(logits),)  # the loss is a mean
 
 
 # 8. LEARNING. A gradient points to where the loss grows, so we move each weight a little the other
@@ -234,7 +241,7 @@ class SGD:
 
 
 class Adam(SGD):
-    """With SGD, a rare word hardly moves. Adam divides each step by its gradient's usual size."""
+    """A rare word's gradient is small, so SGD hardly moves it. Adam divides by its usual size."""
 
     def __init__(self, params, lr):
         super().__init__(params, lr)
@@ -260,11 +267,12 @@ def train(model, ids, target, steps=400):
         optimizer.zero_grad()  # or backward would add to the last step's gradients
         loss.backward()
         optimizer.step()
+    return loss.array
 
 
-# 9. GOING DEEP. In CBOW each word adds its own vote, so "not" cannot turn "good" down and "bad" up.
-# More Linear layers would not help: together they equal one. We need an op that bends, between
-# them. Here are the three usual ones. Each derivative can be written with the op's output.
+# 9. GOING DEEP. In CBOW each word adds a fixed score. So "not" cannot make "good" negative and also
+# make "bad" positive. More Linear layers would not help: together they equal one. Between them we
+# need an activation, a function that is not a straight line. Here are the three usual ones.
 class ReLU:
     def forward(self, x):
         return np.maximum(x, 0)
@@ -311,15 +319,19 @@ TEST = [("a good plot", 1), ("not a good plot", 0), ("a bad plot", 0), ("not a b
 
 
 def read(path):
-    rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-    return [(re.findall(r"\w+", row["text"].lower()), row["label"]) for row in rows]
+    """Each line's label, and its text with the punctuation taken out."""
+    try:
+        rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        return [(" ".join(re.findall(r"\w+", row["text"])), row["label"]) for row in rows]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise SystemExit(f'{path}: need UTF-8 lines like {{"text": "fine", "label": 1}}') from None
 
 
 def encode(examples, vocabulary, labels):
     """Padded ids (texts, length), and each text's class. An unknown word counts as padding."""
-    ids = np.zeros((len(examples), max(len(words) for words, _ in examples)), int)
-    for row, (words, _) in enumerate(examples):
-        ids[row, : len(words)] = [vocabulary.get(word, 0) for word in words]
+    texts = [[vocabulary.get(word, 0) for word in text.lower().split()] for text, _ in examples]
+    length = max(len(text) for text in texts)
+    ids = np.array([text + [0] * (length - len(text)) for text in texts])
     return ids, np.array([labels.index(label) for _, label in examples])
 
 
@@ -327,22 +339,24 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Check the gradients, and train two classifiers.")
     parser.add_argument("--data", type=Path, help="a folder with train.jsonl and test.jsonl")
     folder = parser.parse_args().data
-    train_set = read(folder / "train.jsonl") if folder else [(s.split(), y) for s, y in TRAIN]
-    test_set = read(folder / "test.jsonl") if folder else [(s.split(), y) for s, y in TEST]
+    train_set = read(folder / "train.jsonl") if folder else TRAIN
+    test_set = read(folder / "test.jsonl") if folder else TEST
 
+    a = Tensor([[1, 2], [3, 5]])  # used three times
+    b = Tensor([[2], [-1]])  # broadcast
+    gradcheck(lambda: apply(CrossEntropy([1, 0]), a * b * a + a) * 3, [a, b])
     ids = np.array([[1, 2, 2], [3, 0, 0]])  # two texts: one repeats a word, and one is padded
-    loss = CrossEntropy(target=[2, 0])
-    for activation in ReLU, Sigmoid, Tanh:  # with these three, a small model uses every op
-        small = DeepCBOW(4, 3, 5, activation)
-        gradcheck(lambda small=small: apply(loss, small(ids)), small.parameters())
+    for activation in ReLU, Sigmoid, Tanh:
+        small = DeepCBOW(vocab_size=4, num_classes=3, embedding_dim=5, activation=activation)
+        gradcheck(lambda: apply(CrossEntropy([2, 0]), small(ids)), small.parameters())  # noqa: B023
     print("Every backward rule agrees with finite differences.")
 
-    known = sorted({word for words, _ in train_set for word in words})
+    known = sorted({word for text, _ in train_set for word in text.lower().split()})
     vocabulary = {word: id for id, word in enumerate(["<pad>", *known])}
     labels = sorted({label for _, label in train_set + test_set})
     test_ids, test_target = encode(test_set, vocabulary, labels)
     for kind in CBOW, DeepCBOW:
         model = kind(len(vocabulary), len(labels), embedding_dim=16)
-        train(model, *encode(train_set, vocabulary, labels))
-        predicted = model(test_ids).array.argmax(1)
-        print(f"{kind.__name__}: test accuracy {np.mean(predicted == test_target):.1%}")
+        loss = train(model, *encode(train_set, vocabulary, labels))
+        accuracy = np.mean(model(test_ids).array.argmax(1) == test_target)
+        print(f"{kind.__name__}: last training loss {loss:.2f}, test accuracy {accuracy:.1%}")

@@ -83,7 +83,7 @@ def test_its_own_check_sees_a_wrong_rule(monkeypatch):
     a, b = micro.Tensor(3), micro.Tensor(2)
     micro.gradcheck(lambda: a * b, [a, b])
     monkeypatch.setattr(micro.Mul, "backward", lambda self, grad, out, a, b: (grad * a, grad * b))
-    with pytest.raises(RuntimeError, match="finite differences give"):
+    with pytest.raises(RuntimeError, match="but the slope is"):
         micro.gradcheck(lambda: a * b, [a, b])
 
 
@@ -129,6 +129,27 @@ def test_it_prints_what_the_tour_shows(example):
     out = example("micro.py").out
     assert out.count("test accuracy") == 2
     assert out in (FILE.parents[1] / "docs" / "tour.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("grad * b, grad * a", "grad * b, grad * b"),
+        ("pending.get(parent, 0) + part", "part"),
+        ("grad * (predicted - one_hot)", "(predicted - one_hot)"),
+        ("np.add.at(total, self.ids, grad)", "total[self.ids] += grad"),
+        ("(1 - out**2)", "(1 - out)"),
+    ],
+)
+def test_running_it_catches_a_students_change(right, wrong, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["micro.py"])
+    with pytest.raises(RuntimeError, match="but the slope is"):
+        exec(FILE.read_text().replace(right, wrong), {"__name__": "__main__"})
+
+
+def test_a_file_that_it_cannot_read_is_named(write):
+    with pytest.raises(SystemExit, match=r"train\.jsonl: need UTF-8"):
+        micro.read(write("train.jsonl", '{"sentence": "fine"}'))
 
 
 def test_both_models_learn_the_reviews(example, real_data):

@@ -61,7 +61,8 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     """A new tensor with a copy of `data`: a number, nested lists, an array or a tensor.
 
     Python floats become float32, and Python integers become int64. Arrays and tensors keep their
-    dtype. With `requires_grad=True`, `backward` fills the tensor's `grad`.
+    dtype. With `requires_grad=True`, `backward` fills the tensor's `grad`. Like all the functions
+    that make a tensor, it also takes the keywords `dtype` and `device`.
 
     >>> torch.tensor([[1, 2, 3], [4, 5, 6]]).shape
     (2, 3)

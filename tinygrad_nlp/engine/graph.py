@@ -94,14 +94,14 @@ Rule: TypeAlias = Callable[[Node, Gradient], Sent]
 
 
 def walk(
-    root: Vertex, seed: Gradient, retain_graph: bool, run_rule: Rule = Node.run_rule
+    root: Vertex, root_grad: Gradient, retain_graph: bool, run_rule: Rule = Node.run_rule
 ) -> Iterator[tuple[Vertex, Gradient, Sent]]:
     """Backpropagation. Yields each vertex, its gradient, and what it sent to its parents.
 
     A vertex is made after all that it depends on. So, going newest first, every user of a tensor
     has sent its gradient by the time we come to that tensor, and its total is final.
     """
-    pending = {root: seed}  # what each vertex has been sent so far
+    pending = {root: root_grad}  # what each vertex has been sent so far
     queue = [(-root.made_at, root)]  # a heap gives its smallest item first, hence the minus
     while queue:
         _, vertex = heappop(queue)
@@ -119,7 +119,7 @@ def walk(
                     pending[parent] = part
                     heappush(queue, (-parent.made_at, parent))
             yield vertex, grad, sent
-            if sent and not retain_graph:
+            if sent and not retain_graph:  # `autograd.grad` skips some rules, which send nothing
                 vertex.free()
         else:
             yield vertex, grad, ()

@@ -49,7 +49,7 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
         raise naming_the_op(error, op, arrays) from error
     out = np.asarray(result, order=op._layout)
     output = wrap(out)
-    if mode.grad_enabled and any(parents) and out.dtype.kind == "f":
+    if mode.grad_enabled and any(parents) and out.dtype.kind == "f":  # only floats have gradients
         output._vertex = Node(output, op, parents, [out, *arrays])
     if type(op) not in views.NEVER_VIEWS:
         views.note(output, op, inputs)
@@ -135,14 +135,14 @@ class Tensor(Methods):
         >>> w.grad
         tensor(12.)
         """
-        root, seed = self._start_of_walk(gradient)
+        root, root_grad = self._start_of_walk(gradient)
         if mode.observer:
             mode.observer.backward_began(root)
         if create_graph:
             engine.higher_order.backward(self, gradient, retain_graph)
             return
         with np.errstate(all="ignore"):
-            for vertex, grad, _ in walk(root, seed, bool(retain_graph)):
+            for vertex, grad, _ in walk(root, root_grad, bool(retain_graph)):
                 if vertex.keeps_grad:
                     tensor = vertex.tensor()  # None if the program no longer holds it
                     if tensor is not None:

@@ -34,9 +34,11 @@ def cross_entropy(
     scales each class's loss. `label_smoothing` spreads that share of each target over all classes.
     """
     if weight is None and not label_smoothing and _is_usual(input, target, ignore_index):
+        # One op gives the loss of each example, and `reduced` takes their mean.
         op = tuned.twin_if_large(losses.CrossEntropy(), input.array)
         return reduced(apply(op, input, constant(target.array)), reduction)
 
+    # The rest serves the options.
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be between 0 and 1, got {label_smoothing}")
     if target.shape == input.shape:

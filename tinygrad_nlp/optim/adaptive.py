@@ -113,7 +113,10 @@ class RMSprop(Optimizer):
 
 
 class Adadelta(Optimizer):
-    """RMSprop whose step is scaled by the size of its recent steps, so that lr can stay at 1."""
+    """RMSprop whose step is scaled by the size of its recent steps, so that lr can stay at 1.
+
+    `rho` is the share of the old value that each of its two running means keeps at a step.
+    """
 
     def __init__(
         self,

@@ -137,7 +137,7 @@ class Layouts:
         return engine.apply(kind(as_index(tuple(indices), self.shape)), self, values)
 
     def scatter_add(self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-        """Like `scatter`, but it adds the values of `src`, also when an index repeats."""
+        """A copy with `src` added in. For dim 0, out[index[i, j], j] += src[i, j]."""
         check_same_dtype("scatter_add", self, src)
         at = as_dim(dim, self.ndim)
         check_ids(index.array, (self.shape or (1,))[at], "scatter_add", "index")
