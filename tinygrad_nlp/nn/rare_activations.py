@@ -116,7 +116,7 @@ class Mish(_InPlace):
 
 
 class Softplus(Module):
-    """A smooth ReLU whose output is positive. A larger `beta` makes it closer to ReLU."""
+    """log(1 + exp(beta x)) / beta: a smooth ReLU. Where beta x > threshold, it gives x itself."""
 
     def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None:
         self.beta = beta

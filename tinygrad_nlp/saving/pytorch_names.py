@@ -149,6 +149,6 @@ class TranslatingReader(TrustedReader):
         homes |= {"torch.optim.lr_scheduler": ours.optim.lr_scheduler}
         homes |= {"torch.utils.data.dataset": importlib.import_module(f"{PACKAGE}.utils.data")}
         home = homes.get(module) or getattr(ours, [*module.split("."), ""][1], ours)
-        if (found := getattr(home, name.replace("NonDynamicallyQuantizable", ""), None)) is None:
+        if (found := getattr(home, name, None)) is None:
             raise InputError(f"it holds a {module}.{name}, which is not supported by {PACKAGE}.")
         return found
