@@ -1,5 +1,6 @@
 """Better messages for the errors that layers raise."""
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_nlp.engine import Tensor
@@ -9,10 +10,13 @@ from tinygrad_nlp.nn.utils.rnn import PackedSequence
 if TYPE_CHECKING:
     from tinygrad_nlp.nn.module import Module
 
+ONE_TENSOR = (Tensor, Tensor | None, Tensor | PackedSequence)
+
 
 def improve(error: Exception, module: "Module", args: tuple[Any, ...], kwargs: Any) -> None:
     """Say which layer raised the error. If it was given a tuple, raise a clearer error instead."""
-    if "_first_seen" not in vars(error) and _was_given_a_pair(module, args, kwargs):
+    is_new = "_first_seen" not in vars(error) and isinstance(error, TypeError | AttributeError)
+    if is_new and _was_given_a_pair(module, args, kwargs):
         clearer = TypeError(
             f"{type(module).__name__} needs a tensor, but got a tuple. Recurrent and attention "
             "layers return a pair, so unpack it first: `output, _ = layer(...)`. "
@@ -25,17 +29,17 @@ def improve(error: Exception, module: "Module", args: tuple[Any, ...], kwargs: A
 
 
 def _was_given_a_pair(module: "Module", args: tuple[Any, ...], kwargs: Any) -> bool:
-    package, _, file = str(getattr(module.forward, "__module__", "")).rpartition(".")
-    if package != __package__ or file in ("containers", "module"):
-        return False  # a user's `forward` may well take tuples
-    if file in ("recurrent", "cells"):  # an LSTM's state is rightly a pair
-        inputs = [*args[:1], kwargs.get("input")]
-    else:
-        inputs = [*args, *kwargs.values()]
-    return any(
-        type(value) is tuple and len(value) == 2 and isinstance(value[0], Tensor | PackedSequence)
-        for value in inputs
-    )
+    """Whether `forward` got a pair where its annotations ask for one tensor."""
+    try:
+        call = inspect.signature(module.forward).bind(*args, **kwargs)
+    except (TypeError, ValueError):
+        return False
+    for name, value in call.arguments.items():
+        wanted = call.signature.parameters[name].annotation
+        is_pair = type(value) is tuple and len(value) == 2
+        if is_pair and isinstance(value[0], Tensor | PackedSequence) and wanted in ONE_TENSOR:
+            return True
+    return False
 
 
 def _name_the_layer(error: Exception, module: "Module") -> None:

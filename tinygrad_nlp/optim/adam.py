@@ -36,6 +36,8 @@ class Adam(Optimizer):
     tensor([0.9000, 1.1000], requires_grad=True)
     """
 
+    _own_setting = "betas"
+
     def __init__(
         self,
         params: Params,
@@ -139,6 +141,8 @@ class SparseAdam(Adam):
 
 class NAdam(Optimizer):
     """Adam with Nesterov momentum: each step mixes this gradient with the next step's momentum."""
+
+    _own_setting = "momentum_decay"
 
     def __init__(
         self,

@@ -25,6 +25,8 @@ class Adagrad(Optimizer):
     tensor([-2.2845])
     """
 
+    _own_setting = "lr_decay"
+
     def __init__(
         self,
         params: Params,
@@ -69,6 +71,8 @@ class RMSprop(Optimizer):
     >>> w
     tensor([-0.1000], requires_grad=True)
     """
+
+    _own_setting = "alpha"
 
     def __init__(
         self,
@@ -118,6 +122,8 @@ class Adadelta(Optimizer):
     `rho` is the share of the old value that each of its two running means keeps at a step.
     """
 
+    _own_setting = "rho"
+
     def __init__(
         self,
         params: Params,
@@ -147,6 +153,8 @@ class Adadelta(Optimizer):
 
 class Adamax(Optimizer):
     """Adam that divides by the largest recent gradient, instead of the root mean square."""
+
+    _own_setting = "betas"
 
     def __init__(
         self,

@@ -12,7 +12,13 @@ import numpy as np
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.optim.one_cycle import OneCycleLR
 from tinygrad_nlp.optim.optimizer import Optimizer
-from tinygrad_nlp.optim.scheduler import LRScheduler, half_cosine, rates_of, set_rates
+from tinygrad_nlp.optim.scheduler import (
+    LRScheduler,
+    half_cosine,
+    rates_of,
+    records_last_lr,
+    set_rates,
+)
 
 __all__ = [
     "CosineAnnealingLR",
@@ -272,6 +278,7 @@ class SequentialLR(LRScheduler):
         self._schedulers, self._milestones = list(schedulers), list(milestones)
         super().__init__(optimizer)
 
+    @records_last_lr
     def step(self) -> None:
         """Take a step of the current schedule, or at a milestone begin the next one."""
         self.last_epoch += 1
@@ -332,6 +339,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.last_epoch = self.num_bad_epochs = self.cooldown_counter = 0
         self._last_lr = rates_of(optimizer)
 
+    @records_last_lr
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
         """Record a value, such as the validation loss, and lower the learning rate if it is due."""
         self.last_epoch += 1

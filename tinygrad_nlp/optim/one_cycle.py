@@ -5,7 +5,7 @@ from typing import Any
 
 from tinygrad_nlp.optim.blocks import Group
 from tinygrad_nlp.optim.optimizer import Optimizer
-from tinygrad_nlp.optim.scheduler import LRScheduler, half_cosine
+from tinygrad_nlp.optim.scheduler import LRScheduler, half_cosine, records_last_lr
 
 
 class OneCycleLR(LRScheduler):
@@ -53,6 +53,7 @@ class OneCycleLR(LRScheduler):
         self._convert_old_state()  # if `__setstate__` could not
         return [self._now("lr", group) for group in self._groups()]
 
+    @records_last_lr
     def step(self) -> None:
         """Set the next learning rate, and with `cycle_momentum` the momentum (Adam's beta1)."""
         super().step()

@@ -54,6 +54,8 @@ class Optimizer:
     A subclass gives its update rule as `_update`, on NumPy arrays, or overrides `step`.
     """
 
+    _own_setting: str | None = None  # one that the state_dict of most other optimizers lacks
+
     def __init__(self, params: Params, defaults: Mapping[str, Any]) -> None:
         if isinstance(params, Tensor):
             raise TypeError("an optimizer needs an iterable of tensors: write [tensor]")
@@ -243,13 +245,11 @@ def _check_supported(group: Group, defaults: Group) -> None:
 
 def _check_same_kind(saved_group: Group, optimizer: Optimizer) -> None:
     """With another rule's count of steps and none of its own means, a rule takes wrong steps."""
-    is_ours = type(optimizer).__module__.startswith("tinygrad_nlp.")  # a user's may gain settings
-    for name in ("dampening", "betas", "momentum_decay", "alpha", "rho", "lr_decay"):
-        if is_ours and name in optimizer.defaults and name not in saved_group:
-            raise ValueError(
-                f"the state_dict is from another kind of optimizer than "
-                f"{type(optimizer).__name__}: it has no {name}"
-            )
+    if optimizer._own_setting and optimizer._own_setting not in saved_group:
+        raise ValueError(
+            f"the state_dict is from another kind of optimizer than "
+            f"{type(optimizer).__name__}: it has no {optimizer._own_setting}"
+        )
 
 
 def _check_settings(group: Group) -> None:

@@ -1,9 +1,18 @@
 """What all learning-rate schedules share: counting steps, setting the rates, and their state."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 from tinygrad_nlp.optim.optimizer import Optimizer
+
+Step = TypeVar("Step")
+_RECORDING_STEPS: set[object] = set()
+
+
+def records_last_lr(step: Step) -> Step:
+    """Marks a `step` method that stores the learning rates for `get_last_lr`."""
+    _RECORDING_STEPS.add(step)
+    return step
 
 
 class LRScheduler:
@@ -27,6 +36,7 @@ class LRScheduler:
         """Compute each group's learning rate for this step. To read them, use `get_last_lr`."""
         raise NotImplementedError(f"{type(self).__name__} has no get_lr method")
 
+    @records_last_lr
     def step(self) -> None:
         """Count one more step, and set each group's learning rate to what `get_lr` gives."""
         self.last_epoch += 1
@@ -41,8 +51,7 @@ class LRScheduler:
         If something else has changed a rate since, `optimizer.param_groups` has the one in use.
         """
         # A user's own `step` may set the rates and keep no record. An old checkpoint has none.
-        has_own_step = not type(self).step.__module__.startswith("tinygrad_nlp.")
-        if has_own_step or not hasattr(self, "_last_lr"):
+        if type(self).step not in _RECORDING_STEPS or not hasattr(self, "_last_lr"):
             return rates_of(self.optimizer)
         return list(self._last_lr)
 

@@ -29,6 +29,8 @@ class SGD(Optimizer):
     tensor([-0.5610])
     """
 
+    _own_setting = "dampening"
+
     def __init__(
         self,
         params: Params,

@@ -21,6 +21,7 @@ from tinygrad_nlp.engine.graph import Node, newest_first
 from tinygrad_nlp.engine.scattered import Scattered, TakesScattered, as_dense
 from tinygrad_nlp.nn import hooks
 from tinygrad_nlp.ops import Array, Op, Piece
+from tinygrad_nlp.ops.catalog import ops_in
 from tinygrad_nlp.testing.comparing import compare, first_fault
 from tinygrad_nlp.testing.samplers.sample import Call
 from tinygrad_nlp.testing.twin_table import is_twin, name_of
@@ -72,7 +73,7 @@ def _wrong_among(nodes: list[Node], second_order: bool) -> tuple[Culprit, ...]:
 
 def _can_run_alone(node: Node) -> bool:
     """A hook's two ops work only as a pair. A cast to float32 would round the nudges away."""
-    is_hook = type(node.op).__module__ == hooks.__name__
+    is_hook = type(node.op) in ops_in(hooks)
     return not is_hook and getattr(node.op, "dtype", None) != np.float32
 
 

@@ -7,6 +7,7 @@ from tinygrad_nlp.autograd.differentiate import Seed
 from tinygrad_nlp.autograd.function import FunctionOp
 from tinygrad_nlp.engine import views, writes
 from tinygrad_nlp.ops import Op, indexing, tuned
+from tinygrad_nlp.ops.catalog import ops_in
 from tinygrad_nlp.testing import samplers
 from tinygrad_nlp.testing.op_table import OpRow
 
@@ -45,7 +46,7 @@ ENGINE_TABLE = (
 
 def is_twin(op: type[Op]) -> bool:
     """Whether the op is a faster form of a textbook op."""
-    return op.__module__ in (tuned.__name__, writes.__name__)
+    return op in ops_in(tuned) or op in (writes.IndexPut, writes.IndexAdd)
 
 
 def name_of(op: type[Op]) -> str:
