@@ -46,7 +46,29 @@ for row in (-5, -2):
     assert by_trigram[row] < 0.2 and by_transformer[row] > 0.9
     assert weights[row].argmax() == example.index(example[row])
 """,
+    "04_word_vectors": """
+assert torch.allclose(by_hand, loss) and abs(by_hand - np.log(2)) < 0.02
+loss.backward()
+for table, ids in ((untrained.centre, centres), (untrained.context, candidates)):
+    assert set(table.weight.grad.any(1).nonzero().flatten().tolist()) == set(ids.flatten().tolist())
+assert 0.3 < np.mean(losses[-100:]) < 0.5
+assert not any("castle" in sentence and "palace" in sentence for sentence in corpus)
+assert [vectors.similar(word)[0].word for word in ("castle", "palace")] == ["palace", "castle"]
+assert all(direction(vectors, [pair]) @ axes[0] > 0.9 for pair in male_female)
+assert by_baseline < 45 and by_arithmetic == len(questions) == 60
+as_stereotyped = {number: np.array(leanings(trained[number])) * ([-1, 1] * 3) for number in trained}
+assert min(as_stereotyped[0.9]) > 0.15 and max(as_stereotyped[0.1]) < -0.15
+assert max(abs(as_stereotyped[0.5])) < 0.1
+assert unit(trained[0.5]["doctor"]) @ unit(trained[0.5]["nurse"]) > 0.95
+changed = {a for pair in zip(corpus, make_corpus(0.5)) for a, b in zip(*pair) if a != b}
+assert changed == {"his", "her"}
+for number in (0.9, 0.5):
+    assert trained[number].analogy("man", "doctor", "woman")[0].word == "nurse"
+""",
 }
+
+# The result of training word vectors shows as a table alone.
+WITHOUT_LEARNING_CURVES = {"04_word_vectors"}
 
 
 @every_notebook
@@ -63,7 +85,9 @@ def test_it_runs_and_shows_pictures_and_the_stepper(path, tmp_path):
     shown = [output.get("data") or {"text/plain": output.text} for output in outputs]
     pages = [each.get("text/html", "") for each in shown]
     assert sum("image/png" in each for each in shown) >= 3
-    assert any("<table" in page and "<img" in page for page in pages)
+    tables = [page for page in pages if "<table" in page]
+    assert tables
+    assert any("<img" in page for page in tables) or path.stem in WITHOUT_LEARNING_CURVES
     assert sum(page.startswith("<iframe") for page in pages) == 1
     assert max(len(each["text/plain"]) for each in shown) < 3000
     assert [file.name for file in tmp_path.iterdir()] == [".ipython"]
