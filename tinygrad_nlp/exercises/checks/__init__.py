@@ -1,5 +1,16 @@
 """How each task is graded, and the mistakes that it knows: one file for each part of the course."""
 
-from tinygrad_nlp.exercises.checks import engine, finish, learning, nlp, rules
+from tinygrad_nlp.exercises.checks import (
+    engine,
+    finish,
+    gpt,
+    learning,
+    nlp,
+    rules,
+    text,
+    training,
+    transformer,
+)
 
-TASKS = [*rules.TASKS, *engine.TASKS, *learning.TASKS, *nlp.TASKS, *finish.TASKS]
+PARTS = rules, engine, learning, nlp, finish, text, transformer, training, gpt
+TASKS = [task for part in PARTS for task in part.TASKS]
