@@ -7,34 +7,36 @@ import pytest
 
 from tinygrad_nlp import exercises
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.exercises.syllabus import Syllabus
 
 TEACHING = Path(__file__).parents[2] / "docs" / "teaching.md"
+FILES, TASKS = len(Syllabus().solved), len(Syllabus().tasks)
 
 
 def test_blanks_score_zero_and_hold_no_answer(cli, tmp_path):
     assert cli("exercises", "start", tmp_path / "new" / "course").status == 0
     blanks = {file.name: file.read_text() for file in (tmp_path / "new" / "course").iterdir()}
-    assert len(blanks) == 5
+    assert len(blanks) == FILES
     assert "np.add.at(" not in blanks["part1_rules.py"]
     assert "return (grad / x,)" in blanks["part1_rules.py"]  # the pattern is given
     said = cli("exercises", "grade", tmp_path / "new" / "course").out
-    assert said.count("to do") == 28
-    assert "Score: 0 of 28\n\nNext: Add, at " in said
+    assert said.count("to do") == TASKS
+    assert f"Score: 0 of {TASKS}\n\nNext: Add, at " in said
 
 
 def test_solutions_get_full_marks_in_gradescopes_format(cli, tmp_path):
     cli("exercises", "start", tmp_path, "--solutions")
     results = cli("exercises", "grade", tmp_path, "--json").json
-    assert results["score"] == len(results["tests"]) == 28
+    assert results["score"] == len(results["tests"]) == TASKS
     assert results["tests"][0] == {"name": "Add", "score": 1, "max_score": 1, "output": ""}
-    assert len(list(tmp_path.iterdir())) == 5  # no __pycache__
+    assert len(list(tmp_path.iterdir())) == FILES  # no __pycache__
     table = TEACHING.read_text().partition("## A syllabus")[2]
     assert [test["name"] for test in results["tests"] if f"`{test['name']}`" not in table] == []
 
 
 def test_every_worked_example_is_right(student, python):
     files = sorted(student.folder.glob("*.py"))
-    assert python("-m", "doctest", "-v", *files).out.count(" tests in part") == 28
+    assert python("-m", "doctest", "-v", *files).out.count(" tests in part") >= TASKS
 
 
 def test_the_finish_trains_on_a_users_file(student, python, write):
@@ -78,7 +80,7 @@ def test_each_accident_costs_only_what_it_touches(student):
         "Tanh": "return x.nope",
         "numerical_gradient": "'return' outside function",
         "SGD": "expected ':'",
-        "rnn_cell": "endless loop? It was at part4_nlp.py, line",
+        "rnn_cell": "lines of Python for one input, at part4_nlp.py, line",
         "attention": "EOFError",
         "perplexity": "never closed",
     }
@@ -103,9 +105,9 @@ def test_only_the_finish_depends_on_other_tasks(student):
 
 def test_a_missing_file_costs_its_own_tasks(student):
     (student.folder / "part5_finish.py").unlink()
-    assert student.failures("train_step") == {
-        "train_step": "part5_finish.py does not define train_step."
-    }
+    (mark,) = exercises.grade(student.folder, "train_step").marks
+    assert (mark.status, mark.score) == ("to do", 0)
+    assert "part5_finish.py is not in the hand-in" in mark.output
 
 
 def test_helpers_imports_and_windows_files_work(student):

@@ -1,22 +1,21 @@
 """Writing the course into a folder, and grading that folder."""
 
-import json
+import math
 import os
-import re
-import subprocess
-import sys
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral, Real
 from pathlib import Path
-from subprocess import DEVNULL
 from types import SimpleNamespace
 from typing import Any
 
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.exercises.syllabus import Syllabus, read, students_statements
+from tinygrad_nlp.exercises.hand_ins import HandIn, contents, opened, recognised
+from tinygrad_nlp.exercises.running import Result, Runner
+from tinygrad_nlp.exercises.source import students_statements
+from tinygrad_nlp.exercises.syllabus import Syllabus
 from tinygrad_nlp.exercises.task import Task
-from tinygrad_nlp.support.files import PathLike, real_path, replacing, user_path
-from tinygrad_nlp.support.frames import PACKAGE
+from tinygrad_nlp.support.files import PathLike, replacing, user_path
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,13 @@ class Mark:
 
 @dataclass(frozen=True)
 class Report:
-    """The result of grading a course folder: a mark for each task."""
+    """A mark for each task, and `notes` on the hand-in as a whole, such as a renamed file."""
 
     marks: list[Mark]
+    notes: list[str] = field(default_factory=list)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"notes": []} | state)  # a pickled report may have no notes
 
     @property
     def score(self) -> float:
@@ -50,16 +53,31 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Gradescope's results.json."""
         keys = "name", "score", "max_score", "output"
-        return {"score": self.score, "tests": [{k: vars(m)[k] for k in keys} for m in self.marks]}
+        tests = [{key: vars(mark)[key] for key in keys} for mark in self.marks]
+        notes = {"output": "\n".join(self.notes)} if self.notes else {}
+        return {"score": self.score, **notes, "tests": tests}
 
 
-def start(folder: PathLike, solutions: bool = False, tasks: PathLike | None = None) -> list[Path]:
-    """Write the files that `folder` lacks, and return them. `tasks` is a teacher's file."""
+def start(
+    folder: PathLike,
+    solutions: bool = False,
+    tasks: PathLike | None = None,
+    *,
+    parts: Iterable[str] | None = None,
+) -> list[Path]:
+    """Write the files that `folder` lacks, and return them. `tasks` is a teacher's file.
+
+    `parts`, such as ["part1", "part2"], hands out only those and the parts that they import from.
+    """
     syllabus, target, written = Syllabus(tasks), user_path(folder), []
     if target.exists() and not target.is_dir():
         raise InputError(f"{folder}: this is a file. Name a folder, new or old.")
+    texts = syllabus.solved if solutions else syllabus.blanks()
+    if parts is not None:
+        names = parts.split(",") if isinstance(parts, str) else parts
+        texts = {file: texts[file] for file in syllabus.files_for(names)}
     target.mkdir(parents=True, exist_ok=True)
-    for name, text in (syllabus.solved if solutions else syllabus.blanks()).items():
+    for name, text in texts.items():
         if not os.path.lexists(target / name):
             with replacing(target / name) as file:
                 file.write(text.encode())
@@ -70,71 +88,85 @@ def start(folder: PathLike, solutions: bool = False, tasks: PathLike | None = No
 def load(folder: PathLike, tasks: PathLike | None = None) -> SimpleNamespace:
     """A student's answers, and the given code, as attributes. It runs them in this process."""
     syllabus = Syllabus(tasks)
-    return syllabus.with_answers(_work_in(folder, syllabus), [t.name for t in syllabus.tasks])
+    with opened(folder, syllabus) as hand_in:
+        if not hand_in.files:
+            raise InputError(f"{folder}: {' '.join(hand_in.notes)}")
+        return syllabus.all_answers(hand_in.files)
 
 
-def grade(folder: PathLike, task: str | None = None, tasks: PathLike | None = None) -> Report:
-    """Grade all tasks, or one. This runs the student's code with your rights: it is no sandbox."""
+def grade(
+    folder: PathLike,
+    task: str | None = None,
+    tasks: PathLike | None = None,
+    *,
+    seed: int = 0,
+    points: Mapping[str, float] | None = None,
+    in_process: bool | None = None,
+    handed_out: bool = True,
+) -> Report:
+    """Grade a folder, a zip or one file. This runs its code with your rights: it is no sandbox.
+
+    `task` is a task, a part such as "part2", or several of them between commas. By default, all.
+    `tasks` is a teacher's file. Without it, the checks that `start` wrote for a teacher's tasks
+    are used. A student can make those up, so give `handed_out=False` when the marks count.
+    `seed` draws other inputs. `points` maps a task, or a part, to the points for each task.
+
+    The code runs in a new process where one can be started. `in_process=True` runs it in this one:
+    its lines are limited there too, but it is for you to stop an answer that sleeps.
+    """
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
     syllabus = Syllabus(tasks)
-    work, names = _work_in(folder, syllabus), [each.name for each in syllabus.tasks]
-    wanted = [t for t in syllabus.tasks if task is None or _plain(task) == _plain(t.name)]
-    if not wanted:
-        raise InputError(f"there is no task {task!r}. The tasks are {', '.join(names)}.")
-    needed = wanted if all(each.alone for each in wanted) else syllabus.tasks
-    results = _run_workers(work, sorted(needed, key=lambda each: not each.alone), tasks)
-    marks = []
-    for each in wanted:
-        (status, output), file = results[each.name], syllabus.file_of(each.name)
-        lines = [s.line for s in students_statements(work / file) if each.name in s.defines]
-        place = f"{file}:{lines[-1]}" if lines else file
-        score = each.points * (status == "passed")
-        marks.append(Mark(each.name, place, status, score, each.points, output))
-    return Report(marks)
+    with contents(folder) as (everything, notes):
+        hand_in = recognised(everything, notes, syllabus)
+        wanted = syllabus.tasks
+        if task is not None:
+            names = {each.name for name in task.split(",") for each in syllabus.named(name)}
+            wanted = [each for each in wanted if each.name in names]
+        worth = _points(syllabus, points or {})
+        results = _run(Runner(syllabus, hand_in, int(seed)), wanted, in_process)
+        marks = []
+        for name in (each.name for each in wanted):
+            status, output = results[name]
+            place = _place(name, syllabus.file_of(name), hand_in)
+            score = worth[name] * (status == "passed")
+            marks.append(Mark(name, place, status, score, worth[name], output))
+    return Report(marks, hand_in.notes)
 
 
-def _plain(name: str) -> str:
-    return re.sub("[-_ ]", "", name).lower()
+def _points(syllabus: Syllabus, points: Mapping[str, float]) -> dict[str, float]:
+    """A task's own entry counts before its part's."""
+    worth = {task.name: task.points for task in syllabus.tasks}
+    for name in sorted(points, key=lambda name: -len(syllabus.named(name))):
+        value = points[name]
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise InputError(f"the points for {name} must be a number from 0 up, not {value!r}")
+        worth |= {task.name: value for task in syllabus.named(name)}
+    return worth
 
 
-def _work_in(folder: PathLike, syllabus: Syllabus) -> Path:
-    work = real_path(user_path(folder))
-    if not any((work / file).is_file() for file in syllabus.solved):
-        raise InputError(
-            f"{folder}: not a folder with {next(iter(syllabus.solved))} or another of the course's "
-            "files. Write them with: tinygrad-nlp exercises start DIR"
-        )
-    return work
+def _run(runner: Runner, wanted: list[Task], in_process: bool | None) -> dict[str, Result]:
+    syllabus, files = runner.syllabus, runner.hand_in.files
+    present = [task for task in wanted if syllabus.file_of(task.name) in files]
+    names = {task.name for task in wanted}
+    names |= {other.name for task in present for other in syllabus.before(task)}
+    needed = [task for task in syllabus.tasks if task.name in names]
+    needed.sort(key=lambda task: not task.alone)
+    if present and not in_process:
+        try:
+            from tinygrad_nlp.exercises.worker import run_in_workers
+
+            return run_in_workers(runner, needed)
+        except (OSError, ImportError):  # a browser's Python has no processes
+            if in_process is not None:
+                raise
+    results: dict[str, Result] = {}
+    for task in needed:
+        results[task.name] = runner.run(task, results)
+    return results
 
 
-def _run_workers(folder: Path, tasks: list[Task], file: PathLike | None) -> dict[str, list[str]]:
-    """The status and the output of each task."""
-    paths = [str(Path(PACKAGE).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTHONBREAKPOINT": "0"}
-    names = [task.name for task in tasks]
-    with tempfile.TemporaryDirectory() as scratch:
-        results, trace, log = (Path(scratch, name) for name in ("results", "trace", "log"))
-        results.touch()
-        job = {"names": names, "folder": folder, "tasks": file, "results": results, "trace": trace}
-        # -P: a student's file must not hide a module of the same name.
-        worker = [sys.executable, "-PBm", f"{__package__}.worker", json.dumps(job, default=str)]
-        while True:
-            with log.open("w") as errors:
-                subprocess.run(worker, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=errors)
-            done = [json.loads(line) for line in results.read_text().splitlines()]
-            if len(done) == len(tasks):
-                return dict(zip(names, done))
-            if not trace.exists():
-                last_words = read(log).strip().rpartition("\n")[2]
-                raise InputError(f"cannot grade {names[len(done)]}: {last_words}")
-            with results.open("a") as lines:
-                ending = _why_it_ended(tasks[len(done)], read(trace), folder)
-                print(json.dumps(["failed", ending]), file=lines)
-            trace.unlink()
-
-
-def _why_it_ended(task: Task, trace: str, folder: Path) -> str:
-    if not trace:
-        return "It ended the whole process, or ran out of memory."
-    frames = re.findall(r'File ".*?([^/\\]+)", line (\d+)', trace)
-    own = [f" It was at {file}, line {line}." for file, line in frames if (folder / file).exists()]
-    return f"It ran for over {task.seconds:g} seconds: is there an endless loop?{''.join(own[:1])}"
+def _place(name: str, file: str, hand_in: HandIn) -> str:
+    lines = [s.line for s in students_statements(hand_in.files.get(file)) if name in s.defines]
+    place = hand_in.places.get(file, file)
+    return f"{place}:{lines[-1]}" if lines else place

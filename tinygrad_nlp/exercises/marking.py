@@ -4,13 +4,17 @@ import copy
 import textwrap
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygrad_nlp.autograd.guard import RuleEditedArguments
-from tinygrad_nlp.exercises.syllabus import Syllabus, Unmet
+from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.exercises.modules import Unmet
+from tinygrad_nlp.exercises.source import is_students
+from tinygrad_nlp.exercises.syllabus import Syllabus
 from tinygrad_nlp.exercises.task import Case, Task
 from tinygrad_nlp.testing.suite import ATOL, RTOL
 
@@ -24,10 +28,23 @@ class Trial(NamedTuple):
     printed: str
 
 
-def cases_of(task: Task) -> list[Case]:
-    """The smallest first. The seed is fixed, so the same work always gets the same marks."""
-    rng = np.random.default_rng(0)
+def cases_of(task: Task, seed: int = 0) -> list[Case]:
+    """The smallest first. With the same seed, the same work always gets the same marks."""
+    rng = np.random.default_rng(seed)
     return sorted((task.cases(rng) for _ in range(task.count)), key=_size)
+
+
+def answer_key(syllabus: Syllabus, task: Task, seed: int) -> list[tuple[Case, Any]]:
+    """Each input with its right result. A fault here is the teacher's, and must cost no marks."""
+    try:
+        solution, cases = syllabus.solution(task.name), cases_of(task, seed)
+    except Exception as error:
+        raise InputError(f"the cases of {task.name} cannot be drawn: {error!r}") from error
+    expected = [outcome(task, solution, case, task.expect) for case in cases]
+    for right in expected:
+        if isinstance(right, BaseException):
+            raise InputError(f"the solution of {task.name} fails on its own cases: {right!r}")
+    return list(zip(cases, expected))
 
 
 def outcome(task: Task, work: Any, case: Case, run: Callable[..., Any] | None = None) -> Outcome:
@@ -40,6 +57,8 @@ def outcome(task: Task, work: Any, case: Case, run: Callable[..., Any] | None = 
             assert _agree(lent[name], before, 1e-12, 0), (
                 f"It edits its argument {name}, which the caller still needs. Work on a copy."
             )
+    except KeyboardInterrupt:
+        raise
     except BaseException as error:  # sys.exit() too
         return error
     return result if isinstance(result, dict) and task.run else {"The result": result}
@@ -47,10 +66,10 @@ def outcome(task: Task, work: Any, case: Case, run: Callable[..., Any] | None = 
 
 def explain(syllabus: Syllabus, task: Task, folder: Path, trials: list[Trial]) -> str | None:
     """What is wrong with an answer, or None."""
-    wrong = [trial for trial in trials if not _same(trial.expected, trial.got)]
+    wrong = [at for at, trial in enumerate(trials) if not _same(trial.expected, trial.got)]
     if not wrong:
         return None
-    case, expected, got, printed = wrong[0]
+    case, expected, got, printed = trials[wrong[0]]
     lines = [f"    {name} = {_shown(value, len(name) + 7)}" for name, value in case.items()]
     lines = ["The smallest input that fails:", *lines] if lines else []
     if isinstance(got, BaseException):
@@ -60,20 +79,34 @@ def explain(syllabus: Syllabus, task: Task, folder: Path, trials: list[Trial]) -
     if printed:
         lines += ["It printed:", textwrap.indent(printed.rstrip(), "    ")]
 
-    def likeness(work: Any) -> int:
-        agreeing = [_same(outcome(task, work, trial.case), trial.got) for trial in wrong]
-        return sum(agreeing) * agreeing[0]
+    def likeness(gives: Callable[[int], Outcome]) -> int:
+        if not _same(gives(wrong[0]), got):
+            return 0
+        return sum(_same(gives(at), trials[at].got) for at in wrong)
 
-    likenesses = [likeness(syllabus.with_mistake(task.name, each)) for each in task.mistakes]
+    hints = list(hints_of(syllabus, task, [trial.case for trial in trials]))
+    likenesses = [likeness(gives) for _, gives in hints]
     if 2 * max(likenesses, default=0) >= len(wrong):
-        lines.append(f"Hint: {task.mistakes[likenesses.index(max(likenesses))][2]}")
+        lines.append(f"Hint: {hints[likenesses.index(max(likenesses))][0]}")
     return "\n".join(lines)
+
+
+def hints_of(
+    syllabus: Syllabus, task: Task, cases: list[Case]
+) -> Iterator[tuple[str, Callable[[int], Outcome]]]:
+    """Each hint, with a function that says what its mistake gives for cases[at]."""
+
+    def gives(work: Any, at: int) -> Outcome:
+        return outcome(task, work, cases[at])
+
+    for mistake in task.mistakes:
+        yield mistake[2], partial(gives, syllabus.with_mistake(task.name, mistake))
 
 
 def describe(error: BaseException, folder: Path) -> str:
     """With the student's own line, and none of the grader's."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    own = [frame for frame in frames if is_students(frame.filename, folder)]
     if isinstance(error, SyntaxError):
         place = f"{Path(error.filename or '').name}, line {error.lineno}"
         return f"Python cannot read {place}: {error.msg}\n    {(error.text or '').strip()}".strip()
@@ -84,6 +117,8 @@ def describe(error: BaseException, folder: Path) -> str:
     lines = [f"It raised {type(error).__name__}: {error!s:.300}".removesuffix(": ")]
     if own:
         lines.append(f"    {Path(own[-1].filename).name}, line {own[-1].lineno}: {own[-1].line}")
+    if isinstance(error, ModuleNotFoundError):
+        lines.append("Hint: The course needs only NumPy. Hand in your own files of helpers too.")
     if isinstance(error, RecursionError):
         lines.append(
             "Hint: Python stops at 1,000 calls deep. Use a loop and a list, not recursion."

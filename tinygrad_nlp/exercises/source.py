@@ -1,13 +1,19 @@
 """Python files as text: cutting one into statements, and making blanks of a solved one."""
 
 import ast
+import codecs
 import dis
 import re
+import sysconfig
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
+from tinygrad_nlp.support.frames import PACKAGE
+
+LIBRARIES = PACKAGE, sysconfig.get_path("stdlib")
 BLANK = "raise NotImplementedError"
 DEFINITION = re.compile(r"(def|class)\s")
 NAMED = re.compile(r"^(?:def\s+|class\s+|(?=\w+\s*=))(\w+)", re.MULTILINE)
@@ -21,6 +27,23 @@ class Statement(NamedTuple):
     code: CodeType | SyntaxError
     defines: frozenset[str]
     uses: frozenset[str] = frozenset()
+
+
+def read(path: Path) -> str:
+    """Windows may save a file as UTF-16, and then begins it with a mark that says so."""
+    with path.open("rb") as file:
+        is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.read_text("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+
+
+def is_students(file: str, folder: Path) -> bool:
+    """A student's folder may also hold libraries, in a virtual environment."""
+    is_library = file.startswith(LIBRARIES) or re.search("(site|dist)-packages", file)
+    return not is_library and Path(file).is_relative_to(folder)
+
+
+def students_statements(path: Path | None) -> list[Statement]:
+    return statements(read(path), str(path)) if path and path.is_file() else []
 
 
 @lru_cache(maxsize=64)
@@ -77,7 +100,7 @@ def with_blanks(solved: str, tasks: Collection[str]) -> str:
 def _compiled(lines: list[str], start: int, end: int, file: str) -> Statement:
     try:
         code = compile("\n" * start + "\n".join(lines[start:end]), file, "exec")
-    except (SyntaxError, ValueError) as error:  # the second is for a null byte
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:  # a null byte; nesting
         named = re.search(NAMED, "\n".join(lines[start:end]))
         broken = error if isinstance(error, SyntaxError) else SyntaxError(str(error))
         return Statement(start + 1, broken, frozenset([named[1]] if named else []))

@@ -1,21 +1,24 @@
-"""The solved files and their tasks, and modules made of them with some of a student's answers."""
+"""The solved files, their tasks and their parts, with a teacher's file if there is one."""
 
 import ast
-import builtins
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
-from typing import Any, NoReturn
+from types import SimpleNamespace
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.exercises.checks import TASKS
-from tinygrad_nlp.exercises.source import Statement, needed_for, statements, with_blanks
+from tinygrad_nlp.exercises.modules import Modules
+from tinygrad_nlp.exercises.source import (
+    read,
+    with_blanks,
+)
 from tinygrad_nlp.exercises.task import Mistake, Task
-from tinygrad_nlp.support.files import PathLike, user_path
+from tinygrad_nlp.support.files import PathLike, real_path, user_path
 
 SOLVED = Path(__file__).parent / "course"
 TEACHERS_PART = re.compile(r"^# Grading\s*$", re.MULTILINE)
+FIRST_HALF = 5  # files. A teacher may use any name but theirs and those that they define.
 
 
 class Syllabus:
@@ -25,22 +28,58 @@ class Syllabus:
         # Here they are modules of a package, and in a student's folder they are plain files.
         self.solved = {
             path.name: read(path).replace("\nfrom .", "\nfrom ").replace("  # noqa: F401", "")
-            for path in sorted(SOLVED.glob("part*.py"))
+            for path in sorted(
+                SOLVED.glob("part*.py"), key=lambda path: int(part_of(path.name)[4:])
+            )
         }
         self.tasks = list(TASKS)
+        self.homes = {task.name: _definer(task.name, self.solved) for task in TASKS}
+        self.teachers_file = ""
+        self.teachers_path = None if teachers_file is None else real_path(user_path(teachers_file))
         if teachers_file is not None:
-            self._add(user_path(teachers_file))
+            self._read(user_path(teachers_file))
 
     def file_of(self, name: str) -> str:
-        definition = re.compile(rf"^(def|class) {name}\b", re.MULTILINE)
-        return next((file for file, text in self.solved.items() if definition.search(text)), "")
+        return self.homes.get(name) or _definer(name, self.solved)
+
+    def named(self, name: str) -> list[Task]:
+        """The task of this name, or the tasks of this part."""
+        files = self._files_named(name)
+        found = [task for task in self.tasks if task.name == name.strip()]
+        found = found or [task for task in self.tasks if _plain(task.name) == _plain(name)]
+        found = found or [task for task in self.tasks if self.file_of(task.name) in files]
+        if not found:
+            tasks = ", ".join(task.name for task in self.tasks)
+            raise InputError(
+                f"there is no task {name!r}. The tasks are {tasks}. The parts are {self._parts()}."
+            )
+        return found
+
+    def files_for(self, parts: Iterable[str]) -> list[str]:
+        """The files of these parts, the teacher's file, and the files that those import from."""
+        files = [self.teachers_file] if self.teachers_file else []
+        for part in parts:
+            if not self._files_named(part):
+                raise InputError(f"there is no part {part!r}. The parts are {self._parts()}.")
+            files += self._files_named(part)
+        return [file for file in self.solved if file in self._with_imports(files)]
+
+    def before(self, task: Task) -> list[Task]:
+        """The tasks that must be graded first, since `task` may run on the student's versions."""
+        if task.alone:
+            return []
+        files = list(self.solved)
+        files = files[: files.index(self.file_of(task.name)) + 1]
+        return [other for other in self.tasks if self.file_of(other.name) in files]
 
     def blanks(self) -> dict[str, str]:
-        names = {task.name for task in self.tasks}
-        return {file: with_blanks(text, names) for file, text in self.solved.items()}
+        return {
+            file: with_blanks(text, [name for name in self.homes if self.homes[name] == file])
+            for file, text in self.solved.items()
+        }
 
-    def solution(self) -> SimpleNamespace:
-        return _Modules(self.solved).flat()
+    def solution(self, name: str = "") -> SimpleNamespace:
+        return Modules(self.solved).flat(self._seen_by(name))
 
     def with_mistake(self, name: str, mistake: Mistake) -> SimpleNamespace:
         file, (right, wrong, _) = self.file_of(name), mistake
@@ -49,112 +88,105 @@ class Syllabus:
         before, found, after = (task := ast.get_source_segment(text, node) or "").rpartition(right)
         if not found:
             raise InputError(f"a mistake of {name} edits {right!r}, which its solution lacks")
-        return _Modules(self.solved | {file: text.replace(task, before + wrong + after)}).flat()
+        edited = self.solved | {file: text.replace(task, before + wrong + after)}
+        return Modules(edited).flat(self._seen_by(name))
 
     def with_answers(
-        self, folder: Path, own: Collection[str], failed: Collection[str] = ()
+        self, work: Path | Mapping[str, Path], own: Sequence[str], failed: Collection[str] = ()
     ) -> SimpleNamespace:
-        """The tasks in `own` are the student's, and those in `failed` raise if they are used."""
-        return _Modules(self.solved, folder, {n: self.file_of(n) for n in own}, failed).flat()
+        """For grading `own[0]`, from a folder or from the files of a hand-in.
 
-    def _add(self, path: Path) -> None:
+        The tasks in `own` are the student's, and those in `failed` raise if they are used.
+        """
+        files = {file: work / file for file in self.solved} if isinstance(work, Path) else work
+        homes = {task: self.file_of(task) for task in own}
+        return Modules(self.solved, files, homes, failed).flat(self._seen_by(own[0]))
+
+    def all_answers(self, files: Mapping[str, Path]) -> SimpleNamespace:
+        """The names of those files that the student has."""
+        present = [file for file in self._seen_by("") if file in files]
+        return Modules(self.solved, files, self.homes).flat(present)
+
+    def add(self, file: str, text: str, tasks: list[Task]) -> None:
+        """Add a teacher's file. Later parts that use one of its names give way to it."""
+        first_half = dict(list(self.solved.items())[:FIRST_HALF])
+        if file in first_half or not file.endswith(".py"):
+            raise InputError(f"{file}: a file of tasks needs a new name that ends in .py")
+        for task in tasks:
+            if _definer(task.name, first_half) or not _definer(task.name, {file: text}):
+                raise InputError(
+                    f"{file}: the task {task.name} must be a function or class above '# Grading', "
+                    "with a name that the course does not use"
+                )
+        clashing = {file, *(self.homes.get(task.name) for task in tasks)}
+        gone = {each for each in self.solved if clashing & self._with_imports([each])}
+        self.solved = {each: self.solved[each] for each in self.solved if each not in gone}
+        self.homes = {name: home for name, home in self.homes.items() if home not in gone}
+        self.tasks = [task for task in self.tasks if task.name in self.homes] + tasks
+        self.homes |= {task.name: file for task in tasks}
+        self.solved[file] = text
+        self.teachers_file = file
+
+    def tasks_in(self, code: str) -> list[Task]:
+        """Run a teacher's code, which may import from the course's files."""
+        names = vars(Modules(self.solved).blank_module("tasks"))
+        exec(compile(code, "<tasks>", "exec"), names)
+        return list(names["TASKS"])
+
+    def _read(self, path: Path) -> None:
         handout, *rest = TEACHERS_PART.split(text := read(path), maxsplit=1)
-        if not rest or path.name in self.solved or path.suffix != ".py":
+        if not rest:
             raise InputError(
-                f"{path}: a file of tasks has a new name that ends in .py, the solutions, a line "
-                "'# Grading', and then TASKS = [Task(...)]"
+                f"{path}: a file of tasks has the solutions, a line '# Grading', and then "
+                "TASKS = [Task(...)]"
             )
-        names = vars(_Modules(self.solved).blank_module("tasks"))
         try:
-            exec(compile(text, str(path), "exec"), names)
-            added: list[Task] = list(names["TASKS"])
-            taken = [task.name for task in added if self.file_of(task.name)]
+            added = self.tasks_in(text)
+            names = [task.name for task in added]
         except Exception as error:
             raise InputError(f"{path}: cannot read its TASKS: {error!r}") from error
-        self.solved[path.name] = handout.rstrip() + "\n"
-        if strays := taken or [task.name for task in added if not self.file_of(task.name)]:
-            raise InputError(
-                f"{path}: the task {strays[0]} must be a function or class above '# Grading', "
-                "with a name that the course does not use"
-            )
-        self.tasks += added
-        for task in added:  # a fault of the teacher's must not cost a student marks
+        self.add(path.name, handout.rstrip() + "\n", added)
+        for name, task in zip(names, added):  # a fault of the teacher's must not cost marks
             for mistake in task.mistakes:
-                self.with_mistake(task.name, mistake)
+                try:
+                    self.with_mistake(name, mistake)
+                except (SyntaxError, ValueError) as error:
+                    raise InputError(f"{path}: {error}") from error
+
+    def _seen_by(self, name: str) -> list[str]:
+        """All files. Where two have a name, the later one in this list gives it to a task."""
+        files, home = list(self.solved), self.homes.get(name, self.teachers_file)
+        is_built_in = home != self.teachers_file
+        nearest = files[: files.index(home) if is_built_in else FIRST_HALF] + [home] * bool(home)
+        return [file for file in files if file not in nearest] + nearest
+
+    def _with_imports(self, files: list[str]) -> set[str]:
+        found = list(files)
+        for file in found:  # the list grows as we go
+            modules = re.findall(r"^\s*(?:from|import) (\w+)", self.solved[file], re.MULTILINE)
+            found += {f"{module}.py" for module in modules}.intersection(self.solved) - set(found)
+        return set(found)
+
+    def _files_named(self, name: str) -> list[str]:
+        return [
+            file
+            for file in self.solved
+            if _plain(name.removesuffix(".py")) in (_plain(part_of(file)), _plain(file[:-3]))
+        ]
+
+    def _parts(self) -> str:
+        return ", ".join(dict.fromkeys(map(part_of, self.solved)))
 
 
-def read(path: Path) -> str:
-    return path.read_text("utf-8-sig", errors="replace")
+def part_of(file: str) -> str:
+    """Such as part2 for part2_engine.py. A file with no number is a part under its own name."""
+    return match[0] if (match := re.match(r"part\d+", file)) else file.removesuffix(".py")
 
 
-def students_statements(path: Path) -> list[Statement]:
-    return statements(read(path), str(path)) if path.is_file() else []
+def _definer(name: str, files: Mapping[str, str]) -> str:
+    definition = re.compile(rf"^(def|class) {re.escape(name)}\b", re.MULTILINE)
+    return next((file for file, text in files.items() if definition.search(text)), "")
 
 
-class Unmet(Exception):
-    """An answer is not there, or it uses one that does not pass."""
-
-
-class _Modules:
-    """The course's files as modules that import one another, and stay out of `sys.modules`."""
-
-    def __init__(
-        self,
-        solved: Mapping[str, str],
-        folder: Path | None = None,
-        own: Mapping[str, str] | None = None,
-        failed: Collection[str] = (),
-    ) -> None:
-        self.solved, self.folder, self.own, self.failed = solved, folder, own or {}, failed
-        self.loaded: dict[str, ModuleType] = {}
-
-    def flat(self) -> SimpleNamespace:
-        modules = [self._import(file.removesuffix(".py")) for file in self.solved]
-        return SimpleNamespace(**{k: v for module in modules for k, v in vars(module).items()})
-
-    def blank_module(self, name: str) -> ModuleType:
-        module = ModuleType(name)
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-        return module
-
-    def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
-        file = f"{name}.py"
-        if file not in self.solved:
-            return builtins.__import__(name, *args, **kwargs)
-        if name in self.loaded:
-            return self.loaded[name]
-        module = self.loaded[name] = self.blank_module(name)
-        names, given = vars(module), statements(self.solved[file], f"<solved {file}>")
-        known = {name for statement in given for name in statement.defines}
-        theirs = students_statements(self.folder / file) if self.folder else []
-
-        def take(wanted: str, missing: Callable[[str], Exception] = AttributeError) -> Any:
-            for statement in needed_for(wanted, theirs, known):
-                _run(statement, names)
-            if wanted not in names:
-                raise missing(f"{file} does not define {wanted}")
-            return names[wanted]
-
-        names["__getattr__"] = take  # for a helper that another of the student's files imports
-        for statement in given:
-            task = next((n for n in statement.defines if self.own.get(n) == file), None)
-            if task is None:
-                _run(statement, names)
-            elif task in self.failed:
-                names[task] = _failed(task)
-            else:
-                take(task, Unmet)
-        return module
-
-
-def _run(statement: Statement, names: dict[str, Any]) -> None:
-    if isinstance(statement.code, SyntaxError):
-        raise statement.code
-    exec(statement.code, names)
-
-
-def _failed(task: str) -> type:
-    def refuse(*_: object, **__: object) -> NoReturn:
-        raise Unmet(f"It uses your {task}, which does not pass yet")
-
-    return type(task, (), {"__new__": refuse})  # a class, since another may inherit from it
+def _plain(name: str) -> str:
+    return re.sub("[-_ ]", "", name).lower()

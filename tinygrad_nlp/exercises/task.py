@@ -30,6 +30,6 @@ class Task:
     expect: Callable[..., Any] | None = None
     points: float = 1
     count: int = 40
-    seconds: float = 3  # after which an answer is taken to loop for ever
+    seconds: float = 3  # scales the allowed work: each is 2 million lines of Python for one input
     alone: bool = True  # or with the student's own versions of the other tasks
     may_call_package: bool = False

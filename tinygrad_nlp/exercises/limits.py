@@ -1,0 +1,99 @@
+"""Limiting an answer's work. Lines are counted, so a slow or busy machine changes no mark."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from tinygrad_nlp.exercises.syllabus import SOLVED
+from tinygrad_nlp.support.frames import PACKAGE
+
+LINES_FOR_A_SECOND = 2_000_000  # for each input, and each of a task's `seconds`
+LINES_FOR_A_PRINT = 100  # printing an array is as slow as hundreds of plain lines
+GRADER = str(Path(__file__).parent)  # an answer calls it to print and to import
+SLOW_OR_ENDLESS = "It may be right but too slow, or a loop may never end."
+
+
+class TooMuchWork(BaseException):
+    """An answer has run all the lines that it may. `except Exception` does not catch this."""
+
+
+class Meter:
+    """Counts the lines that run in the student's files and in the course's.
+
+    Lines in libraries differ from version to version, so they do not count.
+    `borrowed` lists the package's functions that the student's files call.
+    """
+
+    def __init__(self, seconds: float, owns: Callable[[str], bool]) -> None:
+        self.allowed = round(seconds * LINES_FOR_A_SECOND)
+        self.left = self.allowed
+        self.owns = cache(owns)
+        self.borrowed: list[str] = []
+        self.place = ""
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Raises TooMuchWork if the block runs too many lines, even if the answer catches it."""
+        before = sys.gettrace()
+        self.left = self.allowed
+        sys.settrace(self.on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+        if self.place:
+            raise TooMuchWork
+
+    def explanation(self) -> str:
+        return (
+            f"It was stopped after {self.allowed:,} lines of Python for one input, {self.place}.\n"
+            f"{SLOW_OR_ENDLESS} NumPy on whole arrays, or a set in place of a list, takes fewer."
+        )
+
+    def on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
+        file, caller = frame.f_code.co_filename, frame.f_back
+        if self.owns(file) or file.startswith("<solved "):
+            return self.on_line
+        if file.startswith(PACKAGE) and caller and self.owns(caller.f_code.co_filename):
+            is_grader = file.startswith(GRADER) and not file.startswith(str(SOLVED))
+            if not is_grader and not self.borrowed:
+                self.borrowed.append(frame.f_code.co_qualname)
+        return None
+
+    def on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
+        if event == "line":
+            self.left -= 1
+            if self.left < 0:
+                self.place = self.place or place_of(frame, self.owns) or "in the given code"
+                frame.f_trace = _TraceAgain(self, frame)
+                raise TooMuchWork
+        return None  # the frame keeps its trace function
+
+
+class _TraceAgain:
+    """When a trace function raises, Python stops tracing and drops the frame's `f_trace`.
+
+    If that is this object, tracing starts again. So a loop around `except:` is stopped too.
+    """
+
+    def __init__(self, meter: Meter, frame: FrameType) -> None:
+        self.meter = meter
+        self.frame = frame
+
+    def __call__(self, frame: FrameType, event: str, arg: Any) -> None:
+        """Nothing: it is dropped before the next event."""
+
+    def __del__(self) -> None:
+        self.frame.f_trace = self.meter.on_line
+        sys.settrace(self.meter.on_call)
+
+
+def place_of(frame: FrameType | None, owns: Callable[[str], bool]) -> str:
+    """The student's line that is running, or that called what is running."""
+    while frame and not owns(frame.f_code.co_filename):
+        frame = frame.f_back
+    return f"at {Path(frame.f_code.co_filename).name}, line {frame.f_lineno}" if frame else ""
