@@ -184,3 +184,27 @@ def test_a_teachers_fault_is_an_error_and_costs_no_marks(student, teachers_file,
     teachers_file.write_text(teachers_file.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         exercises.grade(student.folder, "entropy", teachers_file)
+
+
+def test_parts_are_handed_out_with_what_they_import_and_graded_alone(tmp_path):
+    written = exercises.start(tmp_path, solutions=True, parts=["part2"])
+    assert [path.name for path in written] == ["part1_rules.py", "part2_engine.py"]
+    points = {"backward": 5, "part2": 2}
+    report = exercises.grade(tmp_path, "part2, Add", points=points, in_process=True)
+    assert [mark.score for mark in report.marks] == [1, 2, 2, 5, 2]
+    assert exercises.load(tmp_path).Tensor(2.0).shape == ()
+    assert not hasattr(exercises.load(tmp_path), "Adam")
+
+
+@pytest.mark.parametrize(
+    "options", [{"seed": -1}, {"points": {"Div": 1}}, {"points": {"Add": float("nan")}}]
+)
+def test_a_wrong_seed_or_wrong_points_are_an_error(student, options):
+    with pytest.raises(InputError, match=r"from 0 up|there is no task"):
+        exercises.grade(student.folder, **options)
+
+
+def test_a_seed_draws_other_inputs(student):
+    student.answer("Mul.forward", "return a + b")
+    reports = [exercises.grade(student.folder, "Mul", seed=seed) for seed in (0, 1)]
+    assert reports[0].marks[0].output != reports[1].marks[0].output

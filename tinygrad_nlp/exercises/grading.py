@@ -11,6 +11,7 @@ from typing import Any
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.exercises.hand_ins import HandIn, contents, opened, recognised
+from tinygrad_nlp.exercises.records import RECORD, add_records, record_of
 from tinygrad_nlp.exercises.running import Result, Runner
 from tinygrad_nlp.exercises.source import students_statements
 from tinygrad_nlp.exercises.syllabus import Syllabus
@@ -65,8 +66,9 @@ def start(
     *,
     parts: Iterable[str] | None = None,
 ) -> list[Path]:
-    """Write the files that `folder` lacks, and return them. `tasks` is a teacher's file.
+    """Write the files that `folder` lacks, and return them.
 
+    `tasks` is a teacher's file. A record comes with it, by which students can check its tasks.
     `parts`, such as ["part1", "part2"], hands out only those and the parts that they import from.
     """
     syllabus, target, written = Syllabus(tasks), user_path(folder), []
@@ -76,6 +78,9 @@ def start(
     if parts is not None:
         names = parts.split(",") if isinstance(parts, str) else parts
         texts = {file: texts[file] for file in syllabus.files_for(names)}
+    if tasks is not None:
+        path = user_path(tasks)
+        texts = texts | {path.stem + RECORD: record_of(syllabus, path)}
     target.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         if not os.path.lexists(target / name):
@@ -107,7 +112,7 @@ def grade(
     """Grade a folder, a zip or one file. This runs its code with your rights: it is no sandbox.
 
     `task` is a task, a part such as "part2", or several of them between commas. By default, all.
-    `tasks` is a teacher's file. Without it, the checks that `start` wrote for a teacher's tasks
+    `tasks` is a teacher's file. Without it, the records that `start` wrote for a teacher's tasks
     are used. A student can make those up, so give `handed_out=False` when the marks count.
     `seed` draws other inputs. `points` maps a task, or a part, to the points for each task.
 
@@ -118,6 +123,11 @@ def grade(
         raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
     syllabus = Syllabus(tasks)
     with contents(folder) as (everything, notes):
+        if handed_out and tasks is None:
+            records = {place: path for place, path in everything.items() if place.endswith(RECORD)}
+            notes += add_records(syllabus, records)
+            if seed and syllabus.recorded:
+                notes.append("The seed does not change the recorded inputs of a teacher's tasks.")
         hand_in = recognised(everything, notes, syllabus)
         wanted = syllabus.tasks
         if task is not None:
@@ -137,7 +147,7 @@ def grade(
 def _points(syllabus: Syllabus, points: Mapping[str, float]) -> dict[str, float]:
     """A task's own entry counts before its part's."""
     worth = {task.name: task.points for task in syllabus.tasks}
-    for name in sorted(points, key=lambda name: -len(syllabus.named(name))):
+    for name in sorted(points, key=lambda name: (-len(syllabus.named(name)), name in worth)):
         value = points[name]
         if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
             raise InputError(f"the points for {name} must be a number from 0 up, not {value!r}")
@@ -149,7 +159,7 @@ def _run(runner: Runner, wanted: list[Task], in_process: bool | None) -> dict[st
     syllabus, files = runner.syllabus, runner.hand_in.files
     present = [task for task in wanted if syllabus.file_of(task.name) in files]
     names = {task.name for task in wanted}
-    names |= {other.name for task in present for other in syllabus.before(task)}
+    names |= {other.name for task in present for other in syllabus.relied_on(task)}
     needed = [task for task in syllabus.tasks if task.name in names]
     needed.sort(key=lambda task: not task.alone)
     if present and not in_process:

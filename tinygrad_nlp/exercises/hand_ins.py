@@ -14,7 +14,6 @@ from tinygrad_nlp.exercises.source import BLANK, NAMED, is_students, read
 from tinygrad_nlp.exercises.syllabus import Syllabus
 from tinygrad_nlp.support.files import PathLike, real_path, user_path
 
-RECORD = ".checks.json"  # the ending of the file that checks a teacher's tasks
 CODE = ".py", ".txt"  # an editor or a mail program may add .txt
 # An installed package has the course's solutions in it, which are not the student's work.
 NOT_WORK = re.compile(r"\..*|__MACOSX|__pycache__|(site|dist)-packages|tinygrad_nlp")

@@ -1,11 +1,12 @@
 """Limiting an answer's work. Lines are counted, so a slow or busy machine changes no mark."""
 
+import dis
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from tinygrad_nlp.exercises.syllabus import SOLVED
@@ -56,7 +57,11 @@ class Meter:
 
     def on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         file, caller = frame.f_code.co_filename, frame.f_back
-        if self.owns(file) or file.startswith("<solved "):
+        if self.owns(file):
+            if _jumps_to_itself(frame.f_code):
+                frame.f_trace_opcodes = True
+            return self.on_line
+        if file.startswith("<solved "):
             return self.on_line
         if file.startswith(PACKAGE) and caller and self.owns(caller.f_code.co_filename):
             is_grader = file.startswith(GRADER) and not file.startswith(str(SOLVED))
@@ -65,7 +70,9 @@ class Meter:
         return None
 
     def on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
-        if event == "line":
+        if event == "line" or (
+            event == "opcode" and frame.f_lasti in _jumps_to_itself(frame.f_code)
+        ):
             self.left -= 1
             if self.left < 0:
                 self.place = self.place or place_of(frame, self.owns) or "in the given code"
@@ -90,6 +97,13 @@ class _TraceAgain:
     def __del__(self) -> None:
         self.frame.f_trace = self.meter.on_line
         sys.settrace(self.meter.on_call)
+
+
+@lru_cache(maxsize=1000)
+def _jumps_to_itself(code: CodeType) -> list[int]:
+    """`while True: pass` is one such instruction, and Python 3.11 reports no line for it."""
+    jumps = (step for step in dis.get_instructions(code) if step.opcode in dis.hasjrel)
+    return [step.offset for step in jumps if step.argval == step.offset]
 
 
 def place_of(frame: FrameType | None, owns: Callable[[str], bool]) -> str:

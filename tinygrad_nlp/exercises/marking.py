@@ -36,6 +36,8 @@ def cases_of(task: Task, seed: int = 0) -> list[Case]:
 
 def answer_key(syllabus: Syllabus, task: Task, seed: int) -> list[tuple[Case, Any]]:
     """Each input with its right result. A fault here is the teacher's, and must cost no marks."""
+    if task.name in syllabus.recorded:
+        return syllabus.recorded[task.name].key
     try:
         solution, cases = syllabus.solution(task.name), cases_of(task, seed)
     except Exception as error:
@@ -66,7 +68,7 @@ def outcome(task: Task, work: Any, case: Case, run: Callable[..., Any] | None = 
 
 def explain(syllabus: Syllabus, task: Task, folder: Path, trials: list[Trial]) -> str | None:
     """What is wrong with an answer, or None."""
-    wrong = [at for at, trial in enumerate(trials) if not _same(trial.expected, trial.got)]
+    wrong = [at for at, trial in enumerate(trials) if not same(trial.expected, trial.got)]
     if not wrong:
         return None
     case, expected, got, printed = trials[wrong[0]]
@@ -80,9 +82,9 @@ def explain(syllabus: Syllabus, task: Task, folder: Path, trials: list[Trial]) -
         lines += ["It printed:", textwrap.indent(printed.rstrip(), "    ")]
 
     def likeness(gives: Callable[[int], Outcome]) -> int:
-        if not _same(gives(wrong[0]), got):
+        if not same(gives(wrong[0]), got):
             return 0
-        return sum(_same(gives(at), trials[at].got) for at in wrong)
+        return sum(same(gives(at), trials[at].got) for at in wrong)
 
     hints = list(hints_of(syllabus, task, [trial.case for trial in trials]))
     likenesses = [likeness(gives) for _, gives in hints]
@@ -99,6 +101,9 @@ def hints_of(
     def gives(work: Any, at: int) -> Outcome:
         return outcome(task, work, cases[at])
 
+    if task.name in syllabus.recorded:
+        for hint, outcomes in syllabus.recorded[task.name].hints:
+            yield hint, outcomes.__getitem__
     for mistake in task.mistakes:
         yield mistake[2], partial(gives, syllabus.with_mistake(task.name, mistake))
 
@@ -139,7 +144,7 @@ def _difference(expected: Mapping[str, Any], got: Mapping[str, Any]) -> Iterator
         yield "Hint: A function with no `return` gives None."
 
 
-def _same(a: Outcome, b: Outcome) -> bool:
+def same(a: Outcome, b: Outcome) -> bool:
     if isinstance(a, BaseException) or isinstance(b, BaseException):
         return repr(a) == repr(b)
     return _agree(a, b)

@@ -22,11 +22,13 @@ class Modules:
         files: Mapping[str, Path] | None = None,
         own: Mapping[str, str] | None = None,
         failed: Collection[str] = (),
+        graded: str | None = None,
     ) -> None:
         self.solved = solved
         self.files = files or {}
         self.own = own or {}
         self.failed = failed
+        self.graded = graded
         self.loaded: dict[str, ModuleType] = {}
 
     def flat(self, files: Iterable[str]) -> SimpleNamespace:
@@ -64,7 +66,12 @@ class Modules:
             elif task in self.failed:
                 names[task] = _failed(task)
             else:
-                take(task, Unmet)
+                try:
+                    take(task, Unmet)
+                except Exception:
+                    if self.graded in (None, task):
+                        raise
+                    names[task] = _failed(task)  # it costs the graded task only if that uses it
         return module
 
 

@@ -37,17 +37,15 @@ class Runner:
         key = answer_key(self.syllabus, task, self.seed)
         if file not in self.hand_in.files:
             return Result("to do", self._how_to_get(file))
+        if not key and task.name in self.syllabus.recorded:
+            return Result("to do", "Only your teacher can check this task.")
         folder = self.hand_in.files[file].parent
-        failed = {
-            other.name
-            for other in self.syllabus.tasks
-            if other.name not in earlier or earlier[other.name].status != "passed"
-        }
+        failed = {name for name, result in earlier.items() if result.status != "passed"}
         meter = Meter(task.seconds, self.hand_in.owns)
         printed = Printed(meter)
         with surroundings(self.hand_in, printed):
             try:
-                status, output = self._try(task, key, failed - {task.name}, meter, printed)
+                status, output = self._try(task, key, failed, meter, printed)
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
@@ -65,7 +63,7 @@ class Runner:
         meter: Meter,
         printed: Printed,
     ) -> Result:
-        own = [task.name, *(each.name for each in self.syllabus.tasks if not task.alone)]
+        own = [task.name, *(each.name for each in self.syllabus.relied_on(task))]
         with self.backstop(task), meter.counting():
             work = self.syllabus.with_answers(self.hand_in.files, own, failed)
         trials = []
@@ -88,7 +86,7 @@ class Runner:
         return Result("passed", "") if explanation is None else Result("failed", explanation)
 
     def _how_to_get(self, file: str) -> str:
-        if file == self.syllabus.teachers_file:
+        if file in self.syllabus.teachers_files:
             return f"{file} is not in the hand-in. Your teacher hands it out."
         return (
             f"{file} is not in the hand-in. If you do not have it yet, get it with: "

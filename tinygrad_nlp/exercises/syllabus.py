@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.exercises.checks import TASKS
@@ -13,12 +14,19 @@ from tinygrad_nlp.exercises.source import (
     read,
     with_blanks,
 )
-from tinygrad_nlp.exercises.task import Mistake, Task
+from tinygrad_nlp.exercises.task import Case, Mistake, Task
 from tinygrad_nlp.support.files import PathLike, real_path, user_path
 
 SOLVED = Path(__file__).parent / "course"
 TEACHERS_PART = re.compile(r"^# Grading\s*$", re.MULTILINE)
 FIRST_HALF = 5  # files. A teacher may use any name but theirs and those that they define.
+
+
+class Recorded(NamedTuple):
+    """Of a task with no solution: inputs with their results, and hints with their mistakes'."""
+
+    key: list[tuple[Case, Any]]
+    hints: list[tuple[str, list[Any]]]
 
 
 class Syllabus:
@@ -34,7 +42,9 @@ class Syllabus:
         }
         self.tasks = list(TASKS)
         self.homes = {task.name: _definer(task.name, self.solved) for task in TASKS}
-        self.teachers_file = ""
+        self.teachers_files: list[str] = []
+        self.recorded: dict[str, Recorded] = {}
+        self.record_paths: list[Path] = []
         self.teachers_path = None if teachers_file is None else real_path(user_path(teachers_file))
         if teachers_file is not None:
             self._read(user_path(teachers_file))
@@ -57,19 +67,20 @@ class Syllabus:
 
     def files_for(self, parts: Iterable[str]) -> list[str]:
         """The files of these parts, the teacher's file, and the files that those import from."""
-        files = [self.teachers_file] if self.teachers_file else []
+        files = list(self.teachers_files)
         for part in parts:
             if not self._files_named(part):
                 raise InputError(f"there is no part {part!r}. The parts are {self._parts()}.")
             files += self._files_named(part)
         return [file for file in self.solved if file in self._with_imports(files)]
 
-    def before(self, task: Task) -> list[Task]:
-        """The tasks that must be graded first, since `task` may run on the student's versions."""
-        if task.alone:
-            return []
-        files = list(self.solved)
-        files = files[: files.index(self.file_of(task.name)) + 1]
+    def relied_on(self, task: Task) -> list[Task]:
+        """The tasks that `task` may use in the student's version, so they are graded first."""
+        files, home = list(self.solved), self.file_of(task.name)
+        if not task.alone:
+            files = files[: files.index(home) + 1]
+        else:
+            files = [home] if task.name in self.recorded else []  # there is no other version
         return [other for other in self.tasks if self.file_of(other.name) in files]
 
     def blanks(self) -> dict[str, str]:
@@ -100,7 +111,7 @@ class Syllabus:
         """
         files = {file: work / file for file in self.solved} if isinstance(work, Path) else work
         homes = {task: self.file_of(task) for task in own}
-        return Modules(self.solved, files, homes, failed).flat(self._seen_by(own[0]))
+        return Modules(self.solved, files, homes, failed, own[0]).flat(self._seen_by(own[0]))
 
     def all_answers(self, files: Mapping[str, Path]) -> SimpleNamespace:
         """The names of those files that the student has."""
@@ -125,7 +136,7 @@ class Syllabus:
         self.tasks = [task for task in self.tasks if task.name in self.homes] + tasks
         self.homes |= {task.name: file for task in tasks}
         self.solved[file] = text
-        self.teachers_file = file
+        self.teachers_files.append(file)
 
     def tasks_in(self, code: str) -> list[Task]:
         """Run a teacher's code, which may import from the course's files."""
@@ -155,9 +166,11 @@ class Syllabus:
 
     def _seen_by(self, name: str) -> list[str]:
         """All files. Where two have a name, the later one in this list gives it to a task."""
-        files, home = list(self.solved), self.homes.get(name, self.teachers_file)
-        is_built_in = home != self.teachers_file
-        nearest = files[: files.index(home) if is_built_in else FIRST_HALF] + [home] * bool(home)
+        files = list(self.solved)
+        if name in self.homes and self.homes[name] not in self.teachers_files:
+            nearest = files[: files.index(self.homes[name]) + 1]
+        else:
+            nearest = files[:FIRST_HALF] + self.teachers_files
         return [file for file in files if file not in nearest] + nearest
 
     def _with_imports(self, files: list[str]) -> set[str]:

@@ -13,6 +13,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.exercises.backstop import IDLE, Backstop, cpu_seconds
 from tinygrad_nlp.exercises.hand_ins import HandIn
 from tinygrad_nlp.exercises.limits import SLOW_OR_ENDLESS
+from tinygrad_nlp.exercises.records import add_records
 from tinygrad_nlp.exercises.running import Result, Runner
 from tinygrad_nlp.exercises.source import read
 from tinygrad_nlp.exercises.syllabus import Syllabus
@@ -33,6 +34,7 @@ def run_in_workers(runner: Runner, tasks: list[Task]) -> dict[str, Result]:
         "names": [task.name for task in tasks],
         "files": runner.hand_in.files,
         "tasks": runner.syllabus.teachers_path,
+        "records": runner.syllabus.record_paths,
         "seed": runner.seed,
     }
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
@@ -60,6 +62,7 @@ def main() -> None:
     job = json.loads((scratch / "job").read_text())
     hand_in = HandIn({file: Path(path) for file, path in job["files"].items()})
     syllabus = Syllabus(job["tasks"])
+    add_records(syllabus, {path: Path(path) for path in job["records"]})
     runner = Runner(syllabus, hand_in, job["seed"], Backstop(scratch / "trace"))
     by_name, done = {task.name: task for task in syllabus.tasks}, _results(scratch)
     for name in job["names"][len(done) :]:
