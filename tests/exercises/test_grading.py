@@ -20,7 +20,7 @@ def test_blanks_score_zero_and_hold_no_answer(cli, tmp_path):
     assert "np.add.at(" not in blanks["part1_rules.py"]
     assert "return (grad / x,)" in blanks["part1_rules.py"]  # the pattern is given
     said = cli("exercises", "grade", tmp_path / "new" / "course").out
-    assert said.count("to do") == TASKS
+    assert said.count(".py  ") == FILES
     assert f"Score: 0 of {TASKS}\n\nNext: Add, at " in said
 
 
