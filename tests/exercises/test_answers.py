@@ -90,7 +90,7 @@ STEP = """
 """
 FINISH = """
     vocabulary = build_vocabulary(texts)
-    ids, model = encode(texts, vocabulary), {}(len(vocabulary), 2, rng)
+    ids, model = encode(texts, vocabulary), {}(len(vocabulary), len(set(targets)), rng)
     optimizer = SGD(model.weights(), {})
     for epoch in range(6):
         for rows in np.array_split({}(len(ids)), 100):
@@ -101,6 +101,75 @@ DEEP = """
     h = self.hidden_bias + self.pool(ids) @ self.hidden_weight
     return self.bias + dropout({}, self.p, {}, self.rng) @ self.weight
 """
+INLINE = """
+    h = (self.pool(ids) @ self.hidden_weight + self.hidden_bias).relu()
+    if training:
+        h = h * ({}) / (1 - self.p)
+    return h @ self.weight + self.bias
+"""
+MASK = "return x * ({}) / (1 - p) if training else x"
+SKIPPING = """
+    for i, w in enumerate({}):
+        if {}:
+            {}
+        self.v[i] = {} * self.v[i] + w.grad
+        w.data = w.data - self.lr * self.v[i]
+"""
+STACK = """
+    order, seen, stack = [], [], [(loss, False)]
+    while stack:
+        t, is_done = stack.pop()
+        if is_done:
+            order.append(t)
+        elif {}:
+            seen.append(t)
+            t.was_seen = True
+            stack += [(t, True), *((p, False) for p in t.parents)]
+    return order[::-1]
+"""
+PRODUCT = """
+    product, count = 1.0, 0
+    for at in np.ndindex(targets.shape):
+        if targets[at] != PAD:
+            product *= {}(np.exp(log_probabilities[at][targets[at]]))
+            count += 1
+    return product ** (-1 / count)
+"""
+SCATTER = "g = np.zeros(table.shape, {})\nnp.add.at(g, {}, grad)\nreturn (g,)"
+LOOPED_GATHER = """
+    g = np.zeros(table.shape)
+    for row in range(len(table)):
+        for at in np.ndindex(self.ids.shape):
+            if self.ids[at] == row:
+                g[row] += grad[at]
+    return [g]
+"""
+LOOPED_LOSS = """
+    import math
+    total = 0
+    for row, target in zip(scores.tolist(), self.targets):
+        top = max(row)
+        total += math.log(sum(math.exp(z - top) for z in row)) + top - row[target]
+    return total / len(scores)
+"""
+COUNTING = """
+    shares = np.zeros((len(ids), self.table.shape[0]))
+    for row, text in enumerate(ids):
+        words = [word for word in text if word != PAD]
+        for word in words:
+            shares[row, word] += 1 / len(words)
+    return Tensor(shares) @ self.table
+"""
+TWICE = """
+    before = cross_entropy(model.forward(ids[::-1], True), targets[::-1]).data
+    optimizer.zero_grad()
+    backward_from = cross_entropy(model.forward(ids, True), targets)
+    backward_from.backward()
+    optimizer.step()
+    return np.float32({})
+"""
+TRAINED = FINISH.format("DeepCBOW", 0.3, "rng.permutation")
+ADDING = "p.grad = unbroadcast(g, p.shape) + (0 if p.grad is None else p.grad)"
 POOL = "mask = np.sign(ids)\nreturn ({}).sum(axis=1) * (1 / {})"
 CORRECTED = "1 - self.beta1**self.t, 1 - self.beta2**self.t"
 ROOT, MASKED = "key.shape[-1] ** -0.5", "softmax(scores - 1e9 * ~allowed)"
@@ -186,7 +255,61 @@ WRONG = [
     ("train_classifier", FINISH.format("CBOW", 0.3, "rng.permutation"), "hidden layer"),
     ("train_classifier", FINISH.format("DeepCBOW", 0.3, "np.arange"), "shuffle"),
     ("train_classifier", FINISH.format("DeepCBOW", 0.003, "rng.permutation"), "learning rate"),
+    ("train_classifier", TRAINED.replace("len(set(targets))", "2"), "targets.max() + 1"),
+    ("train_classifier", TRAINED.replace("len(set(targets))", "10"), "targets.max() + 1"),
 ]
+
+# These go wrong only in a corner. With each is a part of what the grader must say.
+NEARLY_RIGHT = [
+    ("Add.backward", "return abs(grad), abs(grad)", "grad = -0.7"),
+    ("Mul.backward", "return grad * out / a, grad * out / b", "nan"),
+    ("Sum.backward", "return (0 * x + np.expand_dims(grad, self.axis or 0).round(),)", "-0.7"),
+    ("ReLU.backward", "return (np.where(x < 0, 0, grad),)", "At x = 0"),
+    ("ReLU.backward", "return (np.maximum(grad * (x > 0), 0),)", "grad = -0.7"),
+    ("ReLU.forward", "return x.clip(0, 6)", "1000"),
+    ("Tanh.forward", "return np.sinh(x) / np.cosh(x)", "overflows"),
+    ("Gather.backward", SCATTER.format("self.ids.dtype", "self.ids"), "cuts off the fractions"),
+    ("Gather.backward", SCATTER.format("float", "self.ids.astype('uint8')"), "299"),
+    ("walk_order", STACK.format("not hasattr(t, 'was_seen')"), "Called again"),
+    ("backward", BACKWARD.format(ADDING) + "            t.grad = None", "gradient of c"),
+    ("numerical_gradient", "    eps = 1e-6" + NUDGING.format("2 / eps"), "eps = 0."),
+    ("Softmax.forward", "e = np.exp(x - x.max(-1, keepdims=True).clip(0))\n"
+     "return e / e.sum(-1, keepdims=True)", "nan"),
+    ("CrossEntropy.backward", "hot = np.eye(3)[self.targets, : scores.shape[1]]\n"
+     "return (grad * (Softmax().forward(scores) - hot) / len(hot),)", "IndexError"),
+    ("dropout", MASK.format("np.random.rand(*x.shape) > p"), "`rng` that is given"),
+    ("dropout", MASK.format("np.random.default_rng(1).random(x.shape) > p"), "in each call"),
+    ("dropout", MASK.format("rng.random(x.shape[-2:]) > p"), "for each number"),
+    ("dropout", MASK.format("(rng.random(x.shape) > p) & (x.data > 0)"), "share of the numbers"),
+    ("SGD.step", SKIPPING.format("self.weights", "w.grad is None", "return", "self.momentum"),
+     "do not stop"),
+    ("SGD.step", SKIPPING.format("self.weights", "w.grad is None", "continue", 0.9),
+     "self.momentum"),
+    ("SGD.step", SKIPPING.format("self.weights", "not np.any(w.grad)", "continue", "self.momentum"),
+     "still a gradient"),
+    ("SGD.step", SKIPPING.format("w for w in self.weights if w.grad is not None", 0, "pass",
+                                 "self.momentum"), "None"),
+    ("Adam.step", ADAM.format(CORRECTED) + "        else:\n            break", "do not stop"),
+    ("Adam.step", ADAM.format(CORRECTED).replace(" + self.eps", ""), "e-05"),
+    ("build_vocabulary", VOCABULARY.format("sorted(map(str.lower, sum(texts, [])))", ">="), "So"),
+    ("build_vocabulary", VOCABULARY.format("sorted(sum(texts, []))[:1000]", ">="), "word0"),
+    ("encode", ENCODE.format("vocabulary.get(w, 1)", ", np.uint8"), "small type"),
+    ("encode", ENCODE.format("vocabulary.get(w, 1)", ").astype(np.uint16"), "small type"),
+    ("encode", ENCODE.format("vocabulary.get(w) or 1", ""), "take for False"),
+    ("encode", ENCODE.format("vocabulary.get(w, 1)", "") .rstrip() + "[:, :512]", "(2, 1100)"),
+    ("CBOW.pool", COUNTING.replace("in text if", "in text[:256] if"), "299"),
+    ("DeepCBOW.forward", INLINE.format("self.rng.random(h.shape) < self.p"), "is dropped"),
+    ("DeepCBOW.forward", INLINE.format("np.random.rand(*h.shape) > self.p"), "that is given"),
+    ("DeepCBOW.forward", DEEP.format("h.relu()", "training").replace("self.p,", "0.2,"), "self.p"),
+    ("DeepCBOW.forward", DEEP.format("h.relu() @ self.weight", "training")
+     .replace(") @ self.weight\n", ")\n"), "hidden layer alone"),
+    ("attention", ATTENTION.format(ROOT, "softmax(scores - 1000 * ~allowed)"), "Add -1e9"),
+    ("perplexity", PRODUCT.format("float"), "Add up their logs"),
+    ("perplexity", PRODUCT.format("np.float64"), "Add up their logs"),
+    ("perplexity", PERPLEXITY.format("t", "np.e").replace("p[t]", "max(p[t], -30)"), "-50"),
+    ("train_step", TWICE.format("cross_entropy(model.forward(ids, True), targets).data"), "before"),
+]  # fmt: skip
+WRONG += NEARLY_RIGHT
 
 RIGHT = [
     ("Add.backward", "return [grad * np.ones_like(a), grad.copy()]"),
@@ -205,8 +328,31 @@ RIGHT = [
     ("attention", ATTENTION.format(ROOT, "softmax(scores + np.where(allowed, 0, -np.inf))")),
     ("perplexity", PERPLEXITY.format("t", "np.e")),
     ("train_step", STEP.format("optimizer.zero_grad()", ", True")),
-    ("train_classifier", FINISH.format("DeepCBOW", 0.3, "rng.permutation")),
-]
+    ("train_classifier", TRAINED),
+    ("Mul.backward", "return np.einsum('...,...', grad, b), np.multiply(a, grad)"),
+    ("Sum.backward", "return (0 * x + grad.reshape(x.sum(self.axis, keepdims=True).shape),)"),
+    ("Transpose.backward", "return (self.forward(grad).copy(),)"),
+    ("MatMul.backward", "return (b @ grad.mT).mT, np.einsum('...nk,...nm->...km', a, grad)"),
+    ("Tanh.backward", "return (grad / np.cosh(x) ** 2,)"),
+    ("Gather.backward", LOOPED_GATHER),
+    ("unbroadcast", "at = np.arange(np.prod(shape, dtype=int)).reshape(shape) + 0 * grad\n"
+     "return np.bincount(at.astype(int).ravel(), grad.ravel()).reshape(shape)"),
+    ("walk_order", STACK.format("t not in seen")),
+    ("backward", BACKWARD.format(ADDING)),
+    ("Softmax.forward", "return np.exp(x - np.logaddexp.reduce(x, -1, keepdims=True))"),
+    ("CrossEntropy.forward", LOOPED_LOSS),
+    ("dropout", MASK.format("rng.random(x.shape) < 1 - p")),
+    ("dropout", MASK.format("np.reshape([rng.random() >= p for _ in x.data.flat], x.shape)")),
+    ("dropout", MASK.format("rng.permutation(x.data.size).reshape(x.shape) >= p * x.data.size")),
+    ("SGD.step", SKIPPING.format("self.weights", "w.grad is None", "continue", "self.momentum")),
+    ("encode", ENCODE.format("vocabulary.get(w, 1)", ", np.min_scalar_type(len(vocabulary))")),
+    ("CBOW.pool", COUNTING),
+    ("DeepCBOW.forward", INLINE.format("self.rng.random(h.shape) < 1 - self.p")),
+    ("DeepCBOW.forward", INLINE.format("self.rng.binomial(1, 1 - self.p, h.shape[::-1]).T")),
+    ("skipgram_loss", SKIPGRAM.format("1 + 1e-9 - ", " / true.shape[0]")),
+    ("rnn_cell", "return 2 * (2 * (bias + h @ w_h + x @ w_x)).sigmoid() - 1"),
+    ("train_step", TWICE.format("before")),
+]  # fmt: skip
 
 
 def verdict(task, work, folder):

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.exercises.checks.corners import numbers, with_corners
 from tinygrad_nlp.exercises.checks.ops import one_array
 from tinygrad_nlp.exercises.task import Case, Task
-from tinygrad_nlp.ops import Array
 from tinygrad_nlp.testing import samplers as s
 
 PROGRAMS = [
@@ -27,7 +27,8 @@ FOR_ARRAYS = [
     "loss = (a * b + b).tanh().sum()",
     "c = a + b; loss = (c + a).tanh().sum()",
 ]
-LONG = "loss = a\nfor _ in range(1500): loss = loss * b + loss * (1 - b)"
+# Too deep to recurse on, and with 2^600 paths. Yet a walk that searches a list has time enough.
+LONG = "loss = a\nfor _ in range(600): loss = loss * b + loss"
 
 
 def _broadcast(rng: s.Rng) -> Case:
@@ -36,8 +37,6 @@ def _broadcast(rng: s.Rng) -> Case:
 
 
 def _program(rng: s.Rng) -> Case:
-    if rng.random() < 0.05:  # too deep to recurse on, and with 2^1500 paths
-        return {"program": LONG, "a": 1.5, "b": 0.25}
     if rng.random() < 0.4:
         a, b = s.values(rng, (2, 2)), s.values(rng, s.pick(rng, (2,), (2, 1), (2, 2), (2, 2)))
         return {"program": s.pick(rng, *FOR_ARRAYS), "a": a, "b": b}
@@ -54,12 +53,17 @@ def _tensors(work: Any, program: str, **leaves: Any) -> dict[str, Any]:
 def _order(work: Any, **case: Any) -> Any:
     """Any order will do in which each tensor comes once, before its parents."""
     named = _tensors(work, **case)
-    order, loss = work.walk_order(named["loss"]), named["loss"]
+    _check_order(work.walk_order(named["loss"]), named, "It gives")
+    _check_order(work.walk_order(named["loss"]), named, "Called again on the same loss, it gives")
+
+
+def _check_order(order: Any, named: dict[str, Any], it_gives: str) -> None:
+    loss = named["loss"]
     assert order is not None, "It returns None: is a `return` missing?"
     order = list(order)
     names = {id(tensor): name for name, tensor in named.items()}
     listed = ", ".join(names.get(id(t)) or type(getattr(t, "op", t)).__name__ for t in order[:12])
-    got = f"It gives [{listed}{', ...' * (len(order) > 12)}].\nHint:"
+    got = f"{it_gives} [{listed}{', ...' * (len(order) > 12)}].\nHint:"
     place = {tensor: at for at, tensor in enumerate(order)}
     assert len(place) == len(order), f"{got} List a tensor once, however often it is used."
     links = [(tensor, parent) for tensor in order for parent in tensor.parents]
@@ -76,7 +80,8 @@ def _order(work: Any, **case: Any) -> Any:
 def _gradients(work: Any, **case: Any) -> dict[str, Any]:
     tensors = _tensors(work, **case)
     work.backward(tensors["loss"])
-    found = {f"The gradient of {name}": np.copy(tensors[name].grad)[()] for name in "ab"}
+    names = [name for name in "abcd" if name in tensors]
+    found = {f"The gradient of {name}": np.copy(tensors[name].grad)[()] for name in names}
     work.backward((tensors["a"] * 10).sum())
     return found | {"The gradient of a, after backward on (a * 10).sum() too": tensors["a"].grad}
 
@@ -86,14 +91,41 @@ def _function(rng: s.Rng) -> Case:
     return {"f": formula, "x": one_array(rng)["x"] / 4, "eps": s.pick(rng, 0.1, 0.01)}
 
 
-def _slopes(work: Any, f: str, x: Array, eps: float) -> Any:
-    return work.numerical_gradient(eval(f"lambda x: float({f})", {"np": np}), x, eps)
+def _slopes(work: Any, f: str, **case: Any) -> Any:
+    return work.numerical_gradient(eval(f"lambda x: float({f})", {"np": np}), *case.values())
 
+
+GRAPHS: list[Case] = [
+    *({"program": program, "a": 0.5, "b": -1.25} for program in PROGRAMS),
+    *(
+        {"program": program, "a": numbers(2, 2) / 2, "b": numbers(*shape) / 4}
+        for program in FOR_ARRAYS
+        for shape in [(2,), (2, 1), (2, 2)]
+    ),
+    {"program": "loss = a * b + a", "a": 2.0, "b": 2.0},  # equal numbers, but two tensors
+    {"program": "c = a * b; loss = c * b + c", "a": 2.0, "b": -1.0},  # c's gradient is 0
+    {"program": LONG, "a": 1.5, "b": 0.001},
+]
+CORNERS: dict[str, list[Case]] = {
+    "unbroadcast": [
+        *({"grad": numbers(2, 2), "shape": to} for to in [(), (2,), (1, 2), (2, 1), (2, 2)]),
+        *({"grad": numbers(2, 2, 3), "shape": to} for to in [(3,), (1,), (2, 1), (1, 2, 1)]),
+        {"grad": numbers(1, 2), "shape": (2,)},
+        {"grad": numbers(2, 1, 2, 1), "shape": (2, 1)},
+    ],
+    "walk_order": GRAPHS,
+    "backward": GRAPHS,
+    "numerical_gradient": [
+        {"f": "(x**3).sum()", "x": np.array([0.0, 2.0]), "eps": 0.5},
+        {"f": "np.exp(x.sum())", "x": numbers(2, 1, 2) / 4, "eps": 0.1},
+        {"f": "(x**3).sum()", "x": numbers(2, 3)},  # float32 cannot hold the default nudge
+    ],
+}
 
 SUM_OVER_USES = "parent.grad = grad if parent.grad is None else parent.grad + grad"
 
 # fmt: off
-TASKS = [
+TASKS = with_corners([
     Task("unbroadcast", _broadcast, mistakes=[
         (".sum(stretched, keepdims=True)", "",
          "The sum over stretched axes is not undone: sum those where `shape` has a 1."),
@@ -101,8 +133,8 @@ TASKS = [
         (", keepdims=True", "", "An axis of size 1 must stay: sum it with keepdims=True."),
         (".sum(added).sum(", ".mean(added).mean(", "The chain rule takes a sum, not a mean."),
     ]),
-    Task("walk_order", _program, _order, count=80),
-    Task("backward", _program, _gradients, count=80, mistakes=[
+    Task("walk_order", _program, _order, count=20),
+    Task("backward", _program, _gradients, count=20, mistakes=[
         (SUM_OVER_USES, "parent.grad = grad",
          "A tensor that is used twice keeps only one of its gradients. Add them up."),
         ("parent.grad + grad", "np.add(parent.grad, grad, out=np.asarray(parent.grad))",
@@ -122,5 +154,5 @@ TASKS = [
         ("f(x - nudge)", "f(x)",
          "After a nudge up by eps, it takes 2 eps to get to the point below."),
     ]),
-]
+], CORNERS)
 # fmt: on

@@ -1,10 +1,12 @@
 """Part 5."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tinygrad_nlp.data import toy_reviews
+from tinygrad_nlp.exercises.checks.corners import with_corners
 from tinygrad_nlp.exercises.task import Case, Task
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.testing import samplers as s
@@ -18,8 +20,11 @@ def _batch(rng: s.Rng) -> Case:
 
 
 def _two_steps(work: Any, ids: Array, targets: Array) -> dict[str, Any]:
-    model = work.DeepCBOW(3, 2, np.random.default_rng(0), dim=8)
-    optimizer, found = work.SGD(model.weights(), lr=0.5, momentum=0), {}
+    model = work.DeepCBOW(4, 3, np.random.default_rng(0), dim=8)
+    # Dropout always drops the same units, so it does not matter how often an answer runs the model.
+    model.rng = SimpleNamespace(random=lambda shape: np.broadcast_to(np.linspace(0, 1, 8), shape))
+    optimizer = work.SGD(model.weights(), lr=0.5, momentum=0.5)
+    found = {}
     for call in "first", "second":
         loss = work.train_step(model, optimizer, ids, targets)
         assert not isinstance(loss, work.Tensor), (
@@ -27,7 +32,34 @@ def _two_steps(work: Any, ids: Array, targets: Array) -> dict[str, Any]:
         )
         found[f"With a DeepCBOW and SGD, the loss of the {call} call"] = loss
         found[f"The bias after the {call} call"] = model.bias.data.copy()
-    return found
+    return found | {"The table at the end": model.table.data}
+
+
+def _trained(work: Any, texts: list[list[str]], targets: Array) -> Any:
+    trained = work.train_classifier(texts, targets, np.random.default_rng(0))
+    assert isinstance(trained, tuple | list), "It must return the model and the vocabulary."
+    return trained
+
+
+def _learns(work: Any, classes: int | None = None) -> None:
+    if classes is None:
+        _reaches_the_goal(work)
+    else:
+        _takes_more_classes(work, classes)
+
+
+def _takes_more_classes(work: Any, classes: int) -> None:
+    """No accuracy is asked for, since settings that suit the reviews may not suit these texts."""
+    targets = np.arange(40 * classes) % classes
+    texts = [[f"word{target}"] for target in targets]
+    given = f"With {classes} classes, and one word for each,"
+    hint = "Hint: The data may have any number of classes: targets.max() + 1."
+    try:
+        model, vocabulary = _trained(work, texts, targets.copy())
+    except (IndexError, ValueError) as error:
+        raise AssertionError(f"{given} it raised {error!r}.\n{hint}") from None
+    scores = model.forward(work.encode(texts[:1], vocabulary))
+    assert scores.shape[1] >= classes, f"{given} it gives {scores.shape[1]} scores.\n{hint}"
 
 
 def _reaches_the_goal(work: Any) -> None:
@@ -35,8 +67,7 @@ def _reaches_the_goal(work: Any) -> None:
     texts, targets = splits["train"]
     by_class = np.argsort(targets, kind="stable")
     texts, targets = [texts[row] for row in by_class], targets[by_class]
-    trained = work.train_classifier(texts, targets, np.random.default_rng(0))
-    assert isinstance(trained, tuple), "It must return the model and the vocabulary."
+    trained = _trained(work, texts, targets)
 
     texts, targets = splits["test"]
     guesses = trained[0].forward(work.encode(texts, trained[1])).data.argmax(1)
@@ -57,17 +88,24 @@ def _reaches_the_goal(work: Any) -> None:
     )
 
 
+CORNERS: dict[str, list[Case]] = {
+    "train_step": [{"ids": np.array([[2, 3], [1, 0], [3, 3]]), "targets": np.array([2, 0, 1])}],
+    "train_classifier": [{"classes": 12}],
+}
+
 CLEAR = "optimizer.zero_grad()\n    loss.backward()"
 
 # fmt: off
-TASKS = [
+TASKS = with_corners([
     Task("train_step", _batch, _two_steps, count=6, mistakes=[
         ("optimizer.zero_grad()", "pass", "The old gradients are still there: call zero_grad."),
         (CLEAR, "loss.backward()\n    optimizer.zero_grad()",
          "No weight moves. It takes zero_grad, backward and step, in that order."),
         ("training=True", "training=False", "Pass training=True, or dropout stays off."),
+        ("float(loss.data)", "float(cross_entropy(model.forward(ids, True), targets).data)",
+         "Return the loss from before the update."),
     ]),
-    Task("train_classifier", lambda rng: {}, _reaches_the_goal, expect=lambda work: None, count=1,
+    Task("train_classifier", lambda rng: {}, _learns, expect=lambda work: None, count=1,
          seconds=20, alone=False),
-]
+], CORNERS)
 # fmt: on

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.exercises.checks.corners import numbers, with_corners
 from tinygrad_nlp.exercises.checks.graphs import value_and_gradients
+from tinygrad_nlp.exercises.checks.noise import DRAWS, described_mask
 from tinygrad_nlp.exercises.checks.ops import op_task, upstream
 from tinygrad_nlp.exercises.task import Case, Task
 from tinygrad_nlp.ops import Array
@@ -32,58 +34,108 @@ def _classes(rng: s.Rng) -> Case:
     return {"targets": s.ids(rng, classes, (rows,)), "scores": _scores(rng, (rows, classes))}
 
 
+def _dropping(p: float, training: bool, shape: s.Shape = (40, -1)) -> Case:
+    return {"x": f"np.linspace(-3, 3, {DRAWS}).reshape{shape}", "p": p, "training": training}
+
+
 def _noise(rng: s.Rng) -> Case:
-    p, training = s.pick(rng, 0.2, 0.7), s.pick(rng, True, True, False)
-    return {"x": "Tensor(np.full((100, 100), 3.0))", "p": p, "training": training}
+    return _dropping(s.between(rng, 1, 9) / 10, training=True)
 
 
 def _dropped(work: Any, x: str, p: float, training: bool) -> dict[str, Any]:
-    """Only what any way of drawing the mask has in common."""
-    leaf, rng = eval(x, vars(work)), np.random.default_rng(0)
-    first, second = (work.dropout(leaf, p, training, rng) for _ in range(2))
-    y, grad = value_and_gradients(work, first, {"x": leaf}).values()
-    assert grad is not None and np.allclose(grad, upstream(y.shape) * y / 3), (  # noqa: PT018
-        "The gradient does not come back through the mask. Multiply the Tensor, not its `.data`."
-    )
-    assert np.ndim(y) == 2, "The result must have the shape of x."
-    if training and 0 < np.mean(y == 0) < 1:
-        is_varied = np.ptp(y, 0).all() and np.ptp(y, 1).all() and np.any(y != second.data)
-        assert is_varied, "Draw anew for each number and each call, from `rng`."
-    return {
-        "The share of zeros": round(float(np.mean(y == 0)), 1),
-        "The other values": np.unique(y[y != 0].round(9))[:5],
-    }
+    data = eval(x, {"np": np})
+
+    def mask_from(rng: s.Rng) -> Array:
+        leaf = work.Tensor(data.copy())
+        result = work.dropout(leaf, p, training, rng)
+        assert np.array_equal(leaf.data, data), "It edits x, which the caller still needs."
+        y, grad = value_and_gradients(work, result, {"x": leaf}).values()
+        assert y.shape == data.shape, "The result must have the shape of x."
+        mask: Array = y / data
+        assert grad is not None and np.allclose(grad, upstream(y.shape) * mask), (  # noqa: PT018
+            "The gradient does not come back through the mask. "
+            "Multiply the Tensor, not its `.data`."
+        )
+        return mask
+
+    return described_mask(mask_from)
 
 
 def _steps(rng: s.Rng) -> Case:
-    """A second weight, if there is one, gets no gradient in the first step."""
-    count, steps = s.between(rng, 1, 2), s.between(rng, 1, 3)
-    sizes, scale = (s.between(rng, 1, 2),), s.pick(rng, 1, 1, 1, 1e-5)
-    grads: list[Any] = [[scale * s.values(rng, sizes) for _ in range(count)] for _ in range(steps)]
-    grads[0][1:] = [None] * (count - 1)
-    weights = [s.values(rng, sizes) for _ in range(count)]
-    return {"weights": weights, "lr": 0.1, "grads_in_each_step": grads}
+    shapes = [(s.between(rng, 1, 2),) for _ in range(s.between(rng, 1, 3))]
+    steps = [
+        [None if rng.random() < 0.2 else s.values(rng, shape) for shape in shapes]
+        for _ in range(s.between(rng, 1, 3))
+    ]
+    weights = [s.values(rng, shape) for shape in shapes]
+    return {"weights": weights, "lr": s.pick(rng, 0.1, 0.5), "grads_in_each_step": steps}
+
+
+def _history(*steps: list[float | None]) -> Case:
+    """Weights of one number each, with these gradients."""
+    grads = [[None if g is None else np.array([g]) for g in step] for step in steps]
+    return {"weights": [np.ones(1) for _ in steps[0]], "lr": 0.1, "grads_in_each_step": grads}
 
 
 def _stepping(name: str) -> Callable[..., Any]:
-    def run(work: Any, weights: list[Array], lr: float, grads_in_each_step: Any) -> Any:
+    def run(work: Any, weights: list[Array], grads_in_each_step: Any, **settings: float) -> Any:
         tensors = [work.Tensor(weight.copy()) for weight in weights]
-        optimizer = getattr(work, name)(tensors, lr)
+        optimizer = getattr(work, name)(tensors, *settings.values())
         for grads in grads_in_each_step:
             for tensor, grad in zip(tensors, grads):
                 tensor.grad = grad
             optimizer.step()
-        return {"The weights at the end": np.array([tensor.data for tensor in tensors])}
+        return {f"weights[{i}] at the end": tensor.data for i, tensor in enumerate(tensors)}
 
     return run
 
 
+EXTREME_SCORES = [
+    np.array([[0.5, 0.5, -1.0]]),
+    np.array([[2000.0, 0.0, -2000.0]]),
+    np.array([[1000.0, 1001.0, 999.0], [-1000.0, -1001.0, -1002.0]]),
+]
+HISTORIES = [
+    _history([2.0], [-0.5]),
+    _history([1e-5], [3e-5]),  # here Adam's eps counts
+    _history([500.0], [0.0]),
+    _history([2.0], [None], [-0.5]),
+    _history([2.0, None, -0.5]),
+    _history([2.0, 1.0, -0.5], [None, 3.0, 1.5], [1.0, None, 0.5]),
+    _history(*([float(g)] for g in numbers(30))),
+    {"weights": [numbers(2, 3)], "lr": 0.5, "grads_in_each_step": [[numbers(3, 2).T]] * 2},
+]
+CORNERS: dict[str, list[Case]] = {
+    "Softmax": [{"x": x} for x in [numbers(12), numbers(2, 2), numbers(2, 2, 3), *EXTREME_SCORES]],
+    "CrossEntropy": [
+        *({"targets": np.ones(len(x), int), "scores": x} for x in EXTREME_SCORES),
+        {"targets": np.array([1, 0]), "scores": numbers(2, 2)},
+        {"targets": np.array([3, 0, 3, 1]), "scores": numbers(4, 5)},
+        {"targets": np.array([299]), "scores": numbers(1, 300)},
+    ],
+    "dropout": [
+        _dropping(0.2, training=True),
+        _dropping(0.2, training=False),
+        _dropping(0.7, training=True, shape=(DRAWS,)),
+        _dropping(0.0, training=True, shape=(10, 20, -1)),
+        _dropping(0.9, training=True, shape=(10, 20, -1)),
+    ],
+    "SGD": [*HISTORIES, *({**HISTORIES[0], "momentum": momentum} for momentum in (0.0, 0.5))],
+    "Adam": HISTORIES,
+}
+
 UPHILL = "The gradient points uphill: step against it."
 NO_GRADIENT = "if weight.grad is None", "if False", "Skip a weight whose `grad` is None."
+STOPS = "continue", "return", "Skip only the weight with no gradient: `continue`, and do not stop."
+ZERO_GRADIENT = (
+    "weight.grad is None",
+    "weight.grad is None or not weight.grad.any()",
+    "A gradient of 0 is still a gradient, and the weight moves on. Skip only None.",
+)
 LOST = "The step is lost: a new array must be assigned to `weight.data`."
 
 # fmt: off
-TASKS = [
+TASKS = with_corners([
     op_task("Softmax", _rows, [
         ("x - x.max(-1, keepdims=True)", "x", OVERFLOW),
         ("x.max(-1, keepdims=True)", "x.max()", ONE_MAXIMUM),
@@ -104,21 +156,25 @@ TASKS = [
         ("z[np.arange(len(z)), self.targets]", "z[:, self.targets]",
          "That picks every target from every row. Pair them up: z[np.arange(rows), targets]."),
     ]),
-    Task("dropout", _noise, _dropped, count=12, mistakes=[
+    Task("dropout", _noise, _dropped, count=2, mistakes=[
         ("(kept / (1 - p))", "kept", "Divide the numbers that stay by 1 - p, to keep the mean."),
         ("(1 - p)", "p", "A share of 1 - p stays, so divide by that."),
         (">= p", "< p", "p is the chance of being dropped, and not of being kept."),
         ("if not training", "if False", "Outside training, nothing is dropped."),
     ]),
     Task("SGD", _steps, _stepping("SGD"), [
+        ZERO_GRADIENT,  # of two mistakes that fit equally well, the first gives the hint
         ("v = self.v[i] =", "v =", "The velocity is forgotten between steps: store it in self.v."),
         ("+ weight.grad", "+ (1 - self.momentum) * weight.grad",
          "That is a running mean, as in Adam. Here the gradient is added whole."),
         ("weight.data - self.lr", "weight.data + self.lr", UPHILL),
         ("weight.data = weight", "_ = weight", LOST),
+        ("self.momentum", "0.9", "Use self.momentum, which may not be 0.9."),
         NO_GRADIENT,
+        STOPS,
     ]),
     Task("Adam", _steps, _stepping("Adam"), [
+        ZERO_GRADIENT,
         ("m_hat / (np.sqrt(v_hat)", "m / (np.sqrt(v)",
          "The bias correction is missing: divide m by 1 - beta1^t, and v by 1 - beta2^t."),
         ("np.sqrt(v_hat)", "np.sqrt(v)", "v needs its bias correction too."),
@@ -135,6 +191,7 @@ TASKS = [
         ("weight.data - self.lr", "weight.data + self.lr", UPHILL),
         ("weight.data = weight", "_ = weight", LOST),
         NO_GRADIENT,
+        STOPS,
     ]),
-]
+], CORNERS)
 # fmt: on

@@ -14,6 +14,9 @@ from tinygrad_nlp.exercises.task import Case, Mistake, Task
 from tinygrad_nlp.ops import Array, Op
 from tinygrad_nlp.testing import samplers as s
 
+# A rule is tried again with `grad` times this, as whole positive numbers hide some mistakes.
+FRACTION = -0.35
+
 
 def one_array(rng: s.Rng) -> Case:
     return {"x": s.values(rng, s.shape(rng, 1, min_size=1))}
@@ -29,11 +32,15 @@ def op_task(
 
     def run(work: Any, **case: Any) -> dict[str, Any]:
         op, inputs = _built(getattr(work, name), case)
+        return both_ways(op, inputs, 1) | both_ways(op, inputs, FRACTION)
+
+    def both_ways(op: Op, inputs: dict[str, Array], scale: float) -> dict[str, Any]:
         with unchanged(list(inputs.values()), lambda at: f"forward edits {list(inputs)[at]}"):
             out = op.forward(*inputs.values())
         if out is None:
             return {"The output": None}
-        arguments = {"grad": upstream(np.shape(out)), "out": np.array(out), **inputs}
+        grad = np.asarray(scale * upstream(np.shape(out)))
+        arguments = {"grad": grad, "out": np.array(out), **inputs}
         arrays = list(arguments.values())
         with unchanged(arrays, lambda at: f"backward edits {list(arguments)[at]}"):
             grads = op.backward(*arrays)
@@ -41,7 +48,8 @@ def op_task(
             f"backward must return a tuple with a gradient for each of: {', '.join(inputs)}. "
             "A tuple of one needs a comma: return (g,)"
         )
-        return _named(out, {n: _summed(g, x, op) for (n, x), g in zip(inputs.items(), grads)})
+        summed = {n: _summed(g, x, op) for (n, x), g in zip(inputs.items(), grads)}
+        return _named(out, summed, scale)
 
     def expect(work: Any, **case: Any) -> dict[str, Any]:
         op, inputs = _built(getattr(work, name), case)
@@ -51,7 +59,8 @@ def op_task(
             for at in np.ndindex(x.shape):
                 (slope,) = central_difference(lambda: [op.forward(*inputs.values())], x, at, 1e-5)
                 grads[key][at] = np.sum(slope * upstream(out.shape))
-        return _named(out, grads)
+        scaled = {name: FRACTION * grad for name, grad in grads.items()}
+        return _named(out, grads, 1) | _named(out, scaled, FRACTION)
 
     return Task(name, cases, run, mistakes, expect, points)
 
@@ -77,6 +86,8 @@ def _summed(grad: Any, x: Array, op: Op) -> Any:
         return grad
 
 
-def _named(out: Any, grads: dict[str, Any]) -> dict[str, Any]:
-    given = "grad = 2" if np.size(out) == 1 else "grad = 2, 3, ... in the output's shape"
+def _named(out: Any, grads: dict[str, Any], scale: float) -> dict[str, Any]:
+    given = f"grad = {2 * scale:g}"
+    if np.size(out) != 1:
+        given += f", {3 * scale:g}, ... in the output's shape"
     return {"The output": out} | {f"The gradient of {x}, for {given}": g for x, g in grads.items()}

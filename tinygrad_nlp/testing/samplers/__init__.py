@@ -34,10 +34,3 @@ from tinygrad_nlp.testing.samplers.draws import (
     values,
 )
 from tinygrad_nlp.testing.samplers.sample import Sample
-
-# The course's checks draw from these samplers, under these names.
-tensor_pair = common.tensor_pair
-one_dim = common.tensor_and_dim
-two_dims = matrices.transpose
-product = matrices.matmul
-lookup = indexing.embedding
