@@ -2,6 +2,7 @@
 
 import pytest
 
+from tinygrad_nlp.exercises.checks.rules import CORNERS
 from tinygrad_nlp.exercises.marking import Trial, cases_of, explain, outcome
 from tinygrad_nlp.exercises.syllabus import Syllabus
 
@@ -404,3 +405,11 @@ def test_an_unknown_mistake_gets_the_smallest_input_and_no_hint(student):
         "    expected [-2.73]",
         "    got      [-1.73]",
     ]
+
+
+def test_every_seed_has_the_corner_cases_and_draws_its_own():
+    def tables(seed):
+        return {case["table"].tobytes() for case in cases_of(TASKS["Gather"], seed)}
+
+    corners = {case["table"].tobytes() for case in CORNERS["Gather"]}
+    assert tables(1) & tables(2) & tables(3) == corners

@@ -105,7 +105,7 @@ TASKS = with_corners([
         ("float(loss.data)", "float(cross_entropy(model.forward(ids, True), targets).data)",
          "Return the loss from before the update."),
     ]),
-    Task("train_classifier", lambda rng: {}, _learns, expect=lambda work: None, count=1,
+    Task("train_classifier", lambda rng: {}, _learns, expect=lambda work, **case: None, count=1,
          seconds=20, alone=False),
 ], CORNERS)
 # fmt: on
