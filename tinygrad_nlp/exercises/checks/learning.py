@@ -1,6 +1,6 @@
 """Part 3."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,7 @@ def _steps(rng: s.Rng) -> Case:
     return {"weights": weights, "lr": s.pick(rng, 0.1, 0.5), "grads_in_each_step": steps}
 
 
-def _history(*steps: list[float | None]) -> Case:
+def _history(*steps: Sequence[float | None]) -> Case:
     """Weights of one number each, with these gradients."""
     grads = [[None if g is None else np.array([g]) for g in step] for step in steps]
     return {"weights": [np.ones(1) for _ in steps[0]], "lr": 0.1, "grads_in_each_step": grads}
