@@ -7,7 +7,7 @@ from tinygrad_nlp.exercises.marking import Trial, cases_of, explain, outcome
 from tinygrad_nlp.exercises.syllabus import Syllabus
 
 SYLLABUS = Syllabus()
-TASKS = {task.name: task for task in SYLLABUS.tasks}
+TASKS = {task.name: task for task in SYLLABUS.tasks[:28]}  # test_second_half.py has the others
 
 WALK = """
     order, seen = [], set()
