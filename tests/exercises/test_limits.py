@@ -11,6 +11,9 @@ import pytest
 
 from tinygrad_nlp import exercises
 from tinygrad_nlp.exercises import limits
+from tinygrad_nlp.exercises.hand_ins import opened
+from tinygrad_nlp.exercises.running import Runner
+from tinygrad_nlp.exercises.syllabus import Syllabus
 
 
 def mark_of(student, task="Mul", **options):
@@ -40,6 +43,20 @@ def test_lines_in_libraries_do_not_count(student, monkeypatch):
     monkeypatch.setattr(limits, "LINES_FOR_A_SECOND", 1000)
     student.answer("Mul.forward", "import copy\ncopy.deepcopy([0] * 1000)\nreturn a * b")
     assert mark_of(student).score == 1
+
+
+def test_earlier_parts_have_an_allowance_of_their_own(student, write):
+    grading = "from tinygrad_nlp.exercises import Task\n"
+    grading += "TASKS = [Task('one', lambda rng: {}, seconds=0.001, alone=False)]"
+    code = "from part1_rules import Add\ndef one():\n    return Add().forward(0, 1)\n"
+    syllabus = Syllabus(write("mine.py", f"{code}# Grading\n{grading}"))
+    (student.folder / "mine.py").write_text(code)
+    for turns, output in (3000, ""), (5000, "after 8,000 lines of Python for one input, at part1"):
+        student.answer("Add.forward", f"for _ in range({turns}):\n    pass\nreturn a + b")
+        with opened(student.folder, syllabus) as hand_in:
+            result = Runner(syllabus, hand_in, seed=0).run(syllabus.tasks[-1], {})
+        assert output in result.output
+        assert (result.status == "passed") == (not output)
 
 
 @pytest.mark.slow

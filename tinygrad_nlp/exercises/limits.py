@@ -14,6 +14,7 @@ from tinygrad_nlp.support.frames import PACKAGE
 
 LINES_FOR_A_SECOND = 2_000_000  # for each input, and each of a task's `seconds`
 LINES_FOR_A_PRINT = 100  # printing an array is as slow as hundreds of plain lines
+FOR_OTHER_PARTS = 4  # times as many again, for a task that trains on the student's earlier parts
 GRADER = str(Path(__file__).parent)  # an answer calls it to print and to import
 SLOW_OR_ENDLESS = "It may be right but too slow, or a loop may never end."
 
@@ -26,12 +27,15 @@ class Meter:
     """Counts the lines that run in the student's files and in the course's.
 
     Lines in libraries differ from version to version, so they do not count.
+    Lines outside the file `home`, if one is given, have a larger allowance of their own.
     `borrowed` lists the package's functions that the student's files call.
     """
 
-    def __init__(self, seconds: float, owns: Callable[[str], bool]) -> None:
+    def __init__(self, seconds: float, owns: Callable[[str], bool], home: str = "") -> None:
+        self.home = home
         self.allowed = round(seconds * LINES_FOR_A_SECOND)
-        self.left = self.allowed
+        self.lines = 0
+        self.lines_elsewhere = 0
         self.owns = cache(owns)
         self.borrowed: list[str] = []
         self.place = ""
@@ -40,7 +44,8 @@ class Meter:
     def counting(self) -> Iterator[None]:
         """Raises TooMuchWork if the block runs too many lines, even if the answer catches it."""
         before = sys.gettrace()
-        self.left = self.allowed
+        self.lines = 0
+        self.lines_elsewhere = 0
         sys.settrace(self.on_call)
         try:
             yield
@@ -50,8 +55,9 @@ class Meter:
             raise TooMuchWork
 
     def explanation(self) -> str:
+        limit = self.allowed * (1 if self.lines > self.allowed else FOR_OTHER_PARTS)
         return (
-            f"It was stopped after {self.allowed:,} lines of Python for one input, {self.place}.\n"
+            f"It was stopped after {limit:,} lines of Python for one input, {self.place}.\n"
             f"{SLOW_OR_ENDLESS} NumPy on whole arrays, or a set in place of a list, takes fewer."
         )
 
@@ -73,8 +79,11 @@ class Meter:
         if event == "line" or (
             event == "opcode" and frame.f_lasti in _jumps_to_itself(frame.f_code)
         ):
-            self.left -= 1
-            if self.left < 0:
+            if self.home and frame.f_code.co_filename != self.home:
+                self.lines_elsewhere += 1
+            else:
+                self.lines += 1
+            if self.lines > self.allowed or self.lines_elsewhere > FOR_OTHER_PARTS * self.allowed:
                 self.place = self.place or place_of(frame, self.owns) or "in the given code"
                 frame.f_trace = _TraceAgain(self, frame)
                 raise TooMuchWork

@@ -41,7 +41,8 @@ class Runner:
             return Result("to do", "Only your teacher can check this task.")
         folder = self.hand_in.files[file].parent
         failed = {name for name, result in earlier.items() if result.status != "passed"}
-        meter = Meter(task.seconds, self.hand_in.owns)
+        home = "" if task.alone else str(self.hand_in.files[file])
+        meter = Meter(task.seconds, self.hand_in.owns, home)
         printed = Printed(meter)
         with surroundings(self.hand_in, printed):
             try:

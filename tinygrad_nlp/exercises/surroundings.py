@@ -26,7 +26,7 @@ class Printed(io.StringIO):
         self.meter = meter
 
     def write(self, text: str) -> int:
-        self.meter.left -= LINES_FOR_A_PRINT * (text == "\n")
+        self.meter.lines += LINES_FOR_A_PRINT * (text == "\n")
         super().write(text[: max(MOST_PRINTED - self.tell(), 0)])
         return len(text)
 
