@@ -11,6 +11,7 @@ from tinygrad_nlp.exercises.syllabus import Syllabus
 
 TEACHING = Path(__file__).parents[2] / "docs" / "teaching.md"
 FILES, TASKS = len(Syllabus().solved), len(Syllabus().tasks)
+FIRST_HALF = "part1,part2,part3,part4,part5"
 
 
 def test_blanks_score_zero_and_hold_no_answer(cli, tmp_path):
@@ -73,7 +74,7 @@ def test_each_accident_costs_only_what_it_touches(student):
     student.edit(3, "class SGD(Optimizer):", "class SGD(Optimizer)")
     student.edit(2, "\n    return grad\n", '\nreturn grad\nx = """\n')
     student.edit(1, "class Add", "x = 1 / 0\nwhile True: pass\nimport numpi\nprint 'hi'\nclass Add")
-    failures = student.failures()
+    failures = student.failures(FIRST_HALF)
     expected = {
         "Transpose": "SystemExit",
         "Sigmoid": "ended the whole process",
@@ -98,8 +99,8 @@ def test_what_an_answer_prints_stays_text(cli, student):
 def test_only_the_finish_depends_on_other_tasks(student):
     student.answer("Gather.backward", "return (0 * table,)")
     student.edit(2, "apply(Add(), self, other)", "None")  # given code
-    failures = student.failures()
-    assert failures.keys() == {"Gather", "train_classifier"}
+    failures = student.failures("Gather,part5,train_gpt")
+    assert failures.keys() == {"Gather", "train_classifier", "train_gpt"}
     assert failures["train_classifier"] == "It uses your Gather, which does not pass yet."
 
 
@@ -140,7 +141,7 @@ def test_the_packages_own_version_earns_nothing(student):
         1, "class Add(Op):", "from tinygrad_nlp import ops\nAdd = ops.arithmetic.Add\nclass Old:"
     )
     student.edit(1, "class Mul(Op):", "class Mul(ops.arithmetic.Mul): pass\nclass Older:")
-    failures = student.failures()
+    failures = student.failures(FIRST_HALF)
     borrowed = {name for name, output in failures.items() if "earns nothing" in output}
     assert borrowed == {"Add", "Mul", "ReLU", "unbroadcast", "Softmax"}
     assert "RecursionError" in failures["backward"]
@@ -162,7 +163,7 @@ def test_the_manuals_tasks_of_ones_own(cli, teachers_file, tmp_path):
     handout = tmp_path / "c" / "part6_mine.py"
     assert handout.read_text().count("raise NotImplementedError") == 3
     assert "TASKS" not in handout.read_text()
-    assert [(t["score"], t["max_score"]) for t in grade()[-2:]] == [(0, 1), (0, 2)]
+    assert [(t["score"], t["max_score"]) for t in grade("part6_mine")] == [(0, 1), (0, 2)]
 
     handout.write_text(teachers_file.read_text().replace("grad * 2 * x", "x * grad"))
     assert grade("Square")[0]["output"].endswith("Hint: The slope of x^2 is 2x.")
