@@ -57,7 +57,10 @@ def assert_same(ours, theirs):
 
 def assert_shares_alike(name, ours, theirs):
     """Each is an input and a result. docs/pytorch.md lists the copies that are made on purpose."""
-    if hasattr(theirs[1], "detach") and name != "unfold":
+    if hasattr(theirs[1], "detach") and name not in (
+        "unfold",
+        "zero_",
+    ):  # the table clones for zero_
         found, wanted = ([x.detach().numpy() for x in pair] for pair in (ours, theirs))
         assert np.shares_memory(*found) == np.shares_memory(*wanted), "one shares, and one copies"
 

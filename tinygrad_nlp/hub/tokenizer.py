@@ -8,6 +8,7 @@ from typing import Any
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.added_tokens import add_tokens, keep_markers_out
 from tinygrad_nlp.hub.files import Repository
+from tinygrad_nlp.hub.tokenizer_files import has_tokenizer as has_tokenizer  # for the examples
 from tinygrad_nlp.hub.tokenizer_files import stored_tokenizer
 from tinygrad_nlp.hub.tokenizer_settings import tokenizer_settings
 from tinygrad_nlp.hub.tokenizer_steps import class_to_follow, steps_of

@@ -47,7 +47,9 @@ class Elementwise:
 
     def pow(self: Tensor, exponent: Operand) -> Tensor:
         """Each element to the power of `exponent`. `a ** b` calls this."""
-        return engine.apply(arithmetic.Pow(), *promote(self, exponent))
+        power = engine.apply(arithmetic.Pow(), *promote(self, exponent))
+        # In `torch.pow(2, x)` the base is a number, and PyTorch's result is then contiguous.
+        return power if isinstance(self, engine.Tensor) else power.contiguous()
 
     __pow__ = pow
 

@@ -28,6 +28,7 @@ def build_vocabulary(texts: list[list[str]], min_count: int = 1) -> dict[str, in
     {'<pad>': 0, '<unk>': 1, 'b': 2, 'a': 3, 'c': 4}
     """
     counts = Counter(word for text in texts for word in text)
+    del counts["<pad>"], counts["<unk>"]  # a text may hold these, and they keep their ids
     words = [word for word in counts if counts[word] >= min_count]
     words.sort(key=lambda word: (-counts[word], word))
     return {word: id for id, word in enumerate(["<pad>", "<unk>", *words])}
