@@ -60,7 +60,7 @@ def assert_shares_alike(name, ours, theirs):
     if hasattr(theirs[1], "detach") and name not in (
         "unfold",
         "zero_",
-    ):  # the table clones for zero_
+    ):  # its table copies first
         found, wanted = ([x.detach().numpy() for x in pair] for pair in (ours, theirs))
         assert np.shares_memory(*found) == np.shares_memory(*wanted), "one shares, and one copies"
 

@@ -35,15 +35,15 @@ def _two_steps(work: Any, ids: Array, targets: Array) -> dict[str, Any]:
     return found | {"The table at the end": model.table.data}
 
 
-def _trained(work: Any, texts: list[list[str]], targets: Array) -> Any:
-    trained = work.train_classifier(texts, targets, np.random.default_rng(0))
+def _trained(work: Any, texts: list[list[str]], targets: Array, seed: int = 0) -> Any:
+    trained = work.train_classifier(texts, targets, np.random.default_rng(seed))
     assert isinstance(trained, tuple | list), "It must return the model and the vocabulary."
     return trained
 
 
-def _learns(work: Any, classes: int | None = None) -> None:
+def _learns(work: Any, seed: int = 0, classes: int | None = None) -> None:
     if classes is None:
-        _reaches_the_goal(work)
+        _reaches_the_goal(work, seed)
     else:
         _takes_more_classes(work, classes)
 
@@ -62,12 +62,12 @@ def _takes_more_classes(work: Any, classes: int) -> None:
     assert scores.shape[1] >= classes, f"{given} it gives {scores.shape[1]} scores.\n{hint}"
 
 
-def _reaches_the_goal(work: Any) -> None:
+def _reaches_the_goal(work: Any, seed: int) -> None:
     splits = work.read(None)
     texts, targets = splits["train"]
     by_class = np.argsort(targets, kind="stable")
     texts, targets = [texts[row] for row in by_class], targets[by_class]
-    trained = _trained(work, texts, targets)
+    trained = _trained(work, texts, targets, seed)
 
     texts, targets = splits["test"]
     guesses = trained[0].forward(work.encode(texts, trained[1])).data.argmax(1)
@@ -105,7 +105,7 @@ TASKS = with_corners([
         ("float(loss.data)", "float(cross_entropy(model.forward(ids, True), targets).data)",
          "Return the loss from before the update."),
     ]),
-    Task("train_classifier", lambda rng: {}, _learns, expect=lambda work, **case: None, count=1,
-         seconds=20, alone=False),
+    Task("train_classifier", lambda rng: {"seed": int(rng.integers(1000))}, _learns,
+         expect=lambda work, **case: None, count=1, seconds=20, alone=False),
 ], CORNERS)
 # fmt: on

@@ -123,9 +123,9 @@ def _follows_the_recipe(work: Any) -> None:
     assert is_plain, "Report float(loss.data): a Tensor would keep its whole graph in memory."
 
 
-def _beats_the_trigram(work: Any) -> None:
+def _beats_the_trigram(work: Any, seed: int) -> None:
     _follows_the_recipe(work)
-    splits, rng = toy_reviews().splits, np.random.default_rng(0)
+    splits, rng = toy_reviews().splits, np.random.default_rng(seed)
     train = "".join(f"{line}\n" for line in rng.permutation(splits["train"].texts)[:600])
     test = "".join(f"{line}\n" for line in rng.permutation(splits["test"].texts)[:40])
     tokenizer = work.Tokenizer(train, 120)
@@ -176,8 +176,8 @@ TASKS = [
         ("sample(scores.data[0, -1], temperature, p, rng)", "scores.data[0, -1].argmax()",
          "That always takes the likeliest token. Call `sample`."),
     ]),
-    Task("train_gpt", lambda rng: {}, _beats_the_trigram, expect=lambda work: None, count=1,
-         seconds=40, alone=False, mistakes=[
+    Task("train_gpt", lambda rng: {"seed": int(rng.integers(1000))}, _beats_the_trigram,
+         expect=lambda work, seed: None, count=1, seconds=40, alone=False, mistakes=[
         ("optimizer.zero_grad()", "pass", "Call zero_grad before backward, which adds to them."),
         ("steps // 10, peak", "steps // 10, optimizer.lr",
          "optimizer.lr changes in each step. Keep the peak in a variable, before the loop."),
