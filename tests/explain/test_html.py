@@ -1,14 +1,11 @@
 """The page, in a real browser, by what a student would read off it."""
 
 import contextlib
-import os
 import re
-import shutil
 
 import numpy as np
 import pytest
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 import tinygrad_nlp as torch
@@ -18,71 +15,6 @@ from tinygrad_nlp.recipes.language import LanguageModel
 from tinygrad_nlp.text import SubwordTokenizer
 
 HOSTILE = "</script><b>"
-
-
-@pytest.fixture(scope="module")
-def browser(unavailable):
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        unavailable("there is no browser: put chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    for flag in [*flags.split(), "disable-component-update", "disable-sync"]:
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
-
-
-class Reader:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def all(self, selector):
-        return self.browser.find_elements("css selector", selector)
-
-    def texts(self, selector):
-        return [element.get_attribute("textContent") for element in self.all(selector)]
-
-    def text(self, selector):
-        return self.all(selector)[0].text
-
-    def click(self, selector, containing=""):
-        next(each for each in self.all(selector) if containing in each.text).click()
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def search(self, word):
-        self.all("#search")[0].clear()
-        self.all("#search")[0].send_keys(word, Keys.ENTER)
-
-    def map(self, within, number=0):
-        """A heat map's column headings, row headings and numbers."""
-        cells = "return [...arguments[0].rows].map(r => [...r.cells].map(c => c.textContent))"
-        top, *rows = self.browser.execute_script(cells, self.all(f"{within} .map")[number])
-        left = len(top) > 0 and top[0] == ""
-        return top[left:], [row[0] for row in rows], np.array([r[left:] for r in rows], float)
-
-
-@pytest.fixture
-def read(browser, tmp_path):
-    def open_page(loss=None, phone=False, **options):
-        size = {"width": 390, "height": 700} if phone else {"width": 1280, "height": 800}
-        metrics = {**size, "deviceScaleFactor": 1, "mobile": phone}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-        scheme = [{"name": "prefers-color-scheme", "value": "dark" if phone else "light"}]
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": scheme})
-        if loss is not None:
-            explain.save_html(loss, tmp_path / "page.html", **options)
-        browser.get("about:blank")
-        browser.get((tmp_path / "page.html").as_uri())
-        return Reader(browser)
-
-    yield open_page
-    assert browser.get_log("browser") == []
 
 
 def near(found, wanted):

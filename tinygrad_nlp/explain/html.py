@@ -14,7 +14,16 @@ from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.printing import printable
 
 TITLE, MAX_NODES = "The backward pass", 3000
-SCRIPTS = ("pass.js", "maps.js", "panel.js", "graph.js", "stepper.js")
+SCRIPTS = (
+    "pass.js",
+    "address.js",
+    "focus.js",
+    "maps.js",
+    "panel.js",
+    "graph.js",
+    "search.js",
+    "stepper.js",
+)
 
 
 @dataclass(frozen=True)

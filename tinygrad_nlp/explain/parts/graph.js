@@ -34,8 +34,6 @@ function unitBox(unit) {
   return make("div", { className: "row" }, ownBox, make("div", { className: "beside" }, beside));
 }
 
-const shownAs = (item) => (item.kind === "op" ? (holders(item).find((c) => !c.isOpen) ?? item) : item);
-
 function drawGraph() {
   boxes.clear();
   byId("boxes").replaceChildren(...root.units.map(unitBox));

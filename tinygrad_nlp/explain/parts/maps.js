@@ -74,7 +74,7 @@ function heatMap(array, item) {
   const isPart = sizeOf(array.shape) < sizeOf(array.whole);
   const note = isPart && make("div", { className: "line" }, `${part} of ${shapeText(array.whole)}`);
   draw();
-  return make("div", {}, make("div", { className: "slices" }, choices), scroller, note);
+  return make("div", { className: "heat", redraw: draw }, make("div", { className: "slices" }, choices), scroller, note);
 }
 
 // A map that is drawn only when it is opened, since a step can have hundreds.

@@ -2,7 +2,7 @@
 
 const MOST_LISTED = 16;
 
-const link = (item) => make("button", { className: "link", onclick: () => showTensor(item) }, item.name);
+const link = (tensor) => linkTo({ tensor }, tensor.name);
 const lineOf = (unit) => unit.line && make("p", { className: "line" }, unit.line);
 
 function section(id, heading, ...content) {

@@ -32,9 +32,13 @@ ops.forEach((op, at) => {
 
 // The model itself starts open, so that the page opens on its parts.
 const models = root.units.filter((unit) => unit.units?.some((inner) => inner.units));
-if (models.length === 1) models[0].isOpen = true;
+const startsOpen = (call) => models.length === 1 && call === models[0];
+for (const call of calls) call.isOpen = startsOpen(call);
 
 const visibleUnits = (call = root) => call.units.flatMap((u) => (u.isOpen ? visibleUnits(u) : u));
+const shownAs = (item) => (item.kind === "op" ? (holders(item).find((c) => !c.isOpen) ?? item) : item);
+// The step that makes a tensor, or for a weight or a constant, the first that uses it.
+const stepOf = (item) => shownAs(item.kind === "op" ? item : item.users[0]);
 const opsOf = (unit) => unit.ops ?? [unit];
 const holds = (unit, op) => op && unit.first <= op.first && op.first <= unit.last;
 

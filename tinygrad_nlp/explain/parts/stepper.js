@@ -1,10 +1,10 @@
-// Where the reader is, and the ways to move. The address holds it, so that each step has a link.
+// The steps, and the ways to move through them.
 
-const state = { unit: null, isBackward: true, tensor: null };
-const MOST_MATCHES = 40;
 let steps = [];
 
 const placeOf = ({ unit, isBackward }) => steps.findIndex((s) => s.unit === unit && s.isBackward === isBackward);
+const firstBackward = () => steps.findIndex((step) => step.isBackward);
+const hasSummary = () => !!globalThis.summaryView?.();
 
 // The forward pass and then the backward one, with each folded module as one step.
 function refold() {
@@ -20,20 +20,30 @@ function refold() {
 }
 
 function show() {
-  const { unit, isBackward, tensor } = state;
+  const { view, unit, isBackward, tensor } = state;
+  const isSummary = view === "summary";
   const place = placeOf(state);
-  const content = tensor ? tensorPanel(tensor) : (unit.ops ? modulePanel : opPanel)(unit, isBackward);
-  byId("panel").replaceChildren(...content.filter(Boolean));
-  byId("side").scrollTop = 0;
-  byId("position").selectedIndex = place;
-  byId("where").textContent = byId("position").value.split(":")[0];
-  byId("back").disabled = place === 0;
-  byId("forward").disabled = place === steps.length - 1;
-  byId("into").disabled = !unit.ops;
-  byId("out").disabled = unit.parent === root;
+  const stepPanel = unit.ops ? modulePanel : opPanel;
+  const content = isSummary ? summaryView() : tensor ? tensorPanel(tensor) : stepPanel(unit, isBackward);
+  keepingFocus(() => {
+    byId("panel").replaceChildren(...[content].flat().filter(Boolean));
+    byId("back").disabled = isSummary || place === 0;
+    byId("forward").disabled = !isSummary && place === steps.length - 1;
+    byId("into").disabled = isSummary || !unit.ops;
+    byId("out").disabled = isSummary || unit.parent === root;
+  });
+  document.body.dataset.view = view;
+  byId("position").selectedIndex = isSummary ? -1 : place;
+  byId("where").textContent = isSummary ? "Summary" : byId("position").value.split(":")[0];
   lightUp(state);
-  const address = [isBackward ? "backward" : "forward", unit.key, tensor?.key].filter(Boolean).join("/");
-  if (window === window.top) history.replaceState(null, "", `#${address}`); // a notebook's frame has none
+  for (const link of byId("matches").children) link.href = addressOf(link.place);
+  writeAddress("replaceState", addressOf(state));
+}
+
+function showSummary(tensor) {
+  if (state.view !== "summary") byId("side").scrollTop = 0;
+  Object.assign(state, steps.at(firstBackward()), { view: "summary", tensor });
+  show();
 }
 
 function goTo(unit, isBackward = state.isBackward, tensor = null) {
@@ -42,7 +52,9 @@ function goTo(unit, isBackward = state.isBackward, tensor = null) {
     if (unit.ops) unit.isOpen = false;
     refold();
   }
-  Object.assign(state, { unit, isBackward: isBackward && placeOf({ unit, isBackward }) >= 0, tensor });
+  isBackward &&= placeOf({ unit, isBackward }) >= 0;
+  Object.assign(state, { view: "step", unit, isBackward, tensor });
+  byId("side").scrollTop = 0;
   show();
 }
 
@@ -51,45 +63,26 @@ function stepTo(place) {
   goTo(unit, isBackward);
 }
 
-const showTensor = (item) => goTo(state.unit, state.isBackward, item);
+// From the summary, the next step is the first of the backward pass.
+const stepBy = (count) => stepTo(placeOf(state) + (state.view === "summary" ? 0 : count));
+const showTensor = (tensor) => visit({ tensor });
 const stepInto = () => state.unit.ops && goTo(state.unit.units.at(state.isBackward ? -1 : 0));
 const stepOut = () => state.unit.parent !== root && goTo(state.unit.parent);
 
 function foldAll() {
   const isOpen = !calls.every((call) => call.isOpen);
   const op = opsOf(state.unit).at(state.isBackward ? -1 : 0);
-  for (const call of calls) call.isOpen = isOpen || (models.length === 1 && call === models[0]);
+  for (const call of calls) call.isOpen = isOpen || startsOpen(call);
   refold();
   goTo(shownAs(op));
-}
-
-function search() {
-  const wanted = byId("search").value.trim().toLowerCase();
-  const textOf = (thing) => `${thing.name} ${thing.rule?.name ?? (thing.ops ? thing.kind : "")}`.trim();
-  const things = [...calls, ...items.filter((item) => item.kind !== "number")];
-  const found = wanted ? things.filter((thing) => textOf(thing).toLowerCase().includes(wanted)) : [];
-  function open(thing) {
-    if (thing.parent) goTo(thing);
-    else goTo(thing.users[0], state.isBackward, thing);
-  }
-  const buttons = found.slice(0, MOST_MATCHES).map((x) => make("button", { onclick: () => open(x) }, textOf(x)));
-  const rest = found.length > MOST_MATCHES ? `and ${found.length - MOST_MATCHES} more` : "";
-  byId("matches").replaceChildren(...buttons, wanted && !found.length ? "Nothing has that name." : rest);
-}
-
-function followAddress() {
-  const [pass, ...keys] = location.hash.slice(1).split("/");
-  const [unit, tensor] = keys.map((key) => [...calls, ...items].find((thing) => thing.key === key));
-  if (unit?.parent) goTo(unit, pass !== "forward", tensor);
-  else stepTo(steps.findIndex((step) => step.isBackward));
 }
 
 function onKey(event) {
   const inField = event.target.matches("input, select");
   const scrolls = event.key.startsWith("Arrow") && event.target.closest("#graph, .scroller");
   const action = {
-    ArrowLeft: () => stepTo(placeOf(state) - 1),
-    ArrowRight: () => stepTo(placeOf(state) + 1),
+    ArrowLeft: () => stepBy(-1),
+    ArrowRight: () => stepBy(1),
     Home: () => stepTo(0),
     End: () => stepTo(Infinity),
     i: stepInto,
@@ -103,26 +96,25 @@ function onKey(event) {
 }
 
 function start() {
-  byId("back").onclick = () => stepTo(placeOf(state) - 1);
-  byId("forward").onclick = () => stepTo(placeOf(state) + 1);
+  byId("back").onclick = () => stepBy(-1);
+  byId("forward").onclick = () => stepBy(1);
   byId("into").onclick = stepInto;
   byId("out").onclick = stepOut;
   byId("unfold").onclick = foldAll;
   byId("unfold").hidden = !calls.length;
   byId("position").onchange = (event) => stepTo(event.target.selectedIndex);
-  byId("search").oninput = search;
-  byId("search").onkeydown = (event) => {
-    if (event.key === "Enter") byId("matches").firstElementChild?.click();
-  };
   // After a click on a box, the arrows go on stepping. Only the keyboard's focus makes them scroll.
   byId("boxes").addEventListener("click", (event) => {
     if (event.detail) byId("side").focus({ preventScroll: true });
     else boxes.get(state.tensor ?? state.unit)?.focus({ preventScroll: true });
   });
   document.addEventListener("keydown", onKey);
-  window.addEventListener("hashchange", followAddress);
+  window.addEventListener("hashchange", () => follow(location.hash));
   refold();
-  followAddress();
+  Object.assign(state, steps.at(firstBackward()));
+  byId("to-summary").onclick = () => visit({ view: "summary" });
+  byId("to-summary").hidden = !hasSummary();
+  follow(location.hash);
 }
 
 byId("notices").append(...notices.map((notice) => make("p", {}, notice)));
