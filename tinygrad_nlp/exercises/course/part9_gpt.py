@@ -28,12 +28,12 @@ from .part8_training import AdamW, clip_grad_norm, sample, warmup_cosine
 # The settings of a run. If you change them, judge by the validation text, and not by the test text.
 MERGES = 256
 CONTEXT = 32
-DIM = 96
+DIM = 64
 HEADS = 4
 LAYERS = 2
 BATCH_SIZE = 16
-STEPS = 3000
-LEARNING_RATE = 0.004
+STEPS = 4000
+LEARNING_RATE = 0.006
 MAX_EPOCHS = 8  # a short text gets fewer steps, or the model would learn it by heart
 MIN_CHARACTERS = 2_000
 MAX_CHARACTERS = 2_000_000
