@@ -258,6 +258,8 @@ def run_gpt(text: str) -> None:
     size = sum(weight.data.size for weight in model.weights())
     steps = min(STEPS, 1 + MAX_EPOCHS * len(ids) // (BATCH_SIZE * CONTEXT))
     print(f"Training {size:,} weights on {len(ids):,} tokens.", flush=True)
+    if steps < STEPS // 10:
+        print("This text is short. The trigram may win, and the GPT may write nonsense.")
     losses = []
 
     def report(step: int, loss: float) -> None:
