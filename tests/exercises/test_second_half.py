@@ -9,6 +9,8 @@ from tinygrad_nlp import exercises
 from tinygrad_nlp.exercises.checks import gpt, text, training, transformer
 from tinygrad_nlp.exercises.course import part6_text, part7_transformer, part8_training, part9_gpt
 from tinygrad_nlp.exercises.course.part2_engine import Tensor, apply
+from tinygrad_nlp.exercises.marking import Trial, answer_key, explain, outcome
+from tinygrad_nlp.exercises.syllabus import Syllabus
 
 TASKS = [*text.TASKS, *transformer.TASKS, *training.TASKS, *gpt.TASKS]
 
@@ -80,6 +82,17 @@ def test_another_right_answer_passes(student, name):
 @pytest.mark.parametrize(("name", "body", "said"), WRONG, ids=[name for name, _, _ in WRONG])
 def test_a_wrong_answer_fails(student, name, body, said):
     assert said in failure(student, name, body)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_each_usual_mistake_fails_and_gets_its_own_hint(task, tmp_path):
+    syllabus = Syllabus()
+    key = answer_key(syllabus, task, seed=7)
+    for mistake in task.mistakes:
+        work = syllabus.with_mistake(task.name, mistake)
+        trials = [Trial(case, right, outcome(task, work, case), "") for case, right in key]
+        assert explain(syllabus, task, tmp_path, trials).endswith(f"Hint: {mistake[2]}")
 
 
 def test_every_task_has_usual_mistakes_and_a_worked_example(student):
