@@ -3,6 +3,7 @@
 import base64
 import bisect
 import itertools
+import json
 import math
 from collections import Counter
 from typing import Any
@@ -11,11 +12,12 @@ import numpy as np
 
 from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.explain.calls import outermost_first, path_of
-from tinygrad_nlp.explain.labels import summary
+from tinygrad_nlp.explain.labels import norm, summary
 from tinygrad_nlp.explain.origins import Call
 from tinygrad_nlp.explain.pictures import has_a_box, nearest_the_loss
 from tinygrad_nlp.explain.record import Item, Record, Share, dense
 from tinygrad_nlp.explain.steps import argument_names, formula_of, source_of, title_of
+from tinygrad_nlp.explain.summary.gradients import Gradients, total_gradient
 from tinygrad_nlp.explain.tokens import Tokens
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.support.printing import printable
@@ -43,7 +45,7 @@ def packed(record: Record, tokens: Any, max_nodes: int) -> Json:
         )
     return {
         "items": items,
-        "calls": packer.calls(),
+        "calls": packer.calls(Gradients(record)),
         "rules": list(packer.rules.values()),
         "words": {
             id: printable(word) if word.strip(" ") else "\u2423"
@@ -72,24 +74,21 @@ class _Packer:
         ids = [x[part] for x in self.tokens.ids.get(item, [])]
         if rows is not None and item in self.tokens.tables:
             ids = [np.array(rows)[:, None]]
-        # A walk that we only watched does not report a leaf's total.
-        grad: Any = (
-            sum(dense(s.gradient) for s in shares) if item.grad is None and shares else item.grad
-        )
         described = {
             "name": item.name,
             "kind": item.kind if has_a_box(item) else "number",
             "shape": shape,
             "isCut": corner != self._shown_shape(item),
             "rows": rows,
+            "columns": None,  # the indices of the columns that are kept, unless they are the first
             "tokens": [{"shape": x.shape, "ids": x.ravel().tolist()} for x in ids],
             "value": _array(item.value, part),
-            "grad": _array(grad, part),
+            "grad": _array(total_gradient(item), part),
             "shares": [self._share(share, part, len(shares) > 1) for share in shares],
         }
         return described | self._op(item)
 
-    def calls(self) -> list[Json]:
+    def calls(self, gradients: Gradients) -> list[Json]:
         counts, seen = Counter(id(call.module) for call in self.call_numbers), Counter[int]()
 
         def described(call: Call) -> Json:
@@ -101,6 +100,8 @@ class _Packer:
                 "number": seen[id(call.module)],
                 "of": counts[id(call.module)],
                 "line": printable(call.line),
+                # Of its parameters, or null. If "of" is above 1, it is this call's share alone.
+                "gradNorm": _number(gradients.of_call(call)),
             }
 
         return list(map(described, self.call_numbers))
@@ -166,5 +167,11 @@ def _array(array: Gradient | None, part: tuple[Any, ...]) -> Json | None:
         "shape": kept.shape,
         "whole": whole.shape,
         "summary": summary(whole, most=6),
+        "norm": _number(norm(whole)),  # of the whole array, even where it is cut
         "bytes": base64.b64encode(kept.tobytes()).decode(),
     }
+
+
+def _number(value: float | None) -> float | str | None:
+    """JSON has no NaN and no infinity, so these go as the text that JavaScript reads as them."""
+    return value if value is None or math.isfinite(value) else json.dumps(value)
