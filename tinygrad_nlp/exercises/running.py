@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tinygrad_nlp.exercises.hand_ins import HandIn
 from tinygrad_nlp.exercises.limits import Meter
 from tinygrad_nlp.exercises.marking import Trial, answer_key, describe, explain, outcome
+from tinygrad_nlp.exercises.modules import Unmet
 from tinygrad_nlp.exercises.source import students_statements
 from tinygrad_nlp.exercises.surroundings import Printed, surroundings
 from tinygrad_nlp.exercises.syllabus import Syllabus, part_of
@@ -34,8 +35,11 @@ class Runner:
     def run(self, task: Task, earlier: dict[str, Result]) -> Result:
         """Grade one task. `earlier` has the results of the tasks that it may use."""
         file = self.syllabus.file_of(task.name)
-        key = answer_key(self.syllabus, task, self.seed)
-        if file not in self.hand_in.files:
+        is_there = file in self.hand_in.files
+        # A teacher's broken solution must show at once, even if nobody has handed that file in.
+        needs_key = is_there or file in self.syllabus.teachers_files
+        key = answer_key(self.syllabus, task, self.seed) if needs_key else []
+        if not is_there:
             return Result("to do", self._how_to_get(file))
         if not key and task.name in self.syllabus.recorded:
             return Result("to do", "Only your teacher can check this task.")
@@ -72,8 +76,11 @@ class Runner:
             printed.truncate(printed.seek(0))
             with self.backstop(task), meter.counting():
                 got = outcome(task, work, case)
-            if isinstance(got, NotImplementedError):
+            is_waiting = isinstance(got, Unmet) and self._has_a_blank(task)
+            if is_waiting or isinstance(got, NotImplementedError):
                 return Result("to do", "It still raises NotImplementedError.")
+            if isinstance(got, Unmet):  # whatever the input was
+                return Result("failed", f"{got}.")
             trials.append(Trial(case, right, got, printed.getvalue()))
         borrowed = meter.borrowed + _inherited(getattr(work, task.name))
         if borrowed and not task.may_call_package:
@@ -85,6 +92,11 @@ class Runner:
             folder = self.hand_in.files[self.syllabus.file_of(task.name)].parent
             explanation = explain(self.syllabus, task, folder, trials)
         return Result("passed", "") if explanation is None else Result("failed", explanation)
+
+    def _has_a_blank(self, task: Task) -> bool:
+        path = self.hand_in.files[self.syllabus.file_of(task.name)]
+        own = [each for each in students_statements(path) if task.name in each.defines]
+        return any("NotImplementedError" in each.uses for each in own)
 
     def _how_to_get(self, file: str) -> str:
         if file in self.syllabus.teachers_files:
