@@ -35,9 +35,7 @@ def run(
             watchers.enter_context(watch())
         if html:
             _check_page(html, script, args or [])
-            watchers.enter_context(
-                saving_first_pass(html, f"The first backward pass of {script.name}")
-            )
+            watchers.enter_context(saving_first_pass(html, script))
         status = compat.run(script, args or [])
     raise typer.Exit(status)
 

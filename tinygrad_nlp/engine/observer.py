@@ -26,6 +26,15 @@ class Observer:
         if self.previous:
             self.previous.op_ran(op, inputs, output)
 
+    def is_recording(self) -> bool:
+        """Whether the pass is being taken down for the stepper. Layers ask, in nn/recorded.py."""
+        return self.previous is not None and self.previous.is_recording()
+
+    def part_began(self, name: str) -> None:
+        """Called when a layer begins a part of its work, such as one step in time."""
+        if self.previous:
+            self.previous.part_began(name)
+
     def backward_began(self, root: Vertex) -> None:
         """Called when `backward()` starts. `autograd.grad` and the stepper do not call it."""
         if self.previous:

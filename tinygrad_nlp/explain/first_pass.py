@@ -4,6 +4,7 @@ import inspect
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.engine import Tensor
@@ -13,9 +14,10 @@ from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain.html import page_of
-from tinygrad_nlp.explain.origins import Recorder, is_users_file
+from tinygrad_nlp.explain.origins import Recorder
 from tinygrad_nlp.explain.record import Record
 from tinygrad_nlp.explain.tokens import looked_up
+from tinygrad_nlp.explain.users_code import is_users_file, program_frames
 from tinygrad_nlp.ops import Op
 from tinygrad_nlp.support.files import PathLike, check_writable, real_path
 
@@ -23,10 +25,10 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def saving_first_pass(path: PathLike, title: str) -> Iterator[None]:
+def saving_first_pass(path: PathLike, script: Path) -> Iterator[None]:
     check_writable(path)
     previous = mode.observer
-    mode.observer = observer = _FirstPass(previous, real_path(path), title)
+    mode.observer = observer = _FirstPass(previous, real_path(path), script)
     try:
         yield
     finally:
@@ -38,11 +40,22 @@ def saving_first_pass(path: PathLike, title: str) -> Iterator[None]:
 class _FirstPass(Recorder):
     """It only watches the program's own pass, so no rule of a user's and no hook runs twice."""
 
-    def __init__(self, previous: Observer | None, path: PathLike, title: str) -> None:
-        super().__init__(previous)
-        self.path, self.title, self.is_done = path, title, False
+    def __init__(self, previous: Observer | None, path: PathLike, script: Path) -> None:
+        super().__init__(previous, str(script.resolve()))
+        self.path = path
+        self.title = f"The first backward pass of {script.name}"
+        self.is_done = False
         self.record: Record | None = None
         self.waiting: set[Node] = set()
+
+    def is_recording(self) -> bool:
+        return not self.is_done or Observer.is_recording(self)
+
+    def part_began(self, name: str) -> None:
+        if not self.is_done:
+            super().part_began(name)
+        elif self.previous:
+            self.previous.part_began(name)
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
         if not self.is_done:
@@ -74,16 +87,16 @@ class _FirstPass(Recorder):
         tables = (item.inputs[0] for item in record.items if looked_up(item) is not None)
         size = max(((table.shape or (0,))[0] for table in tables), default=0)
         try:
-            page_of(record, self.title, _vocabulary(size)).save(self.path)
+            page_of(record, self.title, _vocabulary(size, self.program)).save(self.path)
         except InputError as error:  # the program's own work matters more
             log.warning(str(error))
         else:
             log.info(f"Saved the page of the first backward pass to {self.path}")
 
 
-def _vocabulary(size: int) -> Any:
+def _vocabulary(size: int, program: str) -> Any:
     """A variable of the program that names each row of its token table, if just one does."""
-    frames = [each.frame for each in inspect.stack(0) if is_users_file(each.filename)]
+    frames = [f for f in program_frames() if is_users_file(f.f_code.co_filename, program)]
     values = [v for frame in frames[:3] for v in (frame.f_globals | frame.f_locals).values()]
     by_ids, lists = set(), set()
     for value in values + [each for v in values for each in _attributes(v)]:

@@ -1,7 +1,10 @@
 """What to call the tensors of a graph, and how to show their numbers in a line."""
 
 import copy
+import functools
+import itertools
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
@@ -11,12 +14,15 @@ from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.graph import Node, Vertex, newest_first
 from tinygrad_nlp.engine.names import name_of
 from tinygrad_nlp.explain.calls import calls_of, outermost_first, path_of
-from tinygrad_nlp.explain.origins import layer_variables, origins, variables
+from tinygrad_nlp.explain.origins import LayerVariable, layer_variables, origins, variables
+from tinygrad_nlp.explain.roles import attention_maps, takes_targets
 from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.support.printing import printable
 
 MAX_NAME = 48
+
+Key = Vertex | int  # a constant has no vertex, so the id of its array stands for it
 
 
 def name(**tensors: Tensor) -> None:
@@ -26,38 +32,35 @@ def name(**tensors: Tensor) -> None:
 
 
 class Labels:
-    """A given name, else a parameter's path, a recorded variable, or the module whose result it is.
+    """A given name, else a parameter's path, the user's variable, or what it is in its module.
 
-    The rest are t1, t2, ... in the order of the forward pass.
+    The rest are t1, t2, ... in the order of the forward pass. No two tensors share a label: one
+    that comes up again gets a number, as in x#2.
     """
 
     def __init__(self, root: Vertex, model: Module | None = None) -> None:
         self.vertices = recalled(newest_first(root))
+        self._nodes = [vertex for vertex in reversed(self.vertices) if isinstance(vertex, Node)]
+        self.calls = calls_of(self._nodes)
+        self._path_of = functools.cache(path_of)
+        self._labels: dict[Key, str] = {}
+        self._uses = Counter[str]()
+
         paths = _parameter_paths(model)
-        given: dict[Vertex, str] = {}
-        for vertex in self.vertices:
-            if (tensor := vertex.tensor()) is not None and tensor.name is not None:
-                given[vertex] = tensor.name
-            if isinstance(vertex, Node):
-                for owner, array in zip([vertex, *vertex.parents], vertex.saved):
-                    if owner and owner not in paths and (found := name_of(array)) is not None:
-                        given.setdefault(owner, found)
-        self.calls = calls_of([v for v in reversed(self.vertices) if isinstance(v, Node)])
-        results = {
-            call: node for node, inner in self.calls.items() for call in outermost_first(inner)
-        }
-        found_names: dict[Vertex, str] = {n: f"{path_of(call)}.out" for call, n in results.items()}
-        uses = Counter(given.values())
-        for source in paths, variables, found_names, layer_variables:
-            for vertex in reversed(self.vertices):
-                if vertex not in given and (label := source.get(vertex)):
-                    uses[label] += 1  # a variable assigned again, a second call, two models
-                    given[vertex] = label if uses[label] == 1 else f"{label}#{uses[label]}"
-        unnamed = (vertex for vertex in reversed(self.vertices) if vertex not in given)
-        self._labels = given | {vertex: f"t{at}" for at, vertex in enumerate(unnamed, start=1)}
+        given = self._given_names(paths)
+        found = self._names_in_modules(paths) | self._variables()
+        keys = self._keys_in_forward_order()
+        for source in given, paths, found:
+            for key in keys:
+                if key not in self._labels and (label := source.get(key)):
+                    self._add(key, label)
+        free = (f"t{number}" for number in itertools.count(1) if f"t{number}" not in self._uses)
+        for key in keys:
+            if key not in self._labels:
+                self._add(key, next(free) if isinstance(key, Vertex) else "constant")
 
     def of(self, vertex: Vertex) -> str:
-        return _shortened(self._labels[vertex])
+        return self._labels[vertex]
 
     def of_input(self, node: Node, position: int) -> str:
         if parent := node.parents[position]:
@@ -65,12 +68,83 @@ class Labels:
         if not node.saved:
             return "constant"
         array = node.saved[position + 1]
-        constants = getattr(origins.get(node), "constants", {})
-        if (given := name_of(array) or constants.get(position)) is not None:
-            return _shortened(given)
-        return (
-            "constant" if array.ndim or value_seen(node, position + 1) is None else summary(array)
-        )
+        return self._labels.get(id(array)) or summary(array)
+
+    def _add(self, key: Key, label: str) -> None:
+        label = _shortened(label)
+        self._uses[label] += 1
+        self._labels[key] = label if self._uses[label] == 1 else f"{label}#{self._uses[label]}"
+
+    def _keys_in_forward_order(self) -> list[Key]:
+        """A plain number needs no label, and is left out."""
+        keys: list[Key] = []
+        for vertex in reversed(self.vertices):
+            if isinstance(vertex, Node):
+                keys += [id(x) for at, x in _constants(vertex) if not _is_a_number(vertex, at)]
+            keys.append(vertex)
+        return keys
+
+    def _given_names(self, paths: dict[Key, str]) -> dict[Key, str]:
+        given: dict[Key, str] = {}
+        for vertex in self.vertices:
+            if (tensor := vertex.tensor()) is not None and tensor.name is not None:
+                given[vertex] = tensor.name
+            for owner, array in zip([vertex, *vertex.parents], vertex.saved):
+                if owner not in paths and (found := name_of(array)) is not None:
+                    given.setdefault(owner or id(array), found)
+        return given
+
+    def _variables(self) -> dict[Key, str]:
+        found: dict[Key, str] = {v: variables[v] for v in self.vertices if v in variables}
+        for node in self._nodes:
+            for position, array in _constants(node):
+                if isinstance(holder := _holder(node, position), str):
+                    found.setdefault(id(array), holder)
+        return found
+
+    def _names_in_modules(self, paths: dict[Key, str]) -> dict[Key, str]:
+        """Each loop overrules the one before it."""
+        found: dict[Key, str] = {}
+        for node in self._nodes:
+            if node in layer_variables:
+                found[node] = self._in_layer(node, layer_variables[node])
+            for position, array in _constants(node):
+                if takes_targets(node, position):
+                    found[id(array)] = "targets"
+                elif isinstance(holder := _holder(node, position), LayerVariable):
+                    found.setdefault(id(array), self._in_layer(node, holder))
+        last_nodes = {
+            call: node for node, inner in self.calls.items() for call in outermost_first(inner)
+        }
+        for call, node in last_nodes.items():
+            found[node] = f"{self._path_of(call)}.out"
+        for node in attention_maps(self._nodes, paths):
+            layer = self.calls[node]
+            found[node] = f"{self._path_of(layer)}.attention_map" if layer else "attention_map"
+        return found
+
+    def _in_layer(self, node: Node, variable: LayerVariable) -> str:
+        """Such as "lstm.reverse.step3.forget_gate". Outside any module, its file stands first."""
+        call = self.calls[node]
+        place = self._path_of(call) if call else Path(variable.file).stem
+        parts = origins[node].parts if node in origins else []
+        return ".".join([place, *parts, variable.name])
+
+
+def _constants(node: Node) -> list[tuple[int, Array]]:
+    """The inputs that need no gradient, with their positions."""
+    return [(at, array) for at, array in enumerate(node.saved[1:]) if node.parents[at] is None]
+
+
+def _holder(node: Node, position: int) -> str | LayerVariable | None:
+    return origins[node].constants.get(position) if node in origins else None
+
+
+def _is_a_number(node: Node, position: int) -> bool:
+    """Whether a constant is one number that the user has no name for, as in x * 2."""
+    array = node.saved[position + 1]
+    has_a_name = name_of(array) is not None or isinstance(_holder(node, position), str)
+    return not (array.ndim or has_a_name) and value_seen(node, position + 1) is not None
 
 
 def value_seen(node: Node, position: int) -> Array | None:
@@ -126,7 +200,7 @@ def _shortened(label: str) -> str:
     return text if len(text) <= MAX_NAME else f"{text[:20]}...{text[23 - MAX_NAME :]}"
 
 
-def _parameter_paths(model: Module | None) -> dict[Vertex, str]:
+def _parameter_paths(model: Module | None) -> dict[Key, str]:
     """With no model given, the longest path that any living module has for each parameter."""
     modules = list(living_modules.values()) if model is None else [model]
     named = [item for module in modules for item in module.named_parameters()]

@@ -5,23 +5,24 @@ The engine keeps none of this, which would slow every op. `recording` reads it o
 
 import inspect
 import linecache
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
 from weakref import WeakKeyDictionary
 
-from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.engine import Tensor, edits
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.graph import Vertex
 from tinygrad_nlp.engine.observer import Observer
-from tinygrad_nlp.nn import Module, attention, cells
+from tinygrad_nlp.explain.users_code import is_users_file, program_frames
+from tinygrad_nlp.nn import Module, attention, cells, class_losses, losses, recurrent
 from tinygrad_nlp.ops import Op
-from tinygrad_nlp.support.frames import PACKAGE
 
 # Their variables say something, such as "scores" or "forget_gate".
-LAYERS_WITH_NAMES = (attention.__file__, cells.__file__)
+LAYERS_WITH_NAMES = {each.__file__ for each in (attention, cells, class_losses, losses, recurrent)}
 
 
 @dataclass(eq=False)
@@ -34,22 +35,38 @@ class Call:
 
 
 @dataclass
+class LayerVariable:
+    """A variable inside one of our layers. It is shown after its module, unlike a user's."""
+
+    name: str
+    file: str
+
+
+@dataclass
 class Origin:
     line: str
     call: Call | None
-    constants: dict[int, str]  # the variables that hold its constant inputs, by position
+    parts: list[str]  # of that call, such as "reverse" and "step3"
+    constants: dict[int, str | LayerVariable]  # what holds its constant inputs, by position
 
 
 origins: WeakKeyDictionary[Vertex, Origin] = WeakKeyDictionary()
 variables: WeakKeyDictionary[Vertex, str] = WeakKeyDictionary()
-layer_variables: WeakKeyDictionary[Vertex, str] = WeakKeyDictionary()
+layer_variables: WeakKeyDictionary[Vertex, LayerVariable] = WeakKeyDictionary()
+
+
+def recording() -> AbstractContextManager[None]:
+    """Run the forward pass in this block, and `explain` will know its lines, names and modules.
+
+    An `nn.LSTM` runs step by step here, so that its gates and states can be seen.
+    """
+    return _recording(program=sys._getframe(1).f_code.co_filename)
 
 
 @contextmanager
-def recording() -> Iterator[None]:
-    """Run the forward pass in this block, and `explain` will know its lines, names and modules."""
+def _recording(program: str) -> Iterator[None]:
     previous = mode.observer
-    mode.observer = recorder = Recorder(previous)
+    mode.observer = recorder = Recorder(previous, program)
     try:
         yield
     finally:
@@ -64,30 +81,48 @@ class _Scope:
     frame: FrameType
     began_at: int
     call: Call | None
+    is_users: bool
+    is_a_layers: bool
     line: str = ""
-    is_users: bool = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.is_users = is_users_file(self.frame.f_code.co_filename)
+    part: str = ""
 
     def tensors(self) -> Iterator[tuple[str, Tensor]]:
         named = list(self.frame.f_locals.items())
         return ((n, v) for n, v in named if isinstance(v, Tensor) and n.strip("_"))
 
+    def layer_variable(self, name: str) -> LayerVariable:
+        return LayerVariable(name, self.frame.f_code.co_filename)
+
 
 class Recorder(Observer):
-    def __init__(self, previous: Observer | None) -> None:
+    """`program` is the file that asked for the recording."""
+
+    def __init__(self, previous: Observer | None, program: str) -> None:
         super().__init__(previous)
+        self.program = program
         self.stack: list[_Scope] = []  # as it was at the last op, the outermost first
+
+    def is_recording(self) -> bool:
+        return True
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
         if (node := output.grad_fn) is not None:
             self.read_variables()  # the last op's result has been assigned by now
             self._follow_stack(node.made_at)
-            held = {id(v): n for s in self.stack[::-1] if s.is_users for n, v in s.tensors()}
-            constants = {at: held[id(x)] for at, x in enumerate(inputs) if id(x) in held}
-            origins[node] = Origin(self.stack[-1].line, self.stack[-1].call, constants)
+            constants = {
+                at: holder
+                for at, input in enumerate(inputs)
+                if not input.requires_grad and (holder := self._holder_of(input))
+            }
+            parts = [scope.part for scope in self.stack if scope.part]
+            origins[node] = Origin(self.stack[-1].line, self.stack[-1].call, parts, constants)
         super().op_ran(op, inputs, output)
+
+    def part_began(self, name: str) -> None:
+        self.read_variables()
+        self._follow_stack(next(edits.clock))
+        next(scope for scope in reversed(self.stack) if scope.is_a_layers).part = name
+        super().part_began(name)
 
     def read_variables(self) -> None:
         """A result is named by the innermost function that made it, and a leaf by the outermost."""
@@ -96,26 +131,41 @@ class Recorder(Observer):
                 if tensor._vertex is not None and tensor.is_leaf:
                     variables.setdefault(tensor._vertex, name)
         for scope in reversed(self.stack):
-            names = variables if scope.is_users else layer_variables
-            if scope.is_users or scope.frame.f_code.co_filename in LAYERS_WITH_NAMES:
-                for name, tensor in scope.tensors():
-                    if (node := tensor.grad_fn) and node.made_at >= scope.began_at:
-                        names.setdefault(node, name)
+            for name, tensor in scope.tensors() if scope.is_users or scope.is_a_layers else ():
+                if (node := tensor.grad_fn) is None or node.made_at < scope.began_at:
+                    continue
+                if scope.is_users:
+                    variables.setdefault(node, name)
+                else:
+                    layer_variables.setdefault(node, scope.layer_variable(name))
+
+    def _holder_of(self, constant: Tensor) -> str | LayerVariable | None:
+        """The user's outermost variable for it, or else a layer's innermost."""
+        users = [scope for scope in self.stack if scope.is_users]
+        layers = [scope for scope in reversed(self.stack) if scope.is_a_layers]
+        for scope in users + layers:
+            for name, tensor in scope.tensors():
+                if tensor is constant:
+                    return name if scope.is_users else scope.layer_variable(name)
+        return None
 
     def _follow_stack(self, now: int) -> None:
-        frames, frame = [], inspect.currentframe()
-        while frame := frame and frame.f_back:
-            frames.append(frame)
-        known, self.stack = {id(scope.frame): scope for scope in self.stack}, []
+        known = {id(scope.frame): scope for scope in self.stack}
+        self.stack = []
         call, line = None, ""
-        for frame in reversed(frames[1:]):
+        # Holding a frame of the recorder's own would make a reference cycle.
+        for frame in reversed([f for f in program_frames() if f.f_code.co_filename != __file__]):
+            file = frame.f_code.co_filename
             if (scope := known.get(id(frame))) is None:
-                module = module_called_in(frame)
-                scope = _Scope(frame, now, call if module is None else Call(module, call, line))
+                if (module := module_called_in(frame)) is not None:
+                    call = Call(module, call, line)
+                is_users = is_users_file(file, self.program)
+                scope = _Scope(frame, now, call, is_users, file in LAYERS_WITH_NAMES)
             if scope.is_users:
-                file, number = frame.f_code.co_filename, frame.f_lineno
+                number = frame.f_lineno
                 line = f"{Path(file).name}:{number}: {linecache.getline(file, number).strip()}"
-            call, scope.line = scope.call, line
+            call = scope.call
+            scope.line = line
             self.stack.append(scope)
 
 
@@ -126,8 +176,3 @@ def module_called_in(frame: FrameType) -> Module | None:
     arguments = inspect.getargvalues(frame)
     module: Module = arguments.locals[arguments.args[0]]
     return module
-
-
-def is_users_file(file: str) -> bool:
-    """Our models count, since they are written as a user's would be."""
-    return not file.startswith(PACKAGE) or file.startswith(f"{PACKAGE}models")

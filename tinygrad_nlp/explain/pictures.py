@@ -1,6 +1,7 @@
 """The graph as text and as a picture."""
 
 import html
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError, import_extra
 from tinygrad_nlp.explain.labels import summary
 from tinygrad_nlp.explain.record import Item, Record, dense
-from tinygrad_nlp.explain.steps import listed
+from tinygrad_nlp.explain.steps import NOTE_WIDTH, listed
 from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.printing import format_table
 
@@ -96,6 +97,7 @@ def graph(loss: Tensor, gradient: Tensor | None = None, *, max_nodes: int = 80) 
             item.grad = getattr(getattr(vertex.tensor(), "grad", None), "array", None)
     elif has_seed:
         record.run(root, seed)
+        notices += [textwrap.fill(notice, NOTE_WIDTH) for notice in record.notices()]
     else:
         notices.append("No gradients: the result is not one number, and no gradient was given.")
     items, cut = nearest_the_loss([item for item in record.items if has_a_box(item)], max_nodes)

@@ -16,6 +16,7 @@ from tinygrad_nlp.engine.graph import Node, Vertex, walk
 from tinygrad_nlp.engine.scattered import Scattered, as_dense
 from tinygrad_nlp.explain.labels import Labels, value_seen
 from tinygrad_nlp.explain.origins import Call, origins
+from tinygrad_nlp.explain.roles import left_out_of_gradient
 from tinygrad_nlp.ops import Array, Op
 from tinygrad_nlp.ops.catalog import is_built_in
 
@@ -37,6 +38,7 @@ class Item:
     sent: list["Share | None"] = field(default_factory=list)  # to each input
     call: Call | None = None
     line: str = ""
+    left_out: str = ""  # if `grad` is not the whole gradient, what it lacks
 
 
 class Share(NamedTuple):
@@ -76,6 +78,10 @@ class Record:
                 input.shares += filter(None, item.sent[-1:])
         return item
 
+    def notices(self) -> list[str]:
+        """What any of the gradients leave out."""
+        return list(dict.fromkeys(item.left_out for item in self.items if item.left_out))
+
     def _add_op(self, node: Node) -> None:
         inputs = []
         for at, parent in enumerate(node.parents):
@@ -89,6 +95,7 @@ class Record:
         item = self._add(node, self.labels.of(node), "op", value)
         item.shape, item.op, item.inputs = node.shape, node.op, inputs
         item.call, item.line = self.labels.calls[node], getattr(origins.get(node), "line", "")
+        item.left_out = left_out_of_gradient(node)
 
     def _add(self, vertex: Vertex | None, name: str, kind: str, value: Array | None) -> Item:
         self.items.append(item := Item(name, kind, getattr(value, "shape", None), value))

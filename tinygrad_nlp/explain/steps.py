@@ -12,11 +12,12 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.explain.labels import summary
 from tinygrad_nlp.explain.record import Item, Record, dense, quiet_walk
-from tinygrad_nlp.ops import Array, Op
+from tinygrad_nlp.ops import Array, Op, tuned
 from tinygrad_nlp.support.printing import printable
 
 MAX_LISTED_INPUTS = 8
 MAX_LISTED_NUMBERS = 12
+NOTE_WIDTH = 90
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,7 @@ class Step:
     node: Node
     unsummed: Sequence[Array | None] = ()  # what the rule returned for an input that was broadcast
     line: str = ""  # the user's, if the forward pass was recorded
+    left_out: str = ""  # what `upstream` lacks, for the states of a fused op
 
     @property
     def source(self) -> str:
@@ -47,7 +49,8 @@ class Step:
 
     def given(self) -> list[tuple[str, str, str]]:
         """Each argument of the rule: its name there, what it is, and its numbers."""
-        roles = [f"gradient of {self.name}", self.name, *self.input_names]
+        gradient = "part of the gradient" if self.left_out else "gradient"
+        roles = [f"{gradient} of {self.name}", self.name, *self.input_names]
         arrays = [self.upstream, self.output, *self.inputs[:MAX_LISTED_INPUTS]]
         return list(zip(argument_names(self.node.op), roles, map(_numbers, arrays)))
 
@@ -67,6 +70,7 @@ class Step:
             lines.append(
                 f"    {argument} = {numbers}" + f"  ({role})" * (role not in (argument, numbers))
             )
+        lines.append(textwrap.fill(self.left_out, NOTE_WIDTH))
         for name, raw in zip(self.input_names, self.unsummed):
             if raw is not None:
                 lines += [f"sums over the broadcast of {name}", f"    {_numbers(raw)}"]
@@ -108,6 +112,7 @@ def _as_step(item: Item, number: int, node: Node) -> Step:
         node=node,
         unsummed=[share and share.unsummed for share in item.sent],
         line=item.line,
+        left_out=item.left_out,
     )
 
 
@@ -146,6 +151,8 @@ def argument_names(op: Op) -> Iterator[str]:
 def _settings(op: Op) -> list[str]:
     """Fields such as `dim`, where they are short enough to be of help."""
     values = {name: getattr(op, name) for name in getattr(op, "__dataclass_fields__", ())}
+    if isinstance(op, tuned.CrossEntropy) and op.smoothing:  # the textbook op never smooths
+        values["smoothing"] = op.smoothing
     texts = [f"{k}={v}" for k, v in values.items() if v is not None and v is not False]
     return [printable(text) for text in texts if len(text) <= 30]
 

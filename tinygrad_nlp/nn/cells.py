@@ -1,6 +1,6 @@
 """One step of a recurrent network: from an input and the old state to the new state.
 
-In the step functions, `x` is W_ih input + b_ih, and `from_h` is W_hh h + b_hh. Each holds the
+In the step functions, `from_x` is W_ih x + b_ih, and `from_h` is W_hh h + b_hh. Each holds the
 scores of all the gates side by side, so that one matrix product computes them.
 """
 
@@ -17,27 +17,35 @@ from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import DType
 
 
-def rnn_step(x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:
+def rnn_step(from_x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:
     """The new h: tanh or relu of the sum of the input's and the old state's scores."""
-    return (x + from_h).tanh() if nonlinearity == "tanh" else (x + from_h).relu()
+    scores = from_x + from_h
+    h = scores.tanh() if nonlinearity == "tanh" else scores.relu()
+    return h  # noqa: RET504 (the stepper shows this name)
 
 
-def lstm_step(x: Tensor, from_h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+def lstm_step(from_x: Tensor, from_h: Tensor, old_c: Tensor) -> tuple[Tensor, Tensor]:
     """The cell c is only scaled and added to, so its gradient can travel far back in time."""
-    input_gate, forget_gate, candidate, output_gate = (x + from_h).chunk(4, dim=-1)
-    c = forget_gate.sigmoid() * c + input_gate.sigmoid() * candidate.tanh()
-    h = output_gate.sigmoid() * c.tanh()
+    scores = from_x + from_h
+    input_score, forget_score, candidate_score, output_score = scores.chunk(4, dim=-1)
+    input_gate = input_score.sigmoid()
+    forget_gate = forget_score.sigmoid()
+    candidate = candidate_score.tanh()
+    output_gate = output_score.sigmoid()
+    c = forget_gate * old_c + input_gate * candidate
+    h = output_gate * c.tanh()
     return h, c
 
 
-def gru_step(x: Tensor, from_h: Tensor, h: Tensor) -> Tensor:
-    """`keep` mixes the old h with a candidate. `reset` says how much of h the candidate sees."""
-    x_reset, x_keep, x_new = x.chunk(3, -1)
-    h_reset, h_keep, h_new = from_h.chunk(3, -1)
-    reset = (x_reset + h_reset).sigmoid()
-    keep = (x_keep + h_keep).sigmoid()
-    candidate = (x_new + reset * h_new).tanh()
-    return keep * h + (1 - keep) * candidate
+def gru_step(from_x: Tensor, from_h: Tensor, old_h: Tensor) -> Tensor:
+    """The update gate says how much of h to keep, and the reset gate what the candidate sees."""
+    x_reset, x_update, x_new = from_x.chunk(3, -1)
+    h_reset, h_update, h_new = from_h.chunk(3, -1)
+    reset_gate = (x_reset + h_reset).sigmoid()
+    update_gate = (x_update + h_update).sigmoid()
+    candidate = (x_new + reset_gate * h_new).tanh()
+    h = update_gate * old_h + (1 - update_gate) * candidate
+    return h  # noqa: RET504 (the stepper shows this name)
 
 
 class Recurrent(Module):
@@ -119,10 +127,13 @@ class _Cell(Recurrent):
         self.reset_parameters()
 
     def _scores(self, input: Tensor, hx: Tensor | Sequence[Tensor] | None) -> list[Tensor]:
-        """x, from_h, and the parts of the state."""
+        """from_x, from_h, and the parts of the state."""
         self._check_input(input, dims=(1, 2))
         state = self._start(hx, (*input.shape[:-1], self.hidden_size), input)
-        return [linear(input, *self._weights("ih")), linear(state[0], *self._weights("hh")), *state]
+        old_h = state[0]
+        from_x = linear(input, *self._weights("ih"))
+        from_h = linear(old_h, *self._weights("hh"))
+        return [from_x, from_h, *state]
 
 
 class RNNCell(_Cell):
@@ -153,8 +164,8 @@ class RNNCell(_Cell):
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         """The new h, from one step's input and the old h, which is zeros by default."""
-        x, from_h, _ = self._scores(input, hx)
-        return rnn_step(x, from_h, self.nonlinearity)
+        from_x, from_h, _ = self._scores(input, hx)
+        return rnn_step(from_x, from_h, self.nonlinearity)
 
 
 class LSTMCell(_Cell):
@@ -179,8 +190,8 @@ class LSTMCell(_Cell):
 
     def forward(self, input: Tensor, hx: Sequence[Tensor] | None = None) -> tuple[Tensor, Tensor]:
         """The new (h, c), from one step's input and the old (h, c), which are zeros by default."""
-        x, from_h, _, c = self._scores(input, hx)
-        return lstm_step(x, from_h, c)
+        from_x, from_h, _, old_c = self._scores(input, hx)
+        return lstm_step(from_x, from_h, old_c)
 
 
 class GRUCell(_Cell):

@@ -3,7 +3,8 @@
 Every input is first laid out as in a PackedSequence, so one loop serves all its forms.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +12,10 @@ import numpy as np
 from tinygrad_nlp.api.functions import cat, stack
 from tinygrad_nlp.engine import Tensor, apply
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.nn.cells import Recurrent, checked_nonlinearity, gru_step, rnn_step
+from tinygrad_nlp.nn.cells import Recurrent, checked_nonlinearity, gru_step, lstm_step, rnn_step
 from tinygrad_nlp.nn.dropout import check_probability, dropout
 from tinygrad_nlp.nn.linear import linear
+from tinygrad_nlp.nn.recorded import begin_part, is_recorded
 from tinygrad_nlp.nn.utils.rnn import PackedSequence, packed_places
 from tinygrad_nlp.ops.recurrent import LSTMSequence
 from tinygrad_nlp.support.devices import check_device
@@ -95,36 +97,57 @@ class _Layers(Recurrent):
     def _run(
         self, rows: Tensor, sizes: list[int], start: list[Tensor]
     ) -> tuple[Tensor, list[Tensor]]:
-        last, mirrored = _last_and_mirrored_rows(sizes)
+        mirrored = _mirrored_rows(sizes)
         finals: list[list[Tensor]] = []
         for layer in range(self.num_layers):
+            begin_part(self._part_name(layer))
             if layer:
                 rows = dropout(rows, self.dropout, self.training)
             outputs = []
             for direction in self._directions:
+                begin_part(self._part_name(layer, "reverse" if direction else "forward"))
                 # To read backwards is to read the mirrored sequence forwards.
                 inputs = rows[mirrored] if direction else rows
                 own_start = [part[len(finals)] for part in start]
-                states = self._scan(inputs, sizes, own_start, f"_l{layer}{direction}")
-                finals.append([part[last] for part in states])
-                outputs.append(states[0][mirrored] if direction else states[0])
+                output, final = self._scan(inputs, sizes, own_start, f"_l{layer}{direction}")
+                finals.append(final)
+                outputs.append(output[mirrored] if direction else output)
+            begin_part(self._part_name(layer))
             rows = cat(outputs, dim=1) if self.bidirectional else outputs[0]
+        begin_part("")
         return rows, [stack(parts) for parts in zip(*finals)]
 
     def _scan(
-        self, inputs: Tensor, sizes: list[int], start: list[Tensor], suffix: str
-    ) -> list[Tensor]:
-        """The state after each step, for one layer and direction."""
-        (h,) = start
-        states = []
+        self, inputs: Tensor, sizes: list[int], state: Sequence[Tensor], suffix: str
+    ) -> tuple[Tensor, list[Tensor]]:
+        """For one layer and direction: h after every step, and each sequence's final state."""
         # The inputs do not depend on the state, so one product serves all the steps.
-        for x in linear(inputs, *self._weights("ih", suffix)).split(sizes):
-            h = h if len(h) == len(x) else h[: len(x)]  # sequences that have ended drop out
-            h = self._step(x, linear(h, *self._weights("hh", suffix)), h)
-            states.append(h)
-        return [cat(states)]
+        from_inputs = linear(inputs, *self._weights("ih", suffix))
+        weight_hh, bias_hh = self._weights("hh", suffix)
+        states = []
+        first_row = 0
+        for step, size in enumerate(sizes, start=1):
+            begin_part(f"step{step}")
+            if size < len(state[0]):  # sequences that have ended drop out
+                state = [part[:size] for part in state]
+            old_h = state[0]
+            from_x = from_inputs[first_row : first_row + size]
+            from_h = linear(old_h, weight_hh, bias_hh)
+            state = self._step(from_x, from_h, state)
+            states.append(state)
+            first_row += size
+        begin_part("")
+        histories = list(zip(*states))  # every h, and for an LSTM every c too
+        return cat(histories[0]), [_at_the_ends(history) for history in histories]
 
-    _step: Callable[..., Tensor]
+    _step: Callable[..., Sequence[Tensor]]
+
+    def _part_name(self, layer: int, direction: str = "") -> str:
+        """Such as "layer1.reverse", for the stepper. It names only what there are several of."""
+        names = [f"layer{layer}"] if self.num_layers > 1 else []
+        if self.bidirectional and direction:
+            names.append(direction)
+        return ".".join(names)
 
     def _state_shape(self, *batch: int) -> tuple[int, ...]:
         return self.num_layers * len(self._directions), *batch, self.hidden_size
@@ -192,8 +215,8 @@ class RNN(_Layers):
         self.nonlinearity = checked_nonlinearity(nonlinearity)
         super().__init__(input_size, hidden_size, num_layers, *args, **options)
 
-    def _step(self, x: Tensor, from_h: Tensor, h: Tensor) -> Tensor:
-        return rnn_step(x, from_h, self.nonlinearity)
+    def _step(self, from_x: Tensor, from_h: Tensor, state: Sequence[Tensor]) -> Sequence[Tensor]:
+        return [rnn_step(from_x, from_h, self.nonlinearity)]
 
 
 class GRU(_Layers):
@@ -210,13 +233,16 @@ class GRU(_Layers):
     """
 
     GATES = 3
-    _step = staticmethod(gru_step)
+
+    def _step(self, from_x: Tensor, from_h: Tensor, state: Sequence[Tensor]) -> Sequence[Tensor]:
+        return [gru_step(from_x, from_h, state[0])]
 
 
 class LSTM(_Layers):
     """An RNN with a memory c: c_t = f * c_(t-1) + i * g, and h_t = o * tanh(c_t).
 
-    LSTMCell has the gates' formulas. Use it to see each step, or for second derivatives.
+    LSTMCell has the gates' formulas. Use it for second derivatives. For speed, this layer runs a
+    whole sequence as one op. Under `explain.recording()` it goes step by step, with named gates.
 
     It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
     returns `output, (h, c)`. `output` is the last layer's h at every step,
@@ -237,20 +263,44 @@ class LSTM(_Layers):
     GATES = 4
     STATES = 2
 
+    def _step(self, from_x: Tensor, from_h: Tensor, state: Sequence[Tensor]) -> Sequence[Tensor]:
+        return lstm_step(from_x, from_h, state[1])
+
     def _scan(
-        self, inputs: Tensor, sizes: list[int], start: list[Tensor], suffix: str
-    ) -> list[Tensor]:
+        self, inputs: Tensor, sizes: list[int], state: Sequence[Tensor], suffix: str
+    ) -> tuple[Tensor, list[Tensor]]:
+        if is_recorded():
+            return super()._scan(inputs, sizes, state, suffix)
         weight_ih, bias_ih = self._weights("ih", suffix)
         weight_hh, bias_hh = self._weights("hh", suffix)
         x = linear(
             inputs, weight_ih, None if bias_ih is None or bias_hh is None else bias_ih + bias_hh
         )
-        return list(apply(LSTMSequence(sizes), x, *start, weight_hh))
+        every_h, every_c = apply(LSTMSequence(sizes), x, *state, weight_hh)
+        last = _last_rows(sizes)
+        return every_h, [every_h[last], every_c[last]]
 
 
-def _last_and_mirrored_rows(sizes: list[int]) -> tuple[Array, Array]:
-    """Each sequence's last row, and the order of rows that reverses every sequence."""
+def _at_the_ends(steps: Sequence[Tensor]) -> Tensor:
+    """Each sequence's row of its last step. The longest sequences come first, and end last."""
+    ends = [steps[-1]]
+    for later, earlier in pairwise(reversed(steps)):
+        if len(earlier) > len(later):
+            ends.append(earlier[len(later) :])
+    return cat(ends)
+
+
+def _last_rows(sizes: list[int]) -> Array:
+    """The row of each sequence's last step."""
+    _, members = packed_places(sizes)
+    ends = np.bincount(members) - 1
+    starts = np.cumsum([0, *sizes])
+    return np.asarray(starts[ends] + np.arange(len(ends)))
+
+
+def _mirrored_rows(sizes: list[int]) -> Array:
+    """The order of rows that reverses every sequence."""
     times, members = packed_places(sizes)
     ends = np.bincount(members) - 1
     starts = np.cumsum([0, *sizes])
-    return starts[ends] + np.arange(len(ends)), starts[ends[members] - times] + members
+    return np.asarray(starts[ends[members] - times] + members)

@@ -43,7 +43,9 @@ class ReusingOp(Op):
 
 
 class CrossEntropy(losses.CrossEntropy, ReusingOp):
-    """loss = -log softmax(logits)[target]. The gradient is softmax(logits) - one_hot(target)."""
+    """loss = -log softmax(logits)[target]. The gradient is softmax(logits) - one_hot(target).
+    With `smoothing`, that share of the loss is the mean of -log softmax(logits) over all classes.
+    """
 
     smoothing = 0.0  # the share of the one that is spread over all classes
 

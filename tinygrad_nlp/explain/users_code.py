@@ -1,0 +1,44 @@
+"""Which frames of Python's stack are the user's, and not a library's or Python's own."""
+
+import functools
+import inspect
+import os
+import sysconfig
+from pathlib import Path
+from types import FrameType
+
+from tinygrad_nlp.support.frames import PACKAGE
+
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+INSTALL_FOLDERS = ("site-packages", "dist-packages")
+COMMANDS = f"{PACKAGE}cli{os.sep}"
+MODELS = f"{PACKAGE}models{os.sep}"
+
+
+def program_frames() -> list[FrameType]:
+    """The calls that led here, the innermost first, but not what started one of our commands."""
+    frames = []
+    frame = inspect.currentframe()
+    while (frame := frame and frame.f_back) and not frame.f_code.co_filename.startswith(COMMANDS):
+        frames.append(frame)
+    return frames
+
+
+@functools.lru_cache(maxsize=1024)
+def is_users_file(file: str, program: str) -> bool:
+    """`program` is the file that asked for the recording. Its package counts, even if installed.
+
+    Our models count too, since they are written as a user's would be.
+    """
+    if file.startswith(PACKAGE):
+        return file.startswith(MODELS)
+    if package := _installed_package(file):
+        return package == _installed_package(program)
+    is_pythons = file.startswith("<frozen ") or STANDARD_LIBRARY in Path(file).resolve().parents
+    return not is_pythons
+
+
+def _installed_package(file: str) -> Path | None:
+    """Such as site-packages/typer, for any file inside that."""
+    path = Path(file).resolve()
+    return next((p for p in [path, *path.parents] if p.parent.name in INSTALL_FOLDERS), None)
