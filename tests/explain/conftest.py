@@ -20,19 +20,40 @@ def worked():
     return a, b, loss
 
 
-@pytest.fixture(scope="module")
-def browser(unavailable):
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        unavailable("there is no browser: put chromium and chromedriver on the PATH")
+def chromium(program, driver):
     options = webdriver.ChromeOptions()
-    options.binary_location = chromium
+    options.binary_location = program
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
     for flag in [*flags.split(), "disable-component-update", "disable-sync"]:
         options.add_argument(f"--{flag}")
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+def firefox(program, driver):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)  # the page needs no network
+    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
+
+
+BROWSERS = {
+    "chromium": (chromium, "chromium", "chromedriver"),
+    "firefox": (firefox, "firefox", "geckodriver"),
+}
+
+
+@pytest.fixture(
+    scope="session", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def browser(request, unavailable):
+    start, *programs = BROWSERS[request.param]
+    paths = [shutil.which(program) for program in programs]
+    if not all(paths):
+        unavailable(f"a browser is missing: put {' and '.join(programs)} on the PATH")
+    with start(*paths) as browser:
         yield browser
 
 
@@ -69,12 +90,18 @@ class Reader:
 
 @pytest.fixture
 def read(browser, tmp_path):
+    """Opens the page of a loss. Only Chromium can play a dark phone, and has a log of errors."""
+    is_chromium = browser.name == "chrome"
+
     def open_page(loss=None, phone=False, **options):
         size = {"width": 390, "height": 700} if phone else {"width": 1280, "height": 800}
-        metrics = {**size, "deviceScaleFactor": 1, "mobile": phone}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-        scheme = [{"name": "prefers-color-scheme", "value": "dark" if phone else "light"}]
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": scheme})
+        if is_chromium:
+            metrics = {**size, "deviceScaleFactor": 1, "mobile": phone}
+            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+            scheme = [{"name": "prefers-color-scheme", "value": "dark" if phone else "light"}]
+            browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": scheme})
+        else:
+            browser.set_window_size(size["width"], size["height"] + 90)  # for its toolbars
         if loss is not None:
             explain.save_html(loss, tmp_path / "page.html", **options)
         browser.get("about:blank")
@@ -82,4 +109,4 @@ def read(browser, tmp_path):
         return Reader(browser)
 
     yield open_page
-    assert browser.get_log("browser") == []
+    assert not is_chromium or browser.get_log("browser") == []

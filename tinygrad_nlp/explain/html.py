@@ -18,9 +18,12 @@ SCRIPTS = (
     "pass.js",
     "address.js",
     "focus.js",
+    "slices.js",
     "maps.js",
+    "gradients.js",
     "panel.js",
     "graph.js",
+    "edges.js",
     "search.js",
     "stepper.js",
 )

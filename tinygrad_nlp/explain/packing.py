@@ -12,6 +12,7 @@ import numpy as np
 
 from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.explain.calls import outermost_first, path_of
+from tinygrad_nlp.explain.dimensions import Dimensions
 from tinygrad_nlp.explain.labels import norm, summary
 from tinygrad_nlp.explain.origins import Call
 from tinygrad_nlp.explain.pictures import has_a_box, nearest_the_loss
@@ -35,7 +36,8 @@ def packed(record: Record, tokens: Any, max_nodes: int) -> Json:
     packer = _Packer(
         [item for item in record.items if item in wanted], Tokens(record.items, tokens)
     )
-    items = [packer.item(item) for item in packer.items]
+    dimensions = Dimensions(record.items)
+    items = [packer.item(item) | {"dimensions": dimensions.of(item)} for item in packer.items]
     if cut := sum(bool(item["isCut"]) for item in items):
         notices.append(f"To keep this file small, {cut:,} large tensors show only a corner.")
     if any(item.call for item in boxed) and not any(item.line for item in boxed):
@@ -100,6 +102,9 @@ class _Packer:
                 "number": seen[id(call.module)],
                 "of": counts[id(call.module)],
                 "line": printable(call.line),
+                "weights": [
+                    self.numbers[x] for x in gradients.parameters(call.module) if x in self.numbers
+                ],
                 # Of its parameters, or null. If "of" is above 1, it is this call's share alone.
                 "gradNorm": _number(gradients.of_call(call)),
             }

@@ -78,9 +78,9 @@ function follow(address) {
     if (/^(sentence|head|dim\d+)$/.test(name) && /^\d{1,9}$/.test(index)) state.choice[name] = Number(index);
   }
   unfoldRanges(settings.get("open"));
-  if (unit && first !== "summary") goTo(unit, first !== "forward", keys.length > 1 ? tensor : null);
+  if (unit && first !== "summary") showStep(unit, first !== "forward", keys.length > 1 ? tensor : null);
   else if (hasSummary()) showSummary(first === "summary" ? tensor : null);
-  else stepTo(firstBackward());
+  else showStep(steps.at(firstBackward()).unit, true, null);
 }
 
 // Such as choose({head: 2}). Every map follows, and so does every link.

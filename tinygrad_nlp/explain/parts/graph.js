@@ -1,12 +1,14 @@
-// The graph: a column of boxes, with weights beside the op that first uses them, and curves between.
+// The graph: a column of boxes, with weights beside the op that first uses them.
 
 const [viewport, sheet] = [byId("graph"), byId("sheet")];
 const boxes = new Map();
-let edges = [];
+const MOST_CONSTANTS = 4; // beside a folded module
+const READABLE_ZOOM = 0.8;
 let zoom = 1;
+let litUnit = null;
 
-function box(thing, kind, name, detail, item, onclick) {
-  const lines = { name, detail, grad: item?.grad && `grad ${item.grad.summary}` };
+function box(thing, kind, name, detail, grad, onclick) {
+  const lines = { name, detail, grad };
   const spans = Object.entries(lines).map(([className, text]) => text && make("span", { className }, text));
   const element = make("button", { className: `node ${kind}`, id: thing.key, onclick }, spans);
   boxes.set(thing, element);
@@ -14,85 +16,87 @@ function box(thing, kind, name, detail, item, onclick) {
 }
 
 const detailOf = (item) => (item.shape.length ? shapeText(item.shape) : `value ${item.value?.summary}`);
+const gradOf = (item) => item.grad && `grad ${item.grad.summary}`;
+
+// The norm for all of a module's weights. One that is called again gets a share from each call.
+function gradNormOf(call) {
+  if (call.gradNorm === null) return null;
+  return `weights' grad norm ${numberText(call.gradNorm)}${call.of > 1 ? " from this call" : ""}`;
+}
+
+// The inputs that no op made. A folded module hides its own weights, and its parts' constants.
+function besideOf(unit) {
+  const inputs = inputsOf(unit).filter((item) => !boxes.has(item));
+  const leaves = inputs.filter((item) => item.kind === "leaf" && !unit.weights?.includes(item));
+  const constants = inputs.filter((item) => item.kind === "constant");
+  if (!unit.ops) return inputs.filter((item) => leaves.includes(item) || constants.includes(item));
+  const isGiven = (item) => item.users.some((op) => op.parent === unit || op === unit.ops[0]);
+  return [...leaves, ...constants.filter(isGiven).slice(0, MOST_CONSTANTS)];
+}
 
 function unitBox(unit) {
   if (unit.isOpen) {
     const fold = make("button", { className: "fold", onclick: () => goTo(unit) }, `▾ ${unit.name}`);
     return make("div", { className: "module" }, fold, unit.units.map(unitBox));
   }
-  const go = () => goTo(unit);
-  if (unit.ops) {
-    const shapes = outputsOf(unit).slice(0, 2).map(detailOf).join(" ");
-    const unfoldOrGo = () => (unit === state.unit ? stepInto() : go());
-    const folded = box(unit, "folded", `▸ ${unit.name}`, `${unit.kind} ${shapes}`, null, unfoldOrGo);
-    return make("div", { className: "row" }, folded);
-  }
-  const ownBox = box(unit, "op", `${unit.name} = ${unit.rule.name}`, detailOf(unit), unit, go);
-  const beside = inputsOf(unit)
-    .filter((item) => ["leaf", "constant"].includes(item.kind) && !boxes.has(item))
-    .map((item) => box(item, item.kind, item.name, detailOf(item), item, () => showTensor(item)));
+  const go = () => (unit.ops && isCurrent(unit) ? stepInto() : goTo(unit));
+  const shapes = outputsOf(unit).slice(0, 2).map(detailOf).join(" ");
+  const ownBox = unit.ops
+    ? box(unit, "folded", `▸ ${unit.name}`, `${unit.kind} ${shapes}`, gradNormOf(unit), go)
+    : box(unit, "op", `${unit.name} = ${unit.rule.name}`, detailOf(unit), gradOf(unit), go);
+  const beside = besideOf(unit).map((x) => box(x, x.kind, x.name, detailOf(x), gradOf(x), () => showTensor(x)));
   return make("div", { className: "row" }, ownBox, make("div", { className: "beside" }, beside));
 }
 
+const isCurrent = (unit) => state.view === "step" && state.unit === unit && !state.tensor;
+
 function drawGraph() {
   boxes.clear();
-  byId("boxes").replaceChildren(...root.units.map(unitBox));
-  const origin = sheet.getBoundingClientRect();
-  const places = new Map();
-  for (const [thing, element] of boxes) {
-    const { left, top, width, height } = element.getBoundingClientRect();
-    const [x, y, w, h] = [left - origin.left, top - origin.top, width, height].map((n) => n / zoom);
-    places.set(thing, { x, y, w, h });
-  }
-  edges = visibleUnits().flatMap((to) =>
-    [...new Set(inputsOf(to).map(shownAs))].filter((from) => boxes.has(from)).map((from) => {
-      const path = document.createElementNS(byId("edges").namespaceURI, "path");
-      path.setAttribute("d", curve(from, to, places.get(from), places.get(to)));
-      // A weight has one box, so a line to its other uses would cross everything between.
-      const isApart = boxes.get(from).closest(".row") !== boxes.get(to).parentElement;
-      path.classList.toggle("far", from.first === undefined && isApart);
-      return { from, to, path };
-    }));
-  byId("edges").replaceChildren(...edges.map((edge) => edge.path));
+  litUnit = null;
+  keepingFocus(() => byId("boxes").replaceChildren(...root.units.map(unitBox)));
+  drawEdges();
 }
 
-// From a weight at the side, straight down from the box before, or round the left from further back.
-function curve(from, to, a, b) {
-  const [fromY, toY] = [a.y + a.h / 2, b.y + b.h / 2];
-  if (from.first === undefined) return `M ${a.x} ${fromY} L ${b.x + b.w} ${toY} m 6 -4 l -6 4 l 6 4`;
-  if (from.last + 1 === to.first) return `M ${a.x + 40} ${a.y + a.h} L ${b.x + 40} ${b.y} m -4 -6 l 4 6 l 4 -6`;
-  const bulge = Math.min(a.x, b.x) - Math.min(64, 14 + (toY - fromY) / 8);
-  return `M ${a.x} ${fromY} C ${bulge} ${fromY} ${bulge} ${toY} ${b.x} ${toY} m -6 -4 l 6 4 l -6 4`;
-}
-
-// A gradient shows once every op that used its tensor has sent its share.
-function lightUp({ unit, isBackward }) {
+// A tensor's gradient shows once every op that used it has sent its share. The summary shows them all.
+function lightUp({ view, unit, isBackward, tensor }) {
+  const isStep = view === "step";
   const receivers = isBackward ? inputsOf(unit).filter((x) => x.shares.some((s) => holds(unit, s.from))) : [];
   const receiving = new Set(receivers.map(shownAs));
   for (const [thing, element] of boxes) {
-    element.classList.toggle("current", thing === unit);
-    element.classList.toggle("receiving", receiving.has(thing));
-    element.classList.toggle("waiting", !isBackward || !!thing.users?.some((op) => op.first < unit.first));
+    const isWaiting = !isBackward || !!thing.users?.some((op) => op.first < unit.first);
+    element.classList.toggle("current", isStep && thing === unit);
+    element.classList.toggle("receiving", isStep && receiving.has(thing));
+    element.classList.toggle("waiting", isStep && isWaiting);
+    element.classList.toggle("opened", thing === tensor);
   }
-  for (const { to, path } of edges) path.classList.toggle("lit", to === unit);
-  const [outer, inner] = [viewport, boxes.get(unit)].map((element) => element.getBoundingClientRect());
+  for (const { to, path } of edges) path.classList.toggle("lit", isStep && to === unit);
+  // A reader who opens a tensor may have scrolled far to find it.
+  if (!tensor || unit !== litUnit) bringIntoView(boxes.get(unit));
+  litUnit = unit;
+}
+
+function bringIntoView(element) {
+  const [outer, inner] = [viewport, element].map((each) => each.getBoundingClientRect());
   if (inner.top < outer.top || inner.bottom > outer.bottom) {
     viewport.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
   }
+  if (inner.left < outer.left || inner.right > outer.right) viewport.scrollLeft += inner.left - outer.left - 20;
 }
 
 function zoomTo(wanted) {
   const middle = (viewport.scrollTop + viewport.clientHeight / 2) / zoom;
   sheet.style.zoom = zoom = Math.min(Math.max(wanted, 0.02), 3);
   viewport.scrollTop = middle * zoom - viewport.clientHeight / 2;
+  drawEdges(); // text does not scale exactly, so the boxes move a little
 }
 
-// Borders do not shrink below a pixel, so one estimate falls short.
+// The whole graph if it can still be read. Or else its width, around the current step.
 function fit() {
-  for (let round = 0; round < 4; round++) {
-    const { width, height } = sheet.getBoundingClientRect();
-    zoomTo(Math.min(1.5, zoom * 0.99 * Math.min(viewport.clientWidth / width, viewport.clientHeight / height)));
-  }
+  const { width, height } = sheet.getBoundingClientRect();
+  const [toWidth, toHeight] = [viewport.clientWidth / width, viewport.clientHeight / height].map((x) => 0.97 * zoom * x);
+  const whole = Math.min(toWidth, toHeight, 1.5);
+  zoomTo(whole >= READABLE_ZOOM ? whole : Math.max(Math.min(toWidth, 1), READABLE_ZOOM));
+  if (state.unit) bringIntoView(boxes.get(state.unit));
 }
 
 byId("larger").onclick = () => zoomTo(zoom * 1.25);

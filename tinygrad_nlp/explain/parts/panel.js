@@ -12,7 +12,11 @@ function section(id, heading, ...content) {
 function listed(entries, describe) {
   const rest = entries.slice(MOST_LISTED);
   const more = make("button", {}, `Show ${rest.length} more`);
-  more.onclick = () => more.replaceWith(...rest.map((entry, at) => describe(entry, MOST_LISTED + at)));
+  more.onclick = () => {
+    const shown = rest.map((entry, at) => describe(entry, MOST_LISTED + at));
+    keepingFocus(() => more.replaceWith(...shown));
+    shown[0].querySelector(FOCUSABLE)?.focus({ preventScroll: true });
+  };
   return [...entries.slice(0, MOST_LISTED).map(describe), rest.length > 0 && more];
 }
 
@@ -28,17 +32,18 @@ function shareOf(item, shares, caption, open) {
   const number = item.shares.indexOf(share) + 1;
   const count = item.shares.length;
   const together = shares.length > 1 ? `, from ${shares.length} uses` : "";
-  const parts = [captioned([...caption, together], sumOf(shares.map((s) => s.gradient)), item, open)];
+  const parts = [gradientMap([...caption, together], sumOfShares(item, shares), item, open)];
   if (share.unsummed && !together) {
     const copies = sizeOf(share.unsummed.whole) / sizeOf(item.shape);
     const why = `It was broadcast, so that is the sum over its ${copies} copies of what the rule gave`;
-    const like = shapeText(share.unsummed.whole) === shapeText(share.from?.shape ?? []) ? share.from : null;
-    parts.push(captioned(why, share.unsummed, like, open));
+    // It is cut to a corner, so it has the words and dimensions of the op's result but not its columns.
+    const isLikeResult = shapeText(share.unsummed.whole) === shapeText(share.from?.shape ?? []);
+    const like = isLikeResult ? { ...share.from, rows: null, columns: null } : undefined;
+    parts.push(captioned(why, share.unsummed, like, open, gradientScale(item)));
   }
   if (count > shares.length) {
-    const sum = () => sumOf(item.shares.slice(0, number).map((each) => each.gradient));
     const label = `Share ${number} of ${count}. ${number === count ? "The total" : "The sum so far"}`;
-    parts.push(item.shape.length ? foldedMap(label, sum, item, open) : captioned(label, sum()));
+    parts.push(gradientMap(label, sumOfShares(item, item.shares.slice(0, number)), item, open));
   }
   return make("div", { className: "sent" }, parts);
 }
@@ -74,8 +79,8 @@ function opPanel(op, isBackward) {
 }
 
 function modulePanel(call, isBackward) {
-  const maps = (list, which, open) =>
-    listed(list, (item, at) => captioned(link(item), item[which], item, open && at === 0));
+  const maps = (list, which, open = false) =>
+    listed(list, (item, at) => (which === "grad" ? gradientMap : captioned)(link(item), item[which], item, open && at === 0));
   const inputs = inputsOf(call).filter((item) => item.kind !== "number");
   const outputs = outputsOf(call);
   const sections = isBackward
@@ -88,8 +93,8 @@ function modulePanel(call, isBackward) {
 function tensorPanel(item) {
   const close = make("button", { id: "close", onclick: () => showTensor(null) }, "Back to the step");
   const from = (share) => ["From ", share.from ? link(share.from) : "an op that is left out"];
-  const shares = listed(item.shares, (share, at) => shareOf(item, [share], from(share), at < 3));
-  const gradient = item.grad ? captioned("The total", item.grad, item) : "It gets none.";
+  const shares = listed(item.shares, (share, at) => shareOf(item, [share], from(share), at < 4));
+  const gradient = item.grad ? gradientMap("The total", item.grad, item) : "It gets none.";
   const hasStory = item.shares.length > 1 || item.shares[0]?.unsummed;
   return [
     make("h2", { id: "title" }, item.title ?? item.name),

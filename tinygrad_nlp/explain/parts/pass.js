@@ -10,6 +10,7 @@ const holders = (unit) => (unit.parent === root ? [] : [...holders(unit.parent),
 
 calls.forEach((call, at) => {
   Object.assign(call, { key: `m${at}`, parent: calls[call.parent] ?? root, units: [], ops: [] });
+  call.weights = call.weights.map((number) => items[number]);
   call.name = call.path + (call.of > 1 ? `, call ${call.number} of ${call.of}` : "");
 });
 items.forEach((item, at) => {

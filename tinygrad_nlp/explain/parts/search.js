@@ -1,16 +1,61 @@
-// Search: modules, tensors and ops by their names, and the words of the text.
+// Search: the words of the text, and modules, tensors and ops by their names and dotted paths.
 
 const MOST_MATCHES = 40;
 
+// As the page writes a path: "model.blocks[0].attention" is "blocks.0.attention".
+const asPath = (text) => text.replace(/\[(\d+)\]/g, ".$1").replace(/^(model|self)\.(?=.)/, "");
+const searchText = () => byId("search").value.trim().toLowerCase();
+// Tokenizers mark where a word starts or goes on, and nobody types that.
+const plainWord = (word) => word.replace(/^(##|Ġ|▁)/, "").trim().toLowerCase();
+const isSearched = (word) => searchText() !== "" && [word.toLowerCase(), plainWord(word)].includes(searchText());
+
+// A word leads to where it is looked up, once for each sentence that has it.
+function wordMatches(wanted) {
+  const found = new Map();
+  for (const item of ops) {
+    const along = item.dimensions?.sentence;
+    for (const { shape, ids } of item.tokens) {
+      ids.forEach((id, at) => {
+        const word = words[id];
+        if (!word?.toLowerCase().includes(wanted)) return;
+        const index = along && Math.floor(at / sizeOf(shape.slice(along.dim + 1))) % shape[along.dim];
+        const sentence = along?.indices[index];
+        const isKnown = found.has(`${id} ${sentence}`) || (!along && found.has(id));
+        if (isKnown) return;
+        const text = `“${word.trim()}” in ${item.name}${along ? `, sentence ${sentence}` : ""}`;
+        const match = { text, isExact: isSearched(word), place: { unit: stepOf(item), tensor: item, sentence } };
+        found.set(id, match).set(`${id} ${sentence}`, match);
+      });
+    }
+  }
+  return [...new Set(found.values())];
+}
+
+// An op is also found by the module that it is in, as in "blocks.0 softmax" or "blocks.0.softmax".
+function nameMatches(wanted) {
+  const terms = wanted.split(/\s+/);
+  return [...calls, ...items.filter((item) => item.kind !== "number")].flatMap((thing) => {
+    const kind = thing.rule?.name ?? (thing.ops ? thing.kind : "");
+    const path = thing.rule && thing.parent.path;
+    const names = [thing.path ?? thing.name, kind].flatMap((name) => (path ? [name, `${path}.${name}`] : name));
+    const lower = [...names, thing.name].map((name) => name.toLowerCase());
+    const has = (term) => lower.some((name) => name.includes(term) || name.includes(asPath(term)));
+    if (!terms.every(has)) return [];
+    return {
+      text: [thing.name, kind, path && `in ${path}`].filter(Boolean).join(" "),
+      isExact: lower.includes(wanted) || lower.includes(asPath(wanted)),
+      place: thing.parent ? { unit: thing } : { unit: stepOf(thing), tensor: thing },
+    };
+  });
+}
+
 function search() {
-  const wanted = byId("search").value.trim().toLowerCase();
-  const textOf = (thing) => `${thing.name} ${thing.rule?.name ?? (thing.ops ? thing.kind : "")}`.trim();
-  const things = [...calls, ...items.filter((item) => item.kind !== "number")];
-  const found = wanted ? things.filter((thing) => textOf(thing).toLowerCase().includes(wanted)) : [];
-  const placeOf = (thing) => (thing.parent ? { unit: thing } : { unit: stepOf(thing), tensor: thing });
-  const links = found.slice(0, MOST_MATCHES).map((x) => linkTo(placeOf(x), textOf(x)));
+  const wanted = searchText();
+  const found = wanted ? [...wordMatches(wanted), ...nameMatches(wanted)] : [];
+  found.sort((a, b) => b.isExact - a.isExact);
+  const links = found.slice(0, MOST_MATCHES).map(({ place, text }) => linkTo(place, text));
   const rest = found.length > MOST_MATCHES ? `and ${found.length - MOST_MATCHES} more` : "";
-  byId("matches").replaceChildren(...links, wanted && !found.length ? "Nothing has that name." : rest);
+  byId("matches").replaceChildren(...links, wanted && !found.length ? "No word or name has that in it." : rest);
 }
 
 byId("search").oninput = search;

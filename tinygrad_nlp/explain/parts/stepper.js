@@ -35,6 +35,7 @@ function show() {
   document.body.dataset.view = view;
   byId("position").selectedIndex = isSummary ? -1 : place;
   byId("where").textContent = isSummary ? "Summary" : byId("position").value.split(":")[0];
+  byId("step-name").textContent = isSummary ? "Go to a step" : byId("position").value;
   lightUp(state);
   for (const link of byId("matches").children) link.href = addressOf(link.place);
   writeAddress("replaceState", addressOf(state));
@@ -46,7 +47,13 @@ function showSummary(tensor) {
   show();
 }
 
-function goTo(unit, isBackward = state.isBackward, tensor = null) {
+// Steps replace each other in the browser's history. The summary and a tensor stay in it, for Back.
+function goTo(unit, isBackward = state.isBackward) {
+  if (state.view === "summary" || state.tensor) writeAddress("pushState", addressOf(state));
+  showStep(unit, isBackward, null);
+}
+
+function showStep(unit, isBackward, tensor) {
   if (!boxes.has(unit)) {
     for (const call of holders(unit)) call.isOpen = true;
     if (unit.ops) unit.isOpen = false;
@@ -74,7 +81,8 @@ function foldAll() {
   const op = opsOf(state.unit).at(state.isBackward ? -1 : 0);
   for (const call of calls) call.isOpen = isOpen || startsOpen(call);
   refold();
-  goTo(shownAs(op));
+  if (state.view === "summary") showSummary(state.tensor);
+  else showStep(shownAs(op), state.isBackward, state.tensor);
 }
 
 function onKey(event) {
@@ -87,7 +95,7 @@ function onKey(event) {
     End: () => stepTo(Infinity),
     i: stepInto,
     o: stepOut,
-    Escape: () => showTensor(null),
+    Escape: () => state.tensor && state.view === "step" && showTensor(null),
     "/": () => byId("search").focus(),
   }[event.key];
   if (!action || inField || scrolls || event.altKey || event.ctrlKey || event.metaKey) return;

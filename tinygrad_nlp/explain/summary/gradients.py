@@ -46,7 +46,7 @@ class Gradients:
 
     def of_call(self, call: Call) -> float | None:
         """Of a module that is called several times, only what this call sends to the parameters."""
-        parameters = self._parameters(call.module)
+        parameters = self.parameters(call.module)
         if len(self.calls[id(call.module)]) == 1:
             return self._together(parameters)
         sent: dict[Item, list[Array]] = defaultdict(list)
@@ -66,13 +66,13 @@ class Gradients:
         for first, *_ in self.calls.values():
             holder = first.parent.module if first.parent else None
             if holder is module and next(first.module.parameters(), None) is not None:
-                own = self._parameters(first.module)
+                own = self.parameters(first.module)
                 inner = self._parts(first.module, own)
                 parts.append(Layer(path_of(first), first, self._together(own), inner))
                 covered.update(own)
         return parts + [Layer(x.name, x, self.norms[x]) for x in parameters if x not in covered]
 
-    def _parameters(self, module: Module) -> list[Item]:
+    def parameters(self, module: Module) -> list[Item]:
         found = (self.record.by_vertex.get(x._vertex) for x in module.parameters() if x._vertex)
         return [item for item in found if item is not None and item in self.norms]
 
