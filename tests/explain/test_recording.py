@@ -275,3 +275,12 @@ def test_a_line_of_the_standard_library_is_not_the_users():
         totals.update({"word": x})
     step = next(explain.backward_steps(totals["word"], torch.ones(2)))
     assert step.line.endswith('totals.update({"word": x})')
+
+
+def test_a_long_path_keeps_its_layer_direction_and_step():
+    model = nn.Sequential(
+        collections.OrderedDict(sentence_encoder=nn.LSTM(3, 2, 2, bidirectional=True))
+    )
+    with explain.recording():
+        loss = model(torch.ones(2, 3))[0].sum()
+    assert "sentence_encoder.layer1.reverse.step2.candidate_score" in steps_of(loss)

@@ -20,7 +20,7 @@ from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.support.printing import printable
 
-MAX_NAME = 48
+MAX_NAME = 64  # room for "encoder.lstm.layer1.reverse.step100.candidate_score"
 
 Key = Vertex | int  # a constant has no vertex, so the id of its array stands for it
 

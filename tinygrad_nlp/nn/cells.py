@@ -21,7 +21,7 @@ def rnn_step(from_x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:
     """The new h: tanh or relu of the sum of the input's and the old state's scores."""
     scores = from_x + from_h
     h = scores.tanh() if nonlinearity == "tanh" else scores.relu()
-    return h  # noqa: RET504 (the stepper shows this name)
+    return h
 
 
 def lstm_step(from_x: Tensor, from_h: Tensor, old_c: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,7 +45,7 @@ def gru_step(from_x: Tensor, from_h: Tensor, old_h: Tensor) -> Tensor:
     update_gate = (x_update + h_update).sigmoid()
     candidate = (x_new + reset_gate * h_new).tanh()
     h = update_gate * old_h + (1 - update_gate) * candidate
-    return h  # noqa: RET504 (the stepper shows this name)
+    return h
 
 
 class Recurrent(Module):

@@ -1,6 +1,8 @@
 """Recurrent layers: a cell run over a sequence, in one or both directions, layer upon layer.
 
-Every input is first laid out as in a PackedSequence, so one loop serves all its forms.
+Every input is first laid out as in a PackedSequence, so one loop serves all its forms: `rows` has
+one row for each token, step after step, and `sizes` says how many rows each step has. A state is a
+list: [h], or [h, c] for an LSTM. `begin_part` computes nothing. It names tensors for the stepper.
 """
 
 from collections.abc import Callable, Sequence
@@ -79,9 +81,9 @@ class _Layers(Recurrent):
         start = [part.reshape(self._state_shape(size)) for part in self._start(hx, shape, input)]
         rows, state = self._run(by_time.reshape(-1, self.input_size), [size] * steps, start)
         output = rows.reshape(steps, *batch, rows.shape[1])
-        return output.transpose(0, 1) if is_swapped else output, [
-            part.reshape(shape) for part in state
-        ]
+        if is_swapped:
+            output = output.transpose(0, 1)
+        return output, [part.reshape(shape) for part in state]
 
     def _on_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, list[Tensor]]:
         self._check_input(input.data, dims=(2,))
@@ -269,14 +271,13 @@ class LSTM(_Layers):
     def _scan(
         self, inputs: Tensor, sizes: list[int], state: Sequence[Tensor], suffix: str
     ) -> tuple[Tensor, list[Tensor]]:
-        if is_recorded():
+        if is_recorded():  # the stepper shows the loop over lstm_step, which gives the same result
             return super()._scan(inputs, sizes, state, suffix)
         weight_ih, bias_ih = self._weights("ih", suffix)
         weight_hh, bias_hh = self._weights("hh", suffix)
-        x = linear(
-            inputs, weight_ih, None if bias_ih is None or bias_hh is None else bias_ih + bias_hh
-        )
-        every_h, every_c = apply(LSTMSequence(sizes), x, *state, weight_hh)
+        bias = None if bias_ih is None or bias_hh is None else bias_ih + bias_hh
+        from_inputs = linear(inputs, weight_ih, bias)
+        every_h, every_c = apply(LSTMSequence(sizes), from_inputs, *state, weight_hh)
         last = _last_rows(sizes)
         return every_h, [every_h[last], every_c[last]]
 
