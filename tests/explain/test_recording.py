@@ -284,3 +284,36 @@ def test_a_long_path_keeps_its_layer_direction_and_step():
     with explain.recording():
         loss = model(torch.ones(2, 3))[0].sum()
     assert "sentence_encoder.layer1.reverse.step2.candidate_score" in steps_of(loss)
+
+
+def open_tensor(page, name):
+    page.click("#panel a", name)
+    assert page.text("#title").startswith(name)
+
+
+def test_a_share_names_the_call_that_sent_it(read):
+    cell = nn.RNNCell(2, 3)
+    with explain.recording():
+        h = torch.zeros(3)
+        for x in torch.ones(3, 2):
+            h = cell(x, h)
+    page = read(h.sum())
+    page.search("RNNCell.from_h#3")
+    open_tensor(page, "weight_hh")
+    captions = page.texts("#shares .sent > details:first-child > summary")
+    assert [caption.partition(", shape")[0] for caption in captions] == [
+        "From RNNCell, call 3 of 3, through RNNCell.from_h#3",
+        "From RNNCell, call 2 of 3, through RNNCell.from_h#2",
+        "From RNNCell, call 1 of 3, through RNNCell.from_h",
+    ]
+
+
+def test_the_page_does_not_call_a_fused_states_gradient_the_total(read):
+    _, (h, _) = nn.LSTM(3, 2)(torch.ones(4, 3))
+    name = next(step.name for step in steps_of(h.sum()).values() if step.op == "LSTMSequence")
+    page = read(h.sum())
+    assert "leaves out what later steps send back" in page.texts("#notices")[0]
+    page.search("LSTMSequence")
+    open_tensor(page, name)
+    assert "Only a part of the total" in page.text("#gradient")
+    assert "leaves out what later steps send back" in page.text("#gradient")

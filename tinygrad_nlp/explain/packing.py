@@ -40,6 +40,7 @@ def packed(record: Record, tokens: Any, max_nodes: int) -> Json:
     items = [packer.item(item) | {"dimensions": dimensions.of(item)} for item in packer.items]
     if cut := sum(bool(item["isCut"]) for item in items):
         notices.append(f"To keep this file small, {cut:,} large tensors show only a corner.")
+    notices += record.notices()
     if any(item.call for item in boxed) and not any(item.line for item in boxed):
         notices.append(
             "Modules are inferred from their weights. For exact ones, with your lines and names, "
@@ -124,6 +125,7 @@ class _Packer:
             "inputs": [self.numbers.get(input) for input in item.inputs],
             "call": item.call and self.call_numbers[item.call],
             "line": printable(item.line),
+            "gradLacks": item.left_out,
         }
 
     def _share(self, share: Share, part: tuple[Any, ...], is_one_of_many: bool) -> Json:

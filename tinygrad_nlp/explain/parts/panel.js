@@ -4,6 +4,7 @@ const MOST_LISTED = 16;
 
 const link = (tensor) => linkTo({ tensor }, tensor.name);
 const lineOf = (unit) => unit.line && make("p", { className: "line" }, unit.line);
+const totalText = (item) => (item.gradLacks ? "Only a part of the total" : "The total");
 
 function section(id, heading, ...content) {
   return make("section", { id }, make("h3", {}, heading), ...content);
@@ -42,7 +43,7 @@ function shareOf(item, shares, caption, open) {
     parts.push(captioned(why, share.unsummed, like, open, gradientScale(item)));
   }
   if (count > shares.length) {
-    const label = `Share ${number} of ${count}. ${number === count ? "The total" : "The sum so far"}`;
+    const label = `Share ${number} of ${count}. ${number === count ? totalText(item) : "The sum so far"}`;
     parts.push(gradientMap(label, sumOfShares(item, item.shares.slice(0, number)), item, open));
   }
   return make("div", { className: "sent" }, parts);
@@ -90,17 +91,24 @@ function modulePanel(call, isBackward) {
   return [make("h2", { id: "title" }, call.name), lineOf(call), ...sections, make("p", {}, size)];
 }
 
+// The call that sent a share, unless the name of the op says it already.
+function senderOf({ from }) {
+  if (!from) return ["From an op that is left out"];
+  const call = from.parent;
+  const isPlain = call === root || from.name.startsWith(`${call.name}.`);
+  return [isPlain ? "From " : `From ${call.name}, through `, link(from)];
+}
+
 function tensorPanel(item) {
   const close = make("button", { id: "close", onclick: () => showTensor(null) }, "Back to the step");
-  const from = (share) => ["From ", share.from ? link(share.from) : "an op that is left out"];
-  const shares = listed(item.shares, (share, at) => shareOf(item, [share], from(share), at < 4));
-  const gradient = item.grad ? gradientMap("The total", item.grad, item) : "It gets none.";
+  const shares = listed(item.shares, (share, at) => shareOf(item, [share], senderOf(share), at < 4));
+  const gradient = item.grad ? gradientMap(totalText(item), item.grad, item) : "It gets none.";
   const hasStory = item.shares.length > 1 || item.shares[0]?.unsummed;
   return [
     make("h2", { id: "title" }, item.title ?? item.name),
     lineOf(item),
     section("value", "Value", captioned(item.name, item.value, item)),
-    section("gradient", "Gradient", gradient),
+    section("gradient", "Gradient", gradient, item.gradLacks ? make("p", {}, item.gradLacks) : null),
     hasStory && section("shares", "Each use adds a share", shares),
     make("p", {}, close),
   ];
