@@ -1,4 +1,3 @@
-import logging
 import runpy
 from pathlib import Path
 
@@ -22,26 +21,29 @@ def execute(program):
 
 
 @pytest.fixture
-def watched(caplog):
-    """The findings for a program. The watcher hides its own failures from a user, but not here."""
+def watched(capsys):
+    """The findings for a program, in which no check may fail."""
 
     def findings(program):
-        with caplog.at_level(logging.DEBUG, "tinygrad_nlp.explain.watching"), watch() as watcher:
+        with watch() as watcher:
             execute(program)
-        assert not caplog.text
+        out, err = capsys.readouterr()
+        before, account = err.split("The watcher's account", 1)
+        assert "Failed" not in account
+        assert (out, before) == ("", "".join(f"{finding}\n" for finding in watcher.findings))
         return watcher.findings
 
     return findings
 
 
 @pytest.mark.parametrize("name", BUGGY)
-def test_a_bug_is_named_once_at_its_line(name, watched, capsys):
+def test_a_bug_is_named_once_at_its_line(name, watched):
     program = BUGGY[name]
     findings = watched(program)
     assert [finding.kind for finding in findings] == [program.kind]
     (found,) = findings
     assert program.blamed in program.source.splitlines()[found.line - 1]
-    assert capsys.readouterr() == ("", f"script.py:{found.line}: {found.kind}: {found.message}\n")
+    assert str(found) == f"script.py:{found.line}: {found.kind}: {found.message}"
 
 
 @pytest.mark.parametrize("name", SOUND)
@@ -68,7 +70,8 @@ def test_any_script_is_watched_and_prints_what_it_did(python, tmp_path):
     plain = python("-m", "tinygrad_nlp", "run", "s.py")
     seen = python("-m", "tinygrad_nlp", "run", "--diagnose", "s.py")
     assert (seen.out, plain.err) == (plain.out, "")
-    (line,) = seen.err.splitlines()
+    line, title, *_ = seen.err.splitlines()
+    assert title == "The watcher's account of Net"
     assert line.startswith("s.py:33: stale-gradient: ")
 
 

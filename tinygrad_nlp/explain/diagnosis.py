@@ -23,6 +23,8 @@ from tinygrad_nlp.optim import Optimizer
 
 log = logging.getLogger(__name__)
 
+NLL_LOSS = ["Mean", "Neg", "Index"]  # the ops that it leaves in the graph, newest first
+
 
 def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) -> list[Finding]:
     """What looks wrong with this training step. A healthy one gives []. It changes nothing.
@@ -136,11 +138,11 @@ def _no_logarithm(root: Vertex) -> Iterator[Finding]:
     """nll_loss leaves Mean(Neg(Index(x))) in the graph, and x must hold log-probabilities."""
     chain: list[Node] = []
     vertex: Vertex | None = root
-    while isinstance(vertex, Node) and len(chain) < 3:
+    while isinstance(vertex, Node) and len(chain) < len(NLL_LOSS):
         chain.append(vertex)
         vertex = vertex.parents[0]
-    if [type(node.op).__name__ for node in chain] == ["Mean", "Neg", "Index"] and any(
-        isinstance(source.op, activations.Softmax | matrix.Linear) for source in sources(chain[2])
+    if [type(node.op).__name__ for node in chain] == NLL_LOSS and any(
+        isinstance(source.op, activations.Softmax | matrix.Linear) for source in sources(chain[-1])
     ):
         yield Finding(
             "no-logarithm",

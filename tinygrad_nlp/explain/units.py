@@ -18,13 +18,14 @@ from tinygrad_nlp.ops import (
     shape,
 )
 
-# Wide margins, since a healthy ReLU layer can start with half of its units off for a whole batch.
-DEAD_SHARE = 0.85
-SATURATED_SHARE = 0.6
-SATURATED_BEYOND = 0.99
-ENOUGH = 8  # rows or units; fewer say too little
-VANISHING_RATIO = 1e-4  # of the largest layer's gradient norm
-EXPLODING_NORM = 1e3  # and at least ten times the norm of the weights
+DEAD_SHARE = 0.85  # of the units: a healthy ReLU layer can start with half off for a whole batch
+SATURATED_SHARE = 0.6  # of the outputs: a trained gate is often fully open or shut, but not most
+SATURATED_BEYOND = 0.99  # where the slope of tanh is a fiftieth of its largest
+FEWEST_OUTPUTS = 8  # fewer can all be off or saturated by chance
+FEWEST_FOR_A_SHARE = 16  # rows and units: in a smaller batch, many live units happen to be off
+VANISHING_RATIO = 1e-4  # of the largest layer's gradient norm: no one rate suits both layers
+EXPLODING_NORM = 1e3  # sound gradients have norms of about 1, or 100 if the loss is a sum
+EXPLODING_RATIO = 10  # times the norm of the weights: a step at a rate of 0.1 would replace them
 
 
 def stuck_units(nodes: list[Node], labels: Labels) -> Iterator[tuple[Node, Finding]]:
@@ -32,7 +33,7 @@ def stuck_units(nodes: list[Node], labels: Labels) -> Iterator[tuple[Node, Findi
     outputs = {s for n in nodes if isinstance(n.op, losses.BinaryCrossEntropy) for s in sources(n)}
     found = {}  # by layer, since a recurrent one comes up at every step
     for node in nodes:
-        if node.saved[0].size < ENOUGH or node in outputs:
+        if node.saved[0].size < FEWEST_OUTPUTS or node in outputs:
             continue
         dead, saturated = _dead_share(node), _saturated_share(node)
         if dead < DEAD_SHARE and saturated < SATURATED_SHARE:
@@ -66,7 +67,7 @@ def _dead_share(node: Node) -> float:
     units_last = np.moveaxis(out, int(np.argmax(moves[0].dims)), -1) if moves and out.ndim else out
     rows = units_last.reshape(-1, units_last.shape[-1])
     share = float(np.mean(~rows.any(0)))
-    return share if share == 1 or min(rows.shape) >= 2 * ENOUGH else 0
+    return share if share == 1 or min(rows.shape) >= FEWEST_FOR_A_SHARE else 0
 
 
 def _saturated_share(node: Node) -> float:
@@ -97,7 +98,7 @@ def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]
     exploding = [
         path
         for path, (weight, _) in weights.items()
-        if not norms[path] <= max(EXPLODING_NORM, 10 * norm(weight.array)) < math.inf
+        if not norms[path] <= max(EXPLODING_NORM, EXPLODING_RATIO * norm(weight.array)) < math.inf
     ]
     if exploding:
         yield Finding(

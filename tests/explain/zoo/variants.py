@@ -26,6 +26,7 @@ def variant_of(script):
 points, by_hand, text, lm = map(
     variant_of, ["classifier", "by_hand", "sentences", "language_model"]
 )
+translator, tagger = variant_of("translator"), variant_of("tagger")
 
 LOSS, OUT, MODEL = "F.cross_entropy(scores, y[batch])", "return self.out(h)", "model = Net()"
 ADAM, STEP, CLEAR = "Adam(model.parameters(), lr=0.01)", "optimizer.step()", "optimizer.zero_grad()"
@@ -40,6 +41,58 @@ ATTEND = "self.block(h, src_key_padding_mask=ids == 0)[:, 0]"
 UNPADDED = {"randint(2, 13,": "randint(12, 13,"}
 TIME_FIRST = {"16, batch_first=True": "16"}
 RECUR = "h, state = lstm(embed(ids), state and [part.detach() for part in state])"
+
+FED = {"target[:, t - 1]": "target[:, t]"}
+SUMMED = "sum(F.cross_entropy(scores, target[:, t]) for t, scores in enumerate(steps, 1))"
+STACKED = {SUMMED: "F.cross_entropy(torch.stack(steps, 2), target[:, 1:])"}
+TIME_MAJOR = {SUMMED: "F.cross_entropy(torch.cat(steps), target[:, 1:].T.flatten())"}
+FILLED_IN = {
+    ", []": ", torch.zeros(6, 16, 12)",
+    "steps.append(scores)": "steps[t] = scores",
+    SUMMED: "F.cross_entropy(steps[1:].view(-1, 12), target.T[1:].flatten())",
+}
+ONE_BY_ONE = {".split(16)": "[:12].split(1)", "(2, 12, (160, 5))": "(2, 12, (160, 7))"}
+ONE_HOT = {
+    "self.words = nn.Embedding(12, 12)": "pass",
+    "self.words(token)": "F.one_hot(token, 12).float()",
+}
+ENDED = {
+    "sources.flip(1)": "sources.flip(1) * (torch.arange(5) < torch.randint(2, 6, (160, 1)))",
+    SUMMED: "F.cross_entropy(torch.stack(steps, 2), target[:, 1:], ignore_index=0)",
+}
+LOOKED_UP_FIRST = {
+    "self.words(token)": "token",
+    "    for t in range": "    vectors = decoder.words(target)\n    for t in range",
+}
+COPYING = {"sources.flip(1)": "sources"}
+ENCODER_IN_A_LOOP = {
+    "encoder(sources[batch]), []": "None, []\n"
+    "    for token in sources[batch].T: h = decoder(token, h)[1]"
+}
+SWAP, TAGS = "scores.transpose(1, 2)", "tags[batch]"
+FLAT = {TAGS: f"{TAGS}.flatten()"}
+BY_STEPS = {"out(h)": "torch.stack([out(one) for one in h.unbind(1)], 1)"}
+CONVOLVED = {"nn.Linear(16, 4)": "nn.Conv1d(16, 4, 1)", "out(h)": "out(h.transpose(1, 2))"}
+TAGGED_TIME_FIRST = {"embed(words[batch])": "embed(words[batch].T)"} | TIME_FIRST
+LONG = {"range(4)": "range(18)"}  # 360 updates
+APART = LONG | {"model(x[batch])": "model(x[torch.randperm(640)[:32]])"}
+LABELS = "(x @ torch.randn(10, 3)).argmax(1)"
+UNEVEN = {LABELS: "(x[:, 0] > 0.8).long() + (x[:, 0] > 1.5)"}
+YES_OR_NO = {
+    "Linear(32, 3)": "Linear(32, 1)",
+    LOSS: "F.binary_cross_entropy_with_logits(scores[:, 0], y[batch].sign() * 1.0)",
+}
+REGRESSION = {
+    "Linear(32, 3)": "Linear(32, 1)",
+    LABELS: "x[:, 0] + 3",
+    LOSS: "F.mse_loss(scores[:, 0], y[batch])",
+}
+
+
+def forced_at_random(token):
+    """Teacher forcing for about half of the steps. The others get the last prediction."""
+    chosen = f"{token} if t == 1 or torch.rand(1) < 0.6 else scores.argmax(1)"
+    return {"target[:, t - 1]": chosen, "(160, 5)": "(160, 10)"}
 
 
 def started_at(value, weights="model.parameters()"):
@@ -175,6 +228,78 @@ BUGGY = {
     ),
     "no causal mask": lm({RECUR: "h = block(embed(ids))"}, "sees-target", "block("),
     "bidirectional language model": lm(BOTH_WAYS, "sees-target", RECUR),
+    "the encoder is never stepped": translator({"first.step()": "pass"}, "not-optimized", "lstm("),
+    "one optimizer stepped twice": translator(
+        {"second.step()": "first.step()"}, "not-optimized", "self.cell("
+    ),
+    "an optimizer forgotten wholly": translator(
+        {"first.step()": "pass", "first.zero_grad()": "pass"}, "not-optimized", "lstm("
+    ),
+    "resumed, and never stepped again": translator(
+        {
+            "first.step()": "pass",
+            "second = ": "for p in encoder.parameters(): first.state[p]['step'] = 9\nsecond = ",
+        },
+        "not-optimized",
+        "lstm(",
+    ),
+    "fed its target": translator(FED, "sees-target", "loss ="),
+    "fed its target, scores stacked": translator(FED | STACKED, "sees-target", "loss ="),
+    "fed its target, time first": translator(FED | TIME_MAJOR, "sees-target", "loss ="),
+    "fed its target, scores filled in": translator(FED | FILLED_IN, "sees-target", "loss ="),
+    "fed its target, one sentence": translator(FED | ONE_BY_ONE, "sees-target", "loss ="),
+    "fed its target, one-hot": translator(FED | ONE_HOT, "sees-target", "loss ="),
+    "fed its target, with padding": translator(FED | ENDED, "sees-target", "loss ="),
+    "fed its target at random": translator(
+        forced_at_random("target[:, t]"), "sees-target", "loss ="
+    ),
+    "fed its target, looked up first": translator(
+        LOOKED_UP_FIRST | {"target[:, t - 1]": "vectors[:, t]"}, "sees-target", "loss ="
+    ),
+    "an autoencoder fed its target": translator(
+        FED | COPYING | ENCODER_IN_A_LOOP, "sees-target", "loss ="
+    ),
+    "classes put second by a view": tagger(
+        {SWAP: "scores.view(16, 4, 9)"}, "misaligned-targets", "loss ="
+    ),
+    "the same, with nll_loss": tagger(
+        {SWAP: "scores.log_softmax(2).reshape(16, 4, -1)", "cross_entropy": "nll_loss"},
+        "misaligned-targets",
+        "loss =",
+    ),
+    "the same, from a loop": tagger(
+        BY_STEPS | {SWAP: "scores.view(16, 4, 9)"}, "misaligned-targets", "loss ="
+    ),
+    "the same, with no padding": tagger(
+        {SWAP: "scores.view(16, 4, 9)", "randint(3, 10": "randint(9, 10"},
+        "misaligned-targets",
+        "loss =",
+    ),
+    "the same, in a language model": lm(
+        {".reshape(-1, 20), targets.reshape(-1)": ".view(8, 20, 10), targets"},
+        "misaligned-targets",
+        "loss =",
+    ),
+    "transposed and then flattened": tagger(
+        FLAT | {SWAP: f"{SWAP}.reshape(-1, 4)"}, "misaligned-targets", "loss ="
+    ),
+    "a convolution's scores flattened": tagger(
+        FLAT | CONVOLVED | {SWAP: "scores.reshape(-1, 4)"}, "misaligned-targets", "loss ="
+    ),
+    "tags flattened batch first": tagger(
+        FLAT | TAGGED_TIME_FIRST | {SWAP: "scores.view(-1, 4)"}, "misaligned-targets", "loss ="
+    ),
+    "next tokens flattened batch first": lm(
+        {"embed(ids)": "embed(ids.T)"} | TIME_FIRST, "misaligned-targets", "loss ="
+    ),
+    "inputs shuffled apart": points(APART, "not-learning"),
+    "the same, with uneven classes": points(APART | UNEVEN, "not-learning"),
+    "the same, yes or no": points(APART | UNEVEN | YES_OR_NO, "not-learning"),
+    "the same, in a regression": points(APART | REGRESSION, "not-learning"),
+    "the same, with a summed loss": points(
+        APART | UNEVEN | {LOSS: "F.cross_entropy(scores, y[batch], reduction='sum')"},
+        "not-learning",
+    ),
 }
 
 SOUND = {
@@ -269,4 +394,47 @@ SOUND = {
     ),
     "causal transformer": lm({RECUR: "h = block(embed(ids), causal)"}),
     "rivals": Program("rivals", {}),
+    "translator": translator({}),
+    "an encoder that joins in late": translator(
+        {"first.step()": "second.state[decoder.out.bias].get('step', 0) > 7 and first.step()"}
+    ),
+    "an encoder at a rate of 0": translator(
+        {"encoder.parameters(), lr=0.03": "encoder.parameters(), lr=0"}
+    ),
+    "a frozen encoder with an optimizer": translator(
+        {"first.step()": "pass", "second = ": "encoder.requires_grad_(False)\nsecond = "}
+    ),
+    "decoder, scores stacked": translator(STACKED),
+    "decoder, time first": translator(TIME_MAJOR),
+    "decoder, scores filled in": translator(FILLED_IN),
+    "decoder, one sentence": translator(ONE_BY_ONE),
+    "decoder, one-hot": translator(ONE_HOT),
+    "decoder, with padding": translator(ENDED),
+    "teacher forcing at random": translator(forced_at_random("target[:, t - 1]")),
+    "decoder, looked up first": translator(
+        LOOKED_UP_FIRST | {"target[:, t - 1]": "vectors[:, t - 1]"}
+    ),
+    "autoencoder": translator(COPYING | STACKED),
+    "autoencoder with one table": translator(COPYING | ENCODER_IN_A_LOOP),
+    "each word twice": translator({"sources.flip(1)": "sources.repeat_interleave(2, 1)"}),
+    "tagger": tagger({}),
+    "tagger, flattened": tagger(FLAT | {SWAP: "scores.view(-1, 4)"}),
+    "tagger, from a loop": tagger(BY_STEPS),
+    "tagger, convolved": tagger(CONVOLVED | {SWAP: "scores"}),
+    "tagger, time first": tagger(TAGGED_TIME_FIRST | {SWAP: "scores.permute(1, 2, 0)"}),
+    "one layer for all the tags": tagger(
+        {
+            "nn.Linear(16, 4)": "nn.Linear(144, 36)",
+            "out(h)": "out(h.flatten(1))",
+            SWAP: "scores.view(16, 4, 9)",
+            "randint(3, 10": "randint(9, 10",
+        }
+    ),
+    "spelling corrector": tagger(
+        {"words % 4": "words.masked_fill(words == 7, 8)", "Linear(16, 4)": "Linear(16, 21)"}
+    ),
+    "uneven classes": points(LONG | UNEVEN),
+    "uneven yes or no": points(LONG | UNEVEN | YES_OR_NO),
+    "a long regression": points(LONG | REGRESSION),
+    "noisy labels": points(LONG | {LABELS: "(x[:, 0] + 2 * torch.randn(640) > 1).long()"}),
 }

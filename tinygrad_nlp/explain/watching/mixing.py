@@ -9,40 +9,57 @@ import numpy as np
 from tinygrad_nlp.engine.gradients import Gradient, Sent
 from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.explain.findings import Finding
-from tinygrad_nlp.explain.watching.objectives import Objective
-from tinygrad_nlp.explain.watching.padding import padding_of
+from tinygrad_nlp.explain.watching.checks import CannotCheck
+from tinygrad_nlp.explain.watching.objectives import IGNORED, Objective
+from tinygrad_nlp.explain.watching.padding import Padding, padding_of
 from tinygrad_nlp.explain.watching.step import Step, ids_of
 from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, matrix, recurrent, reductions
 
-FEWEST_ROWS = 6
+FEWEST_ROWS = 6  # with fewer, a row that reaches all others could be a triplet's
+MOST_OBJECTIVES = 2  # with more, each is for one sequence or time step, and its rows are no batch
+SMALLEST_SIDE = 3  # of a batch of ids, so that it has the token that is probed, and the next
+FEWEST_WORDS = 4  # different ids in a batch: fewer are segments or flags
+SHIFTED_SHARE = 0.95  # of the targets are the next token: a few are not, where texts end
+FEWEST_PADS = 6  # with one target: fewer could share it by chance
+# The token that is probed. The two differ, so that a swap of batch and time moves it.
+SEQUENCE = 2
+POSITION = 1
 MOST_PARTNERS = 3  # a triplet loss rightly ties an example to two others
 SOFTMAXES = activations.Softmax | activations.LogSoftmax
 
 
 def check_mixing(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
-    # With many losses, each is for one sequence or one time step, and its rows are not a batch.
-    if not step.can_probe or not 0 < len(objectives) <= 2:
-        return
+    if not objectives:
+        raise CannotCheck("the loss has a form that the watcher does not know")
+    if len(objectives) > MOST_OBJECTIVES:
+        raise CannotCheck("the loss is a sum of many losses")
+    step.require_probes()
     objective = max(objectives, key=lambda objective: objective.labels is not None)
     rows = objective.scores.shape[0] if objective.scores.shape else 0
-    if rows < FEWEST_ROWS or any(_compares_examples(node, step) for node in step.nodes):
-        return
-    yield from _among_examples(step, objective, rows)
-    yield from _among_tokens(step, objective, rows)
-
-
-def _among_examples(step: Step, objective: Objective, rows: int) -> Iterator[Finding]:
-    """One output for each example: row i may depend on example i alone."""
+    if rows < FEWEST_ROWS:
+        raise CannotCheck(f"under {FEWEST_ROWS} outputs in a batch")
+    if any(_compares_examples(node, step) for node in step.nodes):
+        raise CannotCheck("the model seems to compare examples on purpose")
     layouts = {entry: _layout(entry, step) for entry in step.entries}
     layouts = {entry: layout for entry, layout in layouts.items() if rows in layout}
-    if not layouts or len(objective.scores.shape) > 2 or _is_one_sequence(step, rows):
-        return
-    if objective.scores.shape in layouts.values() and objective.labels is None:
-        return  # one number for each token, so a row may be a time step
+    # With one number for each token, a row may be a time step.
+    is_per_token = objective.scores.shape in layouts.values() and objective.labels is None
+    is_per_example = len(objective.scores.shape) <= 2 and not is_per_token
+    if layouts and is_per_example and not _is_one_sequence(step, rows):
+        yield from _among_examples(step, objective, layouts)
+    else:
+        yield from _among_tokens(step, objective, rows)
+
+
+def _among_examples(
+    step: Step, objective: Objective, layouts: dict[Node, tuple[int, ...]]
+) -> Iterator[Finding]:
+    """One output for each example: row i may depend on example i alone."""
+    rows = objective.scores.shape[0]
     chosen, mixed = (rows - 2, rows - 3), []
-    probes = [_from_row(step, objective.scores, row) for row in chosen]
+    probes = [from_row(step, objective.scores, row) for row in chosen]
     for entry, layout in layouts.items():
-        reached = [_reached(probe, entry, layout) for probe in probes]
+        reached = [reached_cells(probe, entry, layout) for probe in probes]
         is_mixed = math.prod(layout) > rows or _is_plain(step, objective)
         for axis in (axis for axis, size in enumerate(layout) if size == rows):
             first, second = (set(np.nonzero(cells)[axis].tolist()) for cells in reached)
@@ -63,31 +80,36 @@ def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Findi
     words = {entry: ids for entry in step.entries if (ids := _words(entry)) is not None}
     entry = next((entry for entry, ids in words.items() if ids.size == rows), None)
     if entry is None or objective.labels is None:
-        return
+        raise CannotCheck("cannot tell which output belongs to which input")
     ids, padding = words[entry], padding_of(entry)
-    targets = objective.labels.reshape(ids.shape)
-    shifts = [axis for axis in (0, 1) if _is_next_token(ids, targets, axis)]
-    row = ids.shape[1] + 1  # the second token of the second sequence, whichever axis is time
-    reached = _reached(_from_row(step, objective.scores, row), entry, ids.shape)
-    is_causal = reached[1, 1] and not reached[2:].any() and not reached[:, 2:].any()
-    if len(words) == 1 and is_causal and np.array_equal(ids, targets):
-        message = "each target is the very token that the model reads there. Shift them by one."
-        yield step.finding("sees-target", message, objective.node)
-        return
-    time = shifts[0] if len(shifts) == 1 else padding.time_axis if padding else None
-    if time is None:
-        return
+    labels = objective.counted_labels()
+    # The targets may be flattened as the ids are, or with batch and time swapped.
+    grids = [np.arange(rows).reshape(ids.shape), np.arange(rows).reshape(ids.shape[::-1]).T]
+    shifts = [(g, axis) for g in grids for axis in (0, 1) if _is_next_token(ids, labels[g], axis)]
+    padded = [grid for grid in grids if padding and _is_padded_alike(labels[grid], padding)]
+    if len(shifts) == 1:
+        grid, time = shifts[0]
+    elif padding:
+        grid, time = padded[0] if padded else grids[0], padding.time_axis
+    else:
+        raise CannotCheck("cannot tell which dimension of the ids is time")
+    row = grid.take(POSITION, time)[SEQUENCE]
+    reached = reached_cells(from_row(step, objective.scores, row), entry, ids.shape)
     sequences = np.flatnonzero(reached.any(time)).tolist()
+    is_misplaced = sequences not in ([], [SEQUENCE])
+    if is_misplaced and padding and not shifts:  # sorting may swap texts of the same length
+        lengths = padding.mask.sum(time)
+        is_misplaced = len(padded) == 1 and lengths[sequences[0]] != lengths[SEQUENCE]
     if len(sequences) > 1:
         yield _mixed(step, objective, ids.shape[1 - time])
-    elif shifts and sequences not in ([], [1]):
+    elif is_misplaced:
         yield step.finding(
             "misaligned-targets",
             "the scores of one sequence are compared with the targets of another. Put batch and "
             "time in the same order in both, with transpose, before you flatten them.",
             objective.node,
         )
-    elif shifts and reached.take(2, time).any():
+    elif shifts and reached.take(POSITION + 1, time).any():
         softmaxes = (node for node in step.nodes if isinstance(node.op, activations.Softmax))
         yield step.finding(
             "sees-target",
@@ -100,16 +122,26 @@ def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Findi
 def _words(entry: Node) -> Array | None:
     """A batch of sequences of ids. Positions and segments are the same in every sequence."""
     ids = ids_of(entry)
-    if ids is None or ids.ndim != 2 or min(ids.shape) < 3 or len(np.unique(ids)) < 4:
+    if ids is None or ids.ndim != 2 or min(ids.shape) < SMALLEST_SIDE:
+        return None
+    if len(np.unique(ids)) < FEWEST_WORDS:
         return None
     return None if (ids == ids[0]).all() or (ids == ids[:, :1]).all() else ids
 
 
 def _is_next_token(ids: Array, targets: Array, axis: int) -> bool:
-    return bool((np.delete(ids, 0, axis) == np.delete(targets, -1, axis)).mean() > 0.95)
+    following, wanted = np.delete(ids, 0, axis), np.delete(targets, -1, axis)
+    is_next = (following == wanted)[wanted != IGNORED]
+    return is_next.size >= FEWEST_ROWS and bool(is_next.mean() > SHIFTED_SHARE)
 
 
-def _from_row(step: Step, scores: Node, row: int) -> dict[Vertex, Array]:
+def _is_padded_alike(targets: Array, padding: Padding) -> bool:
+    """Whether the targets have one value wherever the ids have padding, as a tagger's do."""
+    return bool(padding.mask.sum() >= FEWEST_PADS and np.ptp(targets[padding.mask]) == 0)
+
+
+def from_row(step: Step, scores: Node, row: int) -> dict[Vertex, Array]:
+    """The gradients of one row of the scores."""
     seed = np.zeros_like(scores.saved[0])
     seed[row] = np.random.default_rng(0).normal(size=scores.shape[1:])  # equal numbers could cancel
     return step.probe(scores, seed, partial(_without_batch_statistics, len(seed)))
@@ -134,7 +166,8 @@ def _is_over_rows(node: Node) -> bool:
     return 0 in getattr(node.op, "dim", ())
 
 
-def _reached(grads: dict[Vertex, Array], entry: Node, layout: tuple[int, ...]) -> Array:
+def reached_cells(grads: dict[Vertex, Array], entry: Node, layout: tuple[int, ...]) -> Array:
+    """For each example or token of the entry, whether any gradient arrived there."""
     if entry not in grads:
         return np.zeros(layout, bool)
     return np.asarray((np.abs(grads[entry]).reshape(*layout, -1) > 0).any(-1))

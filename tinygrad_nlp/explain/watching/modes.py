@@ -8,6 +8,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import is_grad_enabled
 from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.origins import module_called_in
+from tinygrad_nlp.explain.watching.checks import CannotCheck
 from tinygrad_nlp.explain.watching.places import Place, frames, users_place
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import sample
@@ -17,8 +18,9 @@ from tinygrad_nlp.nn.dropout import _Dropout, _dropped
 from tinygrad_nlp.support.frames import PACKAGE
 
 LAYERS = {id(_dropped.__code__): "dropout", id(batch_norm.__code__): "BatchNorm"}
-MOST_INPUTS = 64
-HEAVY = 0.85
+MOST_INPUTS = 64  # to remember between two passes, so that a long evaluation stays cheap
+HEAVY = 0.85  # nobody drops so much on purpose, but 0.9 is a usual share to keep
+IDLE_UPDATES = 2  # in evaluation mode: the first may have been made before eval() was called
 
 
 class TrainingMode:
@@ -29,6 +31,8 @@ class TrainingMode:
         self._updates = 0
 
     def check(self, step: Step, models: list[Module]) -> Iterator[Finding]:
+        if not models:
+            raise CannotCheck("no nn.Module owns the weights")
         idle = [model for model in models if not model.training and _has_idle_dropout(model)]
         if not idle:
             self._weights, self._updates = b"", 0
@@ -37,7 +41,7 @@ class TrainingMode:
         weights = b"".join(sample(p.array).tobytes() for m in idle for p in m.parameters())
         self._updates += bool(self._weights) and weights != self._weights
         self._weights = weights
-        if self._updates >= 2:
+        if self._updates >= IDLE_UPDATES:
             yield step.place.finding(
                 "dropout-off",
                 f"{type(idle[0]).__name__} is being trained in evaluation mode, so its dropout "

@@ -1,14 +1,15 @@
 """What a loss compares with what, read from the graph, and whether it is what it claims to be."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
 from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.explain.diagnosis import squashed_twice
 from tinygrad_nlp.explain.findings import Finding, sources
+from tinygrad_nlp.explain.watching.checks import CannotCheck
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, losses, reductions, shape
 from tinygrad_nlp.ops.catalog import ops_in
@@ -16,7 +17,20 @@ from tinygrad_nlp.ops.catalog import ops_in
 # What may stand between a comparison and the total: weights, masks, squares and means.
 BOOKKEEPING = ops_in(arithmetic, reductions, shape)
 ELEMENTWISE = ops_in(arithmetic)
-TOLERANCE = 0.05  # on a sum of probabilities
+TOLERANCE = 0.05  # on a sum of probabilities: wide enough for float16, or an added epsilon
+SMALLEST_TABLE = 3  # rows of an (N, N) table: with fewer, the sizes are often equal by chance
+YES_ABOVE = 0.5  # a smoothed yes-or-no target counts as the nearer of the two
+IGNORED = -1  # in place of a label that does not count
+
+
+class Form(Enum):
+    """The kinds of comparison for which the loss of a guess is known."""
+
+    CLASSES = auto()
+    YES_OR_NO = auto()
+    SQUARED_ERROR = auto()
+    ABSOLUTE_ERROR = auto()
+    OTHER = auto()
 
 
 @dataclass
@@ -25,59 +39,108 @@ class Objective:
 
     node: Node
     scores: Node
-    labels: Array | None = None
-    share_of_chance: float | None = None  # its loss, over that of a blind guess
+    form: Form = Form.OTHER
+    targets: Array | None = None
+    losses: Array | None = None  # one for each target
+    counts: Array | None = None  # for each target, whether it does. None if there is no mask.
+
+    @property
+    def labels(self) -> Array | None:
+        """The class of each row of the scores, if each has one."""
+        targets = self.targets
+        if self.form is Form.CLASSES:
+            return targets
+        if self.form is Form.YES_OR_NO and targets is not None and targets.ndim:
+            is_one_each = targets.size == len(targets)
+            return (targets.reshape(-1) > YES_ABOVE).astype(int) if is_one_each else None
+        return None
+
+    def counted_labels(self) -> Array:
+        """The labels, with IGNORED for those that a mask or `ignore_index` leaves out."""
+        labels = np.asarray(self.labels)
+        return labels if self.counts is None else np.where(self.counts, labels, IGNORED)
 
 
 def objectives_of(step: Step) -> list[Objective]:
+    """Walk down from the total to the comparisons, and note the masks on the way."""
     found, seen = [], set()
-    stack: list[Vertex | None] = [step.root]
+    stack: list[tuple[Vertex | None, Node | None, list[Array]]] = [(step.root, None, [])]
     while stack:
-        node = stack.pop()
+        node, user, masks = stack.pop()
         if not isinstance(node, Node) or node in seen or not node.saved:
             continue
         seen.add(node)
-        if objective := _read(node, step):
+        if objective := _read(node, user):
+            is_times_targets = isinstance(node.op, activations.LogSigmoid)  # and they are no mask
+            objective.counts = _counts(objective, masks[:-1] if is_times_targets else masks)
             found.append(objective)
         elif type(node.op) in BOOKKEEPING or isinstance(node.op, indexing.Where):
-            stack += node.parents
+            masks = masks + _masks_of(node)
+            stack += [(parent, node, masks) for parent in node.parents]
     return found
 
 
-def _read(node: Node, step: Step) -> Objective | None:
+def _masks_of(node: Node) -> list[Array]:
+    """Where the op lets its input through, if it is a product with a constant, or a choice."""
+    if not node.shape or sum(map(bool, node.parents)) > 1:
+        return []
+    if isinstance(node.op, arithmetic.Mul):
+        return [np.broadcast_to(_constant_of(node) != 0, node.shape)]
+    if isinstance(node.op, indexing.Where):
+        condition = node.saved[1] if node.parents[1] else ~node.saved[1]
+        return [np.broadcast_to(condition, node.shape)]
+    return []
+
+
+def _counts(objective: Objective, masks: list[Array]) -> Array | None:
+    size = 0 if objective.targets is None else objective.targets.size
+    fitting = [mask.reshape(-1) for mask in masks if mask.size == size]
+    return np.asarray(np.all(fitting, 0)) if fitting else None
+
+
+def _read(node: Node, user: Node | None) -> Objective | None:
     op, (out, *inputs) = node.op, node.saved
     scores = next(filter(None, node.parents))
     if not isinstance(scores, Node) or not scores.saved or not out.size:
         return None
     if isinstance(op, losses.CrossEntropy):
-        return Objective(node, scores, inputs[1], out.mean() / np.log(scores.shape[1]))
+        return Objective(node, scores, Form.CLASSES, inputs[1], out)
     if isinstance(op, losses.BinaryCrossEntropy):
-        return Objective(node, scores, _as_labels(inputs[1]), out.mean() / math.log(2))
+        return Objective(node, scores, Form.YES_OR_NO, inputs[1], out)
     if (labels := _picked(node)) is not None:
         right = scores.saved[0][np.arange(len(labels)), labels]
         surprise = -np.log(right) if (right > 0).all() else -right
-        return Objective(node, scores, labels, surprise.mean() / np.log(scores.shape[1]))
+        return Objective(node, scores, Form.CLASSES, labels % scores.shape[1], surprise)
     if isinstance(op, activations.LogSigmoid) and not isinstance(scores.op, arithmetic.Neg):
-        targets = _constant_of(step.users[node][0]) if step.users[node] else None
+        targets = _constant_of(user) if user else None
         if targets is None or targets.shape != out.shape:
             return Objective(node, scores)
-        loss = (1 - targets) * inputs[0] - out
-        return Objective(node, scores, _as_labels(targets), loss.mean() / math.log(2))
+        targets = np.minimum(targets, 1)  # they come multiplied by `pos_weight`
+        return Objective(node, scores, Form.YES_OR_NO, targets, (1 - targets) * inputs[0] - out)
     if isinstance(op, activations.LogSoftmax | activations.Softmax | activations.Sigmoid):
         return Objective(node, node)
     targets = _constant_of(node) if isinstance(op, arithmetic.Sub) else None
     if targets is not None and targets.size > 1 and targets.shape == scores.shape:
-        is_error = any(isinstance(u.op, arithmetic.Pow | arithmetic.Abs) for u in step.users[node])
-        share = np.square(out).mean() / targets.var() if is_error else None
-        return Objective(node, scores, None, share)
+        if user and _is_a_square(user):
+            return Objective(node, scores, Form.SQUARED_ERROR, targets, np.square(out))
+        if user and isinstance(user.op, arithmetic.Abs):
+            return Objective(node, scores, Form.ABSOLUTE_ERROR, targets, np.abs(out))
+        return Objective(node, scores)
     return None
+
+
+def _is_a_square(node: Node) -> bool:
+    """`x ** 2`, or `x * x`, which is what `square` and `mse_loss` record."""
+    if isinstance(node.op, arithmetic.Mul):
+        return node.parents[0] is node.parents[1]
+    return isinstance(node.op, arithmetic.Pow)
 
 
 def _picked(node: Node) -> Array | None:
     """The column that is taken from each row, as in `scores[range(N), labels]`."""
     table = node.saved[1]
     if isinstance(node.op, arithmetic.Mul) and table.shape == node.saved[2].shape:
-        return _hot_columns(_constant_of(node))
+        return hot_columns(_constant_of(node))
     if table.ndim != 2 or node.saved[0].size != len(table):
         return None
     if isinstance(node.op, indexing.Gather) and node.op.dim == 1:
@@ -89,7 +152,7 @@ def _picked(node: Node) -> Array | None:
     return None
 
 
-def _hot_columns(rows: Array | None) -> Array | None:
+def hot_columns(rows: Array | None) -> Array | None:
     if rows is None or rows.ndim != 2 or rows.shape[1] < 2:
         return None
     is_one_hot = (np.count_nonzero(rows, 1) == 1).all() and (rows.max(1) == 1).all()
@@ -100,16 +163,14 @@ def _constant_of(node: Node) -> Array | None:
     return node.saved[1 + node.parents.index(None)] if None in node.parents else None
 
 
-def _as_labels(targets: Array) -> Array | None:
-    is_one_each = targets.ndim and targets.size == len(targets)
-    return (targets.reshape(-1) > 0.5).astype(int) if is_one_each else None
-
-
 def check_loss(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
-    yield from _broadcast(step)
+    found = list(_broadcast(step))
     for node in step.nodes:
         for finding in squashed_twice([node]):
-            yield step.finding(finding.kind, finding.message, next(sources(node)))
+            found.append(step.finding(finding.kind, finding.message, next(sources(node))))
+    if not objectives and not found:
+        raise CannotCheck("the loss has a form that the watcher does not know")
+    yield from found
     for objective in objectives:
         yield from _no_logarithm(step, objective)
         yield from _clipped(step, objective)
@@ -118,7 +179,7 @@ def check_loss(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
 def _broadcast(step: Step) -> Iterator[Finding]:
     """An (N, N) table of every output against every target, which is then added up."""
     for node in step.nodes:
-        if len(node.shape) != 2 or node.shape[0] != node.shape[1] or node.shape[0] < 3:
+        if len(node.shape) != 2 or node.shape[0] != node.shape[1] or node.shape[0] < SMALLEST_TABLE:
             continue
         size, shapes = node.shape[0], [array.shape for array in node.saved[1:]]
         is_crossed = sorted(shapes) in ([(size,), (size, 1)], [(1, size), (size, 1)])
@@ -194,7 +255,7 @@ def rewards_errors(step: Step, objective: Objective) -> bool:
     """Whether the total falls as the right label becomes less likely, for every example alike."""
     node, grad = objective.node, step.gradients.get(objective.node)
     if isinstance(node.op, arithmetic.Sub | activations.LogSigmoid):
-        if objective.share_of_chance is None:
+        if objective.form is Form.OTHER:
             return False
         errors = step.users[node][0]  # the squares, or one of the two terms for yes and no
         if isinstance(node.op, activations.LogSigmoid) and step.users[errors]:

@@ -7,11 +7,14 @@ import numpy as np
 
 from tinygrad_nlp.engine.graph import Node
 from tinygrad_nlp.explain.findings import Finding
+from tinygrad_nlp.explain.watching.checks import CannotCheck
 from tinygrad_nlp.explain.watching.step import Step, ids_of
 from tinygrad_nlp.ops import Array, arithmetic, matrix, reductions, shape
 
-HARMFUL_SHARE = 0.2  # of the positions, and of the gradient
+HARMFUL_SHARE = 0.2  # of the positions, and of the gradient: a model learns to live with less
 FEWEST_TOKENS = 6  # in a smaller vocabulary, runs of one id come by chance
+SMALLEST_SIDE = 4  # of a batch of ids, for its padding to have a pattern that a view can spoil
+MOSTLY_PADDED = 0.5  # of the sequences end in the id: in a real batch, all but the longest do
 
 
 class Padding(NamedTuple):
@@ -45,11 +48,12 @@ def check_scrambling(step: Step) -> Iterator[Finding]:
     """Ids have no gradient, but their padding shows a `view` that should be a transpose."""
     for entry in step.entries:
         ids = ids_of(entry)
-        if ids is None or ids.ndim != 2 or min(ids.shape) < 4 or padding_of(entry):
+        if ids is None or ids.ndim != 2 or min(ids.shape) < SMALLEST_SIDE or padding_of(entry):
             continue
         sequences = ids.reshape(ids.shape[::-1])
         token = np.bincount(np.abs(sequences[:, -1])).argmax()
-        if _fills_ends(sequences == token) and (sequences[:, -1] == token).mean() >= 0.5:
+        is_common = (sequences[:, -1] == token).mean() >= MOSTLY_PADDED
+        if is_common and _fills_ends(sequences == token):
             yield step.finding(
                 "mixed-examples",
                 f"ids of shape {sequences.shape} were reshaped to {ids.shape}, which mixes the "
@@ -59,6 +63,9 @@ def check_scrambling(step: Step) -> Iterator[Finding]:
 
 
 def check_padding(step: Step) -> Iterator[Finding]:
+    if not any(padding_of(entry) or padding_of(entry, at_start=True) for entry in step.entries):
+        raise CannotCheck("none seen in the ids of a trainable table")
+    step.require_probes()
     for entry in step.entries:
         padding, grad = padding_of(entry), step.gradients.get(entry)
         # Padding in front is the usual way to let a recurrent layer end on a real token.

@@ -12,7 +12,7 @@ from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.optim import Optimizer
 from tinygrad_nlp.support.frames import PACKAGE, users_frame
 
-MOST_MEMBERS = 50  # of a list or an object that may hold an optimizer
+MOST_MEMBERS = 50  # of a list or an object that may hold an optimizer: a longer one is data
 
 
 class Place(NamedTuple):
@@ -50,6 +50,17 @@ def optimizers_of(weights: Iterable[Tensor]) -> list[Optimizer]:
                 if issubclass(type(candidate), Optimizer):  # isinstance would wake lazy proxies
                     found[id(candidate)] = cast(Optimizer, candidate)
     return [one for one in found.values() if not wanted.isdisjoint(one._parameters())]
+
+
+def variables_of(values: Iterable[object]) -> dict[int, str]:
+    """By each value's id, the first variable that holds it in the outermost of the user's calls."""
+    wanted = {id(value) for value in values}
+    names: dict[int, str] = {}
+    for frame in users_frames():
+        for name, value in reversed(list(frame.f_locals.items())):
+            if id(value) in wanted and name != "self":
+                names[id(value)] = name
+    return names
 
 
 def _members(value: object) -> Iterable[object]:

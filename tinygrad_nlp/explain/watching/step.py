@@ -14,6 +14,7 @@ from tinygrad_nlp.engine.graph import Node, Rule, Vertex, newest_first, walk
 from tinygrad_nlp.engine.scattered import TakesScattered, as_dense
 from tinygrad_nlp.explain.findings import Finding
 from tinygrad_nlp.explain.record import is_intact
+from tinygrad_nlp.explain.watching.checks import CannotCheck
 from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.ops import Array, indexing, matrix, shape, tuned
 from tinygrad_nlp.ops.catalog import is_built_in
@@ -109,6 +110,13 @@ class Step:
         return is_intact(self.vertices) and all(
             is_built_in(node.op) or isinstance(node.op, TakesScattered) for node in self.nodes
         )
+
+    def require_probes(self) -> None:
+        """For a check that cannot do without gradients of its own."""
+        if not is_intact(self.vertices):
+            raise CannotCheck("part of the graph was freed or edited")
+        if not self.can_probe:
+            raise CannotCheck("a backward rule of your own would run twice")
 
     @cached_property
     def gradients(self) -> dict[Vertex, Array]:

@@ -6,7 +6,7 @@ from tinygrad_nlp.explain.watching.places import Place, optimizers_of, users_pla
 from tinygrad_nlp.explain.watching.step import Step, Trace
 from tinygrad_nlp.explain.watching.weights import checksum
 
-ENOUGH_LOSSES = 16
+ENOUGH_LOSSES = 16  # with an optimizer at hand, so many are a loop and not a look at one batch
 
 
 class UnusedLosses:

@@ -15,7 +15,12 @@ from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.ops import Array, matrix
 
 SAMPLE = 2048  # numbers of each weight, so that a large model costs no more than a small one
-FEWEST_UNITS = 4
+FEWEST_UNITS = 4  # the two units of a yes-or-no layer may well mirror each other
+SAME_UNITS = 1e-3  # of the largest number: rounding alone makes equal units differ a little
+DENSE_SHARE = 0.5  # of a gradient that is not 0, for a sample to be sure to show its update
+FEWEST_SLOPES = 3  # momentum can carry one update uphill, but not each of the first three
+UPHILL_COSINE = 0.05  # between gradient and update: unrelated directions give about 0
+STALE_UPDATES = 4  # with one gradient kept: scripts that step twice on purpose stay below it
 
 
 def sample(array: Array) -> Array:
@@ -57,6 +62,7 @@ class Movement:
     def __init__(self) -> None:
         self.histories: dict[Vertex, History] = {}
         self.updates = 0
+        self.has_new_leaves = False  # a new leaf in a later pass is most likely an input
         self.wasted = 0  # passes whose gradients were cleared, with no weight changed
         self.slopes: list[float] = []  # the cosine between a gradient and the update after it
         self._is_dense = False  # whether the samples are sure to show an update
@@ -64,6 +70,8 @@ class Movement:
         self.largest_stride = 0.0  # of one update, as a share of the weights' size
 
     def meet(self, step: Step) -> None:
+        if self.histories:
+            self.has_new_leaves |= not step.weights.keys() <= self.histories.keys()
         for leaf, weight in step.weights.items():
             if leaf not in self.histories:
                 values, place = sample(weight.array), step.place_of(weight)
@@ -72,7 +80,7 @@ class Movement:
     def note_gradients(self, step: Step) -> None:
         for leaf in step.weights.keys() & step.gradients.keys():
             grad = self.histories[leaf].grad = sample(step.gradients[leaf])
-            self._is_dense |= bool(2 * np.count_nonzero(grad) > grad.size)
+            self._is_dense |= bool(np.count_nonzero(grad) > DENSE_SHARE * grad.size)
             self.histories[leaf].had_gradient |= bool(step.gradients[leaf].any())
 
     def look(self, loss: float) -> None:
@@ -95,6 +103,7 @@ class Movement:
             is_kept = grad is not None and not grad.is_sparse and bool(sample(grad.array).any())
             if not is_kept:
                 history.moves_since_cleared = 0
+            history.had_gradient |= is_kept
             has_gradients |= is_kept
         has_converged = self._latest_loss in (None, loss)
         self.wasted += self._is_dense and not (has_moved or has_gradients or has_converged)
@@ -108,15 +117,17 @@ class Movement:
 
     @property
     def goes_uphill(self) -> bool:
-        return len(self.slopes) >= 3 and min(self.slopes) > 0.05
+        return len(self.slopes) >= FEWEST_SLOPES and min(self.slopes) > UPHILL_COSINE
 
     def uncleared(self) -> list[Tensor]:
         """Accumulation adds gradients up between updates. These were kept across several."""
-        return [h.weight for h in self.histories.values() if h.moves_since_cleared >= 4]
+        histories = self.histories.values()
+        return [h.weight for h in histories if h.moves_since_cleared >= STALE_UPDATES]
 
 
 def check_units(step: Step, names: dict[Tensor, str]) -> Iterator[Finding]:
     """Units with equal weights and equal gradients stay equal for ever."""
+    step.require_probes()
     for node in step.nodes:
         if isinstance(node.op, matrix.Linear | matrix.MatMul) and node.parents[1] in step.weights:
             leaf = node.parents[1]
@@ -148,4 +159,4 @@ def check_units(step: Step, names: dict[Tensor, str]) -> Iterator[Finding]:
 
 
 def _is_repeated(array: Array, axis: int) -> bool:
-    return bool(np.ptp(array, axis).max() <= 1e-3 * np.abs(array).max())
+    return bool(np.ptp(array, axis).max() <= SAME_UNITS * np.abs(array).max())

@@ -1,0 +1,108 @@
+"""The account that ends a watched run: evidence, from which a person can spot what no rule names.
+
+No line of it has the form of a finding, and it names no kind.
+"""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+
+from tinygrad_nlp.explain.watching.checks import Check, Ledger
+from tinygrad_nlp.explain.watching.layers import describe_layers
+from tinygrad_nlp.explain.watching.progress import Progress
+from tinygrad_nlp.explain.watching.run import FOLLOWED, Run
+from tinygrad_nlp.explain.watching.targets import Targets
+from tinygrad_nlp.support.printing import counted, printable
+
+WIDTH = 100  # of a line, as in most terminals and editors
+MOST_LOSSES = 4  # lines that call backward(): a generator and its critic have three
+END_SHARE = 0.1  # of the passes, whose mean is the loss at the end: one batch is too noisy
+SAME_GUESS = 0.02  # two guesses that differ by a smaller share are given as one
+
+
+def account_of(run: Run) -> list[str]:
+    """The lines about one set of weights."""
+    models = ", ".join(dict.fromkeys(type(model).__name__ for model in run.owners.models))
+    rows = [("Passes", _passes(run))]
+    for progress in list(run.progress.values())[:MOST_LOSSES]:
+        rows.append(("Loss", _loss(progress)))
+        rows.append(("Guess", _guess(progress.targets)))
+        rows.append(("Targets", _targets(progress.targets, len(progress.losses))))
+    if len(run.progress) > MOST_LOSSES:
+        rows.append(("Loss", f"not shown for {len(run.progress) - MOST_LOSSES} more lines"))
+    rows += describe_layers(run.movement, run.owners)
+    rows += _checks(run.ledger)
+    title = printable(f"The watcher's account of {models or 'the weights'}")
+    return [title, *(line for row in rows for line in lines_of(*row))]
+
+
+def lines_of(heading: str, text: str) -> list[str]:
+    start = f"  {heading:<9}"
+    return textwrap.wrap(
+        printable(text),  # it holds names that users chose
+        WIDTH,
+        initial_indent=start,
+        subsequent_indent=" " * len(start),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def closing(findings: int) -> str:
+    if findings:
+        return f"{counted(findings, 'finding')} above. There may be more: the checks miss a lot."
+    return "No finding, which does not prove the program right: the checks miss many mistakes."
+
+
+def _passes(run: Run) -> str:
+    text = f"{run.passes:,}, of which {run.inspections} inspected"
+    if run.unaffordable:
+        text += f", and {run.unaffordable} more left out to save time"
+    if gaps := min(run.passes, FOLLOWED) - 1:
+        text += f"; weights changed after {run.movement.updates} of the first {gaps}"
+    return text
+
+
+def _loss(progress: Progress) -> str:
+    losses = progress.losses
+    where = f"backward() in line {progress.place.line} of {progress.place.file}"
+    if len(losses) == 1:
+        return f"{losses[0]:.3g} in the only pass ({where})"
+    last = losses[-math.ceil(END_SHARE * len(losses)) :]
+    end = fmean(last) if all(map(math.isfinite, last)) else sum(last)
+    averaged = f"mean of the last {len(last):,}; " if len(last) > 1 else ""
+    return f"{losses[0]:.3g} at the start, {end:.3g} at the end ({averaged}{where})"
+
+
+def _guess(targets: Targets) -> str:
+    if (guesses := targets.guesses()) is None:
+        return "not known for this loss"
+    blind, informed = guesses
+    if math.isclose(blind, informed, rel_tol=SAME_GUESS):
+        return f"about {informed:.3g}, without seeing the input"
+    return f"about {blind:.3g}, or {informed:.3g} from how common each label is"
+
+
+def _targets(targets: Targets, passes: int) -> str:
+    if not targets.total:
+        return "not known for this loss"
+    text = f"{targets.counted:,} of {targets.total:,} counted"
+    if targets.passes < passes:
+        text += f" in {targets.passes:,} of the passes"
+    for classes, seen in targets.frequencies.items():
+        text += f"; {(seen > 0).sum():,} of {classes:,} classes occur"
+        text += f", and class {seen.argmax()} is {seen.max() / seen.sum():.0%} of them"
+    return text
+
+
+def _checks(ledger: Ledger) -> Iterator[tuple[str, str]]:
+    sound = [check for check in Check if check not in ledger.failures]
+    yield "Checked", ", ".join(check for check in sound if check in ledger.ran) or "nothing"
+    skipped = defaultdict(list)
+    for check in sound:
+        if check not in ledger.ran:
+            skipped[ledger.reasons.get(check, "the watcher did not get so far")].append(check)
+    if skipped:
+        yield "Skipped", "; ".join(f"{', '.join(names)} ({why})" for why, names in skipped.items())
