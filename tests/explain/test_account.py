@@ -51,14 +51,14 @@ def test_it_gives_the_loss_the_guess_and_the_movement(rows):
     model = nn.Linear(4, 4, bias=False)
     start = model.weight.detach().clone()
     with watch() as seen:
-        losses = train(model, passes=20)
+        losses = train(model, passes=30)
     account = rows()
-    expected = [losses[0], sum(losses[-2:]) / 2]
+    expected = [losses[0], sum(losses[-3:]) / 3]
     assert numbers(account["Loss"])[:2] == pytest.approx(expected, rel=0.005)
     assert numbers(account["Guess"]) == pytest.approx([math.log(4)], rel=0.005)
     moved = 100 * ((model.weight - start).norm() / start.norm()).item()
     assert numbers(account["Moved"]) == pytest.approx([moved], rel=0.05)
-    assert account["Targets"].startswith("320 of 320 counted; 4 of 4 classes")
+    assert account["Targets"].startswith("480 of 480 counted; 4 of 4 classes")
     assert "loss curve" in account["Checked"]
     assert "does not prove" in account["end"]
     assert seen.findings == []
@@ -192,7 +192,8 @@ def test_a_search_shows_its_longest_runs(capsys):
 def test_a_pass_that_creates_a_graph_is_seen(rows):
     layer = nn.Linear(4, 3)
     with watch() as seen:
-        F.nll_loss(layer(torch.randn(8, 4)), torch.arange(8) % 3).backward(create_graph=True)
+        probabilities = layer(torch.randn(8, 4)).softmax(1)
+        F.nll_loss(probabilities, torch.arange(8) % 3).backward(create_graph=True)
     assert rows()["Passes"].startswith("1,")
     assert [finding.kind for finding in seen.findings] == ["no-logarithm"]
     assert layer.weight.grad.requires_grad

@@ -18,7 +18,6 @@ from tinygrad_nlp.support.printing import counted, printable
 
 WIDTH = 100  # of a line, as in most terminals and editors
 MOST_LOSSES = 4  # lines that call backward(): a generator and its critic have three
-END_SHARE = 0.1  # of the passes, whose mean is the loss at the end: one batch is too noisy
 SAME_GUESS = 0.02  # two guesses that differ by a smaller share are given as one
 
 
@@ -70,7 +69,7 @@ def _loss(progress: Progress) -> str:
     where = f"backward() in line {progress.place.line} of {progress.place.file}"
     if len(losses) == 1:
         return f"{losses[0]:.3g} in the only pass ({where})"
-    last = losses[-math.ceil(END_SHARE * len(losses)) :]
+    last = progress.last_losses
     end = fmean(last) if all(map(math.isfinite, last)) else sum(last)
     averaged = f"mean of the last {len(last):,}; " if len(last) > 1 else ""
     return f"{losses[0]:.3g} at the start, {end:.3g} at the end ({averaged}{where})"

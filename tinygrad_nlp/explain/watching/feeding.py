@@ -74,7 +74,7 @@ def _readings(step: Step) -> Iterator[Reading]:
         table = next(filter(None, entry.parents))
         loops[table.parents[0] if table.parents else table, ids.size].append((entry, ids))
         if ids.size >= FEWEST_STEPS and ids.ndim in (1, 2):
-            cells = np.arange(ids.size).reshape(len(ids), -1)
+            cells: Array = np.arange(ids.size).reshape(len(ids), -1)
             for grid in cells, cells.T:  # either dimension may be time
                 if len(grid) >= FEWEST_STEPS:
                     yield Reading([entry], ids.reshape(-1)[grid], grid)

@@ -93,7 +93,7 @@ def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Findi
         grid, time = padded[0] if padded else grids[0], padding.time_axis
     else:
         raise CannotCheck("cannot tell which dimension of the ids is time")
-    row = grid.take(POSITION, time)[SEQUENCE]
+    row = np.moveaxis(grid, time, 0)[POSITION, SEQUENCE]
     reached = reached_cells(from_row(step, objective.scores, row), entry, ids.shape)
     sequences = np.flatnonzero(reached.any(time)).tolist()
     is_misplaced = sequences not in ([], [SEQUENCE])

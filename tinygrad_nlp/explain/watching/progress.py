@@ -18,6 +18,7 @@ FEWEST_UPDATES = 20  # a sound run may need so many before its loss falls
 PATIENCE = 200  # updates at chance, with no cause in sight: most plateaus end sooner
 WINDOW_SHARE = 0.2  # of the passes are averaged, since one batch's loss is noisy
 SMALLEST_WINDOW = 5  # passes, for the same reason
+END_SHARE = 0.1  # of the passes, whose mean is shown as the loss at the end
 
 # A loss's level is its size at the end, over that of a guess.
 LEARNED = 0.5  # below it, the run works, even if it wastes passes
@@ -74,6 +75,10 @@ class Progress:
         )
 
     @property
+    def last_losses(self) -> list[float]:
+        return self.losses[-math.ceil(END_SHARE * len(self.losses)) :]
+
+    @property
     def _window(self) -> int:
         return max(SMALLEST_WINDOW, int(WINDOW_SHARE * len(self.losses)))
 
@@ -83,11 +88,11 @@ class Progress:
 
     @property
     def _course(self) -> str:
-        return f"the loss went from {self.losses[0]:.3g} to {self._late:.3g}"
+        return f"the loss went from {self.losses[0]:.3g} to {fmean(self.last_losses):.3g}"
 
     def verdict(self, movement: Movement, updates: int) -> Finding | None:
         if len(self.losses) < FEWEST_UPDATES:
-            raise CannotCheck(f"under {FEWEST_UPDATES} updates")
+            raise CannotCheck(f"under {FEWEST_UPDATES} updates seen")
         if self.losses[0] <= 0:
             raise CannotCheck("the first loss is not above 0")
         chance, _ = self.targets.guesses() or (None, None)
@@ -99,7 +104,7 @@ class Progress:
                 "step() before each zero_grad(), and check that no schedule takes the rate to 0.",
             )
         if updates < FEWEST_UPDATES:
-            raise CannotCheck(f"under {FEWEST_UPDATES} updates")
+            raise CannotCheck(f"under {FEWEST_UPDATES} updates seen")
         if level >= LEARNING and (cause := self._early_cause(movement, chance, level)):
             return cause
         is_stuck = level > (BLOWN_UP if chance is None else STUCK)
