@@ -46,7 +46,7 @@ def explain(
         title = f"The loss of \u201c{text[:200]}\u201d as {truth}"
         with recording():
             loss = loss_for(classifier, text, truth)
-        save_html(loss, html, title=title, tokens=classifier.vocabulary)
+        save_html(loss, html, title=title, tokens=classifier.vocabulary, labels=classifier.labels)
         log.info(f"Saved the page to {html}")
     if as_json:
         print_json(asdict(found))

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from tinygrad_nlp.explain.record import Item
-from tinygrad_nlp.explain.tokens import MOVES, looked_up
+from tinygrad_nlp.explain.tokens import MOVES
+from tinygrad_nlp.explain.vocabularies import looked_up
 from tinygrad_nlp.ops import Array, activations, indexing, losses, matrix, reductions, shape
 from tinygrad_nlp.ops.recurrent import LSTMSequence
 

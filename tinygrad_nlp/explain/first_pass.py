@@ -1,11 +1,9 @@
 """The page for the first backward pass of a program that knows nothing of it."""
 
-import inspect
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import mode
@@ -16,8 +14,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain.html import page_of
 from tinygrad_nlp.explain.origins import Recorder
 from tinygrad_nlp.explain.record import Record
-from tinygrad_nlp.explain.tokens import looked_up
-from tinygrad_nlp.explain.users_code import is_users_file, program_frames
+from tinygrad_nlp.explain.script_words import tokens_and_labels
 from tinygrad_nlp.ops import Op
 from tinygrad_nlp.support.files import PathLike, check_writable, real_path
 
@@ -84,35 +81,10 @@ class _FirstPass(Recorder):
             self.record, self.stack, self.is_done = None, [], True
 
     def _save(self, record: Record) -> None:
-        tables = (item.inputs[0] for item in record.items if looked_up(item) is not None)
-        size = max(((table.shape or (0,))[0] for table in tables), default=0)
+        tokens, labels = tokens_and_labels(record, self.program)
         try:
-            page_of(record, self.title, _vocabulary(size, self.program)).save(self.path)
+            page_of(record, self.title, tokens, labels).save(self.path)
         except InputError as error:  # the program's own work matters more
             log.warning(str(error))
         else:
             log.info(f"Saved the page of the first backward pass to {self.path}")
-
-
-def _vocabulary(size: int, program: str) -> Any:
-    """A variable of the program that names each row of its token table, if just one does."""
-    frames = [f for f in program_frames() if is_users_file(f.f_code.co_filename, program)]
-    values = [v for frame in frames[:3] for v in (frame.f_globals | frame.f_locals).values()]
-    by_ids, lists = set(), set()
-    for value in values + [each for v in values for each in _attributes(v)]:
-        if type(value) in (list, tuple) and len(value) == size:
-            lists.add(tuple(value) if all(isinstance(word, str) for word in value) else ())
-        elif isinstance(value, dict) and len(value) == size:
-            pairs = [pair if isinstance(pair[0], int) else pair[::-1] for pair in value.items()]
-            if all(isinstance(id, int) and isinstance(word, str) for id, word in pairs):
-                is_whole = {id for id, _ in pairs} == set(range(size))
-                by_ids.add(tuple(word for _, word in sorted(pairs)) if is_whole else ())
-    found = by_ids - {()} or lists - {()}  # a dict says outright which id a word has
-    return dict(enumerate(found.pop())) if len(found) == 1 else None
-
-
-def _attributes(value: Any) -> list[Any]:
-    """Such as `vocab.itos`."""
-    is_plain = not (inspect.ismodule(value) or inspect.isclass(value) or callable(value))
-    fields = inspect.getattr_static(value, "__dict__", None) and getattr(value, "__dict__", None)
-    return list(fields.values()) if is_plain and isinstance(fields, Mapping) else []

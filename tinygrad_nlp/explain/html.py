@@ -25,6 +25,8 @@ SCRIPTS = (
     "graph.js",
     "edges.js",
     "search.js",
+    "summary.js",
+    "attention.js",
     "stepper.js",
 )
 
@@ -51,18 +53,21 @@ def page(
     *,
     title: str = TITLE,
     tokens: Any = None,
+    labels: Any = None,
     max_nodes: int = MAX_NODES,
 ) -> Page:
     """The page for this loss. It fills no `.grad`.
 
     `tokens` label the rows and columns. Give those of the input in their order, or a vocabulary:
     a list, a dict in either direction, a `Vocabulary`, or a function from an id to its word.
+    `labels` name the classes in one of those ways, if they are not the input's words: a
+    classifier's labels, a tagger's tags, or a translator's target vocabulary.
     """
     root, seed = loss._start_of_walk(gradient)
     record = Record(root)
     require_intact(record.labels.vertices, "the page")
     record.run(root, seed)
-    return page_of(record, title, tokens, max_nodes)
+    return page_of(record, title, tokens, labels, max_nodes)
 
 
 def save_html(
@@ -73,16 +78,19 @@ def save_html(
     title: str = TITLE,
     max_nodes: int = MAX_NODES,
     tokens: Any = None,
+    labels: Any = None,
 ) -> None:
     """Short for `page(...).save(path)`."""
-    page(loss, gradient, title=title, tokens=tokens, max_nodes=max_nodes).save(path)
+    page(loss, gradient, title=title, tokens=tokens, labels=labels, max_nodes=max_nodes).save(path)
 
 
-def page_of(record: Record, title: str, tokens: Any, max_nodes: int = MAX_NODES) -> Page:
-    data = json.dumps(packed(record, tokens, max_nodes), separators=(",", ":"))
+def page_of(
+    record: Record, title: str, tokens: Any, labels: Any, max_nodes: int = MAX_NODES
+) -> Page:
+    data = json.dumps(packed(record, tokens, labels, max_nodes), separators=(",", ":"))
     filled = Template(_part("page.html")).substitute(
         title=html.escape(printable(title)),
-        style=_part("page.css"),
+        style=_part("page.css") + _part("summary.css"),
         script="\n".join(map(_part, SCRIPTS)),
         data=data.replace("<", "\\u003c"),  # with no "<" left, no name can end the script element
     )

@@ -1,11 +1,10 @@
 """A record as the JSON that the page reads. Large tensors are cut, so that all of them fit."""
 
-import base64
 import bisect
 import itertools
-import json
 import math
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,18 @@ import numpy as np
 from tinygrad_nlp.engine.gradients import Gradient
 from tinygrad_nlp.explain.calls import outermost_first, path_of
 from tinygrad_nlp.explain.dimensions import Dimensions
+from tinygrad_nlp.explain.encoding import Json, as_bytes, as_number, as_word
 from tinygrad_nlp.explain.labels import norm, summary
 from tinygrad_nlp.explain.origins import Call
 from tinygrad_nlp.explain.pictures import has_a_box, nearest_the_loss
 from tinygrad_nlp.explain.record import Item, Record, Share, dense
 from tinygrad_nlp.explain.steps import argument_names, formula_of, source_of, title_of
+from tinygrad_nlp.explain.summary.classes import classes_of
 from tinygrad_nlp.explain.summary.gradients import Gradients, total_gradient
-from tinygrad_nlp.explain.tokens import Tokens
+from tinygrad_nlp.explain.summary.packing import Summary
+from tinygrad_nlp.explain.summary.predictions import predictions_in
+from tinygrad_nlp.explain.tokens import IGNORED, Tokens
+from tinygrad_nlp.explain.vocabularies import Vocabularies
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.support.printing import printable
 
@@ -27,14 +31,17 @@ MOST_NUMBERS = 1_200_000  # in all, which makes 6.4 MB
 MOST_OF_ONE = 4096
 ATTENTION_BONUS = 8  # a map from tokens to tokens is small, and is what people come to see
 
-Json = dict[str, Any]
 
-
-def packed(record: Record, tokens: Any, max_nodes: int) -> Json:
+@np.errstate(all="ignore")  # a pass that went wrong is worth a page too
+def packed(record: Record, tokens: Any, labels: Any, max_nodes: int) -> Json:
     boxed, notices = nearest_the_loss([x for x in record.items if has_a_box(x)], max_nodes)
     wanted = {*boxed, *(input for item in boxed for input in item.inputs if not input.op)}
+    vocabularies = Vocabularies(record.items, predictions_in(record.items), tokens, labels)
+    notices += vocabularies.notices
     packer = _Packer(
-        [item for item in record.items if item in wanted], Tokens(record.items, tokens)
+        [item for item in record.items if item in wanted],
+        Tokens(record.items, vocabularies),
+        Gradients(record),
     )
     dimensions = Dimensions(record.items)
     items = [packer.item(item) | {"dimensions": dimensions.of(item)} for item in packer.items]
@@ -48,26 +55,32 @@ def packed(record: Record, tokens: Any, max_nodes: int) -> Json:
         )
     return {
         "items": items,
-        "calls": packer.calls(Gradients(record)),
+        "calls": packer.calls(),
         "rules": list(packer.rules.values()),
-        "words": {
-            id: printable(word) if word.strip(" ") else "\u2423"
-            for id, word in packer.tokens.words.items()
-        },
+        "overview": packer.summary.packed(),
+        "words": {id: as_word(packer.tokens.words[id]) for id in sorted(packer.tokens.shown)},
         "notices": notices,
     }
 
 
 class _Packer:
-    def __init__(self, items: list[Item], tokens: Tokens) -> None:
-        self.items, self.tokens = items, tokens
+    def __init__(self, items: list[Item], tokens: Tokens, gradients: Gradients) -> None:
+        self.items = items
+        self.tokens = tokens
+        self.gradients = gradients
         self.numbers = {item: number for number, item in enumerate(items)}
         every_call = (call for item in items for call in outermost_first(item.call))
         self.call_numbers = {call: n for n, call in enumerate(dict.fromkeys(every_call))}
         self.rules: dict[type, Json] = {}
-        self.used_rows = tokens.used_rows
-        too_many = range(MOST_OF_ONE)
-        self.most = max(bisect.bisect(too_many, MOST_NUMBERS, key=self._numbers_in_all), 4)
+        self.summary = Summary(tokens, gradients, self.numbers | self.call_numbers)
+        vocabularies = tokens.vocabularies
+        tables = dict.fromkeys(lookup.inputs[0] for lookup in vocabularies.lookups)
+        read = {table: list(dict.fromkeys(vocabularies.ids_read(table))) for table in tables}
+        self.used_rows = {table: rows for table, rows in read.items() if rows}
+        self.classes = classes_of(vocabularies.predictions)
+        self.targets = {x.targets_item: x for x in vocabularies.predictions if x.targets_item}
+        room = MOST_NUMBERS - self.summary.size
+        self.most = max(bisect.bisect(range(MOST_OF_ONE), room, key=self._numbers_in_all), 4)
 
     def item(self, item: Item) -> Json:
         shape, shares = item.shape or (), item.shares
@@ -75,23 +88,27 @@ class _Packer:
         rows = self.used_rows[item][: corner[0]] if item in self.used_rows else None
         part: Any = tuple(map(slice, corner)) if rows is None else (rows, *map(slice, corner[1:]))
         ids = [x[part] for x in self.tokens.ids.get(item, [])]
-        if rows is not None and item in self.tokens.tables:
-            ids = [np.array(rows)[:, None]]
+        if rows is not None and item in self.tokens.vocabularies.tables:
+            ids = [self.tokens.of_rows(item, np.array(rows))[:, None]]
+        columns = self._columns(item, corner)
+        if item in self.classes and all(x.shape[self.classes[item].dim] == 1 for x in ids):
+            ids.append(self._class_names(item, columns or range(corner[self.classes[item].dim])))
+        part = (*part[:-1], columns) if columns else part
         described = {
             "name": item.name,
             "kind": item.kind if has_a_box(item) else "number",
             "shape": shape,
             "isCut": corner != self._shown_shape(item),
             "rows": rows,
-            "columns": None,  # the indices of the columns that are kept, unless they are the first
-            "tokens": [{"shape": x.shape, "ids": x.ravel().tolist()} for x in ids],
-            "value": _array(item.value, part),
+            "columns": columns,  # the indices of those that are kept, unless they are the first
+            "tokens": [{"shape": x.shape, "ids": self.tokens.show(x.ravel())} for x in ids],
+            "value": self._value(item, part),
             "grad": _array(total_gradient(item), part),
             "shares": [self._share(share, part, len(shares) > 1) for share in shares],
         }
         return described | self._op(item)
 
-    def calls(self, gradients: Gradients) -> list[Json]:
+    def calls(self) -> list[Json]:
         counts, seen = Counter(id(call.module) for call in self.call_numbers), Counter[int]()
 
         def described(call: Call) -> Json:
@@ -104,13 +121,48 @@ class _Packer:
                 "of": counts[id(call.module)],
                 "line": printable(call.line),
                 "weights": [
-                    self.numbers[x] for x in gradients.parameters(call.module) if x in self.numbers
+                    self.numbers[x]
+                    for x in self.gradients.parameters(call.module)
+                    if x in self.numbers
                 ],
                 # Of its parameters, or null. If "of" is above 1, it is this call's share alone.
-                "gradNorm": _number(gradients.of_call(call)),
+                "gradNorm": as_number(self.gradients.of_call(call)),
             }
 
         return list(map(described, self.call_numbers))
+
+    def _columns(self, item: Item, corner: tuple[int, ...]) -> list[int] | None:
+        """Of scores for more classes than there is room for, those that matter."""
+        classes, shape = self.classes.get(item), item.shape or ()
+        if classes is None or classes.dim != len(shape) - 1 or corner[-1] == shape[-1]:
+            return None
+        return classes.that_matter(corner[-1]) or None
+
+    def _class_names(self, item: Item, kept: Iterable[int]) -> Array:
+        classes = self.classes[item]
+        names = (self.tokens.vocabularies.label(classes.predictions[0], 0, id) for id in kept)
+        sizes = [-1 if dim == classes.dim else 1 for dim in range(len(item.shape or ()))]
+        return self.tokens.of_words(names).reshape(sizes)
+
+    def _value(self, item: Item, part: tuple[Any, ...]) -> Json | None:
+        """`texts` are shown in place of numbers: a target's word, or that it is ignored."""
+        packed = _array(item.value, part)
+        if packed is None or item.value is None:
+            return None
+        if item in self.targets:
+            words = np.array(self.tokens.targets(self.targets[item]), object)
+            texts = map(as_word, words.reshape(item.value.shape)[part].ravel())
+            listed = ", ".join(as_word(word).strip() for word in words[:6])
+            listed += ", ..." * (len(words) > 6)
+            return packed | {"texts": list(texts), "summary": listed, "norm": None}
+        if (ignored := self.tokens.ignored_in(item)).any():
+            counted = item.value[~ignored]
+            note = f"{summary(counted, most=6)}, and " * bool(counted.size)
+            return (_array(np.where(ignored, 0, item.value), part) or {}) | {
+                "texts": [IGNORED if each else None for each in np.ravel(ignored[part])],
+                "summary": f"{note}{np.count_nonzero(ignored):,} ignored",
+            }
+        return packed
 
     def _op(self, item: Item) -> Json:
         if (op := item.op) is None:
@@ -168,17 +220,11 @@ def _array(array: Gradient | None, part: tuple[Any, ...]) -> Json | None:
     if array is None:
         return None
     whole: Array = dense(array)
-    with np.errstate(over="ignore"):
-        kept = np.asarray(whole[part], "<f4")
+    kept = np.asarray(whole[part])
     return {
         "shape": kept.shape,
         "whole": whole.shape,
         "summary": summary(whole, most=6),
-        "norm": _number(norm(whole)),  # of the whole array, even where it is cut
-        "bytes": base64.b64encode(kept.tobytes()).decode(),
+        "norm": as_number(norm(whole)),  # of the whole array, even where it is cut
+        "bytes": as_bytes(kept),
     }
-
-
-def _number(value: float | None) -> float | str | None:
-    """JSON has no NaN and no infinity, so these go as the text that JavaScript reads as them."""
-    return value if value is None or math.isfinite(value) else json.dumps(value)

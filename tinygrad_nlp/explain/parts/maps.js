@@ -27,6 +27,8 @@ function tokenAt(item, index, along, across) {
   return id < 0 ? null : (words[id] ?? `id ${id}`);
 }
 
+const isWords = (array) => array.texts?.every(Boolean);
+
 function colourOf(x, largest) {
   const strength = Number.isFinite(x) && largest > 0 ? (0.6 * Math.abs(x)) / largest : 0;
   return `rgb(${x > 0 ? "240 120 30" : "60 140 240"} / ${strength})`;
@@ -54,18 +56,22 @@ function mapTable(array, item, { down, across, place, choices }, largest) {
     element.classList.toggle("chosen", named.length > 0 && named.every((c) => c.values[index] === state.choice[c.name]));
     return element;
   }
-  const cell = (x) => make("td", { style: `background: ${colourOf(x, largest)}` }, numberText(x));
+  // Some numbers have a text in their place: a target's word, or that it is ignored.
+  function cell(position) {
+    const [x, text] = [numbersOf(array)[position], array.texts?.[position]];
+    return text ? make("td", {}, text) : make("td", { style: `background: ${colourOf(x, largest)}` }, numberText(x));
+  }
   const top = indices(across).map((c) => heading("col", across, c, tokenAt(item, at(0, c), across, down)));
   const rows = indices(down).map((r) => {
     const left = down >= 0 && heading("row", down, r, tokenAt(item, at(r, 0), down, across));
-    return make("tr", {}, left, indices(across).map((c) => cell(numbersOf(array)[offset(shape, at(r, c))])));
+    return make("tr", {}, left, indices(across).map((c) => cell(offset(shape, at(r, c)))));
   });
   return make("table", { className: "map" }, make("tr", {}, down >= 0 && make("th"), top), rows);
 }
 
 // All sentences and heads of an array have one scale. Maps that are compared pass the same `scale`.
 function heatMap(array, item = { shape: array.whole }, scale = { largest: largestOf(numbersOf(array)) }) {
-  if (!array.whole.length) return make("span", { className: "numbers" }, numberText(numbersOf(array)[0]));
+  if (!array.whole.length) return make("span", { className: "numbers" }, array.texts?.[0] ?? numberText(numbersOf(array)[0]));
   if (!sizeOf(array.shape)) return make("p", {}, "It is empty.");
   const menus = make("div", { className: "slices" });
   const scroller = make("div", { className: "scroller", tabIndex: 0 });
@@ -78,7 +84,7 @@ function heatMap(array, item = { shape: array.whole }, scale = { largest: larges
   const part = item.rows ? "The rows that were used" : item.columns ? "The columns that matter" : "A corner";
   const isPart = sizeOf(array.shape) < sizeOf(array.whole);
   const note = isPart && make("div", { className: "line" }, `${part}: ${shapeText(array.shape)} of ${shapeText(array.whole)}`);
-  return make("div", { className: "heat", redraw }, menus, scroller, legend(scale), note);
+  return make("div", { className: "heat", redraw }, menus, scroller, !isWords(array) && legend(scale), note);
 }
 
 // A single number goes on the line of its caption. A map is drawn only when it is opened, since a
@@ -87,7 +93,8 @@ function captioned(caption, array, item, open = true, scale) {
   if (!array) return make("p", {}, caption, ": overwritten in place");
   if (!array.whole.length) return make("p", {}, caption, ": ", heatMap(array));
   const norm = `${array.isNormOfPart ? "norm of the part that is kept" : "norm"} ${numberText(array.norm)}`;
-  const summary = make("summary", {}, caption, `, shape ${shapeText(array.whole)}, `, make("span", { className: "norm" }, norm));
+  const summary = make("summary", {}, caption, `, shape ${shapeText(array.whole)}`);
+  if (!isWords(array)) summary.append(", ", make("span", { className: "norm" }, norm));
   const details = make("details", { open }, summary);
   const fill = () => details.open && details.children.length < 2 && details.append(heatMap(array, item, scale));
   details.addEventListener("toggle", fill);

@@ -1,7 +1,7 @@
 // The recorded pass, as packing.py wrote it, with its numbers turned into links between objects.
 
 const byId = (id) => document.getElementById(id);
-const { items, calls, rules, words, notices } = JSON.parse(byId("data").textContent);
+const { items, calls, rules, words, notices, overview } = JSON.parse(byId("data").textContent);
 const ops = items.filter((item) => item.kind === "op");
 
 // A unit is what one step can be: an op, or a call of a module. Each has the ops `first` to `last`.

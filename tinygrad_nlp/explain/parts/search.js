@@ -13,8 +13,9 @@ const isSearched = (word) => searchText() !== "" && [word.toLowerCase(), plainWo
 function wordMatches(wanted) {
   const found = new Map();
   for (const item of ops) {
-    const along = item.dimensions?.sentence;
     for (const { shape, ids } of item.tokens) {
+      // The names of the classes are the same in every sentence.
+      const along = shape[item.dimensions?.sentence?.dim] > 1 ? item.dimensions.sentence : undefined;
       ids.forEach((id, at) => {
         const word = words[id];
         if (!word?.toLowerCase().includes(wanted)) return;

@@ -1,0 +1,55 @@
+"""The tensors that have a number for each class, and which classes to keep where they are cut."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tinygrad_nlp.explain.record import Item
+from tinygrad_nlp.explain.summary.predictions import Prediction
+from tinygrad_nlp.ops import activations, arithmetic, indexing, shape
+
+LIKELIEST = 5  # classes, for each prediction
+MOST_ROWS = 200  # of predictions
+KEEP_THE_CLASSES = (
+    activations.Softmax, activations.LogSoftmax, arithmetic.Log, arithmetic.Copy, arithmetic.Div,
+    arithmetic.Add, shape.Reshape, shape.Permute, shape.Cat, shape.Stack, indexing.Index,
+    indexing.IndexPut,
+)  # fmt: skip
+
+
+@dataclass
+class Classes:
+    dim: int
+    predictions: list[Prediction] = field(default_factory=list)
+
+    def that_matter(self, most: int) -> list[int]:
+        """The targets, then the likeliest class of each row, then the next likeliest."""
+        rows = [(x, int(row)) for x in self.predictions for row in np.flatnonzero(x.counts)[:most]]
+        likeliest = [each.likeliest(row, LIKELIEST) for each, row in rows[:most]]
+        targets = [int(each.target_ids[row]) for each, row in rows[:most]]
+        ranked = [id for rank in zip(*likeliest) for id in rank]
+        return list(dict.fromkeys(targets + ranked))[:most]
+
+
+def classes_of(predictions: Sequence[Prediction]) -> dict[Item, Classes]:
+    """The scores that each loss was given, and what they were before a reshape or a softmax."""
+    found: dict[Item, Classes] = {}
+    for prediction in predictions:
+        for item, dim in dict(_sources(prediction)).items():
+            found.setdefault(item, Classes(dim)).predictions.append(prediction)
+    return found
+
+
+def _sources(prediction: Prediction) -> Iterator[tuple[Item, int]]:
+    if (scores := prediction.scores_item) is None:
+        return
+    yield scores, len(scores.shape or ()) - 1
+    waiting = [scores]
+    for item in waiting:
+        is_sum = isinstance(item.op, arithmetic.Add) and all(x.op for x in item.inputs)
+        for input in item.inputs if isinstance(item.op, KEEP_THE_CLASSES) and not is_sum else []:
+            sizes = input.shape or ()
+            if input.op and sizes.count(prediction.classes) == 1 and input not in waiting:
+                waiting.append(input)
+                yield input, sizes.index(prediction.classes)
