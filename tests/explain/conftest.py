@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 import tinygrad_nlp as torch
 from tinygrad_nlp import explain
@@ -79,6 +80,9 @@ class Reader:
     def search(self, word):
         self.all("#search")[0].clear()
         self.all("#search")[0].send_keys(word, Keys.ENTER)
+
+    def wait_until(self, condition):
+        WebDriverWait(self.browser, 10, poll_frequency=0.05).until(lambda _: condition())
 
     def map(self, within, number=0):
         """A heat map's column headings, row headings and numbers."""

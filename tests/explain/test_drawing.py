@@ -50,6 +50,14 @@ def test_every_input_has_an_arrow(read):
     assert arrows(read(total)) == {(x, to) for to, names in inputs.items() for x in names.split()}
 
 
+def test_an_arrow_from_far_away_goes_round_the_box_that_is_in_its_way(read):
+    a, b = (torch.tensor(value, requires_grad=True) for value in (3.0, 2.0))
+    first, second = a.exp(), a * b
+    total = first + second
+    explain.name(a=a, b=b, first=first, second=second, total=total)
+    assert {("a", "second"), ("b", "second")} < arrows(read(total))
+
+
 def test_a_folded_module_has_arrows_from_what_it_is_given(read):
     layer = nn.Linear(2, 2)
     start = torch.ones(1, 2, requires_grad=True)
@@ -84,7 +92,7 @@ def test_the_shares_of_a_gradient_have_one_scale_and_show_their_norms(read):
     assert number_after("norm", page.text("#gradient summary")) == pytest.approx(
         np.linalg.norm(total), rel=1e-3
     )
-    assert len(page.all(".legend")) == len(page.all(".map")) == 10
+    assert len(page.all(".legend")) == len(page.all(".map")) == 6
     (legend,) = set(page.texts("#gradient .legend, #shares .legend"))
     assert "one scale" in legend
     darkest = page.all("#gradient .swatch")[-1]

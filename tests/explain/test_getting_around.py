@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
-from selenium.webdriver.support.wait import WebDriverWait
 
 import tinygrad_nlp as torch
 from tinygrad_nlp import explain, nn
@@ -66,10 +65,8 @@ def open_tensor(page, name):
 
 def go_back(page, title):
     page.browser.back()
-    WebDriverWait(page.browser, 10).until(lambda _: page.browser.execute_script(TITLE) == title)
-
-
-TITLE = "return document.querySelector('#title')?.textContent"
+    script = "return document.querySelector('#title')?.textContent"
+    page.wait_until(lambda: page.browser.execute_script(script) == title)
 
 
 @pytest.mark.parametrize("layout", ["batch first", "batch second, merged", "heads first, merged"])
@@ -195,6 +192,17 @@ def test_search_finds_words_and_dotted_paths(read, batch):
     assert page.text("#title") == "final_norm.weight"
     page.search("zebra")
     assert page.text("#matches") == "No word or name has that in it."
+
+
+def test_search_finds_a_weight_by_a_path_that_is_too_long_for_its_box(read):
+    name = "the_first_layer_of_the_encoder_of_the_source_sentence"
+    model = nn.Sequential(nn.Linear(2, 2))
+    model.add_module(name, nn.Linear(2, 1))
+    with explain.recording():
+        loss = model(torch.ones(1, 2)).sum()
+    page = read(loss)
+    page.search(f"{name}.weight")
+    np.testing.assert_allclose(page.map("#value")[2], model[1].weight.tolist(), rtol=6e-3)
 
 
 def is_inside(page, inner, outer):

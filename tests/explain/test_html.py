@@ -90,6 +90,9 @@ def test_a_tied_table_shows_its_used_rows_and_each_share(read, sentence):
     _, rows, total = page.map("#gradient")
     assert rows == tokens[:3]
     near(total, model.tokens.weight.grad[[7, 2, 5]])
+    for closed in page.all("#shares details:not([open]) > summary"):
+        closed.click()
+    page.wait_until(lambda: len(page.all("#shares .map")) == 4)
     first, so_far, second, last = (page.map("#shares", number)[2] for number in range(4))
     assert np.array_equal(first, so_far)
     np.testing.assert_allclose([last, first + second], [total, total], atol=2e-3)

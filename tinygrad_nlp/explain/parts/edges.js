@@ -15,7 +15,8 @@ function drawEdges() {
   const lanes = new Map();
   function route(from, to) {
     const [a, b] = [places.get(from), places.get(to)];
-    if (from.parent) return from.last + 1 === to.first ? straightDown(a, b) : roundTheLeft(a, b);
+    const isStep = from.parent !== undefined; // and not a weight or a constant at the side
+    if (isStep) return from.last + 1 === to.first ? straightDown(a, b) : roundTheLeft(a, b);
     if (a.row === b.row) return `M ${a.x} ${a.middle} L ${b.right} ${b.middle} ${ARROWHEADS.left}`;
     if (!lanes.has(from)) lanes.set(from, laneOf(from, places) + 5 * (lanes.size % LANES));
     return roundTheRight(a, b, lanes.get(from), (b.row.getBoundingClientRect().top - origin.top) / zoom);
@@ -36,9 +37,12 @@ function roundTheLeft(a, b) {
   return `M ${a.x} ${a.middle} C ${bulge} ${a.middle} ${bulge} ${b.middle} ${b.x} ${b.middle} ${ARROWHEADS.right}`;
 }
 
-// A weight has one box. To its other uses, the arrow goes along a lane and through the gap above the row.
+// A weight has one box. To its other uses, the arrow goes along a lane at the right. If other
+// boxes are in the way, it comes in through the gap above the row.
 function roundTheRight(a, b, lane, rowTop) {
-  return `M ${a.right} ${a.middle} H ${lane} V ${rowTop - 9} H ${b.right - 20} V ${b.y} ${ARROWHEADS.down}`;
+  const toLane = `M ${a.right} ${a.middle} H ${lane}`;
+  if (!b.row.querySelector(".beside .node")) return `${toLane} V ${b.middle} H ${b.right} ${ARROWHEADS.left}`;
+  return `${toLane} V ${rowTop - 9} H ${b.right - 20} V ${b.y} ${ARROWHEADS.down}`;
 }
 
 // To the right of every box between a weight's first use and its last.

@@ -27,9 +27,9 @@ function gradNormOf(call) {
 // The inputs that no op made. A folded module hides its own weights, and its parts' constants.
 function besideOf(unit) {
   const inputs = inputsOf(unit).filter((item) => !boxes.has(item));
-  const leaves = inputs.filter((item) => item.kind === "leaf" && !unit.weights?.includes(item));
+  if (!unit.ops) return inputs.filter((item) => ["leaf", "constant"].includes(item.kind));
+  const leaves = inputs.filter((item) => item.kind === "leaf" && !unit.weights.includes(item));
   const constants = inputs.filter((item) => item.kind === "constant");
-  if (!unit.ops) return inputs.filter((item) => leaves.includes(item) || constants.includes(item));
   const isGiven = (item) => item.users.some((op) => op.parent === unit || op === unit.ops[0]);
   return [...leaves, ...constants.filter(isGiven).slice(0, MOST_CONSTANTS)];
 }
@@ -57,7 +57,8 @@ function drawGraph() {
   drawEdges();
 }
 
-// A tensor's gradient shows once every op that used it has sent its share. The summary shows them all.
+// A tensor's gradient shows once every op that used it has sent its share. A folded module's
+// norm shows all through the backward pass, to be compared. The summary shows them all.
 function lightUp({ view, unit, isBackward, tensor }) {
   const isStep = view === "step";
   const receivers = isBackward ? inputsOf(unit).filter((x) => x.shares.some((s) => holds(unit, s.from))) : [];

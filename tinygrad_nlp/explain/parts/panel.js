@@ -1,6 +1,7 @@
 // What the panel says about a step, or about one tensor. The result comes first, for small screens.
 
 const MOST_LISTED = 16;
+const OPEN_SHARES = 4; // in a tensor's panel
 
 const link = (tensor) => linkTo({ tensor }, tensor.name);
 const lineOf = (unit) => unit.line && make("p", { className: "line" }, unit.line);
@@ -28,7 +29,7 @@ function listing(headings, rows) {
 
 // What a step adds to a tensor's gradient: from the rule, through any sum, to the total so far.
 // A module may use a tensor several times, and then sends several shares at once.
-function shareOf(item, shares, caption, open) {
+function shareOf(item, shares, caption, open, isSumOpen = open) {
   const share = shares.at(-1);
   const number = item.shares.indexOf(share) + 1;
   const count = item.shares.length;
@@ -44,7 +45,7 @@ function shareOf(item, shares, caption, open) {
   }
   if (count > shares.length) {
     const label = `Share ${number} of ${count}. ${number === count ? totalText(item) : "The sum so far"}`;
-    parts.push(gradientMap(label, sumOfShares(item, item.shares.slice(0, number)), item, open));
+    parts.push(gradientMap(label, sumOfShares(item, item.shares.slice(0, number)), item, isSumOpen));
   }
   return make("div", { className: "sent" }, parts);
 }
@@ -65,7 +66,7 @@ function argumentsOf(op, isBackward) {
   const cells = rows.map(([item, array, prefix], at) => [
     op.arguments[at],
     item ? [prefix, link(item)] : "left out",
-    item ? shapeText(item.shape) : "",
+    item ? make("span", { className: "shape" }, shapeText(item.shape)) : "",
     array?.summary ?? "",
   ]);
   return listing(["Argument", "Is", "Shape", "Numbers"], cells.slice(isBackward ? 0 : 2));
@@ -80,13 +81,13 @@ function opPanel(op, isBackward) {
 }
 
 function modulePanel(call, isBackward) {
-  const maps = (list, which, open = false) =>
-    listed(list, (item, at) => (which === "grad" ? gradientMap : captioned)(link(item), item[which], item, open && at === 0));
+  const values = (list, open) => listed(list, (item, at) => captioned(link(item), item.value, item, open && at === 0));
+  const gradients = (list) => listed(list, (item) => gradientMap(link(item), item.grad, item, false));
   const inputs = inputsOf(call).filter((item) => item.kind !== "number");
   const outputs = outputsOf(call);
   const sections = isBackward
-    ? [sentBy(call), section("given", "Given the gradient of", maps(outputs.filter((x) => x.grad), "grad"))]
-    : [section("gives", "Gives", maps(outputs, "value", true)), section("given", "Given", maps(inputs, "value"))];
+    ? [sentBy(call), section("given", "Given the gradient of", gradients(outputs.filter((x) => x.grad)))]
+    : [section("gives", "Gives", values(outputs, true)), section("given", "Given", values(inputs, false))];
   const size = `${call.kind}, in ${call.ops.length} op${call.ops.length > 1 ? "s" : ""}. “Into” unfolds it.`;
   return [make("h2", { id: "title" }, call.name), lineOf(call), ...sections, make("p", {}, size)];
 }
@@ -101,7 +102,8 @@ function senderOf({ from }) {
 
 function tensorPanel(item) {
   const close = make("button", { id: "close", onclick: () => showTensor(null) }, "Back to the step");
-  const shares = listed(item.shares, (share, at) => shareOf(item, [share], senderOf(share), at < 4));
+  // The sums so far start closed, so that the shares stand close enough to be compared.
+  const shares = listed(item.shares, (share, at) => shareOf(item, [share], senderOf(share), at < OPEN_SHARES, false));
   const gradient = item.grad ? gradientMap(totalText(item), item.grad, item) : "It gets none.";
   const hasStory = item.shares.length > 1 || item.shares[0]?.unsummed;
   return [

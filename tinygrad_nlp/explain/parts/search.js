@@ -32,19 +32,30 @@ function wordMatches(wanted) {
   return [...new Set(found.values())];
 }
 
-// An op is also found by the module that it is in, as in "blocks.0 softmax" or "blocks.0.softmax".
+// The names by which a module or a tensor is found. An op also answers to "blocks.0.softmax".
+function namesOf(thing) {
+  if (thing.ops) return [thing.name, thing.path, thing.kind];
+  if (thing.rule) {
+    const names = [thing.name, thing.rule.name];
+    return thing.parent === root ? names : [...names, ...names.map((name) => `${thing.parent.path}.${name}`)];
+  }
+  // A long name has lost its middle, which the path of the weight's module still has.
+  const owner = calls.findLast((call) => call.weights.includes(thing));
+  return owner ? [thing.name, `${owner.path}.${thing.name.split(".").at(-1)}`] : [thing.name];
+}
+
+// Each term must be part of a name, as in "blocks.0 softmax".
 function nameMatches(wanted) {
   const terms = wanted.split(/\s+/);
   return [...calls, ...items.filter((item) => item.kind !== "number")].flatMap((thing) => {
-    const kind = thing.rule?.name ?? (thing.ops ? thing.kind : "");
-    const path = thing.rule && thing.parent.path;
-    const names = [thing.path ?? thing.name, kind].flatMap((name) => (path ? [name, `${path}.${name}`] : name));
-    const lower = [...names, thing.name].map((name) => name.toLowerCase());
-    const has = (term) => lower.some((name) => name.includes(term) || name.includes(asPath(term)));
+    const names = (thing.names ??= namesOf(thing).map((name) => name.toLowerCase()));
+    const has = (term) => names.some((name) => name.includes(term) || name.includes(asPath(term)));
     if (!terms.every(has)) return [];
+    const path = thing.rule && thing.parent.path;
+    const kind = thing.ops ? thing.kind : thing.rule?.name;
     return {
-      text: [thing.name, kind, path && `in ${path}`].filter(Boolean).join(" "),
-      isExact: lower.includes(wanted) || lower.includes(asPath(wanted)),
+      text: [thing.name, kind, path && !thing.name.startsWith(path) && `in ${path}`].filter(Boolean).join(" "),
+      isExact: names.includes(wanted) || names.includes(asPath(wanted)),
       place: thing.parent ? { unit: thing } : { unit: stepOf(thing), tensor: thing },
     };
   });
