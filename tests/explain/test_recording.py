@@ -317,3 +317,14 @@ def test_the_page_does_not_call_a_fused_states_gradient_the_total(read):
     open_tensor(page, name)
     assert "Only a part of the total" in page.text("#gradient")
     assert "leaves out what later steps send back" in page.text("#gradient")
+
+
+def test_of_several_results_none_is_called_the_output():
+    lstm, x = nn.LSTM(3, 2), torch.randn(4, 4, 3)
+    with explain.recording():
+        results = lstm(x)
+        loss = results[0].sum() + sum(results[1]).sum()
+    steps = steps_of(loss)
+    assert "LSTM.out" not in steps
+    np.testing.assert_array_equal(steps["LSTM.final_h"].output, results[1][0].detach().numpy())
+    np.testing.assert_array_equal(steps["LSTM.final_c"].output, results[1][1].detach().numpy())

@@ -20,6 +20,18 @@ def outermost_first(call: Call | None) -> list[Call]:
     return [] if call is None else [*outermost_first(call.parent), call]
 
 
+def only_results(calls: dict[Node, Call | None]) -> dict[Call, Node]:
+    """Each call's last op, unless the graph uses another of its results too, as of an LSTM."""
+    last = {call: node for node, inner in calls.items() for call in outermost_first(inner)}
+    has_several = set()
+    for user, users_call in calls.items():
+        for parent in user.parents:
+            if isinstance(parent, Node):
+                left = set(outermost_first(calls[parent])) - set(outermost_first(users_call))
+                has_several |= {call for call in left if last[call] is not parent}
+    return {call: node for call, node in last.items() if call not in has_several}
+
+
 def path_of(call: Call) -> str:
     """Such as "blocks.0.attention", or for a module that no other holds, its class."""
     for outer in outermost_first(call.parent):

@@ -13,7 +13,7 @@ from tinygrad_nlp.engine.edits import edited_since
 from tinygrad_nlp.engine.forgetting import recalled
 from tinygrad_nlp.engine.graph import Node, Vertex, newest_first
 from tinygrad_nlp.engine.names import name_of
-from tinygrad_nlp.explain.calls import calls_of, outermost_first, path_of
+from tinygrad_nlp.explain.calls import calls_of, only_results, path_of
 from tinygrad_nlp.explain.origins import LayerVariable, layer_variables, origins, variables
 from tinygrad_nlp.explain.roles import attention_maps, takes_targets
 from tinygrad_nlp.nn.module import Module, living_modules
@@ -113,10 +113,7 @@ class Labels:
                     found[id(array)] = "targets"
                 elif isinstance(holder := _holder(node, position), LayerVariable):
                     found.setdefault(id(array), self._in_layer(node, holder))
-        last_nodes = {
-            call: node for node, inner in self.calls.items() for call in outermost_first(inner)
-        }
-        for call, node in last_nodes.items():
+        for call, node in only_results(self.calls).items():
             found[node] = f"{self._path_of(call)}.out"
         for node in attention_maps(self._nodes, paths):
             layer = self.calls[node]

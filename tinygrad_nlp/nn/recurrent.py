@@ -67,7 +67,11 @@ class _Layers(Recurrent):
         """
         run: Any = self._on_packed if isinstance(input, PackedSequence) else self._on_padded
         output, state = run(input, hx)
-        return output, tuple(state) if self.STATES == 2 else state[0]
+        final_h = state[0]
+        if self.STATES == 1:
+            return output, final_h
+        final_c = state[1]
+        return output, (final_h, final_c)
 
     def _on_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
         self._check_input(input, dims=(2, 3))
