@@ -273,6 +273,7 @@ NEARLY_RIGHT = [
     ("Gather.backward", SCATTER.format("float", "self.ids.astype('uint8')"), "299"),
     ("walk_order", STACK.format("not hasattr(t, 'was_seen')"), "Called again"),
     ("backward", BACKWARD.format(ADDING) + "            t.grad = None", "gradient of c"),
+    ("backward", BACKWARD.format(ADDING) + "        else:\n            return", "after a leaf"),
     ("numerical_gradient", "    eps = 1e-6" + NUDGING.format("2 / eps"), "eps = 0."),
     ("Softmax.forward", "e = np.exp(x - x.max(-1, keepdims=True).clip(0))\n"
      "return e / e.sum(-1, keepdims=True)", "nan"),
@@ -290,6 +291,8 @@ NEARLY_RIGHT = [
      "still a gradient"),
     ("SGD.step", SKIPPING.format("w for w in self.weights if w.grad is not None", 0, "pass",
                                  "self.momentum"), "None"),
+    ("SGD.step", SGD.format("v *= self.momentum; v += self.lr * w.grad")
+     .replace("self.lr * v", "v"), "lr_after_the_first_step"),
     ("Adam.step", ADAM.format(CORRECTED) + "        else:\n            break", "do not stop"),
     ("Adam.step", ADAM.format(CORRECTED).replace(" + self.eps", ""), "e-05"),
     ("build_vocabulary", VOCABULARY.format("sorted(map(str.lower, sum(texts, [])))", ">="), "So"),

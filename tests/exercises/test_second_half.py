@@ -65,6 +65,19 @@ WRONG = [
     ("get_batch", "return (np.tile(ids[:length], (size, 1)),) * 2", "expected"),
 ]
 
+# Edits of a part's solution that go wrong only in a corner, and what the grader must say.
+NEARLY_RIGHT = [
+    ("train_bpe", 6, "{word: list(word.encode())", "{word: list(word.lower().encode())", "got "),
+    ("apply_bpe", 6, "ids = list(word.encode())", "ids = list(word.lower().encode())", "got "),
+    ("AdamW", 8, "weight.data.ndim >= 2", "len(weight.shape) != 1", "no axes"),
+    ("clip_grad_norm", 8, "(max_norm / norm)", "max_norm / (1e-6 + norm)", "no eps"),
+    ("sample", 8, "if temperature == 0", "if temperature <= 0.1", "still draws"),
+    ("get_batch", 9, "rng.integers(len(ids) - length, size=size)",
+     "rng.choice(len(ids) - length, size, replace=size > len(ids) - length)", "independently"),
+    ("train_gpt", 9, "steps // 10, peak", "steps / 10, peak", "learning rates"),
+    ("train_gpt", 9, "get_batch(ids, BATCH_SIZE", "get_batch(ids, 8", "BATCH_SIZE windows"),
+]  # fmt: skip
+
 
 def failure(student, name, body):
     student.answer(name, body)
@@ -82,6 +95,19 @@ def test_another_right_answer_passes(student, name):
 @pytest.mark.parametrize(("name", "body", "said"), WRONG, ids=[name for name, _, _ in WRONG])
 def test_a_wrong_answer_fails(student, name, body, said):
     assert said in failure(student, name, body)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("task", "part", "right", "wrong", "said"), NEARLY_RIGHT)
+def test_a_nearly_right_answer_fails(student, task, part, right, wrong, said):
+    student.edit(part, right, wrong)
+    assert said in student.failures(task)[task]
+
+
+@pytest.mark.slow
+def test_a_student_may_change_the_batch_size_of_the_run(student):
+    student.edit(9, "BATCH_SIZE = 16", "BATCH_SIZE = 4")
+    assert student.failures("train_gpt") == {}
 
 
 @pytest.mark.slow
@@ -221,8 +247,10 @@ def test_a_file_that_cannot_be_used_gets_one_message(tmp_path, content, said):
         part9_gpt.read_text(str(tmp_path / "story.txt"))
 
 
-def test_the_built_in_text_is_long_enough_to_learn_from():
-    assert len(part9_gpt.read_text(None)) > 100_000
+def test_the_built_in_text_is_long_enough_to_learn_from_and_has_no_tables():
+    manual = part9_gpt.read_text(None)
+    assert len(manual) > 100_000
+    assert "+-----" not in manual
 
 
 @pytest.mark.slow

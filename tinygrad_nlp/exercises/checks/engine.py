@@ -21,6 +21,8 @@ PROGRAMS = [
     "c = a * b; loss = c * c.tanh()",
     "c = a * b; loss = c.tanh().tanh() + c",
     "c = a + b; d = c * a; loss = (c + d) * (d + b)",
+    "loss = a.tanh().tanh() * b",  # in one of these two, any walk meets a leaf before an op
+    "loss = b * a.tanh().tanh()",
 ]
 FOR_ARRAYS = [
     "loss = (a + b).sum()",
@@ -145,6 +147,7 @@ TASKS = with_corners([
          "walk_order begins at the loss already: do not reverse it."),
         ("loss.grad = np.ones_like(loss.data)", "pass", "First set the loss's gradient to 1."),
         ("if tensor.op is None", "if False", "A leaf has no op, and sends nothing on: skip it."),
+        ("continue", "break", "Other tensors may come after a leaf: `continue`, and do not stop."),
     ]),
     Task("numerical_gradient", _function, _slopes, [
         ("(2 * eps)", "eps", "The two points are 2 eps apart."),

@@ -45,6 +45,10 @@ def _windows(work: Any, ids: Array, length: int) -> dict[str, Any]:
     is_drawn = np.array_equal(batch, again) and (len(rows) == 1 or not np.array_equal(batch, other))
     assert is_drawn, "Draw the starts with `rng` alone."
     assert np.allclose(counts / ROWS, 1 / len(rows), atol=0.1), "Each start must be equally likely."
+    rng = np.random.default_rng(0)
+    pairs = (work.get_batch(ids, 2, length, rng)[0] for _ in range(100))
+    can_repeat = any(np.array_equal(*pair) for pair in pairs)  # by chance, 0.75^100 < 1e-12 do not
+    assert can_repeat, "Draw each start independently: two rows may get the same one."
     return {
         f"The different inputs among {ROWS:,} rows": rows[:, :length],
         "Their targets": rows[:, length:],
@@ -82,7 +86,7 @@ def _written(work: Any, context: int, prompt: list[int], **settings: Any) -> dic
 
 def _follows_the_recipe(work: Any) -> None:
     """A short run, with a look at what the model and the optimizer are given."""
-    rng, steps = np.random.default_rng(0), 20
+    rng, steps = np.random.default_rng(0), 25
     model = with_random_weights(work.GPT(20, 3, 4, 2, 1, rng))
     model.table.data = model.table.data * 5  # so that the gradients need clipping
     optimizer = work.AdamW(model.weights(), 0.01)
@@ -115,7 +119,7 @@ def _follows_the_recipe(work: Any) -> None:
     assert np.isclose(max(norms), 1, 1e-4), "The gradients are not clipped to a norm of 1."
     is_new = len({batch.tobytes() for batch in batches}) >= steps
     assert is_new, "Each step needs a new batch."
-    is_whole = all(batch.shape[1:] == (model.context,) and len(batch) > 1 for batch in batches)
+    is_whole = all(batch.shape == (work.BATCH_SIZE, model.context) for batch in batches)
     assert is_whole, "A batch has BATCH_SIZE windows of `model.context` tokens."
     is_told = [said[0] for said in reports] == list(range(1, steps + 1))
     assert is_told, "Call report(step, loss) once in each step, with steps counted from 1."

@@ -79,12 +79,14 @@ def _history(*steps: Sequence[float | None]) -> Case:
 
 def _stepping(name: str) -> Callable[..., Any]:
     def run(work: Any, weights: list[Array], grads_in_each_step: Any, **settings: float) -> Any:
+        later_lr = settings.pop("lr_after_the_first_step", settings["lr"])
         tensors = [work.Tensor(weight.copy()) for weight in weights]
         optimizer = getattr(work, name)(tensors, *settings.values())
         for grads in grads_in_each_step:
             for tensor, grad in zip(tensors, grads):
                 tensor.grad = grad
             optimizer.step()
+            optimizer.lr = later_lr
         return {f"weights[{i}] at the end": tensor.data for i, tensor in enumerate(tensors)}
 
     return run
@@ -99,6 +101,7 @@ HISTORIES = [
     _history([2.0], [-0.5]),
     _history([1e-5], [3e-5]),  # here Adam's eps counts
     _history([500.0], [0.0]),
+    {**_history([2.0], [-0.5]), "lr_after_the_first_step": 0.5},
     _history([2.0], [None], [-0.5]),
     _history([2.0, None, -0.5]),
     _history([2.0, 1.0, -0.5], [None, 3.0, 1.5], [1.0, None, 0.5]),

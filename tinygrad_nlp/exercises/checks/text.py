@@ -5,7 +5,7 @@ import numpy as np
 from tinygrad_nlp.exercises.task import Case, Task
 from tinygrad_nlp.testing import samplers as s
 
-ALPHABETS = "ab", "abc", "abc", "aab ", "aéж", "a語🙂"
+ALPHABETS = "ab", "abc", "abc", "aab ", "aA.", "aéж", "a語🙂"
 
 
 def _word(rng: s.Rng, alphabet: str, length: int) -> str:

@@ -29,7 +29,8 @@ def _guesses(rng: s.Rng) -> Case:
 
 
 def _weights_and_steps(rng: s.Rng) -> Case:
-    shapes = [s.pick(rng, (2,), (1, 1), (2, 2), (1, 2, 1)) for _ in range(s.between(rng, 1, 3))]
+    kinds = (), (2,), (1, 1), (2, 2), (1, 2, 1)
+    shapes = [s.pick(rng, *kinds) for _ in range(s.between(rng, 1, 3))]
     steps, scale = s.between(rng, 1, 4), s.pick(rng, 1, 1, 1, 1e-5)
     grads = [
         [None if s.pick(rng, 0, 0, 0, 1) else scale * s.values(rng, shape) for shape in shapes]
@@ -65,10 +66,11 @@ def _moment(rng: s.Rng) -> Case:
 
 def _gradients(rng: s.Rng) -> Case:
     count, scale = s.between(rng, 1, 4), s.pick(rng, 1, 1, 1, 0.1, 0)
-    grads = [scale * s.values(rng, s.shape(rng, 0, 3, min_size=1)) for _ in range(count)]
+    unit = s.pick(rng, 1, 1, 1, 0.0001)  # beside a tiny norm, an eps shows
+    grads = [unit * scale * s.values(rng, s.shape(rng, 0, 3, min_size=1)) for _ in range(count)]
     return {
         "grads": [s.pick(rng, grad, grad, grad, None) for grad in grads],
-        "max_norm": s.pick(rng, 0.5, 1.0, 3.0),
+        "max_norm": unit * s.pick(rng, 0.5, 1.0, 3.0),
         "the_first_array_is_used_twice": s.pick(rng, False, True),
     }
 
@@ -82,7 +84,8 @@ def _clipped(work: Any, grads: Any, max_norm: float, the_first_array_is_used_twi
         weight.grad = grad
     norm = work.clip_grad_norm(weights, max_norm)
     after = {f"The gradient of weight {at}": weight.grad for at, weight in enumerate(weights)}
-    return after | {"The result": norm}
+    left = np.sqrt(sum(np.sum(np.square(grad)) for grad in after.values() if grad is not None))
+    return after | {"The result": norm, "The new norm, divided by max_norm": left / max_norm}
 
 
 def _chances(rng: s.Rng) -> Case:
@@ -118,13 +121,19 @@ def _verdict(share: float, chance: float) -> str:
 def _sampled(work: Any, scores: Array) -> dict[str, Any]:
     """Only what any way of drawing has in common."""
     found: dict[str, Any] = {}
-    for temperature, p, added in (1, 1, 0), (0.5, 1, 0), (2, 0.8, 0), (1, 0.7, 1000):
-        powers = np.exp(scores / temperature)
+    for temperature, p, name, given in [
+        (1, 1, "scores", scores),
+        (0.5, 1, "scores", scores),
+        (2, 0.8, "scores", scores),
+        (1, 0.7, "scores + 1000", scores + 1000),
+        (0.001, 1, "scores / 1000", scores / 1000),
+    ]:
+        powers = np.exp((given - given.max()) / temperature)
         chances = work.top_p(powers / powers.sum(), p)
-        draws = _draws(work, scores + added, temperature, p, DRAWS)
+        draws = _draws(work, given, temperature, p, DRAWS)
         shares = np.bincount(draws, minlength=len(scores)) / DRAWS
         title = (
-            f"With {f'scores + {added}, ' if added else ''}{temperature=} and {p=}, the chances "
+            f"With {name}, {temperature=} and {p=}, the chances "
             f"are {chances.round(2).tolist()}. How often each token comes in {DRAWS:,} draws"
         )
         found[title] = [_verdict(share, chance) for share, chance in zip(shares, chances)]
@@ -168,6 +177,7 @@ TASKS = [
         ("self.lr * self.weight_decay", "self.weight_decay", "The decay is multiplied by lr too."),
         (" and weight.data.ndim >= 2", "", "A weight with one axis does not decay."),
         (">= 2", "== 2", "A weight with more than two axes decays too."),
+        (">= 2", "!= 1", "A weight that is one number has no axes, and does not decay."),
         ("weight.grad is not None and ", "", "A weight whose `grad` is None does not decay."),
         (f"{DECAY}\n        super().step()",
          "pass\n        super().step()\n        for weight in self.weights:\n"
@@ -189,6 +199,7 @@ TASKS = [
          "`*=` shrinks an array twice if two weights hold it. Make a new array."),
         ("np.sqrt(sum(np.sum(weight.grad**2) for", "(sum(np.sqrt(np.sum(weight.grad**2)) for",
          "That is a sum of norms. Add up all squares first, and take one root."),
+        ("max_norm / norm)", "max_norm / (norm + 1e-6))", "Add no eps: here the norm is not 0."),
         (" if weight.grad is not None", "", "Skip a weight whose `grad` is None."),
         ("return norm", "return min(norm, max_norm)", "Return the norm from before the clipping."),
     ]),
@@ -211,6 +222,7 @@ TASKS = [
          "The temperature comes first, and then top_p."),
         ("rng.choice(len(chances), p=chances)", "chances.argmax()",
          "That always takes the likeliest token. Draw one by its chance."),
+        ("temperature == 0", "temperature < 0.01", "Any temperature above 0 still draws."),
         ("if temperature == 0", "if False", "Temperature 0 needs a case of its own: the argmax."),
     ]),
 ]

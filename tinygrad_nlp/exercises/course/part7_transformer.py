@@ -171,7 +171,7 @@ def multi_head_attention(
     1. The queries are x @ w_query, the keys x @ w_key, and the values x @ w_value.
     2. `reshape` each to (texts, length, heads, size), and transpose the two middle axes.
     3. Call your `attention` of part 4, which divides the scores by sqrt(size). It is causal: a
-       token may see itself and the tokens before it, and no later one. See np.tri.
+       token may see itself and the tokens before it, and no later one: np.tri(length, dtype=bool).
     4. Undo step 2, which puts the heads side by side again. Return that @ w_out.
 
     Here all scores are 0, and the values are x. The first token sees only itself. For the second,

@@ -75,8 +75,9 @@ class AdamW(Adam):
         w = w - lr * weight_decay * w
 
     and then comes Adam's step, for which you can call super().step(). Only a weight with two or
-    more axes decays: biases and gains do not. A weight whose `grad` is None does not change at all.
-    Read `self.lr` in each step, since a schedule changes it. Leave the gradients as they are.
+    more axes decays: biases, gains and single numbers, of shape (), do not. A weight whose `grad`
+    is None does not change at all. Read `self.lr` in each step, since a schedule changes it. Leave
+    the gradients as they are.
 
     The decay takes 0.1 * 0.5 * 10 from 10. Then Adam's first step takes lr, as in part 3:
 

@@ -57,7 +57,7 @@ class GPT(Stack):
 
         x = self.table[ids] + self.positions[np.arange(length)]
         x = block.forward(x), for each of self.blocks in turn
-        scores = layer_norm(x, self.gain, self.bias) @ self.table^T
+        scores = layer_norm(x, self.gain, self.bias) @ self.table.transpose(0, 1)
 
     With no blocks, token 0 at place 0 is [1, 0] + [0, 5], which is normalised to [-1, 1]. Its dot
     products with the table's rows are -1 and 2:
@@ -118,6 +118,7 @@ def generate(
     The prompt has at least one token, and may be longer than the context. Leave it as it was. For
     each new token, give `model.forward` the last `model.context` tokens so far (or all, if there
     are fewer), as an array of shape (1, length). Then `sample` from the scores at the last place.
+    It takes an array, so use their `.data`: no gradient is needed here.
 
     This model has no blocks. Its gain of -1 makes it give the best score to the other token:
 
@@ -223,7 +224,8 @@ def trigram_bits(train: str, text: str) -> float:
 def read_text(file: str | None) -> str:
     """Given. The text of a file, or Python's manual. If it cannot be used, the program ends."""
     if file is None:
-        return "".join(load_corpus().documents())
+        manual = "".join(load_corpus().documents())
+        return re.sub(r"(?m)^ *[+|].*[+|]\n", "", manual)  # no tables, or the GPT draws only those
     try:
         with Path(file).expanduser().open(encoding="utf-8-sig") as opened:
             text = opened.read(MAX_CHARACTERS + 1)
