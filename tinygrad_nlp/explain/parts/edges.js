@@ -1,7 +1,7 @@
 // The arrows of the graph: one to each step from each of its inputs, however far away.
 
 const LANES = 6; // side by side, for the arrows that go round the right
-const ARROWHEADS = { down: "m -4 -6 l 4 6 l 4 -6", left: "m 6 -4 l -6 4 l 6 4", right: "m -6 -4 l 6 4 l -6 4" };
+const ARROWHEADS = { down: "m -5 -9 l 5 9 l 5 -9", left: "m 9 -5 l -9 5 l 9 5", right: "m -9 -5 l 9 5 l -9 5" };
 let edges = [];
 
 function drawEdges() {
