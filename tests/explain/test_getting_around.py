@@ -165,15 +165,34 @@ def test_back_returns_from_a_tensor_to_its_step(read, worked):
     assert page.text("#where") == "Backward 3 of 3"
 
 
-def test_clicking_a_weight_leaves_the_graph_where_it_is(read, batch):
+def test_the_choice_lasts_from_the_summary_through_the_steps_and_back(read, batch):
+    page = read(batch, tokens=WORDS.__getitem__)
+    Select(menus(page, "#attention")["sentence"]).select_by_visible_text("2")
+    page.all("#glance a")[-2].click()
+    heading = page.text("#head h4")
+    assert heading == "blocks.1.attention, head 1, sentence 2"
+    page.click("#their-gradient .link")
+    for _ in range(2):
+        assert chosen(page, "#sent") == {"sentence": "2", "head": "1"}
+        assert page.map("#sent")[1] == ["my", "fox", "hid"]
+        page.press(Keys.RIGHT)
+    page.browser.back()
+    page.wait_until(lambda: page.texts("#head h4") == [heading])
+
+
+@pytest.mark.parametrize("is_on_a_step", [True, False])
+def test_clicking_a_weight_leaves_the_graph_where_it_is(read, batch, is_on_a_step):
     page = read(batch)
-    page.click("#unfold")
-    page.press(Keys.HOME)
-    weight = page.all(".node.leaf")[-1]
+    if is_on_a_step:
+        page.click("#unfold")
+        page.press(Keys.HOME)
+    weight = page.all(".node.leaf")[-1]  # in the summary, the table that the first step uses too
     page.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", weight)
-    before = weight.rect
+    before = weight.rect["y"]
     weight.click()
-    assert (page.text("#title"), weight.rect) == (weight.text.split("\n")[0], before)
+    assert page.text("#title") == weight.text.split("\n")[0]
+    scroll_bar = 0 if is_on_a_step else 20  # it goes when the summary gives the graph its room back
+    assert abs(weight.rect["y"] - before) <= scroll_bar
 
 
 def test_search_finds_words_and_dotted_paths(read, batch):
@@ -217,6 +236,7 @@ def test_fit_shows_all_of_a_small_graph_and_keeps_a_large_one_readable(read, wor
         page.click("#larger")
     page.click("#fit")
     assert all(is_inside(page, node, page.all("#graph")[0]) for node in page.all(".node"))
+    assert len(page.all("#edges .lit")) == 1
     page = read(batch)
     page.click("#unfold")
     page.press(Keys.END)

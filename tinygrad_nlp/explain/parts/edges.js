@@ -28,6 +28,11 @@ function drawEdges() {
       return { to, path };
     }));
   byId("edges").replaceChildren(...edges.map((edge) => edge.path));
+  lightUpEdges();
+}
+
+function lightUpEdges() {
+  for (const { to, path } of edges) path.classList.toggle("lit", state.view === "step" && to === state.unit);
 }
 
 const straightDown = (a, b) => `M ${a.x + 40} ${a.y + a.h} L ${b.x + 40} ${b.y} ${ARROWHEADS.down}`;

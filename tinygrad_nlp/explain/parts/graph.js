@@ -70,10 +70,16 @@ function lightUp({ view, unit, isBackward, tensor }) {
     element.classList.toggle("waiting", isStep && isWaiting);
     element.classList.toggle("opened", thing === tensor);
   }
-  for (const { to, path } of edges) path.classList.toggle("lit", isStep && to === unit);
+  lightUpEdges();
   // A reader who opens a tensor may have scrolled far to find it.
-  if (!tensor || unit !== litUnit) bringIntoView(boxes.get(unit));
+  const staysPut = tensor && (unit === litUnit || (boxes.has(tensor) && isInView(boxes.get(tensor))));
+  if (!staysPut) bringIntoView(boxes.get(unit));
   litUnit = unit;
+}
+
+function isInView(element) {
+  const [outer, inner] = [viewport, element].map((each) => each.getBoundingClientRect());
+  return inner.bottom > outer.top && inner.top < outer.bottom;
 }
 
 function bringIntoView(element) {

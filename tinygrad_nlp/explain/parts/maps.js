@@ -34,7 +34,7 @@ function colourOf(x, largest) {
   return `rgb(${x > 0 ? "240 120 30" : "60 140 240"} / ${strength})`;
 }
 
-function legend({ largest, note }) {
+function legend(largest, note) {
   const swatch = (x) => make("span", { className: "swatch", style: `background: ${colourOf(x, largest)}` }, numberText(x));
   const values = largest > 0 ? [-1, -0.5, 0, 0.5, 1].map((part) => part * largest) : [0];
   return make("div", { className: "legend" }, values.map(swatch), note && make("span", { className: "note" }, note));
@@ -84,7 +84,9 @@ function heatMap(array, item = { shape: array.whole }, scale = { largest: larges
   const part = item.rows ? "The rows that were used" : item.columns ? "The columns that matter" : "A corner";
   const isPart = sizeOf(array.shape) < sizeOf(array.whole);
   const note = isPart && make("div", { className: "line" }, `${part}: ${shapeText(array.shape)} of ${shapeText(array.whole)}`);
-  return make("div", { className: "heat", redraw }, menus, scroller, !isWords(array) && legend(scale), note);
+  const shared = scale.note ?? (menus.children.length > 0 && "one scale for every choice above");
+  const colours = !isWords(array) && legend(scale.largest, shared);
+  return make("div", { className: "heat", redraw }, menus, scroller, colours, note);
 }
 
 // A single number goes on the line of its caption. A map is drawn only when it is opened, since a

@@ -9,27 +9,32 @@ const searchText = () => byId("search").value.trim().toLowerCase();
 const plainWord = (word) => word.replace(/^(##|Ġ|▁)/, "").trim().toLowerCase();
 const isSearched = (word) => searchText() !== "" && [word.toLowerCase(), plainWord(word)].includes(searchText());
 
-// A word leads to where it is looked up, once for each sentence that has it.
+// The sentence of the token at one position of `shape`, or undefined if it belongs to none.
+function sentenceAt(item, shape, at) {
+  const along = item.dimensions.sentence;
+  if (!along || shape[along.dim] === 1) return undefined;
+  return along.indices[Math.floor(at / sizeOf(shape.slice(along.dim + 1))) % shape[along.dim]];
+}
+
+// A word leads to the first tensor that shows it, once for each sentence that has it.
 function wordMatches(wanted) {
-  const found = new Map();
+  const found = [];
+  const known = new Set();
   for (const item of ops) {
     for (const { shape, ids } of item.tokens) {
-      // The names of the classes are the same in every sentence.
-      const along = shape[item.dimensions?.sentence?.dim] > 1 ? item.dimensions.sentence : undefined;
       ids.forEach((id, at) => {
         const word = words[id];
         if (!word?.toLowerCase().includes(wanted)) return;
-        const index = along && Math.floor(at / sizeOf(shape.slice(along.dim + 1))) % shape[along.dim];
-        const sentence = along?.indices[index];
-        const isKnown = found.has(`${id} ${sentence}`) || (!along && found.has(id));
-        if (isKnown) return;
-        const text = `“${word.trim()}” in ${item.name}${along ? `, sentence ${sentence}` : ""}`;
-        const match = { text, isExact: isSearched(word), place: { unit: stepOf(item), tensor: item, sentence } };
-        found.set(id, match).set(`${id} ${sentence}`, match);
+        const sentence = sentenceAt(item, shape, at);
+        const where = sentence === undefined ? "" : `, sentence ${sentence}`;
+        if (known.has(word + where)) return;
+        known.add(word + where).add(word);
+        const text = `“${word.trim()}” in ${item.name}${where}`;
+        found.push({ text, isExact: isSearched(word), place: { unit: stepOf(item), tensor: item, sentence } });
       });
     }
   }
-  return [...new Set(found.values())];
+  return found;
 }
 
 // The names by which a module or a tensor is found. An op also answers to "blocks.0.softmax".
