@@ -24,7 +24,9 @@ const paths = [...document.querySelectorAll("#edges path")].filter((x) => x.chec
 return paths.map((path) => {
   const at = (part) => path.getPointAtLength(part * path.getTotalLength());
   const isHidden = [...Array(100).keys()].some((n) => boxAt(at(n / 100), -2));
-  return [boxAt(at(0), 2), boxAt(at(1), 8), isHidden];
+  const barb = Math.hypot(5, 9); // a path ends with one side of its arrowhead
+  const tip = path.getPointAtLength(path.getTotalLength() - barb);
+  return [boxAt(at(0), 2), boxAt(tip, 2), isHidden];
 });
 """
 
