@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from selenium.webdriver.support.wait import WebDriverWait
 
 import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
@@ -110,6 +111,47 @@ def test_a_classifier_shows_each_whole_text(read, batch_first):
     assert targets(page) == ["good", "bad"]
     with pytest.raises(ValueError, match="got 2 labels, but the loss has 3 classes"):
         explain.page(loss, labels=["bad", "good"])
+
+
+def test_a_square_batch_shows_its_rows_and_not_its_columns(read):
+    table, ids = nn.Embedding(9, 4), torch.tensor([[1, 2], [6, 7]])
+    vectors = table(ids)
+    pooled = ((vectors @ vectors.mT).softmax(-1) @ vectors).mean(1)
+    page = read(F.cross_entropy(pooled, torch.tensor([3, 0])), tokens=WORDS)
+    assert column(page, "input") == ["the cat", "<b>dog ran"]
+
+
+def test_a_bag_is_not_shown_as_a_sentence(read):
+    scores = nn.EmbeddingBag(9, 3)(torch.tensor([6, 3, 1, 2]), torch.tensor([0, 3]))
+    page = read(F.cross_entropy(scores, torch.tensor([1, 0])), tokens=WORDS)
+    assert column(page, "input") == ["A bag of: <b>dog, sat, the", "A bag of: cat"]
+
+
+def test_the_scores_of_one_class_are_not_headed_by_all_classes(read):
+    with explain.recording():
+        margin = torch.ones(2, requires_grad=True).tanh()
+        scores = torch.stack([margin, -margin], 1)
+        loss = F.cross_entropy(scores, torch.tensor([1, 0]))
+    page = read(loss, labels=["bad", "good"])
+    page.click(".node", "margin")
+    page.click("#given .link", "margin")
+    assert page.map("#value")[0] == ["0", "1"]
+
+
+def test_a_target_of_probabilities_says_how_large_its_share_is(read):
+    scores = torch.randn(2, 3, requires_grad=True)
+    losses = F.cross_entropy(scores, torch.tensor([[0.25, 0.75, 0], [0, 0, 1]]), reduction="none")
+    page = read(losses.sum(), labels=TAGS)
+    assert targets(page) == ["NOUN", "VERB"]
+    assert "(75% of the target)" in column(page, "target")[0]
+    near(column(page, "loss"), losses)
+
+
+def test_a_pass_that_gave_nan_names_no_likeliest_class(read):
+    scores = torch.tensor([[math.nan, 1.0], [0.0, 1.0]], requires_grad=True)
+    page = read(F.cross_entropy(scores, torch.tensor([1, 0])), labels=["bad", "good"])
+    assert column(page, "loss") == ["NaN", "1.313"]
+    assert column(page, "likeliest") == ["", "good 73.1%bad 26.9%"]
 
 
 def test_chosen_positions_are_not_taken_for_whole_texts(read):
@@ -281,6 +323,25 @@ def test_each_module_has_the_norm_of_its_gradient_and_a_link(read):
         near(found[name], torch.cat(gradients).norm())
     page.click("#layers a", "3")
     assert (page.text("#title"), page.text("#where")[:8]) == ("3", "Backward")
+
+
+def test_the_bars_fit_the_layers_that_are_unfolded(read):
+    model = nn.Sequential(nn.Linear(1, 1), nn.Identity(), nn.Linear(1, 1))
+    with explain.recording():
+        loss = model(torch.full((1, 1), 2e-9)).sum()
+    page = read(loss)
+    assert float(page.texts("#layers .ends span")[0]) > 1e-4
+    page.all("#layers summary .value")[1].click()
+    low_end = "return Number(document.querySelector('#layers .ends span').textContent)"
+    WebDriverWait(page.browser, 5).until(lambda browser: browser.execute_script(low_end) < 1e-8)
+
+
+def test_modules_of_one_class_that_no_model_holds_are_told_apart(read):
+    first, second = nn.Linear(2, 2), nn.Linear(2, 2)
+    with explain.recording():
+        loss = second(first(torch.ones(1, 2))).sum()
+    names = read(loss).texts("#layers > details > summary .name")
+    assert len(set(names)) == 2
 
 
 def test_a_frozen_module_has_no_norm(read):

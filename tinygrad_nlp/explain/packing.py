@@ -43,8 +43,7 @@ def packed(record: Record, tokens: Any, labels: Any, max_nodes: int) -> Json:
         Tokens(record.items, vocabularies),
         Gradients(record),
     )
-    dimensions = Dimensions(record.items)
-    items = [packer.item(item) | {"dimensions": dimensions.of(item)} for item in packer.items]
+    items = [packer.item(item) for item in packer.items]
     if cut := sum(bool(item["isCut"]) for item in items):
         notices.append(f"To keep this file small, {cut:,} large tensors show only a corner.")
     notices += record.notices()
@@ -72,7 +71,8 @@ class _Packer:
         every_call = (call for item in items for call in outermost_first(item.call))
         self.call_numbers = {call: n for n, call in enumerate(dict.fromkeys(every_call))}
         self.rules: dict[type, Json] = {}
-        self.summary = Summary(tokens, gradients, self.numbers | self.call_numbers)
+        self.dimensions = Dimensions(gradients.record.items)
+        self.summary = Summary(tokens, self.dimensions, gradients, self.numbers | self.call_numbers)
         vocabularies = tokens.vocabularies
         tables = dict.fromkeys(lookup.inputs[0] for lookup in vocabularies.lookups)
         read = {table: list(dict.fromkeys(vocabularies.ids_read(table))) for table in tables}
@@ -98,6 +98,7 @@ class _Packer:
             "name": item.name,
             "kind": item.kind if has_a_box(item) else "number",
             "shape": shape,
+            "dimensions": self.dimensions.of(item),
             "isCut": corner != self._shown_shape(item),
             "rows": rows,
             "columns": columns,  # the indices of those that are kept, unless they are the first

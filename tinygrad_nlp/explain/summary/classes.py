@@ -1,20 +1,19 @@
 """The tensors that have a number for each class, and which classes to keep where they are cut."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from tinygrad_nlp.explain.record import Item
 from tinygrad_nlp.explain.summary.predictions import Prediction
-from tinygrad_nlp.ops import activations, arithmetic, indexing, shape
+from tinygrad_nlp.ops import activations, arithmetic, indexing, matrix, shape
 
 LIKELIEST = 5  # classes, for each prediction
 MOST_ROWS = 200  # of predictions
 KEEP_THE_CLASSES = (
     activations.Softmax, activations.LogSoftmax, arithmetic.Log, arithmetic.Copy, arithmetic.Div,
-    arithmetic.Add, shape.Reshape, shape.Permute, shape.Cat, shape.Stack, indexing.Index,
-    indexing.IndexPut,
+    shape.Reshape, shape.Permute, matrix.Transpose, indexing.Index, indexing.IndexPut,
 )  # fmt: skip
 
 
@@ -36,20 +35,29 @@ def classes_of(predictions: Sequence[Prediction]) -> dict[Item, Classes]:
     """The scores that each loss was given, and what they were before a reshape or a softmax."""
     found: dict[Item, Classes] = {}
     for prediction in predictions:
-        for item, dim in dict(_sources(prediction)).items():
+        for item, dim in _sources(prediction).items():
             found.setdefault(item, Classes(dim)).predictions.append(prediction)
     return found
 
 
-def _sources(prediction: Prediction) -> Iterator[tuple[Item, int]]:
+def _sources(prediction: Prediction) -> dict[Item, int]:
     if (scores := prediction.scores_item) is None:
-        return
-    yield scores, len(scores.shape or ()) - 1
+        return {}
+    found = {scores: len(scores.shape or ()) - 1}
     waiting = [scores]
     for item in waiting:
-        is_sum = isinstance(item.op, arithmetic.Add) and all(x.op for x in item.inputs)
-        for input in item.inputs if isinstance(item.op, KEEP_THE_CLASSES) and not is_sum else []:
+        for input in item.inputs if _keeps_the_classes(item, found[item]) else []:
             sizes = input.shape or ()
-            if input.op and sizes.count(prediction.classes) == 1 and input not in waiting:
+            if input.op and sizes.count(prediction.classes) == 1 and input not in found:
                 waiting.append(input)
-                yield input, sizes.index(prediction.classes)
+                found[input] = sizes.index(prediction.classes)
+    return found
+
+
+def _keeps_the_classes(item: Item, dim: int) -> bool:
+    """Whether this op's inputs have the classes that its result has in dimension `dim`."""
+    if isinstance(item.op, shape.Cat | shape.Stack):
+        return item.op.dim % len(item.shape or ()) != dim  # or else each input is one class
+    if isinstance(item.op, arithmetic.Add):
+        return not all(x.op for x in item.inputs)  # a bias or a mask, and not a residual
+    return isinstance(item.op, KEEP_THE_CLASSES)

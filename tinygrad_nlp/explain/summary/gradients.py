@@ -1,7 +1,7 @@
 """How large each module's gradient is: the norm of all its parameters' gradients together."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -58,7 +58,12 @@ class Gradients:
 
     def layers(self) -> list[Layer]:
         """The outermost modules, and then the leaves that belong to none."""
-        return self._parts(None, list(self.norms))
+        layers = self._parts(None, list(self.norms))
+        uses = Counter(layer.name for layer in layers)
+        for layer in layers:
+            if uses[layer.name] > 1 and layer.parts:  # no module holds them, so they have no path
+                layer.name += f" ({layer.parts[0].name})"
+        return layers
 
     def _parts(self, module: Module | None, parameters: list[Item]) -> list[Layer]:
         parts = []

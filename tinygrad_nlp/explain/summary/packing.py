@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from tinygrad_nlp.explain.dimensions import Dimensions
 from tinygrad_nlp.explain.encoding import Json, as_bytes, as_number, as_word
 from tinygrad_nlp.explain.origins import Call
 from tinygrad_nlp.explain.record import Item
@@ -27,9 +28,14 @@ class Summary:
     """`numbers` has the place on the page of each tensor and call, for links."""
 
     def __init__(
-        self, tokens: Tokens, gradients: Gradients, numbers: Mapping[Item | Call, int]
+        self,
+        tokens: Tokens,
+        dimensions: Dimensions,
+        gradients: Gradients,
+        numbers: Mapping[Item | Call, int],
     ) -> None:
         self.tokens = tokens
+        self.dimensions = dimensions
         self.gradients = gradients
         self.numbers = numbers
         items = gradients.record.items
@@ -78,11 +84,12 @@ class Summary:
             label = self.tokens.vocabularies.label(prediction, row, id)
             return {"id": id, "word": as_word(label), "p": as_number(float(probabilities[id]))}
 
+        likeliest = [] if np.isnan(probabilities).any() else prediction.likeliest(row, LIKELIEST)
         found: Json = {
             "item": self.numbers.get(prediction.item),
             "place": [int(x) for x in np.unravel_index(row, prediction.item.shape or (1,))],
             "input": texts[row * len(texts) // len(prediction.counts)] if texts else word,
-            "likeliest": [described(id) for id in prediction.likeliest(row, LIKELIEST)],
+            "likeliest": [described(id) for id in likeliest],
         }
         if prediction.counts[row]:
             share = 1.0 if prediction.targets.ndim == 1 else float(prediction.targets[row, target])
@@ -104,6 +111,8 @@ class Summary:
         ids = vocabularies.lookups[lookups[0]]
         if pool := vocabularies.pools.get(lookups[0]):
             texts = np.split(ids[pool.rows], pool.bounds[1:-1])
+        elif along := self.dimensions.of(lookups[0]).get("sentence"):
+            texts = list(np.moveaxis(ids, along["dim"], 0))
         elif ids.ndim == 2 and ids.shape.count(count) == 1:
             texts = list(ids if len(ids) == count else ids.T)
         else:
