@@ -175,6 +175,14 @@ def test_a_yes_or_no_answer(read, with_logits):
     near(percents(page, "target"), (-losses).exp())
 
 
+def test_many_labels_to_a_text_are_one_question_each(read):
+    scores, wanted = torch.randn(1, 3, requires_grad=True), torch.tensor([[1.0, 0, 1]])
+    loss = F.binary_cross_entropy_with_logits(scores, wanted, pos_weight=torch.full((3,), 4.0))
+    page = read(loss, labels=["joy", "fear", "love"])
+    assert targets(page) == ["joy", "not fear", "love"]
+    near(percents(page, "target"), (scores * (2 * wanted - 1)).sigmoid())
+
+
 def test_cut_scores_keep_the_targets_and_the_likeliest_words(read):
     model = nn.Sequential(nn.Embedding(5000, 4), nn.Linear(4, 5000))
     with explain.recording():
@@ -387,6 +395,14 @@ def test_on_a_phone_nothing_is_wider_than_the_screen(read):
     page = read(model_and_loss(Multihead, IDS)[1], phone=True, tokens=WORDS, labels=TAGS)
     overflow = "return arguments[0].scrollWidth - arguments[0].clientWidth"
     assert page.browser.execute_script(overflow, page.all("#side")[0]) == 0
+
+
+def test_on_a_phone_the_chosen_head_stays_in_view(read):
+    model = Transformer(9, 12, layers=1, heads=12)
+    page = read(model(torch.tensor(IDS))[0].sum(), phone=True)
+    page.all("#glance a")[11].click()
+    assert "head 11" in page.text("#head h4")
+    assert page.all("#glance a")[11].rect["x"] < 390
 
 
 def test_distilgpt2_says_what_it_predicted(read, distilgpt2, subwords):

@@ -32,7 +32,11 @@ function glance(layers, chosenLayer, chosenHead) {
   const top = make("tr", {}, make("th", {}, "head"), heads.map((head) => make("th", { scope: "col" }, String(head))));
   const rows = layers.map((layer) =>
     make("tr", {}, make("th", { scope: "row" }, breakable(layer.name)), range(layer.shape[1]).map((head) => cell(layer, head))));
-  return make("div", { className: "wide" }, make("table", { id: "glance" }, top, rows));
+  const scroller = make("div", { className: "wide" }, make("table", { id: "glance" }, top, rows));
+  // Each choice draws this again, and on a narrow screen the chosen head must stay in view.
+  const scrollLeft = byId("glance")?.parentElement.scrollLeft ?? 0;
+  queueMicrotask(() => (scroller.scrollLeft = scrollLeft));
+  return scroller;
 }
 
 function headInDetail(layer, head) {
@@ -65,7 +69,7 @@ function attentionView(layers) {
   if (overview.mapsLeftOut) leftOut.push(`${countText(overview.mapsLeftOut)} earlier maps are left out: raise max_nodes. `);
   const sentences = { name: "sentence", label: "sentence", values: range(most("shape", [0])) };
   return [
-    remark("Choose a head to see it in detail. Queries go down and keys across. All share one scale: the colour is the square root of the weight. ", leftOut),
+    remark("Choose a head to see it in detail. Queries go down and keys across. The colour is the square root of the weight. ", leftOut),
     sentences.values.length > 1 ? make("div", { className: "slices" }, menu(sentences, sentenceIn(layer))) : "",
     glance(layers, layer, head),
     headInDetail(layer, head),
