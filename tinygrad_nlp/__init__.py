@@ -77,6 +77,10 @@ def __getattr__(name: str) -> _Any:
     """The higher floors and the old spellings load on first use, so importing stays quick."""
     if name in _LATER.split():
         return _importlib.import_module(f"{__name__}.{name}")
+    if name.startswith("_foreach_"):
+        foreach = _importlib.import_module(f"{__name__}.compat.foreach")
+        if function := foreach.function_named(name):
+            return function
     if not name.startswith("_"):
         legacy = _importlib.import_module(f"{__name__}.compat.legacy")
         if name in legacy.__all__:

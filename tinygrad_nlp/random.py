@@ -183,7 +183,9 @@ def use_streams_of(kind: type[Stream]) -> None:
     vars(_Default.generator).pop("_stream", None)
 
 
-def stream(generator: Generator | None = None) -> Stream:
+def stream(generator: Generator | None = None, is_meta: bool = False) -> Stream:
+    if is_meta:  # a tensor with no values must not use up random numbers
+        return _Zeros(0)
     return (generator or _default.generator)._stream
 
 

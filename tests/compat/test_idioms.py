@@ -57,6 +57,17 @@ SNIPPETS = [
     "result = tuple(map(len, data.random_split(range(11), [0.5, 0.25, 0.25])))",
     "class S(data.IterableDataset):\n def __iter__(self): return iter(range(3))\n"
     "result = tuple(data.DataLoader(S(), 2))",
+    "result = torch.where(condition=x > 2, input=x, other=-x), x.dist(x.flip(0)), x.dist(-x, p=1)",
+    "m = (x > 2).byte(); result = torch.where(m, x, -x), x[m]",
+    "p = nn.utils.rnn.pack_sequence(list(x)).to(torch.double); result = p.data, p.batch_sizes",
+    "m = nn.Module(); m.a = nn.Buffer(x); m.b = nn.Buffer(x, persistent=False); m.double()\n"
+    "result = m.a, m.b, len(m.state_dict()), len([*m.buffers()]), len([*m.parameters()])",
+    "state = nn.Linear(1, 1).state_dict(); state.move_to_end('weight')\n"
+    "result = list(state) == ['bias', 'weight']",
+    "y = x.requires_grad_() ** 2; torch.autograd.backward([y, y.sum()], [x.detach(), None])\n"
+    "result = x.grad",
+    "u, s, vh = torch.linalg.svd(x.double(), full_matrices=False); result = s, u @ vh",
+    "result = tuple(torch.linalg.norm(x.double(), ord) for ord in (2, -2, 'nuc'))",
 ]
 
 
@@ -113,7 +124,7 @@ def test_draws_follow_the_weights_and_the_generator():
         "x.cuda()",
         "x.to('cuda:0')",
         "x.to(0)",
-        "torch.device('mps')",
+        "x.to(torch.device('mps'))",
         "torch.nn.ReLU().cuda()",
         "torch.ones(1, device='cuda')",
     ],

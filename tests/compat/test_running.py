@@ -13,15 +13,6 @@ every_program = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture
-def run(python, tmp_path):
-    def run_source(source, *args):
-        (tmp_path / "script.py").write_text(source)
-        return python("-m", "tinygrad_nlp", "run", "script.py", *args, check=False)
-
-    return run_source
-
-
 @every_program
 def test_losses_agree_with_pytorchs_over_20_steps(python, pytorch, capsys, monkeypatch, name):
     ours = python("-m", "tinygrad_nlp", "run", PROGRAMS / name)
@@ -50,16 +41,15 @@ def test_a_script_gets_this_engine_its_arguments_and_its_exit_status(run):
     "line",
     [
         "torch.nn.Conv3d",
-        "torch.jit",
+        "torch.jit.trace",
         "import torch.utils.mkldnn",
         "import torch.tensor",
         "from torch.nn import Conv3d",
         "torch.ones(1).to_mkldnn()",
         "torch.nn.LSTM(2, 2, proj_size=1)",
-        "torch.optim.Adam([torch.ones(1)], amsgrad=True)",
+        "torch.optim.Adam([torch.ones(1)], maximize=True)",
         "import torch.distributed as dist; dist.init_process_group('gloo')",
         "import torch.onnx; torch.onnx.export(torch.nn.ReLU())",
-        "torch.autocast('cpu')",
         "torch.set_default_dtype(torch.float64)",
     ],
 )

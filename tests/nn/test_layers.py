@@ -84,7 +84,7 @@ def flatten(result):
 
 
 def test_every_layer_is_listed():
-    containers = {"Module", "ModuleList", "ModuleDict", "Parameter", "ParameterList"}
+    containers = {"Module", "ModuleList", "ModuleDict", "Parameter", "Buffer", "ParameterList"}
     containers |= {"ParameterDict", "UninitializedParameter"}
     containers |= {name for name in nn.__all__ if "Lazy" in name}  # they become plain layers
     layers = {name for name in nn.__all__ if isinstance(getattr(nn, name), type)} - containers

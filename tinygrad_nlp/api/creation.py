@@ -8,8 +8,8 @@ import numpy as np
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.edits import unwatched_alias
 from tinygrad_nlp.engine.operands import promote
-from tinygrad_nlp.random import Generator, outline, stream
-from tinygrad_nlp.support.devices import check_device
+from tinygrad_nlp.random import Generator, Stream, outline, stream
+from tinygrad_nlp.support.devices import is_meta, meta_array
 from tinygrad_nlp.support.dtypes import (
     KIND_RANK,
     Array,
@@ -18,6 +18,7 @@ from tinygrad_nlp.support.dtypes import (
     float32,
     float64,
     int64,
+    usable,
 )
 from tinygrad_nlp.support.subscripts import Sizes, as_shape
 
@@ -42,8 +43,10 @@ def _leaf(
     pin_memory: bool = False,
     memory_format: str | None = None,
 ) -> Tensor:
-    check_device("cuda" if pin_memory else device)
-    cast = np.asarray(array).astype(default if dtype is None else dtype, copy=False)
+    dtype = default if dtype is None else usable(dtype)
+    if is_meta("cuda" if pin_memory else device):
+        return wrap(meta_array(np.shape(array), dtype)).requires_grad_(requires_grad)
+    cast = np.asarray(array).astype(dtype, copy=False)
     return from_numpy(cast).requires_grad_(requires_grad)
 
 
@@ -99,10 +102,11 @@ def _holds_float64(data: Any) -> bool:
 
 def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:
     """Like `tensor`, but with no copy of an array or tensor that already has the dtype."""
-    check_device(device)
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
-    return data.to(dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype)
+    if isinstance(data, Tensor):
+        return data.to(dtype, device)
+    return tensor(data, dtype=dtype, device=device)
 
 
 def zeros(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
@@ -131,7 +135,9 @@ empty = zeros  # PyTorch promises nothing about the values, and zeros make runs 
 
 def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
     """A tensor of shape `size`, full of `fill_value`, whose type decides the default dtype."""
-    dtype = options.get("dtype") or default_dtype(fill_value)
+    dtype = _dtype(options) or default_dtype(fill_value)
+    if is_meta(options.get("device")):
+        return _leaf(meta_array(as_shape([size]), dtype), dtype, **options)
     return _leaf(np.full(as_shape([size]), fill_value, dtype), dtype, **options)
 
 
@@ -206,10 +212,10 @@ def rand(
     **options: Unpack[Options],
 ) -> Tensor:
     """A tensor of the given shape, with random numbers spread evenly from 0 to just below 1."""
-    like = outline(_shape(sizes, size), options.get("dtype"))
+    like = outline(_shape(sizes, size), _dtype(options))
     if options.get("dtype") is not None:
-        return _leaf(stream(generator).unit(like), float32, **options)
-    drawn = stream(generator).uniform(like, 0, 1)
+        return _leaf(_stream(generator, options).unit(like), float32, **options)
+    drawn = _stream(generator, options).uniform(like, 0, 1)
     return _leaf(np.minimum(drawn, 1 - 2**-24), float32, **options)  # rounding must not reach 1
 
 
@@ -230,8 +236,8 @@ def randn(
     >>> round(weight.std().item(), 3)
     0.02
     """
-    like = outline(_shape(sizes, size), options.get("dtype"))
-    return _leaf(stream(generator).normal(like), float32, **options)
+    like = outline(_shape(sizes, size), _dtype(options))
+    return _leaf(_stream(generator, options).normal(like), float32, **options)
 
 
 def normal(
@@ -249,8 +255,9 @@ def normal(
     if np.any(np.asarray(_without_tensors(std)) < 0):
         raise RuntimeError("normal needs a std of at least 0")
     if size is not None:
-        like = outline(as_shape([size]), options.get("dtype"))
-        return _leaf(stream(generator).normal(like, float(mean), float(std)), float32, **options)
+        like = outline(as_shape([size]), _dtype(options))
+        drawn = _stream(generator, options).normal(like, float(mean), float(std))
+        return _leaf(drawn, float32, **options)
     centre, spread = (part.detach() for part in promote(mean, std))
     shape = np.broadcast_shapes(centre.shape, spread.shape)
     return randn(shape, generator=generator, dtype=centre.dtype) * spread + centre
@@ -259,13 +266,15 @@ def normal(
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`rand`, with the shape and dtype of `input`."""
     options = _like(input, options)
-    return _leaf(stream().unit(np.empty_like(input.array, options["dtype"])), float32, **options)
+    like = np.empty_like(input.array, options["dtype"])
+    return _leaf(_stream(None, options).unit(like), float32, **options)
 
 
 def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`randn`, with the shape and dtype of `input`."""
     options = _like(input, options)
-    return _leaf(stream().normal(np.empty_like(input.array, options["dtype"])), float32, **options)
+    like = np.empty_like(input.array, options["dtype"])
+    return _leaf(_stream(None, options).normal(like), float32, **options)
 
 
 def randint(
@@ -291,7 +300,8 @@ def randint(
     if high is None:
         high = low
         low = 0
-    return _leaf(stream(generator).integers(outline(as_shape([size])), low, high), int64, **options)
+    drawn = _stream(generator, options).integers(outline(as_shape([size])), low, high)
+    return _leaf(drawn, int64, **options)
 
 
 def randint_like(
@@ -303,7 +313,7 @@ def randint_like(
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The integers from 0 to n - 1 in a random order. Use them as an index to shuffle data."""
-    return _leaf(stream(generator).permutation(int(n)), int64, **options)
+    return _leaf(_stream(generator, options).permutation(int(n)), int64, **options)
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
@@ -313,7 +323,7 @@ def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
 
 def _numbers(bounds: Sequence[Any], options: Options) -> Any:
     """For a tensor of integers, PyTorch cuts the bounds of a range to whole numbers first."""
-    is_whole = np.dtype(options.get("dtype") or float32).kind in "iu"
+    is_whole = np.dtype(_dtype(options) or float32).kind in "iu"
     return [int(bound) if is_whole else np.asarray(bound).item() for bound in bounds]
 
 
@@ -322,4 +332,15 @@ def _shape(sizes: Sequence[Sizes], size: Sequence[int] | None) -> tuple[int, ...
 
 
 def _like(input: Tensor, options: Options) -> Options:
-    return {**options, "dtype": options.get("dtype") or input.dtype}
+    device = options.get("device") or input.device
+    return {**options, "dtype": _dtype(options) or input.dtype, "device": device}
+
+
+def _dtype(options: Options) -> DType | None:
+    dtype: DType | None = usable(options.get("dtype"))
+    return dtype
+
+
+def _stream(generator: Generator | None, options: Options) -> Stream:
+    """A meta tensor keeps no values, so it must not use up the program's random numbers."""
+    return stream(Generator() if is_meta(options.get("device")) else generator)

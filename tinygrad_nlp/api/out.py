@@ -22,7 +22,7 @@ def taking_out(plain: Function, name: str = "") -> Function:
     def function(*args: Any, out: Any = None, **options: Any) -> Any:
         if out is None and "input" not in options:
             return plain(*args, **options)
-        if "input" in options and not args:
+        if "input" in options and not args and "condition" not in options:  # `where` has both
             args = (options.pop("input"),)
         if out is not None and plain.__name__ in MAKERS:
             options.setdefault("dtype", out.dtype)

@@ -47,6 +47,21 @@ def grad(
     return cast(tuple[Tensor, ...], tuple(found))  # as in PyTorch, the type leaves out None
 
 
+def backward(
+    tensors: Tensor | Iterable[Tensor],
+    grad_tensors: Tensor | Iterable[Tensor | None] | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+) -> None:
+    """`Tensor.backward` for several tensors in one walk, so they may share a part of the graph."""
+    outputs = as_tuple(tensors)
+    if len(outputs) == 1 and grad_tensors is None:
+        root = outputs[0]
+    else:
+        root = _single_root(outputs, grad_tensors)
+    root.backward(retain_graph=retain_graph, create_graph=create_graph)
+
+
 def gradients(
     outputs: Sequence[Tensor],
     inputs: Sequence[Tensor],

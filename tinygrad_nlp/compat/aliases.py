@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from tinygrad_nlp.compat.dtypes import adapt_dtypes
 from tinygrad_nlp.compat.stream import PyTorchStream
 from tinygrad_nlp.compat.version import VERSION
 from tinygrad_nlp.random import use_streams_of
@@ -24,6 +25,8 @@ OTHER_NAMES = {
     **{name: f"compat.{name}" for name in ("accelerator", "amp", "backends", "cuda", "version")},
     **dict.fromkeys(["distributed", "nn.parallel", "utils.data.distributed"], "compat.distributed"),
     **dict.fromkeys(["backends.cuda", "backends.cudnn", "backends.mps"], ""),
+    **{name: f"compat.{name}" for name in ("jit", "profiler", "serialization")},
+    "autograd.profiler": "compat.profiler",
     "cuda.amp": "compat.cuda_amp",
     "multiprocessing": "compat.multiprocessing",
     "nn.modules": "nn",
@@ -76,6 +79,7 @@ def install() -> None:
     sys.meta_path.insert(0, _Finder())
     sys.path.insert(0, str(Path(__file__).with_name("stand_in")))
     use_streams_of(PyTorchStream)
+    adapt_dtypes()
 
 
 def _alias(name: str, module: ModuleType) -> None:

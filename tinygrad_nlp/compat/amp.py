@@ -1,11 +1,12 @@
-"""`torch.amp`. Mixed precision is for GPUs, so both of its tools can only be switched off here."""
+"""`torch.amp`. Mixed precision only saves time and memory, so here its tools are switched off."""
 
 import warnings
 from contextlib import ContextDecorator
 from typing import Any
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.support.dtypes import float32
+from tinygrad_nlp.support.dtypes import bfloat16, float32
+from tinygrad_nlp.support.notices import say_once
 
 __all__ = ["GradScaler", "autocast"]
 
@@ -13,7 +14,7 @@ __all__ = ["GradScaler", "autocast"]
 class autocast(ContextDecorator):
     """A `with` block or decorator that changes no dtype.
 
-    If it is enabled, it warns for a GPU, and raises an error for the CPU.
+    If it is enabled, it says so. For the CPU, it is an error unless `install` has been called.
     """
 
     def __init__(
@@ -65,9 +66,13 @@ class GradScaler:
 
 
 def _check_off(tool: str, device: str, enabled: bool) -> None:
-    if enabled and device == "cpu":
+    if not enabled:
+        return
+    if device != "cpu":
+        warnings.warn(f"{tool} is switched off, since there is no {device} device", stacklevel=3)
+    elif bfloat16.stand_in is not None:
+        say_once(f"{tool} is switched off in tinygrad_nlp, so it computes in float32.")
+    else:
         raise NotImplementedError(
             f"{tool} on the CPU is not supported by tinygrad_nlp: pass enabled=False"
         )
-    if enabled:
-        warnings.warn(f"{tool} is switched off, since there is no {device} device", stacklevel=3)

@@ -6,6 +6,8 @@ __all__ = [
     "device_count", "empty_cache", "is_available", "manual_seed", "manual_seed_all",
     "is_bf16_supported", "memory_allocated", "max_memory_allocated",
     "current_device", "get_device_name", "set_device", "synchronize",
+    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
+    "LongTensor",
 ]  # fmt: skip
 
 
@@ -49,3 +51,13 @@ def synchronize(*device: object) -> None:
 
 
 current_device = get_device_name = set_device = synchronize
+
+
+class FloatTensor:
+    """A type of tensor on a GPU. Old scripts name it, and then choose the CPU's type."""
+
+    def __init__(self, *data_or_sizes: object) -> None:
+        raise TypeError("tinygrad_nlp runs on the CPU only: leave out the .cuda of this type")
+
+
+BoolTensor = ByteTensor = DoubleTensor = HalfTensor = IntTensor = LongTensor = FloatTensor

@@ -1,12 +1,22 @@
 """Names that PyTorch code expects on `torch`, and that the engine itself has no use for."""
 
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tinygrad_nlp.api.creation import from_numpy, tensor, zeros
-from tinygrad_nlp.compat import accelerator, amp, backends, cuda, version
+from tinygrad_nlp.compat import (
+    accelerator,
+    amp,
+    backends,
+    cuda,
+    jit,
+    profiler,
+    serialization,
+    version,
+)
 from tinygrad_nlp.compat.amp import autocast
 from tinygrad_nlp.compat.settings import (
     compile,
@@ -32,6 +42,7 @@ __all__ = [
     "IntTensor", "LongTensor", "ShortTensor", "Size", "bfloat16", "complex64", "dtype", "finfo",
     "iinfo", "e", "inf", "nan", "newaxis", "pi", "contiguous_format", "preserve_format",
     "accelerator", "amp", "autocast", "backends", "cuda", "mps", "version", "xpu",
+    "has_cuda", "has_mps", "jit", "profiler", "serialization",
     "compile", "get_default_device", "get_default_dtype", "get_num_threads", "get_rng_state",
     "set_default_device", "set_default_dtype", "set_default_tensor_type",
     "set_float32_matmul_precision", "set_num_threads", "set_rng_state",
@@ -39,6 +50,7 @@ __all__ = [
 ]  # fmt: skip
 
 mps = xpu = cuda  # other accelerators, of which there are none either
+has_cuda = has_mps = False
 contiguous_format, preserve_format = "contiguous_format", "preserve_format"
 dtype, iinfo = np.dtype, np.iinfo
 e, inf, nan, newaxis, pi = math.e, math.inf, math.nan, None, math.pi
@@ -49,7 +61,15 @@ def finfo(type: Any = np.float32, *, dtype: Any = None) -> Any:
 
     PyTorch calls the argument `type`, and NumPy calls it `dtype`. Both names work.
     """
-    return np.finfo(type if dtype is None else dtype)
+    asked = type if dtype is None else dtype
+    return _BFLOAT16_LIMITS if asked is bfloat16 else np.finfo(asked)
+
+
+# bfloat16 has float32's exponent, and 7 bits after the point.
+_LARGEST = (2 - 2**-7) * 2.0**127
+_BFLOAT16_LIMITS = SimpleNamespace(
+    bits=16, eps=2**-7, max=_LARGEST, min=-_LARGEST, tiny=2**-126, smallest_normal=2**-126
+)
 
 
 class _TensorOfType(type):

@@ -1,6 +1,7 @@
 """`torch.nn.parameter`."""
 
+from tinygrad_nlp.nn.buffer import Buffer
 from tinygrad_nlp.nn.lazy import UninitializedBuffer, UninitializedParameter
 from tinygrad_nlp.nn.module import Parameter
 
-__all__ = ["Parameter", "UninitializedBuffer", "UninitializedParameter"]
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter"]

@@ -9,23 +9,23 @@ import numpy as np
 from tinygrad_nlp.api.serialization import from_json, to_json
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.random import stream
-from tinygrad_nlp.support.devices import CPU, check_device, device
-from tinygrad_nlp.support.dtypes import DType, float32
+from tinygrad_nlp.support.devices import CPU, META, defaults, device, is_meta
+from tinygrad_nlp.support.dtypes import DType, float32, usable
 
 
 def set_default_device(device: str | None) -> None:
-    """Accepts the CPU, and raises an error for any other device."""
-    check_device(device)
+    """Accepts "cpu" and "meta", and raises an error for a GPU."""
+    defaults[0] = META if is_meta(device or CPU) else CPU
 
 
 def get_default_device() -> device:
-    """Always the CPU."""
-    return CPU
+    """The device of new tensors."""
+    return defaults[-1]
 
 
 def set_default_dtype(d: DType) -> None:
     """Accepts float32, and raises an error for any other dtype."""
-    if np.dtype(d) != float32:
+    if np.dtype(usable(d)) != float32:
         raise NotImplementedError(
             "another default than float32 is not supported by tinygrad_nlp: pass dtype="
         )

@@ -117,6 +117,8 @@ def _fitted(result: Tensor, x: Tensor) -> Tensor:
 
 def _write(x: Tensor, index: Any, values: Array) -> None:
     if not x.array.flags.writeable:
+        if x.is_meta:  # it has no values to change
+            return
         raise RuntimeError("cannot edit an expanded or read-only tensor: .clone() it first")
     if id(edits.owner(x.array)) in copies_made_by_view:
         warnings.warn(

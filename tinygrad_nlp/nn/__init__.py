@@ -25,6 +25,7 @@ from tinygrad_nlp.nn.activations import (
 )
 from tinygrad_nlp.nn.attention import MultiheadAttention
 from tinygrad_nlp.nn.batch_norm import BatchNorm1d, BatchNorm2d
+from tinygrad_nlp.nn.buffer import Buffer
 from tinygrad_nlp.nn.cells import GRUCell, LSTMCell, RNNCell
 from tinygrad_nlp.nn.containers import (
     DataParallel,
@@ -95,7 +96,7 @@ _DropoutNd = dropout._Dropout
 
 __all__ = [
     "functional", "init", "utils",
-    "Module", "ModuleList", "ModuleDict", "Parameter", "ParameterList", "Sequential",
+    "Module", "ModuleList", "ModuleDict", "Parameter", "Buffer", "ParameterList", "Sequential",
     "Conv1d", "CosineSimilarity", "Flatten", "MaxPool1d",
     "Dropout", "Embedding", "EmbeddingBag", "Linear", "LayerNorm", "MultiheadAttention",
     "RNN", "LSTM", "GRU", "RNNCell", "LSTMCell", "GRUCell",

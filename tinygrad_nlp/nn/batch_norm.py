@@ -91,7 +91,7 @@ class _BatchNorm(Module):
         self.register_parameter("weight", Parameter(vectors[0]) if affine else None)
         self.register_parameter("bias", Parameter(vectors[1]) if affine else None)
         names = "running_mean", "running_var", "num_batches_tracked"
-        for name, start in zip(names, [*vectors[2:], tensor(0)]):
+        for name, start in zip(names, [*vectors[2:], tensor(0, device=device)]):
             self.register_buffer(name, start if track_running_stats else None)
         self.reset_parameters()
 

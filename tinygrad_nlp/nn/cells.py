@@ -13,7 +13,6 @@ from tinygrad_nlp.engine.operands import check_same_dtype
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.module import Module, Parameter
-from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import DType
 
 
@@ -71,13 +70,15 @@ class Recurrent(Module):
         """The input size and the hidden size, and `bias=False` if there is no bias."""
         return f"{self.input_size}, {self.hidden_size}" + ", bias=False" * (not self.bias)
 
-    def _add_weights(self, suffix: str, inputs: int, dtype: DType | None) -> None:
+    def _add_weights(
+        self, suffix: str, inputs: int, device: str | None, dtype: DType | None
+    ) -> None:
         rows = self.GATES * self.hidden_size
         shapes = {"weight_ih": [rows, inputs], "weight_hh": [rows, self.hidden_size]}
         if self.bias:
             shapes |= {"bias_ih": [rows], "bias_hh": [rows]}
         for name, shape in shapes.items():
-            setattr(self, name + suffix, Parameter(empty(shape, dtype=dtype)))
+            setattr(self, name + suffix, Parameter(empty(shape, dtype=dtype, device=device)))
 
     def _weights(self, side: str, suffix: str = "") -> tuple[Tensor, Tensor | None]:
         return getattr(self, f"weight_{side}{suffix}"), getattr(self, f"bias_{side}{suffix}", None)
@@ -118,9 +119,8 @@ class _Cell(Recurrent):
         device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        check_device(device)
         super().__init__(input_size, hidden_size, bias)
-        self._add_weights("", input_size, dtype)
+        self._add_weights("", input_size, device, dtype)
         if not bias:
             self.register_parameter("bias_ih", None)
             self.register_parameter("bias_hh", None)

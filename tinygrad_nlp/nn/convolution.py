@@ -118,7 +118,7 @@ class _Conv(Module):
         shape = (out_channels, in_channels // groups, *self.kernel_size)
         self.weight = Parameter(empty(shape, dtype=dtype, device=device))
         self.register_parameter(
-            "bias", Parameter(empty(out_channels, dtype=dtype)) if bias else None
+            "bias", Parameter(empty(out_channels, dtype=dtype, device=device)) if bias else None
         )
         self.reset_parameters()
 

@@ -74,7 +74,8 @@ def trunc_normal_(
     """Fill with draws from a normal distribution, with everything outside [a, b] cut off."""
     if not a < b:
         raise ValueError(f"trunc_normal_ needs a below b, got {a} and {b}")
-    tensor.detach().copy_(stream().truncated_normal(tensor.array, mean, std, a, b))
+    if not tensor.is_meta:
+        tensor.detach().copy_(stream().truncated_normal(tensor.array, mean, std, a, b))
     return tensor
 
 
@@ -119,6 +120,8 @@ def kaiming_uniform_(
 
 def orthogonal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
     """Fill with random orthonormal rows, or columns if those are fewer, times `gain`."""
+    if tensor.is_meta:
+        return tensor
     rows = len(tensor)
     columns = _fans(tensor)["fan_in"]
     q, r = np.linalg.qr(stream().tall_normal(outline((rows, columns), tensor.dtype)))

@@ -59,7 +59,7 @@ class Linear(Module):
         self.out_features = out_features
         self.weight = Parameter(empty(out_features, in_features, dtype=dtype, device=device))
         self.register_parameter(
-            "bias", Parameter(empty(out_features, dtype=dtype)) if bias else None
+            "bias", Parameter(empty(out_features, dtype=dtype, device=device)) if bias else None
         )
         self.reset_parameters()
 

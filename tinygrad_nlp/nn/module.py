@@ -1,12 +1,14 @@
 """Parameter and Module: weights, and the objects that own them."""
 
 import weakref
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn import advice, hooks, registry, state, subclassing
+from tinygrad_nlp.nn.buffer import Buffer
 from tinygrad_nlp.support import dtypes
 
 
@@ -32,7 +34,8 @@ class Parameter(Tensor):
 
     def __getstate__(self) -> dict[str, Any]:
         # A new array object, or a deep copy would share it with a state_dict copied alongside.
-        return {**super().__getstate__(), "array": self.array.view(), "grad": None}
+        fields = super().__getstate__()
+        return {**fields, "array": fields["array"].view(), "grad": None}
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
@@ -113,6 +116,8 @@ class Module:
             )
         elif isinstance(value, Module):
             registry.record(self, name, "modules")
+        elif isinstance(value, Buffer):
+            registry.record(self, name, "buffers", value.persistent)
         elif name not in names["buffers"]:
             registry.record(self, name, None)
         super().__setattr__(name, value)
@@ -323,22 +328,25 @@ class Module:
         >>> list(nn.Sequential(nn.Linear(3, 2)).state_dict())
         ['0.weight', '0.bias']
         """
-        destination = {} if destination is None else destination
+        destination = OrderedDict() if destination is None else destination
         state.save(self, destination, prefix, keep_vars)
         return destination
 
     def load_state_dict(
-        self, state_dict: Mapping[str, Tensor], strict: bool = True
+        self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False
     ) -> IncompatibleKeys:
         """Copy values into the parameters and buffers. If a shape does not fit, none is copied.
 
         A missing or an unexpected name is an error. With `strict=False`, it is only reported.
+        With `assign`, the module takes the state_dict's own memory and dtypes.
 
         >>> trained = nn.Linear(3, 2)
         >>> nn.Linear(3, 2).load_state_dict(trained.state_dict())
         <All keys matched successfully>
         """
         missing, unexpected = state.load(self, state_dict, strict)
+        if assign:
+            state.share_memory(self, state_dict)
         return IncompatibleKeys(missing, unexpected)
 
     # Printing
@@ -366,6 +374,10 @@ class Module:
         """Cast the floating point parameters and buffers in place. Arguments as in `Tensor.to`."""
         Tensor().to(*args, **kwargs)  # so that a module with no weights refuses a GPU too
         return self._apply(lambda x: x.to(*args, **kwargs) if x.is_floating_point() else x)
+
+    def to_empty(self, *, device: str | None, recurse: bool = True) -> Self:
+        """Give each parameter and buffer new memory, full of zeros: for a model made on "meta"."""
+        return self._apply(lambda x: x.new_zeros(x.shape, device=device), recurse)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Replace the values of each parameter, gradient and buffer by `fn` of them."""
@@ -395,6 +407,10 @@ class Module:
     def half(self) -> Self:
         """Cast the floating point parameters and buffers to float16, in place."""
         return self.to(dtypes.float16)
+
+    def bfloat16(self) -> Self:
+        """NumPy has no bfloat16. After `compat.install()` this gives float32, or else an error."""
+        return self.to(dtypes.bfloat16)
 
     def float(self) -> Self:
         """Cast the floating point parameters and buffers to float32, in place."""

@@ -69,7 +69,7 @@ class LayerNorm(Module):
         if elementwise_affine:
             self.weight = Parameter(ones(shape, dtype=dtype, device=device))
         if elementwise_affine and bias:
-            self.bias = Parameter(zeros(shape, dtype=dtype))
+            self.bias = Parameter(zeros(shape, dtype=dtype, device=device))
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

@@ -20,7 +20,6 @@ from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.recorded import begin_part, is_recorded
 from tinygrad_nlp.nn.utils.rnn import PackedSequence, packed_places
 from tinygrad_nlp.ops.recurrent import LSTMSequence
-from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import Array, DType
 
 
@@ -42,7 +41,6 @@ class _Layers(Recurrent):
         device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
-        check_device(device)
         super().__init__(input_size, hidden_size, bias)
         check_probability(dropout)
         if num_layers < 1:
@@ -54,7 +52,7 @@ class _Layers(Recurrent):
         for layer in range(num_layers):
             inputs = hidden_size * len(self._directions) if layer else input_size
             for direction in self._directions:
-                self._add_weights(f"_l{layer}{direction}", inputs, dtype)
+                self._add_weights(f"_l{layer}{direction}", inputs, device, dtype)
         self.flatten_parameters()
         self.reset_parameters()
 

@@ -84,6 +84,13 @@ def load(module: "Module", state: Mapping[str, Any], strict: bool) -> tuple[list
     return missing, unexpected
 
 
+def share_memory(module: "Module", state: Mapping[str, Any]) -> None:
+    """Point each of the module's tensors at the memory of the one with its key in `state`."""
+    for key, tensor in module.state_dict(keep_vars=True).items():
+        if isinstance(tensor, Tensor) and key in state:
+            tensor.data = state[key].detach()
+
+
 def load_own(
     self: "Module",
     state_dict: State,
@@ -138,6 +145,8 @@ def _plan_copy(key: str, tensor: Tensor, value: Tensor, errors: list[str]) -> li
 
 
 def _copy(tensor: Tensor, value: Tensor) -> None:
+    if tensor.is_meta:  # it has no memory to copy into yet
+        tensor.data = tensor.new_zeros(tensor.shape)
     tensor.detach().copy_(value.detach())
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.optim import tuned
 from tinygrad_nlp.optim.blocks import Group, State, elementwise
-from tinygrad_nlp.optim.decay import decay, rising_momentum
-from tinygrad_nlp.optim.optimizer import Optimizer, Params, Switches, check_switches
+from tinygrad_nlp.optim.decay import decay, largest_so_far, rising_momentum
+from tinygrad_nlp.optim.optimizer import CommonSwitches, Optimizer, Params, check_switches
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -25,6 +25,7 @@ class Adam(Optimizer):
 
     m and v are running means of g and g^2. They start at 0, so they are too small at first, and
     m_hat and v_hat correct this bias. `weight_decay` adds weight_decay w to g: see also `AdamW`.
+    With `amsgrad`, v_hat is made from the largest v so far.
 
     The first step moves each weight by about `lr`, whether its gradient is small or large:
 
@@ -45,9 +46,10 @@ class Adam(Optimizer):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0,
+        amsgrad: bool = False,
         *,
         decoupled_weight_decay: bool = False,
-        **switches: Unpack[Switches],
+        **switches: Unpack[CommonSwitches],
     ) -> None:
         check_switches(switches)
         defaults = {
@@ -55,6 +57,7 @@ class Adam(Optimizer):
             "betas": betas,
             "eps": eps,
             "weight_decay": weight_decay,
+            "amsgrad": amsgrad,
             "decoupled_weight_decay": decoupled_weight_decay,
         }
         super().__init__(params, defaults)
@@ -70,11 +73,15 @@ class Adam(Optimizer):
         # `m[...] =` writes into the array that the state holds, so the next step finds it there.
         m[...] = beta1 * m + (1 - beta1) * grad
         v[...] = beta2 * v + (1 - beta2) * grad**2
+        if group.get("amsgrad"):
+            v = largest_so_far(v, state)
         m_hat = m / (1 - beta1**t)
         v_hat = v / (1 - beta2**t)
         weight -= float(group["lr"]) * (m_hat / (np.sqrt(v_hat) + group["eps"]))
 
     def _buffers(self, group: Group) -> dict[str, float]:
+        if group.get("amsgrad"):
+            return {"exp_avg": 0, "exp_avg_sq": 0, "max_exp_avg_sq": 0}
         return {"exp_avg": 0, "exp_avg_sq": 0}
 
 
@@ -99,10 +106,11 @@ class AdamW(Adam):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
-        **switches: Unpack[Switches],
+        amsgrad: bool = False,
+        **switches: Unpack[CommonSwitches],
     ) -> None:
         super().__init__(
-            params, lr, betas, eps, weight_decay, decoupled_weight_decay=True, **switches
+            params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True, **switches
         )
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:

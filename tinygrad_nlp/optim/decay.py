@@ -1,6 +1,8 @@
-"""Weight decay, and NAdam's momentum schedule."""
+"""Options of the update rules: weight decay, AMSGrad, and NAdam's momentum schedule."""
 
-from tinygrad_nlp.optim.blocks import Group
+import numpy as np
+
+from tinygrad_nlp.optim.blocks import Group, State
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -10,6 +12,13 @@ def decay(weight: Array, grad: Array, group: Group) -> Array:
         weight *= float(1 - group["lr"] * group["weight_decay"])
         return grad
     return grad + float(group["weight_decay"]) * weight  # the gradient of weight_decay |w|^2 / 2
+
+
+def largest_so_far(v: Array, state: State) -> Array:
+    """AMSGrad divides by the largest v that each weight has had, so that it does not forget it."""
+    largest: Array = state["max_exp_avg_sq"]
+    largest[...] = np.maximum(largest, v)
+    return largest
 
 
 def rising_momentum(step: int, group: Group) -> float:

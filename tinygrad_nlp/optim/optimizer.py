@@ -21,17 +21,22 @@ Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
 required = object()  # PyTorch's default for a setting that has none, which copied optimizers import
 
 
-class Switches(TypedDict, total=False):
+class CommonSwitches(TypedDict, total=False):
     """PyTorch's other keyword arguments.
 
-    `foreach` and `fused` choose among its implementations, and change nothing here. `amsgrad` and
-    `maximize` are not supported, so they must be False.
+    `foreach` and `fused` choose among its implementations, and change nothing here. `maximize` is
+    not supported, so it must be False.
     """
 
     foreach: bool | None
     fused: bool | None
-    amsgrad: bool
     maximize: bool
+
+
+class Switches(CommonSwitches, total=False):
+    """Those of an optimizer other than Adam and AdamW. It has no AMSGrad, so that must be False."""
+
+    amsgrad: bool
 
 
 class Optimizer:
@@ -228,7 +233,7 @@ def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
     return state
 
 
-def check_switches(switches: Switches) -> None:
+def check_switches(switches: CommonSwitches) -> None:
     """Raise an error for an unknown keyword argument, or for a switch that must be off."""
     unknown = switches.keys() - Switches.__annotations__.keys()
     if unknown:
@@ -240,7 +245,7 @@ def _check_supported(group: Group, defaults: Group) -> None:
     """An optimizer of your own that has such a setting among its defaults implements it."""
     for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
         if group.get(name) and name not in defaults:
-            raise ValueError(f"{name} is not supported by tinygrad_nlp's optimizers")
+            raise ValueError(f"{name} is not supported by tinygrad_nlp in this optimizer")
 
 
 def _check_same_kind(saved_group: Group, optimizer: Optimizer) -> None:

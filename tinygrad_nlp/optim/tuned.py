@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from tinygrad_nlp.optim.blocks import Group, State
-from tinygrad_nlp.optim.decay import decay, rising_momentum
+from tinygrad_nlp.optim.decay import decay, largest_so_far, rising_momentum
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -47,6 +47,8 @@ def _track_moments(grad: Array, state: State, group: Group) -> tuple[Array, Arra
     m += np.multiply(grad, 1 - beta1, out=spare)
     v *= beta2
     v += np.multiply(np.square(grad, out=spare), 1 - beta2, out=spare)
+    if group.get("amsgrad"):
+        v = largest_so_far(v, state)
     correction = math.sqrt(1 - beta2 ** state["step"])
     root = np.sqrt(v, out=spare)
     root += group["eps"] * correction

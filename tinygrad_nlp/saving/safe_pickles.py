@@ -98,6 +98,14 @@ SAFE: dict[str, Any] = {
     **{f"numpy.core.{name}": build for name, build in _NUMPY.items()},
 }
 
+# What the program has declared harmless with `torch.serialization.safe_globals`, by its name.
+allowed: dict[str, Any] = {}
+
+
+def _is_allowed(value: object) -> bool:
+    return any(value is each for each in allowed.values())
+
+
 _PythonReader: Any = pickle._Unpickler
 
 
@@ -119,6 +127,8 @@ class SafeReader(_PythonReader):  # type: ignore[misc]
     def find_class(self, module: str, name: str) -> Any:
         self.pay_for_arguments((module, name))
         found = self.known.get(f"{module}.{name}")
+        if found is None and f"{module}.{name}" in allowed:
+            return allowed[f"{module}.{name}"]
         if found is None:
             raise refusal(f"it holds a {module}.{name}, and building that could run any code")
         if isinstance(found, type) and hasattr(found, "_fields"):  # a namedtuple
@@ -167,10 +177,22 @@ class SafeReader(_PythonReader):  # type: ignore[misc]
 
     def load_reduce(self) -> None:
         args = expect(self.stack.pop(), tuple)
-        self.stack[-1] = expect(self.stack[-1], partial)(*args)
+        function = self.stack[-1]
+        if not _is_allowed(function):
+            expect(function, partial)  # as `find_class` makes it
+        self.stack[-1] = function(*args)
+
+    def load_newobj(self) -> None:
+        if _is_allowed(self.stack[-2]):
+            super().load_newobj()
+        else:
+            self.load_reduce()
 
     def load_build(self) -> None:
         """Give an object its state."""
+        if _is_allowed(type(self.stack[-2])):
+            super().load_build()
+            return
         state = self.stack.pop()
         target = self.stack[-1]
         self.pay_for_arguments(state if isinstance(state, tuple) else (state,))
@@ -227,7 +249,7 @@ class SafeReader(_PythonReader):  # type: ignore[misc]
     dispatch: ClassVar[dict[int, Any]] = {
         **_PythonReader.dispatch,
         pickle.REDUCE[0]: load_reduce,
-        pickle.NEWOBJ[0]: load_reduce,
+        pickle.NEWOBJ[0]: load_newobj,
         pickle.BUILD[0]: load_build,
         pickle.APPEND[0]: load_append,
         pickle.APPENDS[0]: load_appends,

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from tinygrad_nlp.support.notices import say_once
+
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
@@ -56,7 +58,12 @@ def _claim(operand: Array | float) -> tuple[tuple[int, int], DType]:
 
 
 class MissingDType:
-    """A dtype that NumPy lacks. Scripts can name it and compare with it, but not use it."""
+    """A dtype that NumPy lacks. Scripts can name it and compare with it.
+
+    Using it is an error, unless `compat.install()` has given it a stand-in.
+    """
+
+    stand_in: DType | None = None
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -70,3 +77,11 @@ class MissingDType:
 
 
 bfloat16, complex64 = MissingDType("bfloat16"), MissingDType("complex64")
+
+
+def usable(dtype: Any) -> Any:
+    """The dtype that a caller asked for, or its stand-in."""
+    if isinstance(dtype, MissingDType) and dtype.stand_in is not None:
+        say_once(f"tinygrad_nlp has no {dtype}, so it computes in {dtype.stand_in} instead.")
+        return dtype.stand_in
+    return dtype

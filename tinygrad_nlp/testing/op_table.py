@@ -142,6 +142,9 @@ OP_TABLE = (
     OpRow("cumprod", None, samplers.reductions.prod),
     OpRow("median", None, samplers.common.nonempty_tensor_and_dim),
     OpRow("linalg.norm", None, samplers.reductions.matrix_norm),
+    OpRow("linalg.svd", None, samplers.matrices.svd),
+    OpRow("linalg.svdvals", None, samplers.matrices.singular_values),
+    OpRow("dist", None, samplers.matrices.two_points),
     OpRow("linalg.vector_norm", None, samplers.reductions.vector_norm),
     # Shapes
     OpRow("reshape", shape.Reshape, samplers.shapes.reshape),

@@ -21,7 +21,6 @@ from tinygrad_nlp.engine.methods.products import Products
 from tinygrad_nlp.engine.methods.queries import Queries
 from tinygrad_nlp.engine.methods.shapes import Shapes
 from tinygrad_nlp.engine.methods.sums import Sums
-from tinygrad_nlp.support.devices import CPU
 
 
 class Methods(
@@ -44,8 +43,8 @@ class Methods(
 
     _origin: views.Origin | None = None  # for a view
     _edits = 0  # for a base: how many tracked edits it has had
-    device = CPU
     is_cuda = False
+    is_mps = False
     is_sparse = False
 
     __hash__ = object.__hash__  # by identity, so that a parameter can be a key

@@ -1,4 +1,4 @@
-"""Copies of a tensor in other dtypes, and new tensors in its own. There is one device."""
+"""Copies of a tensor in other dtypes, and new tensors in its own. There is no GPU."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ import numpy as np
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import constant
 from tinygrad_nlp.ops import arithmetic
-from tinygrad_nlp.support import dtypes
-from tinygrad_nlp.support.devices import check_device
+from tinygrad_nlp.support import devices, dtypes
 from tinygrad_nlp.support.dtypes import DType
 from tinygrad_nlp.support.subscripts import Sizes, as_shape, as_sizes_if_any
 
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 
 class Casts:
     """Tensor's methods that copy or cast, such as `clone`, `to` and `float`."""
+
+    array: dtypes.Array
 
     def clone(self: Tensor, *, memory_format: str | None = None) -> Tensor:
         """A copy with its own memory. Gradients still flow back through it to this tensor.
@@ -37,7 +38,7 @@ class Casts:
 
     def to(
         self: Tensor,
-        *targets: Tensor | DType | str | None,
+        *targets: Tensor | DType | dtypes.MissingDType | str | None,
         dtype: DType | None = None,
         device: str | None = None,
         non_blocking: bool = False,
@@ -46,19 +47,38 @@ class Casts:
         """This tensor in another dtype, or in the dtype of another tensor.
 
         If the dtype is already right, you get the tensor itself, unless `copy` is set. It also
-        takes a device, but the only one is "cpu". A cast to integers drops the fractions:
+        takes a device, but there is no GPU. A cast to integers drops the fractions:
 
         >>> torch.tensor([1.9, -1.9]).to(torch.int64).tolist()
         [1, -1]
         """
+        wanted = self.array.dtype if dtype is None else np.dtype(dtypes.usable(dtype))
         for target in (*targets, device):
-            if isinstance(target, str | int):
-                check_device(target)
+            if isinstance(target, engine.Tensor):
+                wanted = target.dtype
+            elif isinstance(target, str | int):
+                device = str(target)
             elif target is not None:
-                dtype = target.dtype if isinstance(target, engine.Tensor) else np.dtype(target)
-        if dtype is None or dtype == self.array.dtype:
+                wanted = np.dtype(dtypes.usable(target))
+        if device is not None and devices.is_meta(device):
+            return engine.wrap(devices.meta_array(self.shape, wanted))
+        if device is not None and self.is_meta:
+            raise NotImplementedError("a meta tensor has no values to move: use Module.to_empty")
+        if wanted == self.array.dtype:
             return self.clone() if copy else self
-        return engine.apply(arithmetic.Copy(np.dtype(dtype)), self)
+        if self.is_meta:
+            return self.to(devices.META, wanted)
+        return engine.apply(arithmetic.Copy(wanted), self)
+
+    @property
+    def is_meta(self) -> bool:
+        """Whether this tensor was made on the device "meta", so that it has no values."""
+        return devices.is_meta_array(self.array)
+
+    @property
+    def device(self) -> devices.device:
+        """The CPU, or "meta" for a tensor with no values."""
+        return devices.META if self.is_meta else devices.CPU
 
     def to_dense(self: Tensor) -> Tensor:
         """This tensor itself, since it is dense. A sparse gradient gives a dense tensor."""
@@ -82,7 +102,8 @@ class Casts:
     ) -> Tensor:
         """A new tensor with a copy of `data`, by default in this tensor's dtype."""
         values = data.array if isinstance(data, engine.Tensor) else data
-        return constant(values, dtype or self.dtype).to(device=device).requires_grad_(requires_grad)
+        made = constant(values, dtypes.usable(dtype or self.dtype))
+        return made.to(device=device).requires_grad_(requires_grad)
 
     def new_full(self: Tensor, size: Sequence[int], fill_value: float, **options: Any) -> Tensor:
         """A new tensor of shape `size`, full of `fill_value`, in this tensor's dtype."""
@@ -120,6 +141,10 @@ class Casts:
     def half(self: Tensor) -> Tensor:
         """This tensor as float16."""
         return self.to(dtypes.float16)
+
+    def bfloat16(self: Tensor) -> Tensor:
+        """NumPy has no bfloat16. After `compat.install()` this gives float32, or else an error."""
+        return self.to(dtypes.bfloat16)
 
     def short(self: Tensor) -> Tensor:
         """This tensor as int16."""

@@ -110,6 +110,10 @@ class Formulas:
         """Linear interpolation: self + weight * (end - self)."""
         return self + (end - self) * weight
 
+    def dist(self: Tensor, other: Tensor, p: float = 2) -> Tensor:
+        """The distance between two tensors: the p-norm of their difference."""
+        return (self - other).norm(p)
+
     # Products
 
     @safe_in_float16

@@ -140,13 +140,13 @@ class InPlace:
 
     def uniform_(self: T, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> T:
         """Fill this tensor with random numbers, spread evenly between `a` and `b`."""
-        return self.copy_(stream(generator).uniform(self.array, a, b))
+        return self.copy_(stream(generator, self.is_meta).uniform(self.array, a, b))
 
     def normal_(
         self: T, mean: float = 0, std: float = 1, *, generator: Generator | None = None
     ) -> T:
         """Fill this tensor with random numbers from a normal distribution."""
-        return self.copy_(stream(generator).normal(self.array, mean, std))
+        return self.copy_(stream(generator, self.is_meta).normal(self.array, mean, std))
 
     def exponential_(self: T, lambd: float = 1, *, generator: Generator | None = None) -> T:
         """Fill this tensor from an exponential distribution, whose mean is 1 / lambd."""

@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.support.devices import meta_array
 from tinygrad_nlp.support.dtypes import Array, DType
 from tinygrad_nlp.support.subscripts import as_dim
 from tinygrad_nlp.support.tensor_text import tensor_repr
@@ -138,16 +139,23 @@ class Looking:
         return format(self.item(), spec) if self.ndim == 0 or spec else repr(self)
 
     def __repr__(self: Tensor) -> str:
+        if self.is_meta:
+            return f"tensor(..., device='meta', size={self.array.shape})"
         if self.grad_fn:
             return tensor_repr(self.array, [f"grad_fn={self.grad_fn}"])
         return tensor_repr(self.array, ["requires_grad=True"] if self.requires_grad else [])
 
     def __getstate__(self: Tensor) -> dict[str, Any]:
         """Copies and pickles take the values, and leave the graph behind."""
-        return {**_without_graph(vars(self)), "_vertex": self.requires_grad}
+        state = {**_without_graph(vars(self)), "_vertex": self.requires_grad}
+        if self.is_meta:  # a copy of its array would take real memory
+            state |= {"array": np.zeros(0, self.dtype), "meta_shape": self.shape}
+        return state
 
     def __setstate__(self: Tensor, state: dict[str, Any]) -> None:
         vars(self).update(_without_graph(state), _vertex=None)
+        if "meta_shape" in state:
+            self.array = meta_array(vars(self).pop("meta_shape"), self.dtype)
         self.requires_grad = state["_vertex"]
 
 

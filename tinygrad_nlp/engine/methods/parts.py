@@ -12,7 +12,7 @@ from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import Operand, as_operand, constant, promote
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import indexing
-from tinygrad_nlp.support.dtypes import KIND_RANK, bool_
+from tinygrad_nlp.support.dtypes import KIND_RANK, bool_, uint8
 from tinygrad_nlp.support.subscripts import (
     Dims,
     Sizes,
@@ -170,7 +170,9 @@ class Parts:
     def where(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
         """This tensor's element where `condition` is True, and that of `other` elsewhere."""
         if condition.dtype != bool_:
-            raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
+            if condition.dtype != uint8:  # which old code has, from before PyTorch had booleans
+                raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
+            condition = condition.bool()
         return engine.apply(indexing.Where(), condition, *promote(self, other))
 
     def masked_fill(self: Tensor, mask: Tensor, value: Operand) -> Tensor:

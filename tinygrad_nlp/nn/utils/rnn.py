@@ -1,7 +1,7 @@
 """Batches of sequences of unequal length: padded to a rectangle, or packed without padding."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,10 @@ class PackedSequence(NamedTuple):
     batch_sizes: Tensor
     sorted_indices: Tensor | None = None
     unsorted_indices: Tensor | None = None
+
+    def to(self, *args: Any, **kwargs: Any) -> "PackedSequence":
+        """The same sequences, with `data` cast as by `Tensor.to`."""
+        return self._replace(data=self.data.to(*args, **kwargs))
 
 
 def pad_sequence(

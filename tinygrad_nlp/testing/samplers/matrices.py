@@ -1,5 +1,9 @@
 """Samplers for products, and for other functions of vectors and matrices."""
 
+from typing import Any
+
+import numpy as np
+
 from tinygrad_nlp.testing.samplers.common import nonempty_tensor_and_dim, tensor_and_dim
 from tinygrad_nlp.testing.samplers.draws import (
     NO_TIE,
@@ -160,3 +164,29 @@ def _some_letters(rng: Rng, letters: str, at_least: int) -> str:
     shuffled = rng.permutation(sorted(set(letters)))
     count = between(rng, at_least, 3)
     return "".join(shuffled[:count])
+
+
+def two_points(rng: Rng) -> Sample:
+    """Two tensors of one shape that differ everywhere, and the order of a norm."""
+    sizes = shape(rng, min_size=1)
+    return Sample(values(rng, sizes), values(rng, sizes, NO_TIE), pick(rng, 1, 2, 3))
+
+
+def singular_values(rng: Rng) -> Sample:
+    """A matrix whose singular values are far from 0 and from each other, where they have a kink."""
+    drawn = any_values(rng, min_dims=2, max_dims=3, min_size=1)
+    u, s, vh = np.linalg.svd(drawn, full_matrices=False)
+    return Sample(u * np.arange(s.shape[-1], 0, -1) @ vh)
+
+
+def svd(rng: Rng) -> Sample:
+    """The same. The signs of U and Vh are not defined, so their squares are checked."""
+    return _SquaredFactors(*singular_values(rng).args)
+
+
+class _SquaredFactors(Sample):
+    def bind(self, function: Any, library: Any, dtype: Any) -> Any:
+        def squares(matrix: Any) -> Any:
+            return tuple(factor**2 for factor in function(matrix, full_matrices=False))
+
+        return super().bind(squares, library, dtype)
