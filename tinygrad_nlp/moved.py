@@ -29,7 +29,7 @@ NEW_HOMES = {
     "testing.layer_samplers": ["testing.samplers.modules", "testing.samplers.sequences"],
     "testing.rare_samplers": ["testing.samplers"],
     "printing": ["support.printing", "support.tensor_text"],
-    "serialization": ["saving", "api.serialization"],
+    "serialization": ["saving", "api.serialization", "compat.serialization"],  # the last is torch's
     **{name: ["api.aliases", f"api.{name}"] for name in ("creation", "einsum", "functions")},
     **{
         name: [f"support.{name}"]

@@ -67,6 +67,12 @@ SNIPPETS = [
     "y = x.requires_grad_() ** 2; torch.autograd.backward([y, y.sum()], [x.detach(), None])\n"
     "result = x.grad",
     "u, s, vh = torch.linalg.svd(x.double(), full_matrices=False); result = s, u @ vh",
+    "result = x.reshape(shape=(3, 2)), x.view(size=(6,)), x.permute(dims=(1, 0)), x.tile(dims=[2])",
+    "result = torch.reshape(input=x, shape=[6]), x.repeat(repeats=(2, 1)), x.expand(size=(2, 3))",
+    "result = *torch.split(tensor=x, split_size_or_sections=1), *x.tensor_split(sections=2)",
+    "result = torch.swapaxes(x, axis0=0, axis1=1), F.tanh(input=x), x.clone().fill_(value=2)",
+    "result = x.clone().addcmul_(tensor1=x, tensor2=x, value=2), x.uniform_(0, to=0)",
+    "result = nn.utils.rnn.pad_sequence([x[0], x[1, :1]], True, -1, padding_side='left')",
     "result = tuple(torch.linalg.norm(x.double(), ord) for ord in (2, -2, 'nuc'))",
 ]
 
@@ -100,6 +106,23 @@ def test_schedules_follow_pytorchs(pytorch, options):
         for metric in np.random.default_rng(0).normal(size=20):
             optimizer.step(), steps.step(), plateau.step(metric)
             yield optimizer.param_groups[0]["lr"]
+
+    assert list(rates(tinygrad_nlp)) == pytest.approx(list(rates(pytorch)))
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"), [("StepLR", 2), ("MultiStepLR", [3, 5]), ("CosineAnnealingLR", 8)]
+)
+def test_a_schedule_resumes_at_last_epoch_as_pytorchs(pytorch, name, setting):
+    def rates(torch):
+        optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=1)
+        for last_epoch in (-1, 3):
+            schedule = getattr(torch.optim.lr_scheduler, name)(
+                optimizer, setting, last_epoch=last_epoch
+            )
+            for _ in range(3):
+                yield from schedule.get_last_lr()
+                optimizer.step(), schedule.step()
 
     assert list(rates(tinygrad_nlp)) == pytest.approx(list(rates(pytorch)))
 

@@ -114,3 +114,17 @@ def test_install_refuses_beside_the_real_torch(pytorch):
     with pytest.raises(RuntimeError, match="already imported"):
         compat.install()
     assert sys.modules["torch"] is pytorch
+
+
+def test_safe_globals_lets_a_named_class_load_inside_its_block(run):
+    done = run(
+        """
+import argparse, torch
+torch.save({"settings": argparse.Namespace(lr=0.5)}, "run.pt")
+with torch.serialization.safe_globals([argparse.Namespace]):
+    print(torch.load("run.pt")["settings"].lr)
+torch.load("run.pt")
+"""
+    )
+    assert (done.status, done.out) == (1, "0.5\n")
+    assert "it holds a argparse.Namespace" in done.err

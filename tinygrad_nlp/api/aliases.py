@@ -4,6 +4,7 @@ from tinygrad_nlp.api import creation as _creation
 from tinygrad_nlp.api import functions as _functions
 from tinygrad_nlp.api.out import taking_out as _function
 from tinygrad_nlp.engine import Tensor as _Tensor
+from tinygrad_nlp.support.keywords import also_taking as _also_taking
 
 add = _function(_Tensor.add)
 sub = _function(_Tensor.sub)
@@ -41,14 +42,14 @@ min = _function(_Tensor.min)
 sort = _function(_Tensor.sort)
 topk = _function(_Tensor.topk)
 reshape = _function(_Tensor.reshape)
-transpose = swapaxes = swapdims = _function(_Tensor.transpose)
+transpose = swapaxes = swapdims = _function(_Tensor.swapaxes)
 t = _function(_Tensor.t)
 permute = _function(_Tensor.permute)
 squeeze = _function(_Tensor.squeeze)
 unsqueeze = _function(_Tensor.unsqueeze)
 flatten = _function(_Tensor.flatten)
 narrow = _function(_Tensor.narrow)
-split = _function(_Tensor.split)
+split = _also_taking(tensor="input", split_size_or_sections="split_size")(_function(_Tensor.split))
 chunk = _function(_Tensor.chunk)
 clone = _function(_Tensor.clone)
 gather = _function(_Tensor.gather)

@@ -28,6 +28,7 @@ def taking_out(plain: Function, name: str = "") -> Function:
             options.setdefault("dtype", out.dtype)
         return _written(out, plain(*args, **options))
 
+    vars(function)["other_keywords"] = ("input", *getattr(plain, "other_keywords", ()))
     # Pickles find it under the name that the package gives it.
     function.__module__ = "tinygrad_nlp"
     function.__qualname__ = name or plain.__name__

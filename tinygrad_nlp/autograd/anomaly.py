@@ -16,6 +16,7 @@ from tinygrad_nlp.engine.hooks import as_tensor
 from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.ops import Array, Op, reductions
 from tinygrad_nlp.support.frames import users_frame
+from tinygrad_nlp.support.keywords import also_taking
 
 _origins: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
 
@@ -37,6 +38,7 @@ class detect_anomaly:
 class set_detect_anomaly(detect_anomaly):
     """Switch the check at once. Used as a `with` block, it switches back at the end."""
 
+    @also_taking(mode="enabled")
     def __init__(self, enabled: bool) -> None:
         self._previous = others = mode.observer
         while isinstance(others, _Detector):

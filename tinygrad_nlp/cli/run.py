@@ -29,7 +29,7 @@ def run(
         bool, typer.Option("--diagnose", help="Name likely mistakes in the training loop.")
     ] = False,
 ) -> None:
-    """Run a script that was written for PyTorch on this engine. Options go before SCRIPT."""
+    """Run a PyTorch script or notebook on this engine. Options go before SCRIPT."""
     with ExitStack() as watchers:
         if diagnose:
             watchers.enter_context(watch())

@@ -1,6 +1,7 @@
 """Making `import torch` give this package."""
 
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from importlib.abc import MetaPathFinder
@@ -9,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tinygrad_nlp.compat.dtypes import adapt_dtypes
+from tinygrad_nlp.compat.libraries import asking_library, refuse_libraries
 from tinygrad_nlp.compat.stream import PyTorchStream
 from tinygrad_nlp.compat.version import VERSION
 from tinygrad_nlp.random import use_streams_of
@@ -52,7 +54,8 @@ ADVICE = "docs/pytorch.md lists what is."
 def install() -> None:
     """From now on, `torch` and its submodules are this package's, with PyTorch's random numbers.
 
-    That holds for this process and for the workers that `multiprocessing` starts from it.
+    That holds for this process and for every Python that it starts, such as a worker of
+    `multiprocessing` or a notebook's `!python train.py`.
     """
     package = sys.modules[PACKAGE]
     if sys.modules.get("torch") is package:
@@ -77,9 +80,26 @@ def install() -> None:
         for name in names.split():
             _alias(f"torch.{parent}.{name}", sys.modules[f"torch.{parent}"])
     sys.meta_path.insert(0, _Finder())
-    sys.path.insert(0, str(Path(__file__).with_name("stand_in")))
+    refuse_libraries()
+    _pass_on_to_children()
     use_streams_of(PyTorchStream)
     adapt_dtypes()
+
+
+def _pass_on_to_children() -> None:
+    """A new Python starts afresh. There `import torch` must find stand_in/torch.py first."""
+    folder = str(Path(__file__).with_name("stand_in"))
+    sys.path.insert(0, folder)  # `multiprocessing` hands this on
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.getenv("PYTHONPATH")]))
+
+
+def _not_supported(name: str) -> str:
+    if library := asking_library():
+        return (
+            f"{library} needs {name}, which is not supported by {PACKAGE}. Libraries that are "
+            "built on PyTorch's insides do not run here: docs/pytorch.md says what to use."
+        )
+    return f"{name} is not supported by {PACKAGE}: {ADVICE}"
 
 
 def _alias(name: str, module: ModuleType) -> None:
@@ -100,7 +120,7 @@ def _explain_missing_names(module: ModuleType, alias: str) -> None:
                 return find_late(name)
         except AttributeError:
             pass
-        raise AttributeError(f"{alias}.{name} is not supported by {PACKAGE}: {ADVICE}")
+        raise AttributeError(_not_supported(f"{alias}.{name}"))
 
     vars(find)["explains"], vars(module)["__getattr__"] = True, find
 
@@ -109,7 +129,7 @@ class _Finder(MetaPathFinder):
     def find_spec(self, name: str, *_: Any) -> None:
         """Or else `import torch.tensor` would run one of our files again, under that name."""
         if name.startswith("torch."):
-            raise ModuleNotFoundError(f"{name} is not supported by {PACKAGE}: {ADVICE}", name=name)
+            raise ModuleNotFoundError(_not_supported(name), name=name)
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
         """Books begin by printing `importlib.metadata.version("torch")`."""

@@ -45,7 +45,7 @@ def memory_allocated(device: object = None) -> int:
 max_memory_allocated = memory_allocated
 
 
-def synchronize(*device: object) -> None:
+def synchronize(*args: object, device: object = None) -> None:
     """Raises an error, since it needs a GPU."""
     check_device("cuda")
 

@@ -14,7 +14,6 @@ from tinygrad_nlp.compat import (
     cuda,
     jit,
     profiler,
-    serialization,
     version,
 )
 from tinygrad_nlp.compat.amp import autocast
@@ -42,7 +41,7 @@ __all__ = [
     "IntTensor", "LongTensor", "ShortTensor", "Size", "bfloat16", "complex64", "dtype", "finfo",
     "iinfo", "e", "inf", "nan", "newaxis", "pi", "contiguous_format", "preserve_format",
     "accelerator", "amp", "autocast", "backends", "cuda", "mps", "version", "xpu",
-    "has_cuda", "has_mps", "jit", "profiler", "serialization",
+    "has_cuda", "has_mps", "jit", "profiler",
     "compile", "get_default_device", "get_default_dtype", "get_num_threads", "get_rng_state",
     "set_default_device", "set_default_dtype", "set_default_tensor_type",
     "set_float32_matmul_precision", "set_num_threads", "set_rng_state",

@@ -7,10 +7,9 @@ import sysconfig
 from pathlib import Path
 from types import FrameType
 
-from tinygrad_nlp.support.frames import PACKAGE
+from tinygrad_nlp.support.frames import INSTALL_FOLDERS, PACKAGE
 
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
-INSTALL_FOLDERS = ("site-packages", "dist-packages")
 COMMANDS = f"{PACKAGE}cli{os.sep}"
 MODELS = f"{PACKAGE}models{os.sep}"
 

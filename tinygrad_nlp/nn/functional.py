@@ -3,7 +3,7 @@
 Each is defined in the file of its layer.
 """
 
-from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.api.aliases import sigmoid, tanh
 from tinygrad_nlp.nn.activations import (
     gelu,
     leaky_relu,
@@ -59,9 +59,6 @@ from tinygrad_nlp.nn.rare_losses import (
 )
 from tinygrad_nlp.nn.similarity import bilinear, cosine_similarity, normalize, pairwise_distance
 from tinygrad_nlp.nn.windows import pad
-
-sigmoid = Tensor.sigmoid
-tanh = Tensor.tanh
 
 __all__ = [
     "dropout", "embedding", "embedding_bag", "linear", "one_hot", "layer_norm",

@@ -123,9 +123,11 @@ class StepLR(LRScheduler):
     [1.0] [1.0] [0.5] [0.5] [0.25]
     """
 
-    def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1) -> None:
+    def __init__(
+        self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1
+    ) -> None:
         self.step_size, self.gamma = step_size, gamma
-        super().__init__(optimizer)
+        super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
         """The current learning rates, times `gamma` if another `step_size` steps have passed."""
@@ -136,9 +138,15 @@ class StepLR(LRScheduler):
 class MultiStepLR(LRScheduler):
     """Multiplies the learning rate by `gamma` at each step that is listed in `milestones`."""
 
-    def __init__(self, optimizer: Optimizer, milestones: Sequence[int], gamma: float = 0.1) -> None:
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        milestones: Sequence[int],
+        gamma: float = 0.1,
+        last_epoch: int = -1,
+    ) -> None:
         self.milestones, self.gamma = list(milestones), gamma
-        super().__init__(optimizer)
+        super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
         """The current learning rates, times `gamma` if this step is a milestone."""
@@ -208,9 +216,14 @@ class CosineAnnealingLR(LRScheduler):
     1.0 0.85 0.5 0.15 0.0
     """
 
-    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
+    def __init__(
+        self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, last_epoch: int = -1
+    ) -> None:
         self.T_max, self.eta_min = T_max, eta_min
-        super().__init__(optimizer)
+        rates = rates_of(optimizer)
+        super().__init__(optimizer, last_epoch)
+        set_rates(optimizer, rates)  # as in PyTorch, a resumed run starts where it stopped
+        self._last_lr = rates
 
     def get_lr(self) -> list[float]:
         """The current learning rates, moved one step along the cosine wave."""

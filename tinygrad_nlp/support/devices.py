@@ -24,8 +24,8 @@ class device(str):
     In a `with` block, it is the device of all new tensors.
     """
 
-    type: str
-    index: int | None  # type: ignore[assignment]
+    type = "cpu"
+    index: int | None = None  # type: ignore[assignment]
 
     def __new__(cls, type: str | int, index: int | None = None) -> Self:
         name = f"cuda:{type}" if isinstance(type, int) else type

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import FrameType
 
 PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
+INSTALL_FOLDERS = ("site-packages", "dist-packages")
 
 
 def users_frame() -> FrameType:

@@ -1,8 +1,15 @@
-"""A worker starts afresh, but with its parent's sys.path. There `import torch` finds this."""
+"""In a Python that was started after `install`, `import torch` finds this file."""
 
 import sys
 
-from tinygrad_nlp.compat import install
+try:
+    from tinygrad_nlp.compat import install
+except ImportError as error:
+    raise ImportError(
+        f"The program that started this one uses tinygrad_nlp as torch, but {sys.executable} "
+        "cannot import it. Install it there. In a notebook, you can also write "
+        "`!{sys.executable} train.py` to use the notebook's own Python."
+    ) from error
 
 del sys.modules["torch"]
 install()

@@ -15,6 +15,7 @@ from tinygrad_nlp.engine.operands import Operand, as_operand
 from tinygrad_nlp.engine.writes import T, assign, edit
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.random import Generator, stream
+from tinygrad_nlp.support.keywords import also_taking
 from tinygrad_nlp.support.subscripts import as_dim, as_index, check_ids
 
 if TYPE_CHECKING:
@@ -125,7 +126,7 @@ class InPlace:
         self[...] = source
         return self
 
-    fill_ = copy_
+    fill_ = also_taking(value="source")(copy_)
 
     def zero_(self: T) -> T:
         """Set every element to 0, in place."""
@@ -138,6 +139,7 @@ class InPlace:
         self[(np.arange(min(self.shape)),) * 2] = fill_value
         return self
 
+    @also_taking(**{"from": "a", "to": "b"})
     def uniform_(self: T, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> T:
         """Fill this tensor with random numbers, spread evenly between `a` and `b`."""
         return self.copy_(stream(generator, self.is_meta).uniform(self.array, a, b))

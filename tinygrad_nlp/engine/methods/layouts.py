@@ -15,6 +15,7 @@ from tinygrad_nlp.engine.operands import (
 )
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import indexing, shape
+from tinygrad_nlp.support.keywords import also_taking
 from tinygrad_nlp.support.subscripts import (
     Sizes,
     as_dim,
@@ -62,15 +63,16 @@ class Layouts:
         parts = np.broadcast_to(0, self.shape[at]).reshape(sizes).shape  # this settles a -1
         return self.reshape(*self.shape[:at], *parts, *self.shape[at + 1 :])
 
-    def tile(self: Tensor, *dims: Sizes) -> Tensor:
+    def tile(self: Tensor, *listed: Sizes, dims: Sizes = ()) -> Tensor:
         """Like `repeat`, but with too few counts, the first dimensions are not repeated."""
-        counts = as_shape(dims)
+        counts = as_shape(listed or [dims])
         return self.repeat((1,) * (self.ndim - len(counts)) + counts)
 
     def select(self: Tensor, dim: int, index: int) -> Tensor:
         """A view of the slice at `index` along `dim`. For dim 1, this is `self[:, index]`."""
         return self[(slice(None),) * as_dim(dim, self.ndim) + (index,)]
 
+    @also_taking(indices="indices_or_sections", sections="indices_or_sections")
     def tensor_split(self: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
         """Cut along `dim` into this many nearly equal views, or at the listed positions."""
         places = np.array_split(np.arange(self.size(dim)), np.asarray(indices_or_sections).tolist())

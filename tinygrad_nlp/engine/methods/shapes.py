@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 from tinygrad_nlp import engine
 from tinygrad_nlp.engine import edits, writes
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.ops import matrix, shape
+from tinygrad_nlp.ops import matrix
+from tinygrad_nlp.ops.shape import Expand, Permute, Reshape
+from tinygrad_nlp.support.keywords import also_taking
 from tinygrad_nlp.support.subscripts import (
     Dims,
     Sizes,
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 class Shapes:
     """Tensor's methods that change the shape, such as `view` and `transpose`."""
 
-    def reshape(self: Tensor, *sizes: Sizes) -> Tensor:
+    def reshape(self: Tensor, *sizes: Sizes, shape: Sizes = ()) -> Tensor:
         """The same elements, read row by row, in a new shape.
 
         One size may be -1, which stands for whatever is left. The result shares this tensor's
@@ -38,9 +40,9 @@ class Shapes:
         >>> torch.arange(6).reshape(2, -1).tolist()
         [[0, 1, 2], [3, 4, 5]]
         """
-        return engine.apply(shape.Reshape(as_shape(sizes)), self)
+        return engine.apply(Reshape(as_shape(sizes or [shape])), self)
 
-    def view(self: Tensor, *sizes: Sizes) -> Tensor:
+    def view(self: Tensor, *sizes: Sizes, size: Sizes = ()) -> Tensor:
         """The same memory in a new shape. One size may be -1, for whatever is left.
 
         After a transpose, the memory may not fit the new shape. PyTorch raises an error then.
@@ -52,7 +54,7 @@ class Shapes:
         >>> x.tolist()
         [0, 1, 99, 3]
         """
-        result = engine.apply(shape.Reshape(as_shape(sizes)), self)
+        result = engine.apply(Reshape(as_shape(sizes or [size])), self)
         memory = edits.owner(result.array)
         if memory is not edits.owner(self.array):
             writes.copies_made_by_view[id(memory)] = memory
@@ -120,7 +122,8 @@ class Shapes:
         op = matrix.Transpose(as_dim(dim0, self.ndim), as_dim(dim1, self.ndim))
         return engine.apply(op, self) if self.ndim else self.reshape(())
 
-    swapaxes = swapdims = transpose
+    swapdims = transpose
+    swapaxes = also_taking(axis0="dim0", axis1="dim1")(transpose)
 
     def t(self: Tensor) -> Tensor:
         """The transpose of a matrix, as a view. A vector stays as it is."""
@@ -128,16 +131,16 @@ class Shapes:
             raise ShapeError(f"t() needs at most 2 dimensions, got {self.shape}: use transpose")
         return self.transpose(0, -1)
 
-    def permute(self: Tensor, *dims: Sizes) -> Tensor:
+    def permute(self: Tensor, *listed: Sizes, dims: Sizes = ()) -> Tensor:
         """A view with the dimensions in a new order: new dimension i is old dimension dims[i].
 
         >>> torch.zeros(2, 3, 4).permute(2, 0, 1).shape
         (4, 2, 3)
         """
-        order = tuple(as_dim(dim, self.ndim) for dim in as_shape(dims))
-        return engine.apply(shape.Permute(order), self)
+        order = tuple(as_dim(dim, self.ndim) for dim in as_shape(listed or [dims]))
+        return engine.apply(Permute(order), self)
 
-    def expand(self: Tensor, *sizes: Sizes) -> Tensor:
+    def expand(self: Tensor, *sizes: Sizes, size: Sizes = ()) -> Tensor:
         """Stretch dimensions of size 1 to larger sizes, as broadcasting does, with no copy.
 
         A size of -1 leaves a dimension as it is, and new dimensions may be added in front. The
@@ -146,7 +149,7 @@ class Shapes:
         >>> torch.tensor([[1], [2]]).expand(-1, 3).tolist()
         [[1, 1, 1], [2, 2, 2]]
         """
-        return engine.apply(shape.Expand(expanded_shape(self.shape, as_shape(sizes))), self)
+        return engine.apply(Expand(expanded_shape(self.shape, as_shape(sizes or [size]))), self)
 
     broadcast_to = expand
 
@@ -158,13 +161,13 @@ class Shapes:
         """This tensor if its memory is in row-by-row order, or else a copy in that order."""
         return self if self.array.flags.c_contiguous else self.clone()
 
-    def repeat(self: Tensor, *sizes: Sizes) -> Tensor:
+    def repeat(self: Tensor, *sizes: Sizes, repeats: Sizes = ()) -> Tensor:
         """Copies of the whole tensor, side by side. `sizes` says how many along each dimension.
 
         >>> torch.tensor([1, 2]).repeat(2, 3).tolist()
         [[1, 2, 1, 2, 1, 2], [1, 2, 1, 2, 1, 2]]
         """
-        counts = as_shape(sizes)
+        counts = as_shape(sizes or [repeats])
         if len(counts) < self.ndim or min(counts, default=0) < 0:
             raise ShapeError(f"repeat needs a count for each dimension of {self.shape}: {counts}")
         pairs = list(zip(counts, (1,) * (len(counts) - self.ndim) + self.shape))

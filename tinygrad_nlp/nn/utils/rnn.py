@@ -40,21 +40,29 @@ class PackedSequence(NamedTuple):
 
 
 def pad_sequence(
-    sequences: Sequence[Tensor], batch_first: bool = False, padding_value: float = 0.0
+    sequences: Sequence[Tensor],
+    batch_first: bool = False,
+    padding_value: float = 0.0,
+    padding_side: str = "right",
 ) -> Tensor:
     """Stack tensors (length, ...) of different lengths, filling the end of the shorter ones.
 
     The result is (longest, batch, ...). The batch comes first only with `batch_first=True`. For
-    token ids, `padding_value` should be the id of the padding token.
+    token ids, `padding_value` should be the id of the padding token. `padding_side="left"` fills
+    the start instead, so that all prompts end together.
 
     >>> texts = [torch.tensor([5, 6, 7]), torch.tensor([8])]
     >>> nn.utils.rnn.pad_sequence(texts, batch_first=True)
     tensor([[5, 6, 7],
             [8, 0, 0]])
     """
+    if padding_side not in ("left", "right"):
+        raise RuntimeError(f"padding_side must be 'left' or 'right', got {padding_side!r}")
     rows = cat(list(sequences))
     lengths = np.array([len(sequence) for sequence in sequences])
     members, times = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
+    if padding_side == "left":
+        times += lengths.max() - lengths[members]
     return _spread(rows, times, members, (lengths.max(), len(lengths)), batch_first, padding_value)
 
 
