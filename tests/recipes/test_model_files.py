@@ -87,7 +87,7 @@ def with_header(path, other_arrays=(), **changes):
         (lambda path: b"", "not a safetensors file"),
         (lambda path: pickle.dumps(Trap()), "Pickled"),
         (lambda path: safetensors.numpy.save({}), "not a tinygrad-nlp model"),
-        (lambda path: with_header(path, format_version=3), "Upgrade"),
+        (lambda path: with_header(path, format_version=4), "Upgrade"),
         (lambda path: with_header(path, labels=["one"]), "damaged"),
         (lambda path: with_header(path, columns={"text_column": 3}), "damaged"),
         (lambda path: with_header(path, {"vocabulary": np.zeros(3, np.uint8)}), "damaged"),

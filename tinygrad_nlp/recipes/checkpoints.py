@@ -49,9 +49,8 @@ def version_to_resume(out: PathLike | None, resume: bool) -> int:
     """A run that an earlier release began goes on with that release's defaults."""
     files = [checkpoint_path(out), Path(out)] if out and resume else []
     headers = (read_model_file(file, None)[1] for file in files if file.exists())
-    return next(
-        (header.get("begun_in", header["format_version"]) for header in headers), FORMAT_VERSION
-    )
+    versions = (header.get("begun_in", header["format_version"]) for header in headers)
+    return min(next(versions, FORMAT_VERSION), FORMAT_VERSION)  # version 3 has the same defaults
 
 
 class Output:

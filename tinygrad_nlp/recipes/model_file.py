@@ -13,6 +13,8 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import PathLike
 
 FORMAT_VERSION = 2
+# Only for a file that an earlier release would misread. That release then refuses it.
+NEWEST_FORMAT_VERSION = 3
 METADATA_KEY = "tinygrad_nlp"
 VOCABULARY = (
     "vocabulary"  # a tensor, since the metadata may not pass 100 MB. Version 1 has it there.
@@ -20,11 +22,15 @@ VOCABULARY = (
 
 
 def write_model_file(
-    path: PathLike, kind: str, tensors: Mapping[str, Tensor], **header: Any
+    path: PathLike,
+    kind: str,
+    tensors: Mapping[str, Tensor],
+    format_version: int = FORMAT_VERSION,
+    **header: Any,
 ) -> None:
     if VOCABULARY in header:
         tensors = {**tensors, VOCABULARY: to_json(header.pop(VOCABULARY))}
-    described = {"format_version": FORMAT_VERSION, "kind": kind, **header}
+    described = {"format_version": format_version, "kind": kind, **header}
     write_safetensors(path, tensors, {METADATA_KEY: json.dumps(described)})
 
 
@@ -38,7 +44,7 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
     with reporting_damage(path):
         header = json.loads(metadata[METADATA_KEY])
         version, found = header["format_version"], header["kind"]
-        is_newer = version > FORMAT_VERSION
+        is_newer = version > NEWEST_FORMAT_VERSION
         if not is_newer and not (version >= 1 and isinstance(header["settings"], dict)):
             raise ValueError(f"format version {version}")
         if not is_newer and VOCABULARY in tensors:
@@ -46,7 +52,7 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
     if is_newer:
         raise InputError(
             f"{path}: has format version {version}, which is newer than this release reads "
-            f"({FORMAT_VERSION}). Upgrade tinygrad-nlp."
+            f"({NEWEST_FORMAT_VERSION}). Upgrade tinygrad-nlp."
         )
     if kind is not None and found != kind:
         raise InputError(f"{path}: holds a {found}, and this needs a {kind}.")
