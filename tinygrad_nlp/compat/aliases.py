@@ -28,6 +28,7 @@ OTHER_NAMES = {
     **dict.fromkeys(["distributed", "nn.parallel", "utils.data.distributed"], "compat.distributed"),
     **dict.fromkeys(["backends.cuda", "backends.cudnn", "backends.mps"], ""),
     **{name: f"compat.{name}" for name in ("jit", "profiler", "serialization")},
+    "_dynamo": "compat.dynamo",
     "autograd.profiler": "compat.profiler",
     "cuda.amp": "compat.cuda_amp",
     "multiprocessing": "compat.multiprocessing",
@@ -36,6 +37,7 @@ OTHER_NAMES = {
     "nn.parameter": "compat.parameter",
     "nn.utils.clip_grad": "nn.utils",
     "onnx": "compat.onnx",
+    "optim.lbfgs": "compat.lbfgs",
     "utils.checkpoint": "compat.checkpoint",
     "utils.tensorboard.writer": "utils.tensorboard",
 }
@@ -79,6 +81,7 @@ def install() -> None:
     for parent, names in FILES.items():
         for name in names.split():
             _alias(f"torch.{parent}.{name}", sys.modules[f"torch.{parent}"])
+    vars(package.optim)["LBFGS"] = package.optim.lbfgs.LBFGS
     sys.meta_path.insert(0, _Finder())
     refuse_libraries()
     _pass_on_to_children()

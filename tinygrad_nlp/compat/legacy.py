@@ -17,6 +17,7 @@ from tinygrad_nlp.compat import (
     version,
 )
 from tinygrad_nlp.compat.amp import autocast
+from tinygrad_nlp.compat.complex_numbers import polar, view_as_complex, view_as_real
 from tinygrad_nlp.compat.settings import (
     compile,
     get_default_device,
@@ -45,7 +46,7 @@ __all__ = [
     "compile", "get_default_device", "get_default_dtype", "get_num_threads", "get_rng_state",
     "set_default_device", "set_default_dtype", "set_default_tensor_type",
     "set_float32_matmul_precision", "set_num_threads", "set_rng_state",
-    "use_deterministic_algorithms",
+    "use_deterministic_algorithms", "BFloat16Tensor", "polar", "view_as_complex", "view_as_real",
 ]  # fmt: skip
 
 mps = xpu = cuda  # other accelerators, of which there are none either
@@ -74,7 +75,7 @@ _BFLOAT16_LIMITS = SimpleNamespace(
 class _TensorOfType(type):
     """`LongTensor([1, 2])` and `LongTensor(2, 3)` make tensors, and `isinstance` checks them."""
 
-    dtype: np.dtype[Any]
+    dtype: Any
 
     def __call__(cls, *data_or_sizes: Any, device: str | None = None) -> Tensor:
         check_device(device)
@@ -90,7 +91,7 @@ class _TensorOfType(type):
 
 
 def _of_type(name: str) -> _TensorOfType:
-    dtype = TENSOR_TYPES[name]
+    dtype = bfloat16 if name == "BFloat16Tensor" else TENSOR_TYPES[name]
     doc = f"Makes a tensor of {dtype}: `{name}([1, 0])` from data, `{name}(2, 3)` from sizes."
     return _TensorOfType(name, (), {"dtype": dtype, "__doc__": doc})
 
@@ -98,3 +99,4 @@ def _of_type(name: str) -> _TensorOfType:
 HalfTensor, FloatTensor, DoubleTensor = map(_of_type, ["HalfTensor", "FloatTensor", "DoubleTensor"])
 BoolTensor, ByteTensor, CharTensor = map(_of_type, ["BoolTensor", "ByteTensor", "CharTensor"])
 ShortTensor, IntTensor, LongTensor = map(_of_type, ["ShortTensor", "IntTensor", "LongTensor"])
+BFloat16Tensor = _of_type("BFloat16Tensor")

@@ -31,7 +31,9 @@ def set_default_dtype(d: DType) -> None:
         )
 
 
-set_default_tensor_type = set_default_dtype
+def set_default_tensor_type(t: Any) -> None:
+    """An old spelling of `set_default_dtype`, which takes a type such as `FloatTensor`."""
+    set_default_dtype(getattr(t, "dtype", t))
 
 
 def get_default_dtype() -> DType:

@@ -1,13 +1,13 @@
 """Layers and losses, with PyTorch's names, parameter layouts and initialisation."""
 
 from tinygrad_nlp.nn import (
-    attention,
     batch_norm,
     cells,
     convolution,
     dropout,
     functional,
     init,
+    linear,
     recurrent,
     utils,
 )
@@ -87,7 +87,7 @@ from tinygrad_nlp.nn.transformer import (
 )
 
 # PyTorch's names for classes that programs test with `isinstance`, or subclass.
-NonDynamicallyQuantizableLinear = attention.NonDynamicallyQuantizableLinear
+NonDynamicallyQuantizableLinear = linear.NonDynamicallyQuantizableLinear
 RNNBase = recurrent._Layers
 RNNCellBase = cells._Cell
 _BatchNorm = batch_norm._BatchNorm

@@ -12,7 +12,7 @@ from tinygrad_nlp.engine.half import in_float32
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn import init
 from tinygrad_nlp.nn.dropout import check_probability, dropout
-from tinygrad_nlp.nn.linear import Linear, linear
+from tinygrad_nlp.nn.linear import Linear, NonDynamicallyQuantizableLinear, linear
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.nn.subclassing import reset_in_turn
 from tinygrad_nlp.random import without_draws
@@ -87,10 +87,6 @@ def _as_scores(mask: Tensor, dtype: DType, hides: bool) -> Tensor:
     return mask.to(dtype)
 
 
-class NonDynamicallyQuantizableLinear(Linear):
-    """A Linear layer, with PyTorch's class for `out_proj`: `type(m) == nn.Linear` skips it."""
-
-
 class MultiheadAttention(Module):
     """Several attentions side by side, each on its own slice of the projected vectors.
 
@@ -123,13 +119,16 @@ class MultiheadAttention(Module):
         num_heads: int,
         dropout: float = 0.0,
         bias: bool = True,
-        *,
+        add_bias_kv: bool = False,
+        add_zero_attn: bool = False,
         kdim: int | None = None,
         vdim: int | None = None,
         batch_first: bool = False,
         device: str | None = None,
         dtype: DType | None = None,
     ) -> None:
+        if add_bias_kv or add_zero_attn:
+            raise ValueError("add_bias_kv or add_zero_attn is not supported by tinygrad_nlp")
         if num_heads < 1 or embed_dim % num_heads:
             raise ValueError(f"embed_dim {embed_dim} must be divisible by num_heads {num_heads}")
         check_probability(dropout)

@@ -106,3 +106,7 @@ class Unflatten(Module):
     def forward(self, input: Tensor) -> Tensor:
         """Reshape dimension `dim` to `unflattened_size`."""
         return input.unflatten(self.dim, self.unflattened_size)
+
+
+class NonDynamicallyQuantizableLinear(Linear):
+    """A Linear layer, with PyTorch's class for `out_proj`: `type(m) == nn.Linear` skips it."""
