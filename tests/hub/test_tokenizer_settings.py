@@ -11,8 +11,6 @@ from tokenizers import models, normalizers, pre_tokenizers
 from tests.repositories import byte_pairs, edited, word_pieces
 from tinygrad_nlp import hub
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.hub.chat import chat_ids
-from tinygrad_nlp.hub.files import Repository
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.classification import Classifier, families, train
 
@@ -157,17 +155,17 @@ def test_a_chat_is_laid_out_as_in_transformers(peer, repository, kind, template)
     messages = [{"role": "user", "content": "it's <b> & café"}]
     theirs = peer("transformers").AutoTokenizer.from_pretrained(folder)
     text = theirs.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-    found = chat_ids(Repository(folder), hub.load_tokenizer(folder), messages)
+    found = hub.load_tokenizer(folder).encode_chat(messages)
     assert found == theirs.encode(text, add_special_tokens=False)
 
 
 def test_a_token_of_the_chat_template_is_a_marker(repository):
     listed = {"additional_special_tokens": ["<turn>", "@USER"]}
     folder = repository("gpt2", chat_template="<turn>{{ messages[0].content }}", **listed)
-    files, tokenizer = Repository(folder), hub.load_tokenizer(folder)
-    assert len(chat_ids(files, tokenizer, [{"role": "user", "content": "@USER"}])) == 2
+    tokenizer = hub.load_tokenizer(folder)
+    assert len(tokenizer.encode_chat([{"role": "user", "content": "@USER"}])) == 2
     with pytest.raises(InputError, match="would end its turn"):
-        chat_ids(files, tokenizer, [{"role": "user", "content": "<turn>"}])
+        tokenizer.encode_chat([{"role": "user", "content": "<turn>"}])
 
 
 @pytest.fixture

@@ -1,6 +1,13 @@
 """Pretrained models from the Hugging Face Hub, or from a folder laid out the same way."""
 
 from tinygrad_nlp.hub.loading import load_classifier, load_linear, load_model
-from tinygrad_nlp.hub.tokenizer import HubTokenizer, load_tokenizer
+from tinygrad_nlp.hub.tokenizer import Batch, HubTokenizer, load_tokenizer
 
-__all__ = ["HubTokenizer", "load_classifier", "load_linear", "load_model", "load_tokenizer"]
+__all__ = [
+    "Batch",
+    "HubTokenizer",
+    "load_classifier",
+    "load_linear",
+    "load_model",
+    "load_tokenizer",
+]

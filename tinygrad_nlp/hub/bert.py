@@ -33,11 +33,12 @@ def _bert(config: Config, first_position: int = 0) -> Bert:
         eps=config["layer_norm_eps"],
         dropout=config["hidden_dropout_prob"],
         attention_dropout=config["attention_probs_dropout_prob"],
+        padding_id=config["pad_token_id"],
     )
 
 
 def _roberta(config: Config) -> Bert:
-    first_position = config.get("pad_token_id", 1) + 1
+    first_position = config["pad_token_id"] + 1
     if first_position >= config["max_position_embeddings"]:
         raise NotImplementedError("pad_token_id is beyond its max_position_embeddings")
     return _bert(config, first_position)
@@ -55,6 +56,7 @@ def _distilbert(config: Config) -> Bert:
         activation=ACTIVATIONS[config["activation"]],
         dropout=config["dropout"],
         attention_dropout=config["attention_dropout"],
+        padding_id=config["pad_token_id"],
     )
 
 
@@ -88,6 +90,7 @@ BERT = Architecture(
         "layer_norm_eps": 1e-12,
         "hidden_dropout_prob": 0.1,
         "attention_probs_dropout_prob": 0.1,
+        "pad_token_id": 0,
     },
     supported={
         "hidden_act": tuple(ACTIVATIONS),
@@ -122,7 +125,7 @@ BERT = Architecture(
 ROBERTA = replace(
     BERT,
     build=_roberta,
-    defaults={**BERT.defaults, "vocab_size": 50_265},
+    defaults={**BERT.defaults, "vocab_size": 50_265, "pad_token_id": 1},
     kinds={**BERT.kinds, "pad_token_id": whole(0, 2**31)},
     head=Head("first", "classifier.out_proj", "classifier.dense"),
 )
@@ -139,6 +142,7 @@ DISTILBERT = Architecture(
         "activation": "gelu",
         "dropout": 0.1,
         "attention_dropout": 0.1,
+        "pad_token_id": 0,
     },
     supported={"activation": tuple(ACTIVATIONS)},
     kinds={

@@ -3,65 +3,78 @@
 import datetime
 import functools
 import json
-from typing import Any, NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository
-from tinygrad_nlp.hub.tokenizer import HubTokenizer
-from tinygrad_nlp.hub.tokenizer_settings import (
-    chat_template,
-    named_tokens,
-    spelling,
-    tokenizer_settings,
-)
+from tinygrad_nlp.hub.tokenizer_settings import chat_template, named_tokens, spelling
+
+Messages: TypeAlias = Sequence[Mapping[str, str]]
+Chat: TypeAlias = dict[str, Any]  # what `read_chat` gives. It is plain JSON, so a file can hold it.
+
+NO_TEMPLATE = "it has no chat template. Leave out --chat, or use a model that was tuned to chat."
 
 
-def chat_ids(
-    repository: Repository, tokenizer: HubTokenizer, messages: list[dict[str, str]]
-) -> list[int]:
-    """The conversation, up to where the model is to answer."""
-    markers = [
-        t.content for t in tokenizer.backend.get_added_tokens_decoder().values() if t.special
-    ]
+def read_chat(repository: Repository, settings: dict[str, Any]) -> Chat:
+    """The template, and the tokens that it may name. A fault only matters once someone chats."""
+    chat = {
+        "source": repository.name,
+        "tokens": {name: spelling(token) for name, token in named_tokens(settings).items()},
+        "splits_markers": bool(settings.get("split_special_tokens")),
+    }
+    try:
+        if not settings.get("chat_template"):
+            repository.check_absent("chat_template.jinja")
+        return chat | {"template": chat_template(repository, settings)}
+    except InputError as error:
+        return chat | {"fault": str(error)}
+
+
+def check_messages(messages: Messages, markers: Sequence[str]) -> None:
+    is_valid = all(
+        isinstance(message, Mapping)
+        and isinstance(message.get("role"), str)
+        and isinstance(message.get("content"), str)
+        for message in messages
+    )
+    if not (is_valid and messages):
+        raise InputError('a chat is a list of messages like {"role": "user", "content": "Hello"}.')
     if found := [m for m in markers if any(m in message["content"] for message in messages)]:
         raise InputError(f"the prompt has {found[0]} in it, which would end its turn. Take it out.")
-    text = _rendered(repository, messages)
-    splits = tokenizer_settings(repository).get("split_special_tokens")
-    tokenizer.backend.encode_special_tokens = bool(splits)
-    try:
-        return tokenizer.encode(text)
-    finally:
-        tokenizer.backend.encode_special_tokens = True
 
 
-def _rendered(repository: Repository, messages: list[dict[str, str]]) -> str:
+def rendered(chat: Chat, messages: Messages) -> str:
+    """The conversation as one text. It ends where the model answers, unless it just has."""
+    source = chat.get("source", "the tokenizer")
+
     def refuse(reason: str) -> NoReturn:
-        raise InputError(f"{repository.name}: its chat template says: {reason}")
+        raise InputError(f"{source}: its chat template says: {reason}")
 
-    settings = tokenizer_settings(repository)
-    if not (template := chat_template(repository, settings)):
-        repository.check_absent("chat_template.jinja")
-        raise InputError(
-            f"{repository.name}: it has no chat template. Leave out --chat, or use a model "
-            "that was tuned to chat."
-        )
-    variables = {name: spelling(token) for name, token in named_tokens(settings).items()} | {
-        "messages": messages,
+    if not chat.get("template"):
+        raise InputError(chat.get("fault", f"{source}: {NO_TEMPLATE}"))
+    variables = chat["tokens"] | {
+        "messages": list(messages),
         "tools": None,
         "documents": None,
-        "add_generation_prompt": True,
+        "add_generation_prompt": messages[-1]["role"] != "assistant",
         "raise_exception": refuse,
         "strftime_now": lambda layout: datetime.datetime.now().strftime(layout),
     }
     try:
-        return str(_sandbox().from_string(template).render(variables))
+        return str(_compiled(chat["template"]).render(variables))
     except InputError:
         raise
     except Exception as error:  # a template is a program, and can fail in any way
         raise InputError(
-            f"{repository.name}: its chat template fails ({error!r:.150}). "
+            f"{source}: its chat template fails ({error!r:.150}). "
             "Correct the template, or leave out --chat."
         ) from error
+
+
+@functools.lru_cache(maxsize=4)
+def _compiled(template: str) -> Any:
+    return _sandbox().from_string(template)
 
 
 def _sandbox() -> Any:

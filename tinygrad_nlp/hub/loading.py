@@ -68,8 +68,14 @@ def load_model(source: PathLike) -> Network:
 
 
 def load_linear(source: PathLike, name: str) -> nn.Linear:
-    """A layer of the repository's own head, such as "qa_outputs" or "classifier"."""
+    """A layer of the repository's own head, such as "qa_outputs" or "bert.pooler.dense".
+
+    `name` may be spelled as in the file, also with the ".weight" at its end.
+    """
     weights = Weights(Repository(source))
+    name = name.removesuffix(".weight")
+    if weights[f"{name}.weight"].ndim != 2:
+        raise InputError(f"{source}: its {name}.weight is no matrix, so it is no linear layer.")
     outputs, inputs = weights[f"{name}.weight"].shape
     with without_draws():
         layer = nn.Linear(inputs, outputs, bias=f"{name}.bias" in weights)

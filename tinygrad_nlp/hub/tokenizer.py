@@ -3,11 +3,17 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.added_tokens import add_tokens, keep_markers_out
+from tinygrad_nlp.hub.chat import Chat, Messages, check_messages, read_chat, rendered
 from tinygrad_nlp.hub.files import Repository
+from tinygrad_nlp.hub.frames import Frame
 from tinygrad_nlp.hub.tokenizer_files import has_tokenizer as has_tokenizer  # for the examples
 from tinygrad_nlp.hub.tokenizer_files import stored_tokenizer
 from tinygrad_nlp.hub.tokenizer_settings import tokenizer_settings
@@ -20,36 +26,111 @@ SIZE_IF_UNKNOWN = 10**7
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Batch(NamedTuple):
+    """Texts as three tensors (texts, longest), in the order in which a `Bert` takes them.
+
+    `is_real` is the attention mask: it is False at the padding, which comes last. `segments` says
+    which text of a pair each token belongs to, for a model that was trained to know it.
+    """
+
+    ids: Tensor
+    is_real: Tensor
+    segments: Tensor
+
+
 class HubTokenizer(Tokenizer):
-    """`backend` is the `tokenizers.Tokenizer`, for pairs of texts and for offsets.
+    """A pretrained model's tokenizer. `backend` is the `tokenizers.Tokenizer`, which has offsets.
 
     The model expects the ids `before` and `after` around each text, such as [CLS] and [SEP].
-    In a text itself, such a marker is ordinary text.
+    In a text itself, such a marker is ordinary text, unless you pass `markers=True`.
     """
 
     name = "hub"
 
-    def __init__(self, description: str) -> None:
-        """`description` is the content of a tokenizer.json."""
+    def __init__(self, description: str, chat: Chat | None = None, padding_id: int = 0) -> None:
+        """`description` is the content of a tokenizer.json. `load_tokenizer` finds the rest."""
         import tokenizers
 
         self.backend: Any = tokenizers.Tokenizer.from_str(description)
         self.backend.no_padding()
         self.backend.no_truncation()
         self.backend.encode_special_tokens = True
-        sample = self.backend.encode("a")
-        own = [at for at, text in enumerate(sample.sequence_ids) if text is not None]
-        self.before: list[int] = sample.ids[: own[0]]
-        self.after: list[int] = sample.ids[own[-1] + 1 :]
+        self.chat = chat or {}
+        self.padding_id = padding_id
+        self._frame = Frame(self.backend.encode("a"))
+        self.before, self.after = self._frame.markers
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.backend.to_str(),)
+        return type(self), (self.backend.to_str(), self.chat, self.padding_id)
 
-    def encode(self, text: str) -> list[int]:
-        """The ids of the text alone."""
-        return list(
-            self.backend.encode(SURROGATE.sub("\ufffd", text), add_special_tokens=False).ids
-        )
+    def encode(self, text: str, markers: bool = False) -> list[int]:
+        """The ids of the text alone. With `markers`, a [MASK] or <|im_start|> in it is one id."""
+        self.backend.encode_special_tokens = not markers
+        try:
+            found = self.backend.encode(SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        finally:
+            self.backend.encode_special_tokens = True
+        return list(found.ids)
+
+    def encode_pair(
+        self,
+        first: str,
+        second: str,
+        max_tokens: int | None = None,
+        *,
+        keep_end: bool = False,
+        markers: bool = False,
+    ) -> tuple[list[int], list[int]]:
+        """The ids of a pair, as in [CLS] first [SEP] second [SEP], and the segment of each id.
+
+        To fit `max_tokens`, the longer text loses its end first, or its start with `keep_end`.
+        """
+        texts = [self.encode(first, markers), self.encode(second, markers)]
+        return self._pair_frame.around(texts, max_tokens, keep_end)
+
+    @cached_property
+    def _pair_frame(self) -> Frame:
+        return Frame(self.backend.encode("a", "a"))
+
+    def batch(
+        self,
+        texts: Sequence[str],
+        pairs: Sequence[str] | None = None,
+        *,
+        max_tokens: int | None = None,
+        markers: bool = False,
+    ) -> Batch:
+        """The texts, each between its markers, cut at `max_tokens` and padded to one length.
+
+        `pairs` has a second text for each. A `Bert` takes the result as `model(*batch)`.
+        """
+        for listed in (texts, texts if pairs is None else pairs):
+            is_list = not isinstance(listed, str) and all(isinstance(one, str) for one in listed)
+            if not is_list or not len(listed) or len(listed) != len(texts):
+                raise InputError("batch needs a list of texts, and for pairs another, as long.")
+        if pairs is None:
+            rows = [self._frame.around([self.encode(text, markers)], max_tokens) for text in texts]
+        else:
+            rows = [
+                self.encode_pair(a, b, max_tokens, markers=markers) for a, b in zip(texts, pairs)
+            ]
+        lengths = np.array([len(ids) for ids, _ in rows])
+        is_real = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.full(is_real.shape, self.padding_id, np.int64)
+        segments = np.zeros_like(ids)
+        ids[is_real] = [id for own, _ in rows for id in own]
+        segments[is_real] = [segment for _, own in rows for segment in own]
+        return Batch(wrap(ids), wrap(is_real), wrap(segments))
+
+    def encode_chat(self, messages: Messages) -> list[int]:
+        """The ids of a conversation, laid out by the model's chat template.
+
+        A message is like {"role": "user", "content": "Hello"}. The ids end where the model is to
+        answer. If the last message is the "assistant"'s, they end after it, which suits training.
+        """
+        added = self.backend.get_added_tokens_decoder().values()
+        check_messages(messages, [token.content for token in added if token.special])
+        return self.encode(rendered(self.chat, messages), not self.chat.get("splits_markers"))
 
     def decode(self, ids: Sequence[int]) -> str:
         """The text that `ids` stand for, special tokens included."""
@@ -83,7 +164,10 @@ def read_tokenizer(repository: Repository, vocab_size: int | None = None) -> Hub
         kind = class_to_follow(repository, settings, description)
         ids = add_tokens(repository, settings, description, kind, vocab_size)
         description |= steps_of(repository, settings, description, kind, ids)
-        tokenizer = HubTokenizer(json.dumps(description))
+        chat = read_chat(repository, settings)
+        padding_id = ids.get(chat["tokens"].get("pad_token"), 0)
+        padding_id = padding_id if padding_id < vocab_size else 0  # it may have no vector
+        tokenizer = HubTokenizer(json.dumps(description), chat, padding_id)
         if max(tokenizer.before + tokenizer.after, default=0) >= vocab_size:
             raise InputError(
                 f"{repository.name}: its tokenizer puts a marker around each text that is beyond "

@@ -55,14 +55,14 @@ class Weights:
         return any(name.startswith(f"{part}.") for name in self._places)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._places
+        return _plain(name) in self._places
 
     def __getitem__(self, name: str) -> Array:
         import safetensors
 
         if name not in self:
             raise InputError(f"{self._repository.name}: its weights lack {name}.")
-        path, stored = self._places[name]
+        path, stored = self._places[_plain(name)]
         # Opened anew each time, or the pages of the whole file would stay in memory.
         with self._repository.reading(name), safetensors.safe_open(path, "numpy") as file:
             if (dtype := file.get_slice(stored).get_dtype()) not in FLOATS:

@@ -4,6 +4,7 @@ DistilBERT and RoBERTa are the same network. One has no segments, and the other 
 positions from 2.
 """
 
+import warnings
 from collections.abc import Callable
 
 from tinygrad_nlp import nn
@@ -62,8 +63,10 @@ class Block(nn.Module):
 class Bert(nn.Module):
     """A transformer encoder. It gives a vector for each of at most `context` tokens.
 
-    A task adds its own output layer.
+    A task adds its own output layer. `padding_id` only serves to warn of a missing mask.
     """
+
+    padding_id: int | None = None  # an old pickle has none
 
     def __init__(
         self,
@@ -80,11 +83,13 @@ class Bert(nn.Module):
         eps: float = 1e-12,
         dropout: float = 0.1,
         attention_dropout: float = 0.1,
+        padding_id: int | None = None,
     ) -> None:
         super().__init__()
         if dim % heads:
             raise ValueError(f"dim {dim} must be divisible by heads {heads}")
         self.context, self.first_position = context, first_position
+        self.padding_id = padding_id
         self.tokens = nn.Embedding(vocab_size, dim)
         self.positions = nn.Embedding(first_position + context, dim)
         self.segments = nn.Embedding(segments, dim) if segments else None
@@ -110,6 +115,12 @@ class Bert(nn.Module):
             raise ShapeError(
                 f"Bert(context={self.context}) got ids of shape {ids.shape}: it needs "
                 f"(batch, length), with length up to {self.context}"
+            )
+        if is_real is None and self.padding_id in ids.array[:, -1].tolist():
+            warnings.warn(
+                "these ids end in padding, which changes every vector unless you pass the mask: "
+                "call model(ids, is_real)",
+                stacklevel=3,
             )
         x = self.tokens(ids) + self.positions(self.first_position + arange(ids.shape[1]))
         if self.segments is not None:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.hub.chat import chat_ids
 from tinygrad_nlp.hub.files import Repository
 from tinygrad_nlp.hub.tokenizer import read_tokenizer
 from tinygrad_nlp.hub.tokenizer_files import has_tokenizer
@@ -120,7 +119,7 @@ class HubCodec(Codec):
         return [*self.tokenizer.before, *self.tokenizer.encode(text)] or [self.start_id]
 
     def chat(self, messages: list[dict[str, str]]) -> list[int]:
-        ids = chat_ids(self.repository, self.tokenizer, messages)
+        ids = self.tokenizer.encode_chat(messages)
         if (largest := max(ids, default=0)) >= self._vocab_size:
             raise InputError(
                 f"{self.repository.name}: its chat template uses {self.token(largest)}, "
