@@ -72,7 +72,7 @@ def test_a_module_keeps_a_complex_buffer_through_casts_and_copies():
         "z.sum()",
         "z.float()",
         "z.to(torch.float32)",
-        "z.numpy()",
+        "z.detach().numpy()",
         "z.backward()",
         "torch.exp(z)",
     ],
