@@ -25,15 +25,14 @@ def get_default_device() -> device:
 
 def set_default_dtype(d: DType) -> None:
     """Accepts float32, and raises an error for any other dtype."""
-    if np.dtype(usable(d)) != float32:
+    dtype = getattr(d, "dtype", d)  # the old spelling gives a type, such as FloatTensor
+    if np.dtype(usable(dtype)) != float32:
         raise NotImplementedError(
             "another default than float32 is not supported by tinygrad_nlp: pass dtype="
         )
 
 
-def set_default_tensor_type(t: Any) -> None:
-    """An old spelling of `set_default_dtype`, which takes a type such as `FloatTensor`."""
-    set_default_dtype(getattr(t, "dtype", t))
+set_default_tensor_type = set_default_dtype
 
 
 def get_default_dtype() -> DType:
