@@ -21,6 +21,7 @@ from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import language
 from tinygrad_nlp.recipes.language import LanguageModel, Sampling, Settings
+from tinygrad_nlp.recipes.language.training import pretrained_source
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.recipes.reports import language_title
 from tinygrad_nlp.support.printing import printable
@@ -50,9 +51,9 @@ def train(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Train a model to predict the next token."""
+    """Train a model to predict the next token, or fine-tune a GPT-2 or a Llama."""
     if plot:
-        check_plot(plot, model=out, data=corpus)
+        check_plot(plot, model=out, data=corpus, **{"pretrained model": pretrained_source(options)})
         if options["model"] == "ngram":
             raise InputError(
                 "an n-gram model has no epochs, so there is nothing for --plot to draw"

@@ -11,7 +11,7 @@ from tinygrad_nlp.models import RecurrentLM, Transformer
 from tinygrad_nlp.recipes.language import LanguageModel, Sampling, load_gpt2, predictors, train
 from tinygrad_nlp.recipes.language.coding import tokenized
 from tinygrad_nlp.recipes.language.settings import MODELS, Settings
-from tinygrad_nlp.recipes.language.training import LanguageTask
+from tinygrad_nlp.recipes.language.tasks import LanguageTask
 from tinygrad_nlp.text import get_tokenizer
 
 SMALL = {"dim": 16, "layers": 1, "context": 8, "batch_size": 8, "lr": 0.04, "epochs": 3}

@@ -14,14 +14,14 @@ from tinygrad_nlp.hub.pooling import read_pooling, wants_lower_case
 from tinygrad_nlp.hub.tokenizer import HubTokenizer, read_tokenizer
 from tinygrad_nlp.hub.tokenizer_files import stored_tokenizer
 from tinygrad_nlp.hub.tokenizer_settings import truncation
-from tinygrad_nlp.models import NGramModel
+from tinygrad_nlp.models import Llama, NGramModel
 from tinygrad_nlp.models.pooled import Body
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import language
 from tinygrad_nlp.recipes.checkpoints import checkpoint_path
 from tinygrad_nlp.recipes.classification.encoding import TextCutter
 from tinygrad_nlp.recipes.classification.settings import Settings
-from tinygrad_nlp.recipes.language.coding import VocabularyCodec
+from tinygrad_nlp.recipes.language.coding import HubCodec, VocabularyCodec
 from tinygrad_nlp.recipes.model_file import read_model_file, strings
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Tokenizer, Vocabulary, get_tokenizer
@@ -158,7 +158,14 @@ def load_body(source: str, plain: bool = False) -> tuple[Body, BodysVocabulary]:
             f"{source}: an n-gram model has counts, and no weights to fine-tune. "
             "Make one with lm train --model lstm, or --model transformer."
         )
-    assert found.settings
+    if isinstance(found._codec, HubCodec):  # a GPT-2 or a Llama that was fine-tuned
+        if isinstance(found.model, Llama):
+            found.model.output = None  # as with NO_OUTPUT_LAYER
+        stored = found._codec.description()
+        cutting = {"context": getattr(found.model, "context", None), "truncation_side": "right"}
+        return found.model, HubVocabulary({k: stored[k] for k in ("config", "tokenizer")} | cutting)
+    if not found.settings:
+        raise InputError(f"{source}: its GPT-2 came with no tokenizer, and a classifier needs one.")
     assert isinstance(found._codec, VocabularyCodec)
     description = {
         "settings": asdict(found.settings),

@@ -3,13 +3,15 @@
 import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.architecture import Config
+from tinygrad_nlp.hub.chat import Messages
 from tinygrad_nlp.hub.files import Repository
-from tinygrad_nlp.hub.tokenizer import read_tokenizer
+from tinygrad_nlp.hub.tokenizer import HubTokenizer, read_tokenizer
 from tinygrad_nlp.hub.tokenizer_files import has_tokenizer
 from tinygrad_nlp.hub.tokenizer_settings import spelling, tokenizer_settings
 from tinygrad_nlp.hub.values import TOKEN_IDS
@@ -50,7 +52,7 @@ class Codec:
         """A pretrained model is prompted as everyone else prompts it: with the text alone."""
         return self.encode(text).tolist() or [self.start_id]
 
-    def chat(self, messages: list[dict[str, str]]) -> list[int]:
+    def chat(self, messages: Messages) -> list[int]:
         raise InputError("this model has no chat template. Leave out --chat.")
 
 
@@ -76,17 +78,48 @@ class VocabularyCodec(Codec):
         return [self.start_id, *self.encode(text).tolist()]
 
 
-class HubCodec(Codec):
+class PretrainedCodec(Codec):
+    """For a GPT-2 or a Llama. It also keeps the `config` that the network is built from."""
+
+    config: Config
+    vocab_size: int
+
+    def description(self) -> dict[str, Any]:
+        """All that a model file needs but the weights, as JSON. `restore_codec` takes it back."""
+        return {
+            "config": self.config,
+            "tokenizer": None,
+            "start_id": self.start_id,
+            "ends": list(self.ends),
+        }
+
+
+class HubCodec(PretrainedCodec):
     """A repository's own tokenizer."""
 
-    _vocab_size = 2**31  # for one that an earlier release pickled
+    # For one that an earlier release pickled. It read its chat template from the repository.
+    vocab_size = 2**31
+    repository: Repository | None = None
 
-    def __init__(self, repository: Repository, vocab_size: int) -> None:
-        self.repository, self.tokenizer = repository, read_tokenizer(repository, vocab_size)
-        self._vocab_size = vocab_size
-        backend = self.tokenizer.backend
+    def __init__(
+        self,
+        config: Config,
+        tokenizer: HubTokenizer,
+        vocab_size: int,
+        start_id: int,
+        ends: Collection[int],
+    ) -> None:
+        self.config, self.tokenizer, self.vocab_size = config, tokenizer, vocab_size
+        self.start_id, self.ends = start_id, ends
+        backend = tokenizer.backend
         self.never = sorted(set(range(vocab_size)) - set(backend.get_vocab().values()))
         self.unk_id = backend.token_to_id(getattr(backend.model, "unk_token", None) or "")
+        self._anchor = tokenizer.encode("a")
+
+    @classmethod
+    def read(cls, repository: Repository, vocab_size: int) -> Self:
+        tokenizer = read_tokenizer(repository, vocab_size)
+        backend = tokenizer.backend
         named = tokenizer_settings(repository)
         repository.check_absent("generation_config.json")  # it may name further ends
         configs = repository.json("generation_config.json", TOKEN_IDS), repository.config
@@ -98,9 +131,16 @@ class HubCodec(Codec):
             return [int(id) for id in found if id is not None and 0 <= id < vocab_size]
 
         with repository.reading("its special tokens"):
-            self.ends = ids_of("eos_token")
-            self.start_id = [*self.tokenizer.before, *ids_of("bos_token"), *self.ends, 0][0]
-        self._anchor = self.tokenizer.encode("a")
+            ends = list(dict.fromkeys(ids_of("eos_token")))
+            start_id = [*tokenizer.before, *ids_of("bos_token"), *ends, 0][0]
+        return cls(repository.config, tokenizer, vocab_size, start_id, ends)
+
+    def description(self) -> dict[str, Any]:
+        return super().description() | {
+            "tokenizer": self.tokenizer.backend.to_str(),
+            "chat": self.tokenizer.chat,
+            "padding_id": self.tokenizer.padding_id,
+        }
 
     def encode(self, text: str) -> Array:
         return np.array(self.tokenizer.encode(text), np.int64)
@@ -118,23 +158,25 @@ class HubCodec(Codec):
     def prompt(self, text: str) -> list[int]:
         return [*self.tokenizer.before, *self.tokenizer.encode(text)] or [self.start_id]
 
-    def chat(self, messages: list[dict[str, str]]) -> list[int]:
-        ids = self.tokenizer.encode_chat(messages)
-        if (largest := max(ids, default=0)) >= self._vocab_size:
+    def chat(self, messages: Messages) -> list[int]:
+        tokenizer = read_tokenizer(self.repository) if self.repository else self.tokenizer
+        ids = tokenizer.encode_chat(messages)
+        if (largest := max(ids, default=0)) >= self.vocab_size:
             raise InputError(
-                f"{self.repository.name}: its chat template uses {self.token(largest)}, "
+                f"{tokenizer.chat['source']}: its chat template uses {self.token(largest)}, "
                 "for which the model has no vector."
             )
         return ids or [self.start_id]
 
 
-class GPT2Codec(Codec):
+class GPT2Codec(PretrainedCodec):
     """tiktoken's ids, for a GPT-2 that was saved without its tokenizer."""
 
     start_id = END_OF_TEXT = 50_256
     ends = (END_OF_TEXT,)
 
-    def __init__(self, vocab_size: int) -> None:
+    def __init__(self, config: Config, vocab_size: int) -> None:
+        self.config, self.vocab_size = config, vocab_size
         tokenizer = SubwordTokenizer("gpt2")
         self._encode, self._decode, self._token = (
             tokenizer.encode,
@@ -159,8 +201,19 @@ def codec_of(repository: Repository, vocab_size: int) -> Codec:
     )
     if could_be_gpt2s and not has_tokenizer(repository):
         log.warning(f"{repository.name} has no tokenizer, so GPT-2's is used.")
-        return GPT2Codec(vocab_size)
-    return HubCodec(repository, vocab_size)
+        return GPT2Codec(repository.config, vocab_size)
+    return HubCodec.read(repository, vocab_size)
+
+
+def restore_codec(description: dict[str, Any], vocab_size: int) -> Codec:
+    if description["tokenizer"] is None:
+        return GPT2Codec(description["config"], vocab_size)
+    try:
+        tokenizer = HubTokenizer(*(description[k] for k in ("tokenizer", "chat", "padding_id")))
+    except Exception as error:  # tokenizers raises no narrower kind
+        raise ValueError(f"its tokenizer: {error}") from error
+    start_id, ends = int(description["start_id"]), list(map(int, description["ends"]))
+    return HubCodec(description["config"], tokenizer, vocab_size, start_id, ends)
 
 
 def tokenized(tokenizer: Tokenizer, text: str) -> Iterator[list[str]]:

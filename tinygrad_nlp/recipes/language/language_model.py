@@ -9,11 +9,22 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub.chat import Messages
 from tinygrad_nlp.hub.files import Repository, names_repository
 from tinygrad_nlp.hub.loading import architecture_of, read_network
 from tinygrad_nlp.recipes import reports
-from tinygrad_nlp.recipes.language.coding import Codec, VocabularyCodec, codec_of
-from tinygrad_nlp.recipes.language.networks import restore_model
+from tinygrad_nlp.recipes.language.coding import (
+    Codec,
+    PretrainedCodec,
+    VocabularyCodec,
+    codec_of,
+    restore_codec,
+)
+from tinygrad_nlp.recipes.language.networks import (
+    check_restorable,
+    restore_model,
+    restore_pretrained,
+)
 from tinygrad_nlp.recipes.language.predictors import Model, predictor_of
 from tinygrad_nlp.recipes.language.sampling import Sampling
 from tinygrad_nlp.recipes.language.scoring import Choice, Score, score_choices
@@ -33,6 +44,7 @@ from tinygrad_nlp.text import Vocabulary, get_tokenizer
 log = logging.getLogger(__name__)
 
 KIND = "language model"
+PRETRAINED_VERSION = 3  # of the file of a GPT-2 or a Llama, which earlier releases cannot build
 
 
 @dataclass(frozen=True)
@@ -61,7 +73,7 @@ class Candidate(NamedTuple):
 
 
 class LanguageModel:
-    """Get one from `train`, or from `LanguageModel.load`. From the Hub, `settings` is None."""
+    """Get one from `train`, or from `LanguageModel.load`. A GPT-2 or Llama has no `settings`."""
 
     __repr__, _repr_html_ = displays(reports.language_model)
 
@@ -82,22 +94,37 @@ class LanguageModel:
         return [Candidate(self._codec.token(id), float(weights[id] / weights.sum())) for id in best]
 
     def generate(
-        self, prompt: str = "", *, chat: bool = False, system: str | None = None, **options: Any
+        self,
+        prompt: str | Messages = "",
+        *,
+        chat: bool = False,
+        system: str | None = None,
+        **options: Any,
     ) -> str:
         """The prompt and what follows it. `options` are the fields of `Sampling`.
 
         With `chat`, the prompt is a user's message, after the instructions in `system`, and the
-        result is the answer alone.
+        result is the answer alone. So it is for a list of messages, each like
+        {"role": "user", "content": "Hello"}.
         """
         pieces = self.stream(prompt, chat=chat, system=system, **options)
-        return ("" if chat else prompt) + "".join(pieces)
+        return (prompt if isinstance(prompt, str) and not chat else "") + "".join(pieces)
 
     def stream(
-        self, prompt: str = "", *, chat: bool = False, system: str | None = None, **options: Any
+        self,
+        prompt: str | Messages = "",
+        *,
+        chat: bool = False,
+        system: str | None = None,
+        **options: Any,
     ) -> Iterator[str]:
         """What follows the prompt, piece by piece. A Hub model stops where it ends its text."""
         sampling = Sampling.create(**options)
-        return self._as_text(prompt, self._sample(self._prompt_ids(prompt, chat, system), sampling))
+        if isinstance(prompt, str):
+            before, ids = prompt, self._prompt_ids(prompt, chat, system)
+        else:
+            before, ids = "", self._conversation_ids(prompt, system)
+        return self._as_text(before, self._sample(ids, sampling))
 
     def score(
         self,
@@ -135,8 +162,11 @@ class LanguageModel:
         return score_choices(self.model, choices, continuations)
 
     def save(self, path: PathLike) -> None:
-        """Write the model, with its tokenizer and settings, to one file for `load`."""
-        self._save(path, {"settings": self.settings and self.settings._to_save()})
+        """Write the model, with its tokenizer and settings, to one file for `load`.
+
+        A GPT-2 or a Llama is written as it is now, so this keeps the training of your own loop.
+        """
+        self._save(path, {"settings": self.settings._to_save() if self.settings else {}})
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
@@ -149,20 +179,30 @@ class LanguageModel:
                     "once, and cannot continue one. Use a GPT-2 or a Llama."
                 )
             network: Any = read_network(repository, repository.config)
+            if getattr(network, "output", None):  # its weights may overrule its config.json
+                repository.config["tie_word_embeddings"] = False
             return cls(network, codec_of(repository, network.tokens.num_embeddings), None)
 
         weights, header = read_model_file(source, KIND)
         with reporting_damage(source):
+            if isinstance(description := header["vocabulary"], dict):
+                network = restore_pretrained(description["config"], weights)
+                return cls(network, restore_codec(description, network.tokens.num_embeddings), None)
             settings = Settings.create(**header["settings"])
             vocabulary = Vocabulary(strings(header["vocabulary"]))
             model = restore_model(settings, len(vocabulary), weights)
         return cls(model, VocabularyCodec(get_tokenizer(settings.tokenizer), vocabulary), settings)
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
-        if not isinstance(self._codec, VocabularyCodec):
-            raise InputError("a Hub model has no file of ours: load it by its Hub id or folder")
-        weights = predictor_of(self.model).weights()
-        write_model_file(path, KIND, weights, **identity, vocabulary=self._codec.vocabulary.tokens)
+        codec, weights = self._codec, predictor_of(self.model).weights()
+        contents: dict[str, Any]
+        if isinstance(codec, PretrainedCodec):
+            check_restorable(codec.config, weights)
+            contents = {"format_version": PRETRAINED_VERSION, "vocabulary": codec.description()}
+        else:
+            assert isinstance(codec, VocabularyCodec)
+            contents = {"vocabulary": codec.vocabulary.tokens}
+        write_model_file(path, KIND, weights, **identity | contents)
 
     def _evaluate(self, ids: Array, characters: int, progress: bool = False) -> Evaluation:
         if not len(ids):
@@ -192,6 +232,14 @@ class LanguageModel:
             log.warning(
                 f"Of the prompt's {len(own):,} tokens, the model does not know {unknown:,}."
             )
+        return ids
+
+    def _conversation_ids(self, messages: Messages, system: str | None) -> list[int]:
+        if system is not None:
+            raise InputError('in a list of messages, `system` is the first, with the role "system"')
+        ids = self._codec.chat(messages)
+        if messages[-1]["role"] == "assistant":
+            raise InputError("the last message is the assistant's own. Add one for it to answer.")
         return ids
 
     def _allowed(self, scores: Array) -> Array:

@@ -2,9 +2,10 @@
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.hub import loading
+from tinygrad_nlp.hub.architecture import Config
 from tinygrad_nlp.hub.files import Repository
-from tinygrad_nlp.hub.loading import read_network
-from tinygrad_nlp.models import NGramModel, RecurrentLM, Transformer
+from tinygrad_nlp.models import Llama, NGramModel, RecurrentLM, Transformer
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes.language.predictors import Model
 from tinygrad_nlp.recipes.language.settings import Settings
@@ -38,10 +39,29 @@ def restore_model(s: Settings, vocab_size: int, weights: dict[str, Tensor]) -> M
     return network
 
 
-def numbers_for_a_window(s: Settings, vocab_size: int, length: int) -> int:
+def restore_pretrained(config: Config, weights: dict[str, Tensor]) -> Transformer | Llama:
+    network = loading.build_network(config, "the model file").eval()
+    if not isinstance(network, Transformer | Llama):
+        raise ValueError(f"a {config['model_type']} model cannot continue a text")
+    network.load_state_dict(weights)
+    return network
+
+
+def check_restorable(config: Config, weights: dict[str, Tensor]) -> None:
+    """Refuse to write a file that `restore_pretrained` could not read."""
+    expected = loading.build_network(config, "the model").state_dict()
+    shapes = [{(name, w.shape) for name, w in each.items()} for each in (weights, expected)]
+    if changed := shapes[0] ^ shapes[1]:
+        raise InputError(
+            f"the model's layers were changed, at {min(changed)[0]}, and a model file holds only "
+            "those of its config.json. Merge added weights into the original layers, or keep "
+            "them with save(model.state_dict(), path)."
+        )
+
+
+def numbers_for_a_window(length: int, vocab_size: int, dim: int, layers: int, heads: int) -> int:
     """About how many the graph of one training window holds."""
-    attention = s.heads * length if s.model == "transformer" else 0
-    return length * (3 * vocab_size + s.layers * (30 * s.dim + 4 * attention))
+    return length * (3 * vocab_size + layers * (30 * dim + 4 * heads * length))
 
 
 def load_gpt2(source: str, dropout: float = 0.1) -> Transformer:
@@ -49,7 +69,7 @@ def load_gpt2(source: str, dropout: float = 0.1) -> Transformer:
     repository = Repository(source)
     if (kind := repository.config.get("model_type")) != "gpt2":
         raise InputError(f"{source}: its model_type is {kind!r}, not GPT-2. Use hub.load_model.")
-    model = read_network(
+    model = loading.read_network(
         repository, {**repository.config, "resid_pdrop": dropout, "embd_pdrop": dropout}
     )
     assert isinstance(model, Transformer)

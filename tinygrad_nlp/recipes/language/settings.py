@@ -1,21 +1,33 @@
 """A language model's settings. The defaults were chosen on validation data: see docs/results.md."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes.settings import TrainingSettings, setting, with_default
+from tinygrad_nlp.hub.files import names_repository
+from tinygrad_nlp.recipes.model_file import FORMAT_VERSION
+from tinygrad_nlp.recipes.settings import TrainingSettings, flag, setting, with_default
+from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("ngram", "rnn", "lstm", "gru", "transformer")
+PRETRAINED = "pretrained"
+FIXED_BY_PRETRAINING = frozenset(
+    {"tokenizer", "min_freq", "order", "discount", "dim", "layers", "heads", "dropout", "tied"}
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
     """How a language model is built and trained. The fields are the options of `lm train`."""
 
-    model: str = setting("lstm", "The kind of language model.", choices=MODELS)
+    model: str = setting(
+        "lstm",
+        f"One of {', '.join(MODELS)}. Or a GPT-2 or a Llama to fine-tune: its Hub id, its folder, "
+        "or a file from such a run.",
+    )
     tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
     min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
     order: int = setting(3, "For ngram: 1 is unigram, 2 bigram, 3 trigram.", low=1, high=20)
@@ -54,13 +66,30 @@ class Settings(TrainingSettings):
             "lr": 8e-3,
             "weight_decay": 0.1,
         },
+        PRETRAINED: {
+            "epochs": 1,
+            "context": 256,
+            "batch_size": 2,
+            "lr": 1e-4,
+            "weight_decay": 0.01,
+            "clip": 1.0,
+        },
     }
 
     @classmethod
     def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
         """With the defaults of the release that wrote a file of this version."""
+        model = options.get("model", cls.model)
+        if isinstance(model, str | os.PathLike) and model not in MODELS:
+            _check_pretrained(os.fspath(model), options)
+            return cls._create(options, {str(model): cls.MODEL_DEFAULTS[PRETRAINED]})
         first = {model: cls.MODEL_DEFAULTS[model] for model in ("rnn", "transformer")}
         return cls._create(options, first if format_version == 1 else cls.MODEL_DEFAULTS)
+
+    @classmethod
+    def create(cls, **options: Any) -> Self:
+        """Settings from `options`. Those left out get the defaults for the chosen model."""
+        return cls._of_version(FORMAT_VERSION, options)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,6 +100,21 @@ class Settings(TrainingSettings):
 
     def unused(self) -> set[str]:
         """The names of the settings that have no effect on the chosen model."""
+        if self.model not in MODELS:
+            return set(FIXED_BY_PRETRAINING)
         if self.model == "ngram":
             return vars(self).keys() - {"model", "tokenizer", "min_freq", "order", "discount"}
         return {"order", "discount"} | (set() if self.model == "transformer" else {"heads"})
+
+
+def _check_pretrained(model: str, options: Mapping[str, Any]) -> None:
+    if not (model and (names_repository(model) or user_path(model).is_file())):
+        raise InputError(
+            f"--model must be one of {', '.join(MODELS)}, or a GPT-2's or Llama's Hub id, folder "
+            f"or file. There is no {model!r:.200}."
+        )
+    if fixed := sorted(FIXED_BY_PRETRAINING.intersection(options)):
+        raise InputError(
+            "a pretrained model brings its own tokenizer, sizes and dropout. "
+            f"Leave out {', '.join(map(flag, fixed))}."
+        )
