@@ -25,10 +25,11 @@ from tinygrad_nlp.cli.options import (
 from tinygrad_nlp.cli.output import log, offering_resume, print_json, report_files
 from tinygrad_nlp.cli.reports import print_evaluation, print_predictions, print_training
 from tinygrad_nlp.data import load_split
-from tinygrad_nlp.data.columns import TEXT_ALONE
+from tinygrad_nlp.data.columns import TEXT_ALONE, TEXT_AND_PAIR
 from tinygrad_nlp.data.entries import format_suffix
 from tinygrad_nlp.data.lines import as_utf8, decode_lines
 from tinygrad_nlp.data.readers import SUFFIXES
+from tinygrad_nlp.data.rows import Text, parts_of
 from tinygrad_nlp.data.sources import SPLIT_NAMES
 from tinygrad_nlp.data.writing import check_table
 from tinygrad_nlp.errors import InputError
@@ -46,7 +47,7 @@ TABLES = ".csv, .tsv, .jsonl or .xlsx"
 
 
 @with_settings(Settings)
-@with_read_options()
+@with_read_options(pairs=True)
 def train(
     data: Data = None,
     out: Out = None,
@@ -67,7 +68,7 @@ def train(
     report_files(out, plot, result.plot)
 
 
-@with_read_options()
+@with_read_options(pairs=True)
 def evaluate(
     file: ModelFile,
     data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
@@ -103,7 +104,7 @@ def evaluate(
         log.info(f"Saved {counted(count, 'mistake')} to {mistakes}")
 
 
-@with_read_options("label_column", "multi_label", "config")
+@with_read_options("label_column", "multi_label", "config", pairs=True)
 def predict(
     file: ModelFile,
     texts: Annotated[
@@ -119,12 +120,20 @@ def predict(
     output: Annotated[
         Path | None, new_file(f"Write the rows here, with their labels added: {TABLES}.")
     ] = None,
+    pairs: Annotated[
+        bool,
+        typer.Option(
+            "--pairs", help="Each two TEXTs are a pair, as is each line of input with a tab in it."
+        ),
+    ] = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Label texts, or the rows of a table, with a trained classifier."""
     if input and texts:
         raise InputError("give texts or --input, not both")
+    if (pairs and input) or (options["pair_column"] and not input):
+        raise InputError("--pair-column is for the rows of --input, and --pairs for typed texts")
     if output:
         check_table(output)
         check_output(output, model=file, input=input)
@@ -133,18 +142,20 @@ def predict(
         count = tables.predict_file(classifier, input, output, read)
     else:
         if input:
-            lines: Iterator[str] = (
-                row.text for row in tables.rows_of_file(classifier, input, read)
+            lines: Iterator[Text] = (
+                row.text for row in tables.rows_of_file(input, classifier._reading(read))
             )
         else:
-            lines = _typed_texts(texts, read.encoding)
+            typed = _typed_texts(texts, read.encoding)
+            lines = _as_pairs(typed, bool(texts)) if pairs else typed
         if not output:
             is_typing = not (texts or input) and sys.stdin.isatty()
             size = 1 if is_typing else SCORING_BATCH
             print_predictions(classifier.predict_stream(lines, size), as_json)
             return
-        rows = (TEXT_ALONE.row("the texts", "a line", [line]) for line in lines)
-        count = tables.write_labelled(classifier, rows, ["text"], output, read)
+        columns = TEXT_AND_PAIR if pairs else TEXT_ALONE
+        rows = (columns.row("the texts", "a line", parts_of(line)) for line in lines)
+        count = tables.write_labelled(classifier, rows, list(columns.names), output, read)
     log.info(f"Saved {counted(count, 'row')} to {output}")
     if as_json:
         print_json({"rows": count, "output": str(output)})
@@ -163,8 +174,22 @@ def _typed_texts(texts: list[str] | None, encoding: str) -> Iterator[str]:
     )
 
 
+def _as_pairs(texts: Iterator[str], are_arguments: bool) -> Iterator[Text]:
+    if are_arguments:
+        given = list(texts)
+        if len(given) % 2:
+            raise InputError(f"--pairs needs an even number of texts, and got {len(given)}")
+        yield from zip(given[::2], given[1::2])
+        return
+    for number, line in enumerate(texts, start=1):
+        first, tab, second = line.partition("\t")
+        if not tab or "\t" in second:
+            raise InputError(f"standard input, line {number}: a pair is two texts with one tab")
+        yield first, second
+
+
 @with_settings(Settings, without=("model", "seed"))
-@with_read_options()
+@with_read_options(pairs=True)
 def compare(
     data: Data = None,
     models: Annotated[str, typer.Option(help="Models, between commas.")] = "cbow,deep-cbow",

@@ -47,6 +47,7 @@ Resume = Annotated[bool, typer.Option("--resume", help="Continue the stopped run
 
 READ_OPTIONS: dict[str, tuple[Any, str]] = {
     "text_column": (list[str], "By default: text, sentence or review. Repeat it to join several."),
+    "pair_column": (str, "The second text of each pair, for a pretrained model."),
     "label_column": (
         list[str],
         "By default: label, sentiment, class, labels or category. Repeat it for 0/1 columns.",
@@ -84,11 +85,11 @@ def with_settings(
     return lambda command: _extended(command, parameters)
 
 
-def with_read_options(*without: str) -> Callable[[Command], Command]:
+def with_read_options(*without: str, pairs: bool = False) -> Callable[[Command], Command]:
     options = [
         _parameter(name, kind, typer.Option(flag(name), help=help))
         for name, (kind, help) in READ_OPTIONS.items()
-        if name not in without
+        if name not in without and (pairs or name != "pair_column")
     ]
     return lambda command: _extended(command, options)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from tinygrad_nlp.cli.output import print_report
+from tinygrad_nlp.data.rows import parts_of
 from tinygrad_nlp.recipes.classification import Evaluation, Prediction, TrainingResult, reports
 from tinygrad_nlp.support.printing import printable
 
@@ -22,7 +23,7 @@ def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
         _stream_json(predictions)
         return
     for each in predictions:
-        print(*map(printable, [*reports.answer(each), each.text]), sep="\t")
+        print(*map(printable, [*reports.answer(each), *parts_of(each.text)]), sep="\t")
 
 
 def _stream_json(predictions: Iterable[Prediction]) -> None:

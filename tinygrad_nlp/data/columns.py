@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_nlp.data.rows import Label, Need, ReadOptions, Row, cleaned
+from tinygrad_nlp.data.rows import Label, Need, ReadOptions, Row, Text, cleaned
 from tinygrad_nlp.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 USUAL_NAMES = {
     "text": ("text", "sentence", "review"),
     "label": ("label", "sentiment", "class", "labels", "category"),
+    "pair": (),
 }
 HIDDEN_LABEL = "-1"
 YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
@@ -36,6 +37,11 @@ class Columns:
     label_at: list[int]
     class_names: Mapping[str, str] = field(default_factory=dict)  # by their numbers
     varies: bool = False  # whether other rows of the file may have other columns
+    pair_at: int | None = None
+
+    @property
+    def used(self) -> list[int]:
+        return self.text_at + self.label_at + ([] if self.pair_at is None else [self.pair_at])
 
     @classmethod
     def choose(
@@ -53,18 +59,29 @@ class Columns:
             raise InputError(
                 f"{where}: {names[both.pop()]!r} cannot be both the text and the label column."
             )
+        pair_at = _choose("pair", names, options, where)[0] if options.pair_column else None
+        if pair_at in text_at + label_at:
+            raise InputError(
+                f"{where}: {options.pair_column!r} is the pair column, so it cannot also be the "
+                "text or the label column."
+            )
         numbered = (classes or {}).get(names[label_at[0]], ()) if label_at else ()
         class_names = {str(number): str(name) for number, name in enumerate(numbered)}
-        return cls(names, text_at, label_at, class_names and {HIDDEN_LABEL: "", **class_names})
+        class_names = class_names and {HIDDEN_LABEL: "", **class_names}
+        return cls(names, text_at, label_at, class_names, pair_at=pair_at)
 
     def row(self, source: object, place: str, cells: Sequence[Any]) -> Row:
         parts = [cleaned(cells[at], source, place, "text") for at in self.text_at]
+        first = " ".join(filter(None, parts))
+        text: Text = first
+        if self.pair_at is not None:
+            text = (first, cleaned(cells[self.pair_at], source, place, "pair"))
         label: Label = ""
         if len(self.label_at) == 1:
             label = self._label(cells[self.label_at[0]], source, place)
         elif self.label_at:
             label = self._ticked(cells, source, place)
-        return Row(place, " ".join(filter(None, parts)), label, self, cells)
+        return Row(place, text, label, self, cells)
 
     def as_options(self, options: ReadOptions) -> ReadOptions:
         """The options that name these columns."""
@@ -103,7 +120,7 @@ def column_key(name: str) -> str:
 
 def wanted_columns(role: str, options: ReadOptions) -> list[tuple[str, ...]]:
     """The groups of columns that would do, the best first."""
-    given = options.text_column if role == "text" else options.label_column
+    given = getattr(options, f"{role}_column")
     usual: list[tuple[str, ...]] = [(name,) for name in USUAL_NAMES[role]]
     if given is None or given in ((), []):
         return usual
@@ -142,4 +159,5 @@ def _choose(role: str, names: Sequence[str], options: ReadOptions, where: str) -
 
 # For the formats that have no columns to choose from.
 TEXT_AND_LABEL = Columns(("text", "label"), [0], [1])
+TEXT_AND_PAIR = Columns(("text", "pair"), [0], [], pair_at=1)
 TEXT_ALONE = Columns(("text",), [0], [])

@@ -43,6 +43,8 @@ def load_corpus(data: Data = None, options: ReadOptions | None = None) -> Corpus
     if data is None:
         return Corpus(BUILT_IN, {"train": _python_manual})
     name, options = name_of(data), options or ReadOptions()
+    if options.pair_column:
+        raise InputError("a corpus has no pairs. To join two columns, give both as text_column.")
     is_path = name and not is_frame(data)
     if is_path and not options.config and (files := text_files(locate(name))):
         listed = ", ".join(file.name for file in files[:5]) + ", ..." * (len(files) > 5)
@@ -83,6 +85,7 @@ def _read_documents(path: Entry, options: ReadOptions, need: Need) -> Iterator[R
 def _texts(source: Source, options: ReadOptions) -> Iterator[str]:
     empty = 0
     for row in source.rows(options, Need.TEXTS):
+        assert isinstance(row.text, str)
         if not row.text:
             empty += 1
         else:

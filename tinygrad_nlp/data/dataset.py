@@ -22,10 +22,11 @@ HELD_OUT_SHARE = 0.1
 class Split:
     """Texts and their labels: a string for each, or if any has a list, a tuple of strings for each.
 
+    In a split of pairs, each text is a tuple of two strings.
     `kinds` sorts the texts into groups to score apart. `places` says where each was in its file.
     """
 
-    texts: list[str]
+    texts: list[Any]
     labels: list[Any]
     kinds: list[str] | None = None
     places: list[str] | None = field(default=None, compare=False, repr=False)
@@ -35,6 +36,10 @@ class Split:
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
             raise InputError(f"there are {len(self.texts)} texts but {len(self.labels)} labels")
+        if any(isinstance(text, list | tuple) for text in self.texts):
+            if not all(map(_is_pair, self.texts)):
+                raise InputError("the texts must all be strings, or all be pairs of two strings")
+            object.__setattr__(self, "texts", list(map(tuple, self.texts)))
         lists = (list, tuple, set, np.ndarray)
         labels: list[Any] = [
             tuple(sorted_labels(map(str, label))) if isinstance(label, lists) else str(label)
@@ -47,6 +52,11 @@ class Split:
     def multi_label(self) -> bool:
         """Whether each text has a tuple of labels, instead of one label."""
         return bool(self.labels) and isinstance(self.labels[0], tuple)
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether each text is a pair of strings, instead of one string."""
+        return isinstance(next(iter(self.texts), ""), tuple)
 
     def take(self, rows: Sequence[int]) -> "Split":
         """A new split with the examples at `rows`, in that order."""
@@ -78,6 +88,10 @@ class Dataset:
 
     __repr__, _repr_html_ = displays(reports.dataset)
 
+    def __post_init__(self) -> None:
+        if len({split.has_pairs for split in self.splits.values() if split}) > 1:
+            raise InputError(f"{self.name}: one split has pairs of texts, and another single texts")
+
     @property
     def labels(self) -> list[str]:
         """The classes that training can learn. A label's position here is its class id."""
@@ -101,6 +115,10 @@ class Dataset:
             for row in ([len(split)], *zip(split.texts, split.labels)):
                 digest.update(json.dumps(row).encode())
         return digest.hexdigest()
+
+
+def _is_pair(text: object) -> bool:
+    return isinstance(text, list | tuple) and [isinstance(part, str) for part in text] == [True] * 2
 
 
 def hold_out(rows: Split, parts: int, seed: int, source: str) -> list[Split]:

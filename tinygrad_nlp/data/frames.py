@@ -53,7 +53,7 @@ def read_batches(
 ) -> Iterator[Row]:
     """`batches` gives Arrow batches with at least the named columns. No other one is decoded."""
     columns = Columns.choose(names, options, need, str(source), classes)
-    used = names if need is Need.CELLS else [names[at] for at in columns.text_at + columns.label_at]
+    used = names if need is Need.CELLS else [names[at] for at in columns.used]
     if repeated := [name for name, count in Counter(used).items() if count > 1]:
         raise InputError(f"{source}: several columns are named {repeated[0]!r}. Rename the others.")
     numbers = itertools.count(1)
@@ -87,7 +87,7 @@ def read_frame(frame: Any, options: ReadOptions, need: Need) -> Iterator[Row]:
         return read_arrow_table(FRAME, table, options, need)
     labels = list(frame.columns)
     columns = Columns.choose(list(map(str, labels)), options, need, FRAME)
-    used = columns.text_at + columns.label_at
+    used = columns.used
     values = [
         map(whole, frame[label].to_list()) if at in used else itertools.repeat(None)
         for at, label in enumerate(labels)

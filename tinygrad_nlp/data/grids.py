@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tinygrad_nlp.data.columns import Columns, Preferred, column_key, found_columns
+from tinygrad_nlp.data.columns import USUAL_NAMES, Columns, Preferred, column_key, found_columns
 from tinygrad_nlp.data.rows import Need, ReadOptions, Row
 from tinygrad_nlp.support.printing import counted
 
@@ -66,7 +66,7 @@ def with_guessed_columns(
     for role in roles:
         given = getattr(options, f"{role}_column")
         is_open = not given or isinstance(given, Preferred)
-        taken = [n for r in rankings for g in found_columns(r, header.names, options) for n in g]
+        taken = [n for r in USUAL_NAMES for g in found_columns(r, header.names, options) for n in g]
         free = [name for name in columns if name not in taken]
         if is_open and free and not found_columns(role, header.names, options):
             name = min(free, key=lambda name: rankings[role](columns[name]))

@@ -16,7 +16,7 @@ from tinygrad_nlp.data.entries import Entry, locate
 from tinygrad_nlp.data.frames import FRAME, is_frame, read_arrow_table, read_frame
 from tinygrad_nlp.data.hub import hub_splits, is_hub_id
 from tinygrad_nlp.data.readers import Reader, read_rows
-from tinygrad_nlp.data.rows import Need, ReadOptions, Row
+from tinygrad_nlp.data.rows import Need, ReadOptions, Row, no_columns_for_pairs, parts_of
 from tinygrad_nlp.data.sources import SPLIT_NAMES, local_splits
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import counted
@@ -48,7 +48,7 @@ def load_dataset(
     taken from the training rows.
     """
     if _is_toy(data):
-        return toy.toy_reviews()
+        return _toy(options)
     return _dataset(name_of(data), find_sources(data, options), options, split_seed)
 
 
@@ -62,7 +62,7 @@ def load_split(
     if split is not None and split not in SPLIT_NAMES:
         raise InputError(f"unknown split {split!r}: choose from train, validation, test")
     if _is_toy(data):
-        return toy.toy_reviews().splits[SPLIT_NAMES[split or "test"]]
+        return _toy(options).splits[SPLIT_NAMES[split or "test"]]
     name, sources = name_of(data), find_sources(data, options)
     if len(sources) == 1 and split is None:
         ((kind, source),) = sources.items()
@@ -117,6 +117,12 @@ def _is_toy(data: Data) -> bool:
     return data is None or (isinstance(data, str) and data == toy.NAME and not Path(data).exists())
 
 
+def _toy(options: ReadOptions) -> Dataset:
+    if options.pair_column:
+        raise no_columns_for_pairs(toy.NAME)
+    return toy.toy_reviews()
+
+
 def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: int) -> Dataset:
     if "train" not in sources:
         raise InputError(f"{name}: has {' and '.join(sources)} but no train split. Add one.")
@@ -167,7 +173,7 @@ def _read(source: Source, options: ReadOptions) -> tuple[Split, ReadOptions]:
         lists_none = options.multi_label and not (
             row.columns.class_names or row.columns.label_at[1:]
         )
-        if row.text and (row.label != "" or lists_none):
+        if all(parts_of(row.text)) and (row.label != "" or lists_none):
             texts.append(row.text)
             found.append(row.label)
             places.append(row.place)
@@ -197,7 +203,7 @@ def _unless_hidden(source: Source, options: ReadOptions, train: Split, split: st
         if not labels.count_labels(rows.labels).keys() <= hidden:
             return rows
     except (MissingColumn, Unlabelled):
-        if not any(row.text for row in source.rows(options, Need.TEXTS)):
+        if not any(all(parts_of(row.text)) for row in source.rows(options, Need.TEXTS)):
             raise
     log.warning(f"{source.name}: its labels are hidden (-1 or none), so it is no {split} split.")
     return None

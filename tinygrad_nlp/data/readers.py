@@ -13,7 +13,14 @@ from tinygrad_nlp.data.entries import Entry, format_suffix, visible
 from tinygrad_nlp.data.frames import read_arrow_file
 from tinygrad_nlp.data.lines import as_utf8, read_lines
 from tinygrad_nlp.data.records import MAX_JSON_ARRAY, read_json_array, read_json_lines
-from tinygrad_nlp.data.rows import MAX_RECORD, Need, ReadOptions, Row, too_long
+from tinygrad_nlp.data.rows import (
+    MAX_RECORD,
+    Need,
+    ReadOptions,
+    Row,
+    no_columns_for_pairs,
+    too_long,
+)
 from tinygrad_nlp.data.tables import find_header, read_table
 from tinygrad_nlp.data.workbooks import read_workbook
 from tinygrad_nlp.errors import InputError
@@ -42,6 +49,8 @@ def read_rows(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
     reader = find_reader(path, options)
     if options.sheet and reader is not read_workbook:
         raise InputError(f"{path}: --sheet is for workbooks (.xlsx), and this is none.")
+    if options.pair_column and reader in (read_barred, read_fasttext, read_class_folders):
+        raise no_columns_for_pairs(path)
     if reader is None and need is Need.CELLS and _is_list_of_texts(path, options):
         return read_plain_lines(path, options, need)
     return (reader or read_table)(path, options, need)
@@ -131,7 +140,8 @@ def read_class_folders(path: Entry, options: ReadOptions, need: Need) -> Iterato
 
 def _is_list_of_texts(path: Entry, options: ReadOptions) -> bool:
     """A plain file is a table only if the user or its first line says so."""
-    if options.no_header or not isinstance(options.text_column, Preferred | None):
+    names_a_column = options.pair_column or not isinstance(options.text_column, Preferred | None)
+    if options.no_header or names_a_column:
         return False
     header, first_line = find_header(path, options)
     return not (header.line == first_line and grids.roles_named(header, options))

@@ -74,21 +74,23 @@ def _rows(
         absent = [ABSENT] * (len(layouts[names].names) - len(names))
         yield layouts[names].row(path, place, [*record.values(), *absent])
     seen = [name for names in layouts for name in names]
-    if complaint and not all(found_columns(role, seen, options) for role in _roles(need)):
+    if complaint and not all(found_columns(role, seen, options) for role in _roles(options, need)):
         raise complaint
 
 
 def _with_absent_fields(
     names: tuple[str, ...], options: ReadOptions, need: Need
 ) -> tuple[str, ...]:
-    """Of several text or label columns, a record may have only those that it needs."""
-    groups = (wanted_columns(role, options)[0] for role in _roles(need))
+    """A record may lack some of several text or label columns, or one text of a pair."""
+    lacking = (role for role in _roles(options, need) if not found_columns(role, names, options))
+    groups = (wanted_columns(role, options)[0] for role in lacking)
+    wanted = (name for group in groups if group[1:] or options.pair_column for name in group)
     keys = set(map(column_key, names))
-    return (*names, *(name for group in groups if group[1:] for name in group if name not in keys))
+    return (*names, *(name for name in wanted if name not in keys))
 
 
-def _roles(need: Need) -> list[str]:
-    return ["text", "label"] if need is Need.LABELS else ["text"]
+def _roles(options: ReadOptions, need: Need) -> list[str]:
+    return ["text"] + ["label"] * (need is Need.LABELS) + ["pair"] * bool(options.pair_column)
 
 
 def _parse(text: str, path: Entry, first_line: int) -> Any:

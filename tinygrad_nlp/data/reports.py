@@ -19,7 +19,7 @@ def split(rows: Split) -> Report:
 
 
 def dataset(data: Dataset) -> Report:
-    rows = [[name, "".join(each.texts[:1]), f"{len(each):,}"] for name, each in data.splits.items()]
+    rows = [[name, next(iter(s.texts), ""), f"{len(s):,}"] for name, s in data.splits.items()]
     return [
         f"{title_of(data)}, with {counted(len(data.labels), 'label')}: {some(data.labels)}",
         Table(["split", "first text", "texts"], rows, left=2),

@@ -21,6 +21,7 @@ MAX_RECORD = 2**24
 ABSENT: Any = object()  # a field that a JSON record lacks, which is not the same as null
 
 Label: TypeAlias = str | tuple[str, ...]  # one label, or any number of them
+Text: TypeAlias = str | tuple[str, str]  # one text, or a pair such as a question and an answer
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class ReadOptions:
 
     `config` names a Hub data set's configuration, or the subfolder that holds one. With
     `no_header`, the columns are called "1", "2" and so on. With `multi_label`, a cell such as
-    "a;b" holds two labels. A string there lists the separators to look for.
+    "a;b" holds two labels. A string there lists the separators to look for. With
+    `pair_column`, each text is a tuple of two: the text column's, and that column's.
     """
 
     text_column: str | Sequence[str] | None = None
@@ -39,6 +41,7 @@ class ReadOptions:
     no_header: bool = False
     sheet: str | None = None
     multi_label: bool | str = False
+    pair_column: str | None = None
 
 
 class Need(enum.Enum):
@@ -51,10 +54,19 @@ class Need(enum.Enum):
 
 class Row(NamedTuple):
     place: str  # such as "line 7", for messages
-    text: str
+    text: Text
     label: Label  # "" if it is missing, and () if no label applies
     columns: "Columns"
     cells: Sequence[Any]
+
+
+def parts_of(text: Text) -> tuple[str, ...]:
+    """The one text, or both texts of a pair."""
+    return text if isinstance(text, tuple) else (text,)
+
+
+def no_columns_for_pairs(source: object) -> InputError:
+    return InputError(f"{source}: it has no columns. --pair-column needs a table, such as CSV.")
 
 
 def is_missing(value: Any) -> bool:

@@ -149,7 +149,7 @@ def _read_sheet(book: Any, name: str, unreadable: Unreadable) -> Sheet:
 def _check_unreadable(
     source: str, unreadable: Unreadable, header: Header, columns: Columns, need: Need
 ) -> None:
-    used = {at + 1 for at in columns.text_at + columns.label_at}
+    used = {at + 1 for at in columns.used}
     formulas = [cell for cell in unreadable.formulas if cell.row >= header.line]
     _refuse_formulas(source, [cell for cell in formulas if cell.column in used])
     if formulas and (need is Need.CELLS or not header.line):
@@ -180,7 +180,7 @@ def _check_merged(
     need: Need,
 ) -> None:
     """Merged cells show one value beside several rows, but only the first row holds it."""
-    used = columns.text_at + columns.label_at
+    used = columns.used
     if not merged:
         return
     if need is Need.LABELS:  # a row with neither a text nor a label loses nothing

@@ -84,7 +84,10 @@ def load_linear(source: PathLike, name: str) -> nn.Linear:
 
 
 def load_classifier(source: PathLike) -> tuple[PooledClassifier, list[str]]:
-    """A model that was saved for sequence classification, in eval mode, and its labels."""
+    """A model that was saved for sequence classification, in eval mode, and its labels.
+
+    A head with one score, such as a reranker's, has one label.
+    """
     return read_classifier(Repository(source))
 
 
@@ -144,8 +147,10 @@ def read_classifier(repository: Repository) -> tuple[PooledClassifier, list[str]
         labels = [str(names[str(id)]) for id in range(len(names))]
     else:
         labels = [f"LABEL_{id}" for id in range(config.get("num_labels") or 2)]
-    if len(set(labels)) < max(len(labels), 2) or config.get("problem_type") == "regression":
-        raise InputError(f"{name}: by its id2label or problem_type it gives scores, not labels.")
+    if len(set(labels)) < len(labels):
+        raise InputError(f"{name}: its id2label gives two of its scores the same name.")
+    if len(labels) > 1 and config.get("problem_type") == "regression":
+        raise InputError(f"{name}: by its problem_type it gives several scores, not labels.")
     body, weights = read_body(repository), Weights(repository)
     if (outputs := len(weights[f"{head.output}.weight"])) != len(labels):
         raise InputError(

@@ -35,15 +35,24 @@ class PooledClassifier(nn.Module):
         """The body's table of token embeddings."""
         return self.body.tokens
 
-    def forward(self, ids: Tensor, offsets: Tensor) -> Tensor:
-        """Scores (batch, classes) for texts end to end, which start at `offsets` (batch,)."""
-        scores: Tensor = self.head(self.pool(ids, offsets))
+    def forward(self, ids: Tensor, offsets: Tensor, segments: Tensor | None = None) -> Tensor:
+        """Scores (batch, classes) for texts end to end, which start at `offsets` (batch,).
+
+        For pairs, `segments` has the shape of `ids`, and says which text each id belongs to.
+        """
+        scores: Tensor = self.head(self.pool(ids, offsets, segments))
         return scores
 
-    def pool(self, ids: Tensor, offsets: Tensor) -> Tensor:
+    def pool(self, ids: Tensor, offsets: Tensor, segments: Tensor | None = None) -> Tensor:
         """One vector for each text, (batch, dim), pooled from the body's token vectors."""
         rows, is_real = padded(ids, offsets)
-        vectors, lengths = self.body.vectors(rows, is_real), is_real.sum(1).clamp(min=1)
+        # Only BERT has a vector for each segment. The others go by the markers between the texts.
+        table = getattr(self.body, "segments", None)
+        if segments is not None and table is not None and table.num_embeddings > 1:
+            vectors: Tensor = self.body(rows, is_real, padded(segments, offsets)[0])
+        else:
+            vectors = self.body.vectors(rows, is_real)
+        lengths = is_real.sum(1).clamp(min=1)
         if self.pooling == "mean":
             return (vectors * is_real[..., None]).sum(1) / lengths[:, None]
         return vectors[:, 0] if self.pooling == "first" else vectors[arange(len(rows)), lengths - 1]

@@ -142,10 +142,31 @@ def test_each_run_of_a_comparison_starts_from_the_pretrained_weights(tiny_bert, 
     assert [torch.equal(start, pretrained) for start in starts] == [True, True]
 
 
-def test_what_cannot_be_fine_tuned_is_said(cli, tiny_bert, toy_model, tmp_path):
+def test_a_bag_is_compared_with_a_frozen_model(tiny_bert):
+    options = {"seeds": [1], "epochs": 2}
+    both = compare(EASY, ["cbow", tiny_bert], freeze=True, **options)
+    bag = compare(EASY, ["cbow"], **options)
+    frozen = compare(EASY, [tiny_bert], freeze=True, **options)
+    assert both.runs == bag.runs + frozen.runs
+    with pytest.raises(InputError, match="--freeze needs"):
+        compare(EASY, ["cbow", "dan"], freeze=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "warns"),
+    [({"head_lr": 1e-4}, True), ({}, False), ({"label_smoothing": 0.6}, False)],
+)
+def test_a_run_that_is_right_but_unsure_says_that_it_stopped_early(tiny_bert, options, warns):
+    result = train(EASY, model=tiny_bert, **QUICK | options)
+    assert result.validation.accuracy == 1
+    sureness = [max(each.probabilities.values()) for each in result.classifier.predict(TEXTS)]
+    assert result.validation.confidence == pytest.approx(np.mean(sureness))
+    assert any("stopped early" in warning for warning in result.warnings) == warns
+
+
+def test_what_cannot_be_fine_tuned_is_said(cli, tiny_bert, tmp_path):
     language.train(model="ngram", out=tmp_path / "counts")
     assert "no weights to fine-tune" in cli("train", "--model", tmp_path / "counts").error
-    assert "holds a classifier" in cli("train", "--model", toy_model).error
     assert "There is no 'bert'" in cli("train", "--model", "bert").error
     assert "Fine-tune it first" in cli("predict", tiny_bert, "a text").error
     folder = edited(tiny_bert, tmp_path / "copy")

@@ -4,6 +4,7 @@ from tinygrad_nlp.recipes.classification.classifier import (
     Classifier,
     MultiLabelPrediction,
     Prediction,
+    ScorePrediction,
 )
 from tinygrad_nlp.recipes.classification.comparison import compare
 from tinygrad_nlp.recipes.classification.comparison_results import Comparison
@@ -15,6 +16,6 @@ from tinygrad_nlp.recipes.classification.training import TrainingResult, train
 
 __all__ = [
     "Classifier", "Comparison", "Evaluation", "Prediction", "Settings", "TrainingResult",
-    "Explanation", "MultiLabelPrediction",
+    "Explanation", "MultiLabelPrediction", "ScorePrediction",
     "compare", "explain_prediction", "predict_file", "train", "write_mistakes",
 ]  # fmt: skip

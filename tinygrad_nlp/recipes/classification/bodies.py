@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import logging
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tinygrad_nlp.data import ReadOptions
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
 from tinygrad_nlp.hub.loading import NO_OUTPUT_LAYER, build_network, read_body
@@ -19,12 +22,14 @@ from tinygrad_nlp.models.pooled import Body
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import language
 from tinygrad_nlp.recipes.checkpoints import checkpoint_path
-from tinygrad_nlp.recipes.classification.encoding import TextCutter
+from tinygrad_nlp.recipes.classification.encoding import Pairs, TextCutter, count_unknown
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.language.coding import HubCodec, VocabularyCodec
 from tinygrad_nlp.recipes.model_file import read_model_file, strings
 from tinygrad_nlp.support.files import PathLike
-from tinygrad_nlp.text import Tokenizer, Vocabulary, get_tokenizer
+from tinygrad_nlp.text import Documents, Tokenizer, Vocabulary, get_tokenizer
+
+log = logging.getLogger(__name__)
 
 CUTTING = " cut as "  # in a fingerprint
 
@@ -55,8 +60,17 @@ class BodysVocabulary(Vocabulary):
     def blank_body(self) -> Body:
         raise NotImplementedError
 
+    def check_pairs(self, model: str) -> None:
+        """Called before training on pairs."""
+        raise InputError(
+            f"{model}: it was pretrained on single texts, and --pair-column needs a model from "
+            "the Hub. To join the two columns into one text, repeat --text-column."
+        )
+
 
 class HubVocabulary(BodysVocabulary):
+    tokenizer: HubTokenizer
+
     def __init__(self, description: dict[str, Any]) -> None:
         super().__init__(description)
         self.tokenizer = tokenizer = HubTokenizer(description["tokenizer"])
@@ -69,6 +83,13 @@ class HubVocabulary(BodysVocabulary):
 
     def blank_body(self) -> Body:
         return build_network({**self.description["config"], **NO_OUTPUT_LAYER}, "the model file")
+
+    def check_pairs(self, model: str) -> None:
+        if not self.tokenizer.encode_pair("", "")[0]:
+            log.warning(
+                f"{model}: its tokenizer puts no marker between the texts of a pair, so the model "
+                "cannot see where the first one ends. A BERT or a RoBERTa suits pairs better."
+            )
 
 
 class OwnVocabulary(BodysVocabulary):
@@ -88,17 +109,47 @@ class BodysCutter(TextCutter):
     def __init__(self, settings: Settings, vocabulary: BodysVocabulary) -> None:
         self.tokenizer, self.prefix = vocabulary.tokenizer, ""
         self.before, self.after = vocabulary.before, vocabulary.after
-        room = vocabulary.context - len(self.before) - len(self.after)
-        self.limit = int(min(settings.max_tokens, room))
-        self.reason = "all that the model can read" if self.limit == room else TextCutter.reason
         self.keeps_the_end = vocabulary.description.get("truncation_side") == "left"
         self.settings, self.truncated, self.tokens = settings, 0, 0
 
-    def features(self, text: str, vocabulary: Vocabulary) -> list[str]:
+    def features(self, text: str, vocabulary: Any) -> list[str]:
+        self._fit_into(vocabulary.context - len(self.before) - len(self.after))
         return [*self.before, *self(text), *self.after]
+
+    def encode(self, texts: Sequence[Any], vocabulary: Any) -> tuple[Documents, float]:
+        if not isinstance(next(iter(texts), ""), tuple):
+            return super().encode(texts, vocabulary)
+        encode_pair = vocabulary.tokenizer.encode_pair
+        markers = len(encode_pair("", "")[0])
+        self._fit_into(vocabulary.context - markers)
+        length, rows = self.limit + markers, []
+        for pair in texts:
+            first, second = map(str.strip, pair)
+            rows.append(encode_pair(first, second))
+            if len(rows[-1][0]) > length:
+                self.truncated += 1
+                rows[-1] = encode_pair(first, second, length, keep_end=self.keeps_the_end)
+        documents, segments = map(Documents.from_ids, zip(*rows))
+        tokens = len(documents.ids) - markers * len(documents)
+        self.tokens += tokens
+        unknown_share = count_unknown(documents, vocabulary) / max(tokens, 1)
+        return Pairs(documents.ids, documents.bounds, segments), unknown_share
+
+    def _fit_into(self, room: float) -> None:
+        """`room` is what the markers leave of the context. A pair has more of them than a text."""
+        self.limit = int(min(self.settings.max_tokens, room))
+        self.reason = "all that the model can read" if self.limit == room else TextCutter.reason
 
     def _limit(self) -> int:
         return self.limit
+
+
+def point_out_joined_columns(read: ReadOptions) -> None:
+    if isinstance(read.text_column, list | tuple) and read.text_column[1:] and not read.pair_column:
+        log.warning(
+            "The text columns are joined by a space. If they are a pair, such as a question and "
+            "an answer, name the second with --pair-column: the model then sees them as two texts."
+        )
 
 
 def restore_vocabulary(description: dict[str, Any]) -> BodysVocabulary:

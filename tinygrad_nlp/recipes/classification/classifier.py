@@ -19,18 +19,20 @@ from tinygrad_nlp.data.labels import (
     separators_beside,
     sorted_labels,
 )
-from tinygrad_nlp.data.rows import Need, cleaned
+from tinygrad_nlp.data.rows import Need, Text, cleaned
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
 from tinygrad_nlp.hub.loading import read_classifier
 from tinygrad_nlp.recipes.classification import reports
-from tinygrad_nlp.recipes.classification.bodies import read_vocabulary
+from tinygrad_nlp.recipes.classification.bodies import point_out_joined_columns, read_vocabulary
 from tinygrad_nlp.recipes.classification.families import SCORING_BATCH, family_of
 from tinygrad_nlp.recipes.classification.labelling import Evaluation, Labelling, labelling_for
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
 from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.model_file import (
+    FORMAT_VERSION,
+    NEWEST_FORMAT_VERSION,
     read_model_file,
     reporting_damage,
     strings,
@@ -52,7 +54,7 @@ REMEMBERED = ("text_column", "label_column", "no_header")
 class Prediction:
     """A text, the label that was predicted for it, and the probability of every label."""
 
-    text: str
+    text: Any  # a string, or for a pair a tuple of two
     label: str
     probabilities: dict[str, float]
 
@@ -64,6 +66,13 @@ class MultiLabelPrediction(Prediction):
     """`labels` are those that reach the threshold, the likeliest first. `label` may be below it."""
 
     labels: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class ScorePrediction(Prediction):
+    """From a head with one `score`, such as a reranker's. The probability is its sigmoid."""
+
+    score: float
 
 
 class Predictions(list[Prediction]):
@@ -86,7 +95,9 @@ class Classifier:
     threshold: float | None = None
     _columns = ReadOptions()  # those that training read
     _refitted = False  # whether it learned from the validation rows
+    _data_fingerprint = ""  # of the data that it was trained on, if it comes from a file
     _has_foreign_labels = False  # named by whoever trained it, and not by the user's data
+    _reads_pairs = False  # one with foreign labels does not say, and takes either
 
     __repr__, _repr_html_ = displays(reports.classifier)
 
@@ -105,12 +116,15 @@ class Classifier:
         self.threshold = threshold
         self._cut = family_of(settings).cutter(vocabulary)
 
-    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
-        """`texts` may be a data frame with the text columns of training. A gap is no text."""
+    def predict(self, texts: str | Iterable[Text]) -> list[Prediction]:
+        """`texts` may be a data frame with the text columns of training. A gap is no text.
+
+        For pairs, give a list of tuples, such as [(question, answer)].
+        """
         return Predictions(self.predict_stream([texts] if isinstance(texts, str) else texts))
 
     def predict_stream(
-        self, texts: Iterable[str], batch_size: int = SCORING_BATCH
+        self, texts: Iterable[Text], batch_size: int = SCORING_BATCH
     ) -> Iterator[Prediction]:
         """Like `predict`, but it holds only one batch of texts at a time."""
         if isinstance(texts, dict) and all(isinstance(cells, list) for cells in texts.values()):
@@ -155,7 +169,9 @@ class Classifier:
             classifier = cls(model.eval(), settings, vocabulary, labels, threshold)
             classifier._columns = ReadOptions(**header.get("columns", {}))
             classifier._refitted = bool(header.get("refitted"))
+            classifier._data_fingerprint = str(header.get("data_fingerprint", ""))
             classifier._has_foreign_labels = bool(header.get("foreign_labels"))
+            classifier._reads_pairs = bool(header.get("pairs"))
             classifier._reading(ReadOptions())  # it fails here if the columns are not names
         return classifier
 
@@ -172,11 +188,25 @@ class Classifier:
         return classifier
 
     @property
+    def _gives_a_score(self) -> bool:
+        return self._has_foreign_labels and len(self.labels) == 1 and self.threshold is None
+
+    @property
     def _labelling(self) -> Labelling:
         return labelling_for(self.labels, self.threshold)
 
+    def _check_labels(self) -> None:
+        if self._gives_a_score:
+            raise InputError(
+                f"{self.settings.model}: it gives one score, and no label. Use it with predict."
+            )
+
     def _reading(self, given: ReadOptions) -> ReadOptions:
         """Where no columns are given, those of training are tried first."""
+        if self._has_foreign_labels:
+            point_out_joined_columns(given)
+        if given.pair_column:
+            self._check_texts(are_pairs=True)
         if given.no_header == self._columns.no_header:
             text, label = (
                 Preferred(strings(list(names))) if names else None
@@ -186,15 +216,30 @@ class Classifier:
                 given,
                 text_column=given.text_column or text,
                 label_column=given.label_column or label,
+                pair_column=given.pair_column or self._columns.pair_column,
             )
         if self.threshold is None:
             return given
         return replace(given, multi_label=separators_beside(self.labels))
 
+    def _check_texts(self, are_pairs: bool) -> None:
+        if self._reads_pairs and not are_pairs:
+            raise InputError(
+                "this model was trained on pairs, and got single texts. Use --pair-column for a "
+                "table, --pairs for typed texts, or in Python a list of tuples."
+            )
+        if are_pairs and not (self._reads_pairs or self._has_foreign_labels):
+            raise InputError(
+                "expected a text, got a pair. This model was trained on single texts: for pairs, "
+                "train one with --pair-column."
+            )
+
     def _as_its_own(self, split: Split) -> Split:
         """With the labels spelled as the model spells them."""
+        self._check_labels()
         if not isinstance(split, Split):
             split = load_split(split, None, self._reading(ReadOptions()), self.settings.split_seed)
+        self._check_texts(split.has_pairs)
         if split.multi_label and self.threshold is None:
             raise InputError(
                 "these texts have lists of labels, and the model gives one label to a text. "
@@ -209,12 +254,17 @@ class Classifier:
         self, texts: Iterable[Any], batch_size: int = SCORING_BATCH
     ) -> Generator[Prediction, None, int]:
         """At the end it returns the number of unknown tokens."""
-        remaining, unknown, labelling = map(_as_text, texts), 0, self._labelling
+        remaining, unknown = map(_as_text_or_pair, texts), 0
         while batch := list(itertools.islice(remaining, batch_size)):
             documents = self._encode(batch)
             unknown += int(np.sum(documents.ids == self.vocabulary.unk_id))
-            probabilities = labelling.probabilities(self._scores(documents))
-            for text, row in zip(batch, probabilities.tolist()):
+            scores = self._scores(documents)
+            if self._gives_a_score:
+                (name,), shares = self.labels, scores.double().sigmoid()
+                for text, (score,), (share,) in zip(batch, scores.tolist(), shares.tolist()):
+                    yield ScorePrediction(text, name, {name: share}, score)
+                continue
+            for text, row in zip(batch, self._labelling.probabilities(scores).tolist()):
                 by_label = dict(zip(self.labels, row))
                 likeliest = max(by_label, key=by_label.__getitem__)
                 if self.threshold is None:
@@ -234,25 +284,41 @@ class Classifier:
         )
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
+        columns = {name: getattr(self._columns, name) for name in REMEMBERED}
+        if self._reads_pairs:
+            identity = identity | {"pairs": True}
+            columns["pair_column"] = self._columns.pair_column
+        is_new = self._reads_pairs or self._gives_a_score
         write_model_file(
             path,
             "classifier",
             self.model.state_dict(),
+            NEWEST_FORMAT_VERSION if is_new else FORMAT_VERSION,
             **identity,
             vocabulary=family_of(self.settings).stored(self.vocabulary),
             labels=self.labels,
             threshold=self.threshold,
-            columns={name: getattr(self._columns, name) for name in REMEMBERED},
+            columns=columns,
             refitted=self._refitted,
             foreign_labels=self._has_foreign_labels,
         )
 
-    def _encode(self, texts: Iterable[str]) -> Documents:
+    def _encode(self, texts: list[Text]) -> Documents:
+        are_pairs = {isinstance(text, tuple) for text in texts}
+        if len(are_pairs) > 1:
+            raise InputError("got both single texts and pairs. Give one kind at a time.")
+        self._check_texts(*are_pairs)
         return self._cut.encode(texts, self.vocabulary)[0]
 
     def _scores(self, documents: Documents) -> Tensor:
         with evaluating(self.model):
             return family_of(self.settings).run(self.model, documents)
+
+
+def _as_text_or_pair(value: Any) -> Text:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        return _as_text(value[0]), _as_text(value[1])
+    return _as_text(value)
 
 
 def _as_text(value: Any) -> str:

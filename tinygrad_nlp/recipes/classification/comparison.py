@@ -22,7 +22,8 @@ from tinygrad_nlp.recipes.classification.comparison_results import (
 )
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.families import family_of
-from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.going_on import is_saved_classifier
+from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.classification.training import as_dataset, train_on_ids
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import warn_of_unused
@@ -55,6 +56,8 @@ def compare(
     models = list(dict.fromkeys(settings.model for settings, _ in trials))  # by name
     warn_of_unused([*options, *(vary or {})], *(settings for settings, _ in trials))
     dataset = as_dataset(data, read, trials[0][0])
+    for settings in {settings._family: settings for settings, _ in trials}.values():
+        family_of(settings).check_texts(dataset)
     encodings: dict[tuple[Any, ...], Encoded] = {}
     # An encoding that is ready for a refit also serves the runs that make none.
     for settings, _ in sorted(trials, key=lambda trial: not trial[0]._refits(dataset)):
@@ -108,13 +111,20 @@ def _trials(
         raise InputError(f"{min(fixed)} cannot be set or varied here: use --models and --seeds")
     if twice := options.keys() & vary.keys():
         raise InputError(f"{min(twice)} is both set and varied: drop one of the two")
+    if saved := next(filter(is_saved_classifier, models), None):
+        raise InputError(f"{saved}: compare trains new models. Score a saved one with evaluate.")
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for every core")
     combinations = [dict(zip(vary, values)) for values in itertools.product(*vary.values())]
-    return [
-        (Settings.create(**{**options, **varied}, model=model, seed=seed), varied)
-        for model, varied, seed in itertools.product(models, combinations, seeds)
-    ]
+    from_scratch = [model for model in models if model in MODELS or callable(model)]
+    trials = []
+    for model, varied, seed in itertools.product(models, combinations, seeds):
+        own = {**options, **varied}
+        # Beside a pretrained model, --freeze is not meant for embeddings that start at random.
+        if model in from_scratch and len(from_scratch) < len(models) and not own.get("vectors"):
+            own.pop("freeze", None)
+        trials.append((Settings.create(**own, model=model, seed=seed), varied))
+    return trials
 
 
 def _run(

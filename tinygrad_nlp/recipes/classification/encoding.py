@@ -2,12 +2,14 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygrad_nlp.data import Dataset, Split
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models.pooled import Body
 from tinygrad_nlp.recipes.classification.settings import Settings
@@ -55,13 +57,13 @@ class TextCutter:
         tokens = self(text)
         return tokens + [ngram for ngram in self.ngrams(tokens) if ngram in vocabulary]
 
-    def encode(self, texts: Iterable[str], vocabulary: Vocabulary) -> tuple[Documents, float]:
+    def encode(self, texts: Sequence[Any], vocabulary: Vocabulary) -> tuple[Documents, float]:
         """The ids, and the share of the tokens that are unknown."""
         before = self.tokens
         documents = Documents.from_ids(
             vocabulary.encode(self.features(t, vocabulary)) for t in texts
         )
-        return documents, _unknown(documents, vocabulary) / max(self.tokens - before, 1)
+        return documents, count_unknown(documents, vocabulary) / max(self.tokens - before, 1)
 
     def report_truncation(self) -> None:
         if self.truncated:
@@ -73,6 +75,25 @@ class TextCutter:
 
     def _limit(self) -> int:
         return self.settings.max_tokens
+
+
+@dataclass(frozen=True)
+class Pairs(Documents):
+    """Each document is a pair of texts. `segments` says which of the two each id belongs to."""
+
+    segments: Documents
+
+    def batch(self, rows: Tensor | Array) -> Any:
+        """The ids, where each pair starts, and the segments, as PooledClassifier takes them."""
+        return *super().batch(rows), self.segments.batch(rows)[0]
+
+
+class Start(NamedTuple):
+    """A saved classifier that training goes on from."""
+
+    model: Any
+    vocabulary: Any
+    rows: dict[int, int]  # for each class id that it knows, the row of its output layer
 
 
 @dataclass(frozen=True)
@@ -90,12 +111,18 @@ class Encoded:
     body: Body | None = None  # a pretrained model
     pooled: dict[str, Array] = field(default_factory=dict)  # its vector for each text, if frozen
     cutting: str = ""  # a fingerprint of how it wants its text cut
+    start: Start | None = None
 
     def report_unknown_tokens(self) -> None:
         shares = ", ".join(f"{share:.1%} of {name}" for name, share in self.unknown_share.items())
         log.info(f"Vocabulary: {len(self.vocabulary):,} tokens. Unknown tokens: {shares}")
 
     def fingerprint(self) -> str:
+        if self.start is not None:
+            digest = hashlib.sha256()
+            for weight in self.start.model.parameters():
+                digest.update(weight.array.tobytes())
+            return self.dataset.fingerprint() + digest.hexdigest() + self.cutting
         if self.body is not None:  # the same name may stand for other weights by now
             return (
                 self.dataset.fingerprint()
@@ -109,11 +136,11 @@ class Encoded:
         return self.dataset.fingerprint() + digest.hexdigest()
 
 
-def encode(dataset: Dataset, settings: Settings) -> Encoded:
+def encode(dataset: Dataset, settings: Settings, start: Start | None = None) -> Encoded:
     cut, pretrained = TextCutter(settings), None
-    if settings.vectors is not None:
+    if settings.vectors is not None and start is None:
         pretrained = load_pretrained(settings.vectors, settings.tokenizer, settings.vector_scale)
-    encoded = _encode(dataset, cut, pretrained)
+    encoded = _encode(dataset, cut, pretrained, start)
     if encoded.coverage:
         log.info(
             "Vectors: their coverage is {vocabulary:.1%} of the training vocabulary, and "
@@ -124,7 +151,7 @@ def encode(dataset: Dataset, settings: Settings) -> Encoded:
     if not settings._refits(dataset):
         return encoded
     whole = with_validation_rows(dataset)
-    return replace(encoded, for_refit=_encode(whole, TextCutter(settings), pretrained))
+    return replace(encoded, for_refit=_encode(whole, TextCutter(settings), pretrained, start))
 
 
 def with_validation_rows(dataset: Dataset) -> Dataset:
@@ -133,20 +160,26 @@ def with_validation_rows(dataset: Dataset) -> Dataset:
     return replace(dataset, train=both, validation=Split([], []))
 
 
-def _encode(dataset: Dataset, cut: TextCutter, pretrained: WordVectors | None) -> Encoded:
+def _encode(
+    dataset: Dataset, cut: TextCutter, pretrained: WordVectors | None, start: Start | None
+) -> Encoded:
     settings, coverage = cut.settings, None
     documents, unknown = {}, {}
-    if settings.vectors is None and settings.ngrams == 1:  # then one pass is enough
+    if (
+        settings.vectors is None and settings.ngrams == 1 and start is None
+    ):  # then one pass is enough
         train, vocabulary = Documents.with_vocabulary(
             map(cut, dataset.train.texts), settings.min_freq
         )
         documents["train"], unknown["train"] = (
             train,
-            _unknown(train, vocabulary) / max(cut.tokens, 1),
+            count_unknown(train, vocabulary) / max(cut.tokens, 1),
         )
     else:
         tokenized = map(TextCutter(settings), dataset.train.texts)
         vocabulary = Vocabulary.build((t + cut.ngrams(t) for t in tokenized), settings.min_freq)
+    if start is not None:  # its words keep their ids
+        vocabulary = Vocabulary([*start.vocabulary.tokens, *vocabulary.tokens])
     if pretrained is not None:
         vocabulary, coverage = _with_pretrained_words(vocabulary, pretrained, dataset, settings)
     if len(vocabulary) == len(Vocabulary([])):
@@ -157,7 +190,9 @@ def _encode(dataset: Dataset, cut: TextCutter, pretrained: WordVectors | None) -
     for name, split in dataset.splits.items():
         if name not in documents:
             documents[name], unknown[name] = cut.encode(split.texts, vocabulary)
-    return Encoded(dataset, vocabulary, documents, unknown, cut.truncated, pretrained, coverage)
+    return Encoded(
+        dataset, vocabulary, documents, unknown, cut.truncated, pretrained, coverage, start=start
+    )
 
 
 def _with_pretrained_words(
@@ -187,5 +222,5 @@ def _with_pretrained_words(
     return Vocabulary([*vocabulary.tokens, *extra]), coverage
 
 
-def _unknown(documents: Documents, vocabulary: Vocabulary) -> int:
+def count_unknown(documents: Documents, vocabulary: Vocabulary) -> int:
     return int(np.count_nonzero(documents.ids == vocabulary.unk_id))

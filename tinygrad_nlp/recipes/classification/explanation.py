@@ -62,6 +62,9 @@ def explain_prediction(classifier: Classifier, text: str, label: str | None = No
     times its own growth. CBOW is linear, so there this is exactly each token's vote.
     `label` is the one to explain, by default the likeliest.
     """
+    classifier._check_labels()
+    if classifier._reads_pairs or isinstance(text, list | tuple):
+        raise InputError("explain follows a single text, and cannot follow a pair.")
     with evaluating(classifier.model):
         return _explain(classifier, text, label)
 

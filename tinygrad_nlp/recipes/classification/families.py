@@ -13,15 +13,16 @@ import numpy as np
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.api.functions import cat
-from tinygrad_nlp.data import Dataset
+from tinygrad_nlp.data import Dataset, ReadOptions
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad
+from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.loading import with_its_head
 from tinygrad_nlp.models import PooledClassifier
 from tinygrad_nlp.models.pooled import Body, Standardizer
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes.classification import bodies, encoding, networks
-from tinygrad_nlp.recipes.classification.encoding import Encoded, TextCutter
+from tinygrad_nlp.recipes.classification.encoding import Encoded, Start, TextCutter
 from tinygrad_nlp.recipes.classification.networks import Model
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.model_file import strings
@@ -45,11 +46,19 @@ class FromScratch:
     def prepare_to_resume(self, out: PathLike | None, resume: bool) -> None:
         """Called before `encode`, with the arguments of `train`."""
 
+    def check_texts(self, dataset: Dataset) -> None:
+        """Called before any model is loaded."""
+        if dataset.train.has_pairs:
+            raise InputError(
+                f"{self.settings.model} reads single texts, and --pair-column needs a pretrained "
+                "--model. To join the two columns into one text, repeat --text-column."
+            )
+
     def cutter(self, vocabulary: Any) -> TextCutter:
         return TextCutter(self.settings)
 
-    def encode(self, dataset: Dataset, progress: bool) -> Encoded:
-        return encoding.encode(dataset, self.settings)
+    def encode(self, dataset: Dataset, progress: bool, start: Start | None = None) -> Encoded:
+        return encoding.encode(dataset, self.settings, start)
 
     def new_model(self, encoded: Encoded, prior_scores: Array) -> Model:
         return networks.new_model(encoded, self.settings, prior_scores)
@@ -78,7 +87,7 @@ class FromScratch:
         return model, vocabulary
 
     @no_grad()
-    def run(self, network: Callable[[Tensor, Tensor], Tensor], documents: Documents) -> Tensor:
+    def run(self, network: Callable[..., Tensor], documents: Documents) -> Tensor:
         """The network's output for each text, in order."""
         pieces = self.pieces(np.diff(documents.bounds))
         outputs = cat([network(*documents.batch(rows)) for rows in pieces])
@@ -93,18 +102,26 @@ class FineTuned(FromScratch):
     def prepare_to_resume(self, out: PathLike | None, resume: bool) -> None:
         self._is_plain = bodies.resumes_a_plain_run(out, resume)
 
+    def check_texts(self, dataset: Dataset) -> None:
+        bodies.point_out_joined_columns(dataset.read or ReadOptions())
+
     def cutter(self, vocabulary: Any) -> TextCutter:
         return bodies.BodysCutter(self.settings, vocabulary)
 
-    def encode(self, dataset: Dataset, progress: bool) -> Encoded:
-        body, vocabulary = bodies.load_body(self.settings.model, self._is_plain)
+    def encode(self, dataset: Dataset, progress: bool, start: Start | None = None) -> Encoded:
+        if start is None:
+            body, vocabulary = bodies.load_body(self.settings.model, self._is_plain)
+        else:
+            body, vocabulary = start.model.body, start.vocabulary
+        if dataset.train.has_pairs:
+            vocabulary.check_pairs(self.settings.model)
         cut, documents, unknown = self.cutter(vocabulary), {}, {}
         for name, split in dataset.splits.items():
             documents[name], unknown[name] = cut.encode(split.texts, vocabulary)
         encoded = Encoded(
             dataset, vocabulary, documents, unknown, cut.truncated, None, None, body=body.eval()
         )
-        encoded = replace(encoded, cutting=vocabulary.fingerprint())
+        encoded = replace(encoded, cutting=vocabulary.fingerprint(), start=start)
         cut.report_truncation()
         encoded.report_unknown_tokens()
         if not self.settings._refits(dataset):
@@ -140,12 +157,12 @@ class FineTuned(FromScratch):
         self, stored: Any, weights: Mapping[str, Tensor], classes: int
     ) -> tuple[Model, Vocabulary]:
         vocabulary = bodies.restore_vocabulary(stored)
-        if stored.get("has_its_own_head"):
-            return with_its_head(vocabulary.blank_body(), stored["config"], classes), vocabulary
         model = self._with_new_head(vocabulary.blank_body(), vocabulary, np.zeros(classes))
         return model, vocabulary
 
     def _with_new_head(self, body: Body, vocabulary: Any, prior_scores: Array) -> PooledClassifier:
+        if vocabulary.description.get("has_its_own_head"):
+            return with_its_head(body, vocabulary.description["config"], len(prior_scores))
         dim = body.tokens.embedding_dim
         with without_draws():  # random scores would first undo what the body knows
             output = nn.Linear(dim, len(prior_scores))
@@ -160,16 +177,18 @@ class FineTuned(FromScratch):
 class Frozen(FineTuned):
     """The body stays as it is, so each text needs to go through it only once."""
 
-    def encode(self, dataset: Dataset, progress: bool) -> Encoded:
-        encoded = super().encode(dataset, progress)
+    def encode(self, dataset: Dataset, progress: bool, start: Start | None = None) -> Encoded:
+        encoded = super().encode(dataset, progress, start)
         assert encoded.body
         assert isinstance(encoded.vocabulary, bodies.BodysVocabulary)
         pool = PooledClassifier(encoded.body, nn.Identity(), encoded.vocabulary.pooling).pool
         with progress_bar("Encoding", sum(map(len, dataset.splits.values())), progress) as advance:
 
-            def counted_pool(ids: Tensor, offsets: Tensor) -> Tensor:
+            def counted_pool(
+                ids: Tensor, offsets: Tensor, segments: Tensor | None = None
+            ) -> Tensor:
                 advance(len(offsets))
-                return pool(ids, offsets)
+                return pool(ids, offsets, segments)
 
             pooled = {n: self.run(counted_pool, d).array for n, d in encoded.documents.items()}
         both = pooled | {"train": np.concatenate([pooled["train"], pooled["validation"]])}

@@ -10,6 +10,7 @@ from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes.classification.encoding import Encoded
+from tinygrad_nlp.recipes.classification.labelling import Evaluation
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.stopping import History, Stopping
@@ -17,6 +18,7 @@ from tinygrad_nlp.support.dtypes import Array
 
 SORTED_TOGETHER = 50  # batches. More would save little padding, and repeat the same batches.
 STEPS_FOR_A_LABEL, MOST_EPOCHS = 12, 20
+CONFIDENCE_GAP = 0.2  # in a model that has trained long enough, confidence is close to accuracy
 
 
 class FineTuningTask(ClassificationTask):
@@ -33,8 +35,20 @@ class FineTuningTask(ClassificationTask):
         epochs = self.settings.epochs or min(math.ceil(steps / self.steps_per_epoch), MOST_EPOCHS)
         return Stopping(epochs, self._chosen_score() or self.labelling.score)
 
-    def was_cut_short(self, history: History) -> bool:
-        return False  # as the rate falls to 0, the last epoch is the best by design
+    def sign_of_stopping_early(self, history: History, validation: Evaluation) -> str | None:
+        """As the rate falls to 0, the last epoch is the best by design, so that is no sign.
+
+        A new output layer first learns the order of the labels, and only later how sure to be.
+        """
+        sure_enough = validation.micro_f1 * (1 - self.settings.label_smoothing) - CONFIDENCE_GAP
+        if validation.confidence >= sure_enough:
+            return None
+        score = "accuracy" if validation.threshold is None else "micro-F1"
+        return (
+            f"It stopped early: its validation {score} is {validation.micro_f1:.0%}, but it is "
+            f"only {validation.confidence:.0%} confident on average, so its probabilities are "
+            "too low"
+        )
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
         batches = self._batches_of_like_length()

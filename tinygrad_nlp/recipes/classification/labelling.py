@@ -25,6 +25,7 @@ class Evaluation(metrics.ClassificationReport):
 
     With many labels to a text there is a `threshold`. Then `majority_rate` is a micro-F1, accuracy
     asks for all of a text's labels to be right, and the confusion matrix is empty.
+    `confidence` is the mean probability of the labels that were given.
     """
 
     loss: float
@@ -35,6 +36,7 @@ class Evaluation(metrics.ClassificationReport):
     majority_rate: float = 0.0
     threshold: float | None = None
     confusions: Sequence[dict[str, str | int]] = ()  # the commonest first
+    confidence: float = 0.0
 
     __repr__, _repr_html_ = displays(reports.evaluation)
 
@@ -93,6 +95,7 @@ class OneLabel:
             micro_f1=report.accuracy,
             macro_f1=report.f1,
             majority_rate=float(np.bincount(truth).max() / len(truth)),
+            confidence=float(self.probabilities(scores).max(1).mean()),
         )
 
 
@@ -144,7 +147,8 @@ class ManyLabels:
     def evaluate(self, scores: Tensor, split: Split) -> Evaluation:
         labels, truth = _with_unseen(self.labels, split), self.targets(split)
         predicted = np.zeros_like(truth)
-        predicted[:, : len(self.labels)] = self.probabilities(scores) >= self.threshold
+        probabilities = self.probabilities(scores)
+        predicted[:, : len(self.labels)] = is_given = probabilities >= self.threshold
         report = metrics.multi_label_report(truth, predicted, labels)
         # A confusion is a label that was missed, beside one that was given wrongly.
         pairs = Counter(
@@ -162,6 +166,7 @@ class ManyLabels:
             macro_f1=report.f1,
             majority_rate=metrics.micro_f1(truth, np.broadcast_to(commonest, truth.shape)),
             threshold=self.threshold,
+            confidence=float(probabilities[is_given].sum() / max(is_given.sum(), 1)),
         )
 
 

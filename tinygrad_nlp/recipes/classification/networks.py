@@ -38,13 +38,15 @@ def new_model(encoded: Encoded, settings: Settings, prior_scores: Array) -> Mode
             own: Any = OnPaddedIds(settings.model.make(len(vocabulary), len(prior_scores)))
         return own  # type: ignore[no-any-return]
     dim = settings.dim if vectors is None else vectors.table.shape[1]
+    if encoded.start is not None:  # it may have the width of --vectors that are not read again
+        dim = encoded.start.model.embedding.weight.shape[1]
     model = build_model(settings, len(vocabulary), dim, len(prior_scores), COPIES_IN_TRAINING)
     model.output.get_parameter("bias").array[:] += prior_scores
     if vectors is not None:
         known = [token for token in vocabulary.tokens if token in vectors.rows]
         rows = [vectors.rows[token] for token in known]
         model.embedding.weight.array[vocabulary.encode(known)] = vectors.table[rows]
-        model.embedding.requires_grad_(not settings.freeze)
+    model.embedding.requires_grad_(not settings.freeze)
     if isinstance(model.embedding, models.TfidfBag):
         model.embedding.fit(wrap(train.ids), wrap(train.bounds[:-1]))
         model.embedding.idf.array[vocabulary.unk_id] = 0  # or unknown words would count the most

@@ -73,23 +73,27 @@ def prediction(found: api.Prediction) -> str:
     """As a dataclass prints, but with only the likeliest labels."""
     ranked = sorted(found.probabilities.items(), key=lambda pair: -pair[1])
     shares = [f"{cut(label)!r}: {share:.4f}" for label, share in ranked[:LIKELIEST]]
-    labels = f", labels=[{some(found.labels)}]" if hasattr(found, "labels") else ""
+    more = f", labels=[{some(found.labels)}]" if hasattr(found, "labels") else ""
+    more += f", score={found.score:.4f}" if hasattr(found, "score") else ""
     return (
         f"{type(found).__name__}(text={cut(repr(found.text))}, label={cut(repr(found.label))}, "
-        f"probabilities={{{', '.join(shares)}{', ...' * (len(ranked) > LIKELIEST)}}}{labels})"
+        f"probabilities={{{', '.join(shares)}{', ...' * (len(ranked) > LIKELIEST)}}}{more})"
     )
 
 
 def predictions(found: Sequence[api.Prediction]) -> Report:
     rows = [(each.text, *answer(each)) for each in found]
+    is_score = any(hasattr(each, "score") for each in found[:1])
     return [
         counted(len(found), "prediction"),
-        Table(["text", "label", "probability"], rows, left=2),
+        Table(["text", "score" if is_score else "label", "probability"], rows, left=2),
     ]
 
 
 def answer(found: api.Prediction) -> tuple[str, str]:
-    """The labels that were given, and their probabilities."""
+    """The labels that were given, or the one score, and their probabilities."""
+    if hasattr(found, "score"):
+        return f"{found.score:.4f}", f"{found.probabilities[found.label]:.1%}"
     labels = getattr(found, "labels", [found.label])
     return ";".join(labels), ";".join(f"{found.probabilities[label]:.1%}" for label in labels)
 

@@ -52,7 +52,8 @@ class Settings(TrainingSettings):
 
     model: str = setting(
         "cbow",
-        f"{', '.join(MODELS)}, or one to fine-tune: a Hub id, a folder or a file from lm train.",
+        f"{', '.join(MODELS)}, a saved classifier to go on from, or a model to fine-tune: "
+        "a Hub id, a folder or a file from lm train.",
         own=True,
     )
     tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
@@ -119,8 +120,8 @@ class Settings(TrainingSettings):
             is_repository = os.fspath(model) != "" and names_repository(model)
             if not (is_repository or user_path(model).is_file()):
                 raise InputError(
-                    f"--model must be one of {', '.join(MODELS)}, a Hub id, a folder or a file "
-                    f"from lm train. There is no {os.fspath(model)!r:.200}."
+                    f"--model must be one of {', '.join(MODELS)}, a Hub id, a folder or a "
+                    f"model file. There is no {os.fspath(model)!r:.200}."
                 )
             kind = (
                 FROZEN if options.get("freeze") else PRETRAINED if is_repository else OWN_PRETRAINED

@@ -10,13 +10,14 @@ from tinygrad_nlp.data.entries import locate_file
 from tinygrad_nlp.data.frames import is_frame
 from tinygrad_nlp.data.labels import members
 from tinygrad_nlp.data.readers import read_rows
-from tinygrad_nlp.data.rows import ABSENT, Need, Row
+from tinygrad_nlp.data.rows import ABSENT, Need, Row, parts_of
 from tinygrad_nlp.data.writing import Joined, Table, check_table, unused_name, write_table
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.classification.classifier import (
     Classifier,
     MultiLabelPrediction,
     Prediction,
+    ScorePrediction,
 )
 from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.support.files import PathLike
@@ -36,13 +37,13 @@ def predict_file(
         raise InputError("predict_file takes a path. For a data frame, use Classifier.predict.")
     check_table(output)
     check_output(output, input=input)
-    read = read or ReadOptions()
-    rows = rows_of_file(classifier, input, read)
+    read = classifier._reading(read or ReadOptions())
+    rows = rows_of_file(input, read)
     if (first := next(rows, None)) is None:
         raise InputError(f"{input}: it has no rows to label.")
     names = list(first.columns.names)
     if first.columns.varies:  # a later JSON record may have fields that the first one lacks
-        every = rows_of_file(classifier, input, read)
+        every = rows_of_file(input, read)
         names = list(
             dict.fromkeys(
                 name
@@ -54,10 +55,10 @@ def predict_file(
     return write_labelled(classifier, itertools.chain([first], rows), names, output, read)
 
 
-def rows_of_file(classifier: Classifier, input: PathLike, read: ReadOptions) -> Iterator[Row]:
+def rows_of_file(input: PathLike, read: ReadOptions) -> Iterator[Row]:
     if (file := locate_file(input)).is_dir():
         raise InputError(f"{input}: a folder. Name one file in it.")
-    return read_rows(file, classifier._reading(read), Need.CELLS)
+    return read_rows(file, read, Need.CELLS)
 
 
 def write_labelled(
@@ -73,13 +74,14 @@ def write_labelled(
         nonlocal count, empty
         kept, ahead = itertools.tee(rows)
         for prediction, row in zip(classifier.predict_stream(r.text for r in ahead), kept):
-            count, empty, cells = count + 1, empty + (not row.text), row.cells
+            count, empty, cells = count + 1, empty + (not all(parts_of(row.text))), row.cells
             if row.columns.varies:
                 fields = dict(zip(row.columns.names, cells))
                 cells = [fields.get(name, ABSENT) for name in names]
             yield [*cells, *_answer(prediction)]
 
-    added = [unused_name(name, names) for name in ADDED]
+    wanted = ("score", "probability") if classifier._gives_a_score else ADDED
+    added = [unused_name(name, names) for name in wanted]
     write_table(output, Table([*names, *added], labelled(), has_header=not read.no_header))
     if empty:
         log.warning(f"Found {counted(empty, 'row')} with no text. The label there is only a guess.")
@@ -104,9 +106,10 @@ def write_mistakes(classifier: Classifier, split: Split, output: PathLike) -> in
             errors = [found.probabilities[found.label]] * (found.label != truth)
             cells = [truth, found.label]
         if errors:
-            mistakes.append([place, found.text, *cells, round(max(errors), DECIMALS)])
+            mistakes.append([place, *parts_of(found.text), *cells, round(max(errors), DECIMALS)])
     mistakes.sort(key=lambda row: -row[-1])
-    write_table(output, Table(["place", "text", "label", *ADDED], mistakes))
+    texts = ["text", "pair"] if split.has_pairs else ["text"]
+    write_table(output, Table(["place", *texts, "label", *ADDED], mistakes))
     return len(mistakes)
 
 
@@ -114,4 +117,5 @@ def _answer(found: Prediction) -> tuple[Any, Any]:
     if isinstance(found, MultiLabelPrediction):
         shares = (round(found.probabilities[label], DECIMALS) for label in found.labels)
         return Joined(found.labels), Joined(shares)
-    return found.label, round(found.probabilities[found.label], DECIMALS)
+    answer = round(found.score, DECIMALS) if isinstance(found, ScorePrediction) else found.label
+    return answer, round(found.probabilities[found.label], DECIMALS)

@@ -13,6 +13,7 @@ from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.families import family_of
+from tinygrad_nlp.recipes.classification.going_on import copy_weights
 from tinygrad_nlp.recipes.classification.labelling import Evaluation, labelling_for
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.stopping import History, Stopping
@@ -33,8 +34,11 @@ class ClassificationTask(Task):
             self.class_weights = tensor(self.labelling.balancing_weights(self.targets)).float()
             prior = np.zeros_like(prior)
         self.model = model = self.family.new_model(encoded, prior)
+        if encoded.start is not None:
+            copy_weights(encoded.start, model)
         self.classifier = Classifier(model, settings, encoded.vocabulary, dataset.labels, threshold)
         self.classifier._columns = dataset.read or ReadOptions()
+        self.classifier._reads_pairs = dataset.train.has_pairs
         self.word_dropout = self.family.word_dropout()
 
     def stopping(self) -> Stopping:
@@ -44,8 +48,10 @@ class ClassificationTask(Task):
         has_schedule = s.schedule != "constant" or s.warmup > 0
         return Stopping.automatic(self.steps_per_epoch, chosen or "loss", has_schedule)
 
-    def was_cut_short(self, history: History) -> bool:
-        return self.stopping().was_cut_short(history)
+    def sign_of_stopping_early(self, history: History, validation: Evaluation) -> str | None:
+        if not self.stopping().was_cut_short(history):
+            return None
+        return f"It was still improving when it ended, at epoch {len(history)}"
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
         order, size = randperm(len(self.targets)).array, self.settings.batch_size

@@ -8,7 +8,7 @@ from typing import Any
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
 from tinygrad_nlp.data.loading import Data
 from tinygrad_nlp.recipes.checkpoints import Output, check_run_output, version_to_resume
-from tinygrad_nlp.recipes.classification import reports
+from tinygrad_nlp.recipes.classification import going_on, reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.families import family_of
@@ -83,15 +83,26 @@ def train(
     `out`, a checkpoint follows each epoch, and `resume` continues from it.
 
     `model` may name a model to fine-tune: a Hub id, a folder, or a language model's file.
+    With a classifier's file, training goes on from its weights.
     It may also be your own function of (vocab_size, num_classes) that makes a module from
     padded ids to scores, and `optimizer` your own class, which is given (parameters, lr=...).
     """
     check_run_output(out, resume, data=data, **files_in(options))
-    settings = Settings._of_version(version_to_resume(out, resume), options)
+    saved = None
+    if going_on.is_saved_classifier(options.get("model")):
+        saved = Classifier.load(options["model"])
+        settings = going_on.settings_for(saved, options)
+        read = going_on.reading_for(saved, read or ReadOptions())
+    else:
+        settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
     family = family_of(settings)
     family.prepare_to_resume(out, resume)
-    encoded = family.encode(as_dataset(data, read, settings), progress)
+    dataset = as_dataset(data, read, settings)
+    family.check_texts(dataset)
+    encoded = family.encode(
+        dataset, progress, going_on.start_for(saved, dataset) if saved else None
+    )
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)
     for warning in result.warnings:
@@ -128,11 +139,9 @@ def train_on_ids(
     run = fit(task, settings, stopping, output, progress)
     task.validate()  # this sets the threshold for the weights that were kept
     validation = task.evaluate("validation")
-    if task.was_cut_short(run.history):
+    if sign := task.sign_of_stopping_early(run.history, validation):
         advice = "Raise --epochs, or leave it out" if settings.epochs else "Try --epochs or --lr"
-        warnings.append(
-            f"It was still improving when it ended, at epoch {run.best_epoch}. {advice}."
-        )
+        warnings.append(f"{sign}. {advice}.")
 
     if encoded.for_refit and settings._refits(encoded.dataset):
         if progress:
