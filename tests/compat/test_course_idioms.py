@@ -18,6 +18,7 @@ from tinygrad_nlp.compat.lbfgs import LBFGS
         "z[..., 0].unsqueeze(-1) * turns.unsqueeze(0).to('cpu')",
         "z.reshape((-1, 4)) * turns[torch.tensor([2, 0, 0, 1, 2, 2])]",
         "angles * z * 2",
+        "z * torch.complex(angles.cos(), angles[0].sin())",
         "z.mul(turns.detach())",
         "z[angles.expand(z.shape) > 0] * turns[0, 0].imag * z.real.sum()",
     ],
@@ -172,3 +173,15 @@ torch.view_as_real(turned).sum().backward()
     )
     python("-m", "tinygrad_nlp", "run", "--html", "page.html", "script.py")
     assert "turned" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_loss_functions_take_the_old_way_to_choose_a_reduction(run):
+    done = run(
+        """
+import pickle, torch, torch.nn.functional as F
+x, y = torch.zeros(2), torch.tensor([1.0, 3.0])
+mse_loss = pickle.loads(pickle.dumps(F.mse_loss))
+print(mse_loss(x, y), mse_loss(x, y, size_average=False), mse_loss(x, y, reduce=False))
+"""
+    )
+    assert done.out == "tensor(5.) tensor(10.) tensor([1., 9.])\n", done.err

@@ -11,6 +11,7 @@ from typing import Any
 
 from tinygrad_nlp.compat.dtypes import adapt_dtypes
 from tinygrad_nlp.compat.libraries import asking_library, refuse_libraries
+from tinygrad_nlp.compat.losses import accept_old_reductions
 from tinygrad_nlp.compat.stream import PyTorchStream
 from tinygrad_nlp.compat.version import VERSION
 from tinygrad_nlp.random import use_streams_of
@@ -87,6 +88,7 @@ def install() -> None:
     _pass_on_to_children()
     use_streams_of(PyTorchStream)
     adapt_dtypes()
+    accept_old_reductions()
 
 
 def _pass_on_to_children() -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from tinygrad_nlp.api.arranging import broadcast_tensors
 from tinygrad_nlp.api.functions import stack
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
@@ -18,6 +19,11 @@ from tinygrad_nlp.support.subscripts import Size, as_dim, as_shape
 def polar(abs: Tensor, angle: Tensor) -> ComplexTensor:
     """The complex numbers abs * (cos(angle) + i sin(angle))."""
     return view_as_complex(stack([abs * angle.cos(), abs * angle.sin()], -1))
+
+
+def complex(real: Tensor, imag: Tensor) -> ComplexTensor:
+    """The complex numbers real + i imag."""
+    return view_as_complex(stack(list(broadcast_tensors(real, imag)), -1))
 
 
 def view_as_complex(input: Tensor) -> ComplexTensor:

@@ -17,7 +17,7 @@ from tinygrad_nlp.compat import (
     version,
 )
 from tinygrad_nlp.compat.amp import autocast
-from tinygrad_nlp.compat.complex_numbers import polar, view_as_complex, view_as_real
+from tinygrad_nlp.compat.complex_numbers import complex, polar, view_as_complex, view_as_real
 from tinygrad_nlp.compat.settings import (
     compile,
     get_default_device,
@@ -33,6 +33,7 @@ from tinygrad_nlp.compat.settings import (
     use_deterministic_algorithms,
 )
 from tinygrad_nlp.engine import Tensor
+from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.support.devices import check_device
 from tinygrad_nlp.support.dtypes import TENSOR_TYPES, bfloat16, complex64
 from tinygrad_nlp.support.subscripts import Size, as_sizes_if_any
@@ -47,6 +48,7 @@ __all__ = [
     "set_default_device", "set_default_dtype", "set_default_tensor_type",
     "set_float32_matmul_precision", "set_num_threads", "set_rng_state",
     "use_deterministic_algorithms", "BFloat16Tensor", "polar", "view_as_complex", "view_as_real",
+    "complex", "corrcoef",
 ]  # fmt: skip
 
 mps = xpu = cuda  # other accelerators, of which there are none either
@@ -100,3 +102,13 @@ HalfTensor, FloatTensor, DoubleTensor = map(_of_type, ["HalfTensor", "FloatTenso
 BoolTensor, ByteTensor, CharTensor = map(_of_type, ["BoolTensor", "ByteTensor", "CharTensor"])
 ShortTensor, IntTensor, LongTensor = map(_of_type, ["ShortTensor", "IntTensor", "LongTensor"])
 BFloat16Tensor = _of_type("BFloat16Tensor")
+
+
+def corrcoef(input: Tensor) -> Tensor:
+    """Pearson's correlation of each row of a matrix with each other row."""
+    if input.ndim not in (1, 2):
+        raise ShapeError(f"corrcoef needs a vector or a matrix, got {input.shape}")
+    values = input if input.is_floating_point() else input.float()
+    centred = values - values.mean(-1, keepdim=True)
+    units = centred / centred.norm(dim=-1, keepdim=True)
+    return (units @ units.t()).clamp(-1, 1).squeeze()
