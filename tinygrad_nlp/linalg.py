@@ -41,7 +41,7 @@ def matrix_norm(
         return A.norm(2, dims, keepdim)
     if ord in (2, -2, "nuc"):
         values = svdvals(A.movedim(dims, (-2, -1)))
-        found = values.sum(-1) if ord == "nuc" else values[..., 0 if ord == 2 else -1]
+        found = values.sum(-1) if ord == "nuc" else values.amax(-1) if ord == 2 else values.amin(-1)
         return found[..., None, None].movedim((-2, -1), dims) if keepdim else found
     if isinstance(ord, str) or abs(ord) not in (1, math.inf):
         raise RuntimeError(f"there is no matrix norm {ord!r}")

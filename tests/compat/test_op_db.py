@@ -79,6 +79,8 @@ def compare(info, function, sample, pytorch):
     theirs = flat(op(sample.input, *sample.args, **sample.kwargs))
     if info.name == "topk" and not sample.input.is_floating_point():
         ours, theirs = ours[:1], theirs[:1]  # which of two equal values it names is not defined
+    if info.name == "linalg.svd":  # nor is the sign of a singular vector
+        ours, theirs = [x**2 for x in ours], [x**2 for x in theirs]
     for found, wanted in zip(ours, theirs, strict=True):
         assert_same(found, wanted)
     if ours and isinstance(sample.input, pytorch.Tensor) and sample.input.is_contiguous():
