@@ -73,6 +73,7 @@ SNIPPETS = [
     "result = torch.swapaxes(x, axis0=0, axis1=1), F.tanh(input=x), x.clone().fill_(value=2)",
     "result = x.clone().addcmul_(tensor1=x, tensor2=x, value=2), x.uniform_(0, to=0)",
     "result = nn.utils.rnn.pad_sequence([x[0], x[1, :1]], True, -1, padding_side='left')",
+    "u, s, vh = torch.linalg.svd(x.double()); result = (u * s) @ vh[:2], vh @ vh.T + 1",
     "result = tuple(torch.linalg.norm(x.double(), ord) for ord in (2, -2, 'nuc'))",
 ]
 

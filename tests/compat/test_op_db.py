@@ -68,6 +68,8 @@ def assert_shares_alike(name, ours, theirs):
 def compare(info, function, sample, pytorch):
     """Whether we take the sample."""
     leaves = []
+    if info.name == "linalg.svd":  # the further columns may be any that complete the basis
+        sample.kwargs["full_matrices"] = False
     try:
         args, kwargs = translated(([sample.input, *sample.args], sample.kwargs), pytorch, leaves)
         with drawing_from(PyTorchStream(42)):  # the seed with which PyTorch's table calls
