@@ -77,7 +77,7 @@ def check_against(theirs, source, pytorch, ids=IDS, is_real=IS_REAL):
     expected.backward(pytorch.tensor(upstream))
     gradients = {_plain(name): weight.grad for name, weight in theirs.named_parameters()}
     for name, weight in ours.named_parameters():
-        gradient = gradients[architecture.stored_name(name)].numpy()
+        gradient = gradients[_plain(architecture.stored_name(name))].numpy()
         gradient = gradient.T if architecture.transposed and "blocks" in name else gradient
         assert np.abs(weight.grad.numpy() - gradient).max() < 1e-3, name
 

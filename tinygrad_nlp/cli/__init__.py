@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from tinygrad_nlp import __version__
-from tinygrad_nlp.cli import classify, exercises, inspection, lm, run, tokens, vectors
+from tinygrad_nlp.cli import classify, exercises, export, inspection, lm, run, tokens, vectors
 from tinygrad_nlp.cli.output import log_to_stderr
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import printable
@@ -26,6 +26,7 @@ app.command()(classify.train)
 app.command()(classify.evaluate)
 app.command()(classify.predict)
 app.command()(classify.compare)
+app.command()(export.export)
 app.command()(tokens.tokenize)
 app.command()(inspection.explain)
 app.command()(inspection.gradcheck)

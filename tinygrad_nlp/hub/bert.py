@@ -155,7 +155,7 @@ DISTILBERT = Architecture(
     layers="n_layers",
     names={
         **EMBEDDINGS,
-        "blocks": "layer",
+        "blocks": "transformer.layer",
         "attention.query": "attention.q_lin",
         "attention.key": "attention.k_lin",
         "attention.value": "attention.v_lin",

@@ -52,7 +52,7 @@ class Weights:
 
     def has_part(self, part: str) -> bool:
         """Whether any weight belongs to the layer or the block with this name."""
-        return any(name.startswith(f"{part}.") for name in self._places)
+        return any(name.startswith(_plain(f"{part}.")) for name in self._places)
 
     def __contains__(self, name: str) -> bool:
         return _plain(name) in self._places
