@@ -138,6 +138,8 @@ def predict(
         check_table(output)
         check_output(output, model=file, input=input)
     classifier, read = Classifier.load(file), given(options)["read"]
+    if classifier._gives_a_score and not (pairs or read.pair_column):
+        log.warning("It gives one score. If it is a reranker, it needs --pairs or --pair-column.")
     if input and output:
         count = tables.predict_file(classifier, input, output, read)
     else:

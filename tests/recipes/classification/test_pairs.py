@@ -114,7 +114,19 @@ def test_a_head_with_one_score_gives_it(hub_classifier, cli, write, tmp_path):
     assert "one score" in cli("evaluate", folder, rows, *COLUMNS).error
     assert "one score" in cli("explain", folder, "the plot").error
     joined = cli("predict", folder, "--input", rows, "--text-column", "a", "--text-column", "b")
-    assert joined.err.count("--pair-column") == 1
+    assert joined.err.count("name the second with --pair-column") == 1
+    assert "it needs --pairs" in cli("predict", folder, *PAIRS[0]).err
+
+
+def test_training_goes_on_under_the_head_of_a_hub_classifier(hub_classifier, tmp_path):
+    folder, expected = hub_classifier("roberta", 2)
+    Classifier.load(folder).save(tmp_path / "copy")
+    rows = Split(PAIRS, ["0", "1"] * 3)
+    still = {"epochs": 1, "lr": 1e-12, "head_lr": 1e-12, "out": tmp_path / "next"}
+    train(Dataset("", rows, rows, None), model=tmp_path / "copy", **still)
+    found = Classifier.load(tmp_path / "next").predict(PAIRS)
+    shares = [[each.probabilities[label] for label in "01"] for each in found]
+    np.testing.assert_allclose(shares, expected.softmax(1), atol=1e-4)
 
 
 def test_several_scores_of_a_regression_are_refused(hub_classifier, tmp_path):
@@ -232,6 +244,20 @@ def test_joined_columns_keep_their_meaning_and_point_to_pairs(tiny_bert, caplog)
     result = train(FRAME, read=read, model=tiny_bert, epochs=1)
     assert result.dataset.train.texts[0] == "the plot was superb"
     assert "--pair-column" in caplog.text
+
+
+def test_training_goes_on_with_the_columns_of_the_file(pair_model):
+    for read in (None, ReadOptions(pair_column="b")):
+        result = train(FRAME, read=read, model=pair_model, epochs=1)
+        assert result.dataset.train.has_pairs
+        assert result.test.accuracy == 1
+
+
+def test_a_data_set_on_the_hub_has_pairs(peer, monkeypatch):
+    library = peer("datasets")
+    splits = {"train": library.Dataset.from_pandas(FRAME)}
+    monkeypatch.setattr(library, "load_dataset", lambda *_: splits)
+    assert load_split("org/pairs", None, READ).texts == [row[:2] for row in ROWS]
 
 
 def test_frozen_models_compare_on_pairs(tiny_bert, tmp_path):

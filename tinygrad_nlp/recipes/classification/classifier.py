@@ -205,8 +205,6 @@ class Classifier:
         """Where no columns are given, those of training are tried first."""
         if self._has_foreign_labels:
             point_out_joined_columns(given)
-        if given.pair_column:
-            self._check_texts(are_pairs=True)
         if given.no_header == self._columns.no_header:
             text, label = (
                 Preferred(strings(list(names))) if names else None
@@ -288,12 +286,12 @@ class Classifier:
         if self._reads_pairs:
             identity = identity | {"pairs": True}
             columns["pair_column"] = self._columns.pair_column
-        is_new = self._reads_pairs or self._gives_a_score
+        would_be_misread = self._reads_pairs or self._gives_a_score  # by an earlier release
         write_model_file(
             path,
             "classifier",
             self.model.state_dict(),
-            NEWEST_FORMAT_VERSION if is_new else FORMAT_VERSION,
+            NEWEST_FORMAT_VERSION if would_be_misread else FORMAT_VERSION,
             **identity,
             vocabulary=family_of(self.settings).stored(self.vocabulary),
             labels=self.labels,

@@ -165,9 +165,7 @@ def _encode(
 ) -> Encoded:
     settings, coverage = cut.settings, None
     documents, unknown = {}, {}
-    if (
-        settings.vectors is None and settings.ngrams == 1 and start is None
-    ):  # then one pass is enough
+    if settings.vectors is None and settings.ngrams == 1 and not start:  # one pass is enough
         train, vocabulary = Documents.with_vocabulary(
             map(cut, dataset.train.texts), settings.min_freq
         )

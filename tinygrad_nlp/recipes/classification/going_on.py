@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from tinygrad_nlp.data import Dataset, ReadOptions
+from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.data.labels import matched, respelled
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import PooledClassifier
@@ -58,11 +58,6 @@ def settings_for(saved: Classifier, options: Mapping[str, Any]) -> Settings:
     kind = PRETRAINED if isinstance(saved.vocabulary, HubVocabulary) else OWN_PRETRAINED
     defaults = Settings.MODEL_DEFAULTS[FROZEN if saved.settings.freeze else kind]
     return Settings._create(options, {saved.settings.model: defaults})
-
-
-def reading_for(saved: Classifier, read: ReadOptions) -> ReadOptions:
-    """The file's columns are tried first. A model of single texts may go on with pairs."""
-    return read if read.pair_column else saved._reading(read)
 
 
 def start_for(saved: Classifier, dataset: Dataset) -> Start:

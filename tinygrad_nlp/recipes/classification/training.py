@@ -92,7 +92,7 @@ def train(
     if going_on.is_saved_classifier(options.get("model")):
         saved = Classifier.load(options["model"])
         settings = going_on.settings_for(saved, options)
-        read = going_on.reading_for(saved, read or ReadOptions())
+        read = saved._reading(read or ReadOptions())
     else:
         settings = Settings._of_version(version_to_resume(out, resume), options)
     warn_of_unused(options, settings)
@@ -100,9 +100,8 @@ def train(
     family.prepare_to_resume(out, resume)
     dataset = as_dataset(data, read, settings)
     family.check_texts(dataset)
-    encoded = family.encode(
-        dataset, progress, going_on.start_for(saved, dataset) if saved else None
-    )
+    start = going_on.start_for(saved, dataset) if saved else None
+    encoded = family.encode(dataset, progress, start)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)
     for warning in result.warnings:
