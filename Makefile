@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+BROWSER = build/browser
 
 .PHONY: demo test test-lowest lint bench
 
@@ -28,6 +29,16 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python examples/benchmarks/run.py
+
+# What runs the package in a browser or under Node: Pyodide, the editor, and NumPy's wheel for Pyodide.
+$(BROWSER)/.fetched: docs/playground/package.json docs/playground/requirements.txt $(VENV)/.installed
+	rm -rf $(BROWSER)
+	mkdir -p $(BROWSER)
+	cp docs/playground/package.json $(BROWSER)
+	npm install --silent --no-package-lock --prefix $(BROWSER)
+	$(BIN)/python -m pip download --quiet --no-deps --only-binary=:all: --dest $(BROWSER) \
+	    --platform pyemscripten_2026_0_wasm32 --python-version 3.14 -r docs/playground/requirements.txt
+	touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

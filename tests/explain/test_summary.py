@@ -402,7 +402,9 @@ def test_on_a_phone_the_chosen_head_stays_in_view(read):
     page = read(model(torch.tensor(IDS))[0].sum(), phone=True)
     page.all("#glance a")[11].click()
     assert "head 11" in page.text("#head h4")
-    assert page.all("#glance a")[11].rect["x"] < 390
+    width = page.browser.execute_script("return innerWidth")  # Firefox's window has a least width
+    head = page.all("#glance a")[11].rect
+    assert head["x"] + head["width"] <= width < 600
 
 
 def test_distilgpt2_says_what_it_predicted(read, distilgpt2, subwords):
