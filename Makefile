@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BROWSER = build/browser
+PYODIDE = build/browser
+PORT ?= 8000
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo test test-lowest lint bench site serve
 
 demo: $(VENV)/.installed
 	$(BIN)/tinygrad-nlp train --model deep-cbow
@@ -30,13 +31,23 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 bench: $(VENV)/.installed-bench
 	$(BIN)/python examples/benchmarks/run.py
 
+site: $(VENV)/.installed-site $(PYODIDE)/.fetched
+	rm -rf site
+	$(BIN)/python docs/site/build.py site
+	$(BIN)/python docs/playground/build.py site/playground
+
+# The browser waits a second, so that the server is there when it asks.
+serve: site
+	(sleep 1; $(BIN)/python -m webbrowser -t http://127.0.0.1:$(PORT)/playground/) &
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory site $(PORT)
+
 # What runs the package in a browser or under Node: Pyodide, the editor, and NumPy's wheel for Pyodide.
-$(BROWSER)/.fetched: docs/playground/package.json docs/playground/requirements.txt $(VENV)/.installed
-	rm -rf $(BROWSER)
-	mkdir -p $(BROWSER)
-	cp docs/playground/package.json $(BROWSER)
-	npm install --silent --no-package-lock --prefix $(BROWSER)
-	$(BIN)/python -m pip download --quiet --no-deps --only-binary=:all: --dest $(BROWSER) \
+$(PYODIDE)/.fetched: docs/playground/package.json docs/playground/requirements.txt $(VENV)/.installed
+	rm -rf $(PYODIDE)
+	mkdir -p $(PYODIDE)
+	cp docs/playground/package.json $(PYODIDE)
+	npm install --silent --no-package-lock --prefix $(PYODIDE)
+	$(BIN)/python -m pip download --quiet --no-deps --only-binary=:all: --dest $(PYODIDE) \
 	    --platform pyemscripten_2026_0_wasm32 --python-version 3.14 -r docs/playground/requirements.txt
 	touch $@
 
