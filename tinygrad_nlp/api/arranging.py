@@ -11,6 +11,7 @@ from tinygrad_nlp.api.functions import cat
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.operands import constant
 from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.support.dtypes import int64
 from tinygrad_nlp.support.subscripts import as_dim
 
 
@@ -89,4 +90,4 @@ def searchsorted(sorted_sequence: Tensor, input: Any, *, right: bool = False) ->
     if sorted_sequence.ndim != 1:
         raise ShapeError(f"searchsorted supports one sorted vector, got {sorted_sequence.shape}")
     side: Any = "right" if right else "left"
-    return constant(np.searchsorted(sorted_sequence.array, as_tensor(input).array, side))
+    return constant(np.searchsorted(sorted_sequence.array, as_tensor(input).array, side), int64)

@@ -22,6 +22,9 @@ from tinygrad_nlp.support.dtypes import (
 )
 from tinygrad_nlp.support.subscripts import Sizes, as_shape
 
+# What NumPy makes of Python numbers where PyTorch would not. Its int has 32 bits in a browser.
+_NUMPYS_DEFAULTS = {float64, np.dtype(int)} - {int64}
+
 
 class Options(TypedDict, total=False):
     """The keywords that every function here takes."""
@@ -80,7 +83,7 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     except ValueError as error:
         raise ValueError("tensor() needs rows of equal length: pad the shorter ones") from error
     default = default_dtype(array)
-    keeps_dtype = array.dtype != float64 or _holds_float64(plain)
+    keeps_dtype = array.dtype not in _NUMPYS_DEFAULTS or _holds(array.dtype, plain)
     return _leaf(array, array.dtype if keeps_dtype else default, **options)
 
 
@@ -94,10 +97,10 @@ def _without_tensors(data: Any) -> Any:
     return data
 
 
-def _holds_float64(data: Any) -> bool:
+def _holds(dtype: DType, data: Any) -> bool:
     if isinstance(data, list | tuple):
-        return any(map(_holds_float64, data))
-    return bool(getattr(data, "dtype", float32) == float64)
+        return not {*map(type, data)} <= {int, float} and any(_holds(dtype, x) for x in data)
+    return bool(getattr(data, "dtype", float32) == dtype)
 
 
 def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) -> Tensor:

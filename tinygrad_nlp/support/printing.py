@@ -1,6 +1,7 @@
 """How figures and users' text are shown in a terminal."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 # Control codes, text-direction overrides, line separators, and what no encoding can write.
@@ -20,15 +21,19 @@ def counted(number: int, noun: str) -> str:
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
     """Plain text in columns. The first `left` are words, aligned left; the rest are numbers."""
-    from rich.cells import cell_len  # a Chinese character takes two cells of a terminal
-
     lines = [[printable(str(cell)) for cell in row] for row in [header, *rows]]
     for at in range(len(header)):
-        width = max(cell_len(line[at]) for line in lines)
+        width = max(_cells(line[at]) for line in lines)
         for line in lines:
-            padding = " " * (width - cell_len(line[at]))
+            padding = " " * (width - _cells(line[at]))
             line[at] = line[at] + padding if at < left else padding + line[at]
     return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def _cells(text: str) -> int:
+    """Its width in a terminal: a Chinese character takes two cells, and an accent none."""
+    shown = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in shown)
 
 
 def percent(share: float | None) -> str:

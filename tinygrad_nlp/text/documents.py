@@ -64,7 +64,7 @@ class Documents:
         rows = np.asarray(rows)
         starts = self.bounds[rows]
         lengths = self.bounds[rows + 1] - starts
-        offsets = np.cumsum(lengths) - lengths
+        offsets = np.cumsum(lengths, dtype=np.int64) - lengths
         positions = np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
         return wrap(self.ids[positions].astype(np.int64)), wrap(offsets)
 

@@ -42,8 +42,8 @@ class Counting:
             self.array, return_inverse=True, return_counts=True, axis=dim, equal_nan=False
         )
         inverse = inverse.reshape(self.shape if dim is None else -1)
-        wanted = [values, *[inverse] * return_inverse, *[counts] * return_counts]
-        return tuple(map(constant, wanted)) if len(wanted) > 1 else constant(values)
+        more = [constant(x, int64) for x in [inverse] * return_inverse + [counts] * return_counts]
+        return (constant(values), *more) if more else constant(values)
 
     def bincount(self: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
         """How often each integer from 0 up occurs: [0, 2, 2] gives [1, 0, 2].

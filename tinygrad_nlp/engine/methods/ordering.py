@@ -10,6 +10,7 @@ from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import constant
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import reductions
+from tinygrad_nlp.support.dtypes import int64
 from tinygrad_nlp.support.subscripts import Dims, as_dim, as_dims, dim_or_axis
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ class Ordering:
         >>> torch.tensor([[0.1, 0.7, 0.2], [0.9, 0.0, 0.1]]).argmax(dim=1).tolist()
         [1, 0]
         """
-        return constant(np.argmax(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims))
+        index = np.argmax(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims)
+        return constant(index, int64)
 
     @overload
     def max(self: Tensor, dim: Tensor | None = None) -> Tensor: ...
@@ -111,7 +113,8 @@ class Ordering:
         keepdims: bool = False,
     ) -> Tensor:
         """The index of the smallest value along `dim`. See `argmax`."""
-        return constant(np.argmin(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims))
+        index = np.argmin(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims)
+        return constant(index, int64)
 
     @overload
     def min(self: Tensor, dim: Tensor | None = None) -> Tensor: ...
@@ -158,7 +161,7 @@ class Ordering:
             order = values.shape[along] - 1 - np.flip(from_the_end, along)
         else:
             order = values.argsort(along, stable=True)
-        return constant(order.reshape(self.shape))
+        return constant(order.reshape(self.shape), int64)
 
     def sort(
         self: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = True

@@ -10,7 +10,7 @@ from tinygrad_nlp import engine
 from tinygrad_nlp.engine.operands import NUMBERS, Operand, promote
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.random import Generator, draw_positions, outline, stream
-from tinygrad_nlp.support.dtypes import float64
+from tinygrad_nlp.support.dtypes import DType, float64, int64
 from tinygrad_nlp.support.subscripts import Dims, as_dims, dim_or_axis
 
 if TYPE_CHECKING:
@@ -221,8 +221,8 @@ class Queries:
         With `as_tuple`, it gives one vector for each dimension, which can be used as an index.
         """
         if as_tuple:
-            return _answer(np.argwhere(np.atleast_1d(self.array))).unbind(1)
-        return _answer(np.argwhere(self.array))
+            return _answer(np.argwhere(np.atleast_1d(self.array)), int64).unbind(1)
+        return _answer(np.argwhere(self.array), int64)
 
     def multinomial(
         self: Tensor,
@@ -241,7 +241,7 @@ class Queries:
         >>> probabilities.multinomial(num_samples=1).tolist()
         [[2], [0]]
         """
-        return _answer(draw_positions(self.array, num_samples, replacement, generator))
+        return _answer(draw_positions(self.array, num_samples, replacement, generator), int64)
 
     def bernoulli(self: Tensor, *, generator: Generator | None = None) -> Tensor:
         """A coin flip for each element p: 1 with probability p, and 0 otherwise."""
@@ -252,8 +252,8 @@ class Queries:
         return _answer((draws < self.array).astype(self.dtype))
 
 
-def _answer(values: object) -> Tensor:
-    return engine.wrap(np.asarray(values))
+def _answer(values: object, dtype: DType | None = None) -> Tensor:
+    return engine.wrap(np.asarray(values, dtype))
 
 
 def _pairwise(function: np.ufunc, a: Tensor, b: Operand) -> Tensor:

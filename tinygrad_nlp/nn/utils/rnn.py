@@ -99,7 +99,7 @@ def pack_padded_sequence(
     sizes = (np.arange(int(counts.max()))[:, None] < counts.array).sum(1)
     times, members = packed_places(sizes.tolist())
     orders = () if enforce_sorted else (order, order.argsort())
-    return PackedSequence(by_time[times, order.array[members]], tensor(sizes), *orders)
+    return PackedSequence(by_time[times, order.array[members]], tensor(sizes).long(), *orders)
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
@@ -127,7 +127,7 @@ def pad_packed_sequence(
         padded = _spread(sequence.data, times, members, shape, False, padding_value).transpose(0, 1)
     else:
         padded = _spread(sequence.data, times, members, shape, batch_first, padding_value)
-    return padded, tensor(np.bincount(members))
+    return padded, tensor(np.bincount(members)).long()
 
 
 def packed_places(batch_sizes: list[int]) -> tuple[Array, ...]:

@@ -11,6 +11,7 @@ from tinygrad_nlp.api.functions import stack
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.random import Generator, stream
+from tinygrad_nlp.support.dtypes import float64
 from tinygrad_nlp.utils.data.dataset import Example, IterableDataset
 from tinygrad_nlp.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -23,7 +24,8 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, Mapping):
         return {key: default_collate([example[key] for example in batch]) for key in first}
     if isinstance(first, int | float | np.generic):
-        return tensor(np.array(batch))  # Python floats become float64 here, as in PyTorch
+        has_floats = any(isinstance(x, float) for x in batch)  # float64 here, as in PyTorch
+        return tensor(batch, dtype=float64 if has_floats else None)
     if not isinstance(first, Tensor | np.ndarray | Sequence):
         raise TypeError(f"cannot batch a {type(first).__name__}: pass a collate_fn")
     if len({len(e) if isinstance(e, Sequence) else e.shape for e in batch}) > 1:
