@@ -1,13 +1,9 @@
-import os
-import shutil
-
 import numpy as np
 import pytest
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.wait import WebDriverWait
+from selenium.webdriver import Keys
 
 import tinygrad_nlp as torch
+from tests.browsers import PageReader, start_browser
 from tinygrad_nlp import explain
 
 
@@ -21,68 +17,18 @@ def worked():
     return a, b, loss
 
 
-def chromium(program, driver):
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    for flag in [*flags.split(), "disable-component-update", "disable-sync"]:
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
-
-
-def firefox(program, driver):
-    options = webdriver.FirefoxOptions()
-    options.binary_location = program
-    options.add_argument("--headless")
-    options.set_preference("network.dns.disabled", True)  # the page needs no network
-    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
-
-
-BROWSERS = {
-    "chromium": (chromium, "chromium", "chromedriver"),
-    "firefox": (firefox, "firefox", "geckodriver"),
-}
-
-
 @pytest.fixture(
     scope="session", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 )
 def browser(request, unavailable):
-    start, *programs = BROWSERS[request.param]
-    paths = [shutil.which(program) for program in programs]
-    if not all(paths):
-        unavailable(f"a browser is missing: put {' and '.join(programs)} on the PATH")
-    with start(*paths) as browser:
+    with start_browser(request.param, unavailable) as browser:
         yield browser
 
 
-class Reader:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def all(self, selector):
-        return self.browser.find_elements("css selector", selector)
-
-    def texts(self, selector):
-        return [element.get_attribute("textContent") for element in self.all(selector)]
-
-    def text(self, selector):
-        return self.all(selector)[0].text
-
-    def click(self, selector, containing=""):
-        next(each for each in self.all(selector) if containing in each.text).click()
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
+class Reader(PageReader):
     def search(self, word):
         self.all("#search")[0].clear()
         self.all("#search")[0].send_keys(word, Keys.ENTER)
-
-    def wait_until(self, condition):
-        WebDriverWait(self.browser, 10, poll_frequency=0.05).until(lambda _: condition())
 
     def map(self, within, number=0):
         """A heat map's column headings, row headings and numbers."""

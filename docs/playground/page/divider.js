@@ -1,0 +1,24 @@
+// The bar between the code and the stepper, which a pointer or the arrow keys can move.
+
+import { byId } from "./dom.js";
+
+const NARROWEST = 20; // percent of the page's width
+const KEY_STEPS = { ArrowLeft: -5, ArrowRight: 5 };
+
+export function startDivider() {
+  const divider = byId("divider");
+  const moveTo = (percent) => {
+    divider.ariaValueNow = Math.round(Math.max(NARROWEST, Math.min(percent, 100 - NARROWEST)));
+    byId("program").style.setProperty("--split", `${divider.ariaValueNow}%`);
+  };
+  divider.onpointerdown = (event) => {
+    event.preventDefault(); // or dragging would select text
+    divider.setPointerCapture(event.pointerId);
+  };
+  divider.onpointermove = (event) => {
+    if (divider.hasPointerCapture(event.pointerId)) moveTo((100 * event.clientX) / innerWidth);
+  };
+  divider.onkeydown = ({ key }) => {
+    if (key in KEY_STEPS) moveTo(Number(divider.ariaValueNow) + KEY_STEPS[key]);
+  };
+}

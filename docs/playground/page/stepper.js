@@ -1,0 +1,18 @@
+// The frame that steps through a backward pass, and the note in its place while there is none.
+
+import { byId, make } from "./dom.js";
+
+// The worker wrote this HTML. The sandbox keeps it from the page and from the saved work.
+export function showStepper(html) {
+  const frame = make("iframe", { title: "The first backward pass", sandbox: "allow-scripts", srcdoc: html });
+  byId("frame").replaceChildren(frame);
+  byId("no-stepper").hidden = true;
+}
+
+export function hideStepper(note) {
+  byId("frame").replaceChildren();
+  byId("no-stepper").hidden = false;
+  byId("no-stepper-note").textContent = note;
+}
+
+export const hasStepper = () => byId("no-stepper").hidden;

@@ -1,0 +1,18 @@
+"""One neuron learns. Change a number, and run it."""
+
+import torch
+
+x = torch.tensor(2.0)  # the input
+target = torch.tensor(1.0)
+w = torch.tensor(-0.5, requires_grad=True)
+b = torch.tensor(0.2, requires_grad=True)
+optimizer = torch.optim.SGD([w, b], lr=1.0)
+
+for step in range(6):
+    score = w * x + b
+    guess = torch.sigmoid(score)
+    loss = (guess - target) ** 2
+    optimizer.zero_grad()
+    loss.backward()  # fills w.grad and b.grad
+    optimizer.step()
+    print(f"step {step}: loss {loss.item():.4f}")
