@@ -67,11 +67,22 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
 
 def kind_of(path: PathLike) -> str | None:
     """Such as "checkpoint", from the header alone. None unless the file is surely one of ours."""
+    kind = _header_alone(path).get("kind")
+    return None if kind is None else str(kind)
+
+
+def began_on_the_hub(path: PathLike) -> bool:
+    """Whether the file is a tuned GPT-2 or Llama. No other language model needs version 3."""
+    header = _header_alone(path)
+    return (header.get("kind"), header.get("format_version")) == ("language model", 3)
+
+
+def _header_alone(path: PathLike) -> dict[str, Any]:
     try:
         _, metadata = read_safetensors(path, only=())
-        return str(json.loads(metadata[METADATA_KEY])["kind"])
+        return dict(json.loads(metadata[METADATA_KEY]))
     except (LookupError, TypeError, ValueError):
-        return None
+        return {}
 
 
 @contextmanager

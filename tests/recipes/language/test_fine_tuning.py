@@ -146,7 +146,7 @@ def test_a_list_of_messages_is_answered(tiny_llama):
 
 def test_the_file_is_a_body_for_a_classifier(cli, saved, tiny_llama, tmp_path):
     def probabilities(body):
-        options = "--model", body, "--epochs", 1, "--lr", 1e-3, "--out", tmp_path / "classifier"
+        options = "--model", body, "--epochs", 1, "--out", tmp_path / "classifier"
         assert cli("train", "toy-reviews", *options).status == 0
         return cli("predict", tmp_path / "classifier", "the plot was good", "--json").json
 

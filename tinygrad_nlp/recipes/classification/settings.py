@@ -9,7 +9,7 @@ from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import names_repository
 from tinygrad_nlp.models.cbow import ACTIVATIONS
-from tinygrad_nlp.recipes.model_file import FORMAT_VERSION
+from tinygrad_nlp.recipes.model_file import FORMAT_VERSION, began_on_the_hub
 from tinygrad_nlp.recipes.settings import Own, TrainingSettings, setting
 from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.text import TOKENIZERS
@@ -123,9 +123,8 @@ class Settings(TrainingSettings):
                     f"--model must be one of {', '.join(MODELS)}, a Hub id, a folder or a "
                     f"model file. There is no {os.fspath(model)!r:.200}."
                 )
-            kind = (
-                FROZEN if options.get("freeze") else PRETRAINED if is_repository else OWN_PRETRAINED
-            )
+            kind = PRETRAINED if is_repository or began_on_the_hub(model) else OWN_PRETRAINED
+            kind = FROZEN if options.get("freeze") else kind
             return cls._create(options, {str(model): cls.MODEL_DEFAULTS[kind]})
         if options.get("vectors") and names_repository(str(options["vectors"])):
             options = {"tokenizer": "gpt2", **options}  # its table brings its own
