@@ -120,6 +120,13 @@ def test_a_pair_of_texts_and_a_head_of_the_repositorys_own(saved, pytorch, tmp_p
     np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-3)
 
 
+def test_one_stored_weight(saved, tmp_path):
+    expected = saved("bert", "ForMaskedLM").cls.predictions.bias.detach()
+    np.testing.assert_array_equal(hub.load_weight(tmp_path, "cls.predictions.bias"), expected)
+    with pytest.raises(InputError, match=r"lack cls\.bias"):
+        hub.load_weight(tmp_path, "cls.bias")
+
+
 @pytest.mark.parametrize("kind", TINY)
 def test_a_classifier_keeps_its_head_and_labels(saved, pytorch, tmp_path, kind):
     names = {id: f"label {11 - id}" for id in range(12)}

@@ -1,6 +1,6 @@
 """Pretrained models from the Hugging Face Hub, or from a folder laid out the same way."""
 
-from tinygrad_nlp.hub.loading import load_classifier, load_linear, load_model
+from tinygrad_nlp.hub.loading import load_classifier, load_linear, load_model, load_weight
 from tinygrad_nlp.hub.tokenizer import Batch, HubTokenizer, load_tokenizer
 
 __all__ = [
@@ -10,4 +10,5 @@ __all__ = [
     "load_linear",
     "load_model",
     "load_tokenizer",
+    "load_weight",
 ]

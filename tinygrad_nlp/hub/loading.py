@@ -3,6 +3,8 @@
 import numpy as np
 
 from tinygrad_nlp import nn
+from tinygrad_nlp.api.creation import from_numpy
+from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.architecture import Architecture, Config, Network
 from tinygrad_nlp.hub.bert import BERT, DISTILBERT, ROBERTA
@@ -81,6 +83,11 @@ def load_linear(source: PathLike, name: str) -> nn.Linear:
         layer = nn.Linear(inputs, outputs, bias=f"{name}.bias" in weights)
     weights.fill(layer, lambda part: f"{name}.{part}")
     return layer
+
+
+def load_weight(source: PathLike, name: str) -> Tensor:
+    """One stored weight, such as "cls.predictions.bias", for a head that is not just a Linear."""
+    return from_numpy(Weights(Repository(source))[name])
 
 
 def load_classifier(source: PathLike) -> tuple[PooledClassifier, list[str]]:
