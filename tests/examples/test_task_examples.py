@@ -2,30 +2,15 @@
 
 import json
 import re
-import runpy
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
 SQUAD = "distilbert/distilbert-base-cased-distilled-squad"
 SPLITS = "train", "valid", "test"
 
 
 def figure(pattern, out):
     return float(re.search(pattern.replace("#", r"([\d.]+)"), out)[1])
-
-
-@pytest.fixture
-def run_here(monkeypatch, tmp_path):
-    """Runs an example in this process, and gives its variables."""
-
-    def run(name, *args):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr("sys.argv", [name, *map(str, args)])
-        return runpy.run_path(str(ROOT / "examples" / name))
-
-    return run
 
 
 def test_the_tagger_learns_and_only_whole_entities_count(run_here, capsys):
