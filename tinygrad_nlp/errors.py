@@ -1,6 +1,7 @@
 """The errors that this package defines."""
 
 import importlib
+import sys
 from types import ModuleType
 
 __all__ = ["InputError", "ShapeError"]
@@ -19,7 +20,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        library = module.partition(".")[0]
+        if sys.platform == "emscripten":  # a browser has no clone and no pip
+            raise InputError(f"this needs the library {library}, which is not installed.") from None
         raise InputError(
-            f"this needs {module.partition('.')[0]}, from the extra '{extra}'. "
+            f"this needs {library}, from the extra '{extra}'. "
             f'In your clone of tinygrad_nlp, run: pip install ".[{extra}]"'
         ) from error

@@ -15,6 +15,7 @@ import numpy as np
 from tinygrad_nlp.api.creation import from_numpy
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.support.browser import importing_for
 from tinygrad_nlp.support.dtypes import Array, float32
 from tinygrad_nlp.support.files import PathLike, replacing
 from tinygrad_nlp.support.subscripts import Size
@@ -40,7 +41,9 @@ def write_safetensors(
     target: PathLike | BinaryIO, tensors: Mapping[str, Tensor], metadata: dict[str, str]
 ) -> None:
     """Write named tensors and text metadata, with a checksum, to a path or an open file."""
-    import safetensors.numpy
+    advice = "After compat.install(), a state_dict() can be saved without it."
+    with importing_for("saving this", advice):
+        import safetensors.numpy
 
     # safetensors writes an array's memory as it lies, which would scramble a transposed view.
     arrays = {name: np.asarray(tensor.array, order="C") for name, tensor in tensors.items()}
@@ -81,7 +84,8 @@ def read_safetensors(
 
     `only` limits which tensors are read. The checksum covers them all, so it is then not checked.
     """
-    import safetensors
+    with importing_for("loading a file that is not in PyTorch's format"):
+        import safetensors
 
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file. Check the path.")

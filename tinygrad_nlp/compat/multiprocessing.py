@@ -4,6 +4,8 @@ import multiprocessing
 from collections.abc import Callable
 from typing import Any
 
+from tinygrad_nlp.support.browser import refuse_in_browser
+
 __all__ = ["spawn"]
 
 
@@ -13,6 +15,7 @@ def spawn(
     """Run `fn(number, *args)` in each of `nprocs` new processes, and wait for them."""
     if not join:
         raise NotImplementedError("spawn with join=False is not supported by tinygrad_nlp")
+    refuse_in_browser("spawn", "processes")
     context = multiprocessing.get_context("spawn")
     workers = [context.Process(target=fn, args=(number, *args)) for number in range(nprocs)]
     for worker in workers:

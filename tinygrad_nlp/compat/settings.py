@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_nlp.api.serialization import from_json, to_json
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.random import stream
+from tinygrad_nlp.support.browser import IN_BROWSER
 from tinygrad_nlp.support.devices import CPU, META, defaults, device, is_meta
 from tinygrad_nlp.support.dtypes import DType, float32, usable
 
@@ -52,13 +53,16 @@ def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None
 
 def set_num_threads(num: int) -> None:
     """Only matrix products use threads here, those of NumPy's linear algebra library."""
-    import threadpoolctl
+    if not IN_BROWSER:  # it has one thread
+        import threadpoolctl
 
-    threadpoolctl.threadpool_limits(num)
+        threadpoolctl.threadpool_limits(num)
 
 
 def get_num_threads() -> int:
     """How many threads a matrix product may use."""
+    if IN_BROWSER:
+        return 1
     import threadpoolctl
 
     return max((pool["num_threads"] for pool in threadpoolctl.threadpool_info()), default=1)

@@ -11,6 +11,7 @@ from tinygrad_nlp.data.readers import SPREADSHEETS, SUFFIXES
 from tinygrad_nlp.data.rows import ReadOptions
 from tinygrad_nlp.data.sources import SPLIT_NAMES, place_eval_split
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.support.browser import importing_for
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,8 @@ def is_hub_id(data: str) -> bool:
 
 def hub_splits(name: str, options: ReadOptions) -> dict[str, Any]:
     """Each split as an Arrow table. A plain name wins over one such as validation_matched."""
-    import datasets
+    with importing_for(f"downloading {name}"):
+        import datasets
 
     try:
         loaded = datasets.load_dataset(name, options.config)

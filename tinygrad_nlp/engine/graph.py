@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, TypeAlias
 
-from tinygrad_nlp.engine import edits, forgetting, names
+from tinygrad_nlp.engine import edits, forgetting, long_chains, names
 from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.gradients import Gradient, Sent, fit_to_inputs
 from tinygrad_nlp.engine.scattered import Scattered, settled
 from tinygrad_nlp.ops import Array, Op
+from tinygrad_nlp.support.browser import IN_BROWSER
 from tinygrad_nlp.support.dtypes import DType
 
 if TYPE_CHECKING:
@@ -88,6 +89,9 @@ class Node(Vertex):
         return f"<{self.name()}>"
 
     next_functions = property(names.next_functions)  # PyTorch's spelling of `parents`
+
+    if IN_BROWSER:
+        __del__ = long_chains.free_in_a_loop
 
 
 Rule: TypeAlias = Callable[[Node, Gradient], Sent]

@@ -17,6 +17,7 @@ from tinygrad_nlp.exercises.likeness import likenesses
 from tinygrad_nlp.exercises.source import read
 from tinygrad_nlp.exercises.syllabus import Syllabus
 from tinygrad_nlp.recipes.progress import progress_bar
+from tinygrad_nlp.support.browser import refuse_in_browser
 from tinygrad_nlp.support.files import PathLike
 
 Result = TypeVar("Result")
@@ -50,6 +51,7 @@ def grade_class(
     `jobs` of them run at once, by default one on each core. The other arguments are `grade`'s.
     A hand-in that cannot be graded gets no points, and the reason in its report's notes.
     """
+    refuse_in_browser("grading a class", "processes")
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
     syllabus = Syllabus(tasks)

@@ -13,6 +13,7 @@ from typing import Any
 from tinygrad_nlp.data.hub import hub_error, is_hub_id, is_unreachable
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.values import Kind, check_values
+from tinygrad_nlp.support.browser import importing_for
 from tinygrad_nlp.support.files import PathLike, user_path
 
 log = logging.getLogger(__name__)
@@ -139,7 +140,8 @@ class Repository:
         return hub_error(self.name, self._silence, name)
 
     def _download(self, name: str) -> Path:
-        from huggingface_hub import hf_hub_download
+        with importing_for(f"downloading {self.name}"):
+            from huggingface_hub import hf_hub_download
 
         try:
             return Path(hf_hub_download(self.name, name))

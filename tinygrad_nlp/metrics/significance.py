@@ -4,10 +4,13 @@ import math
 import statistics
 from collections.abc import Sequence
 
+from tinygrad_nlp.support.browser import importing_for
+
 
 def confidence_interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float] | None:
     """Student's interval for the mean over seeds. One score says nothing about the spread."""
-    from scipy.special import stdtrit
+    with importing_for("a confidence interval"):
+        from scipy.special import stdtrit
 
     if len(scores) < 2:
         return None
@@ -21,7 +24,8 @@ def welch_p_value(a: Sequence[float], b: Sequence[float]) -> float | None:
     This is Welch's two-sided t-test. It is unpaired, since one seed starts two different models
     from unrelated weights.
     """
-    from scipy.special import stdtr
+    with importing_for("Welch's test"):
+        from scipy.special import stdtr
 
     if min(len(a), len(b)) < 2:
         return None

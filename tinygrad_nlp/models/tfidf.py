@@ -8,6 +8,7 @@ from tinygrad_nlp import nn
 from tinygrad_nlp.api.creation import ones
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.nn.embedding import _bag_bounds, _check_lookup, pool
+from tinygrad_nlp.support.browser import importing_for
 from tinygrad_nlp.support.dtypes import Array
 
 
@@ -51,7 +52,8 @@ class TfidfBag(nn.EmbeddingBag):
         return matrix
 
     def _counts(self, ids: Tensor, offsets: Tensor | None) -> Any:
-        from scipy.sparse import csr_array
+        with importing_for("TfidfBag"):
+            from scipy.sparse import csr_array
 
         _check_lookup("TfidfBag", ids, self.weight)
         bounds, flat = _bag_bounds(ids, offsets, self.include_last_offset), ids.array.reshape(-1)

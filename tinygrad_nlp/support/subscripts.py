@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex, TypeAlias, TypeVar
 import numpy as np
 
 from tinygrad_nlp.errors import ShapeError
+from tinygrad_nlp.support.browser import IN_BROWSER
 from tinygrad_nlp.support.dtypes import Array, uint8
 
 Dims: TypeAlias = int | Sequence[int] | None
@@ -150,6 +151,9 @@ def _as_index_part(part: Any) -> Any:
         raise IndexError(f"an index must hold integers or booleans, not {array.dtype}: use .long()")
     if array.dtype == uint8:
         return array.astype(bool)
+    if IN_BROWSER and array.dtype.itemsize > 4 and (array != array.astype(np.intp)).any():
+        # NumPy's indices have 32 bits there, and it would quietly read 2^32 + 1 as 1.
+        raise IndexError(f"an index is out of bounds: they run from {array.min()} to {array.max()}")
     return int(array) if array.ndim == 0 and array.dtype != bool else array
 
 

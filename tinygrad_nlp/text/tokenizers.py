@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinygrad_nlp.errors import InputError
+from tinygrad_nlp.support.browser import importing_for
 
 TOKENIZERS = ("word", "char", "whitespace", "gpt2", "cl100k_base")
 
@@ -68,7 +69,8 @@ def _any_script() -> Any:
 
 
 def _compiled(pattern: str) -> Any:
-    import regex  # only here, so that the course reads English text on NumPy alone
+    with importing_for("a token pattern, or text that is not ASCII,"):
+        import regex  # only here, so that the course reads English text on NumPy alone
 
     try:
         return regex.compile(pattern)
@@ -110,7 +112,8 @@ class SubwordTokenizer(Tokenizer):
     _SPELLED_BYTE = re.compile(rb"<0x([89A-F][0-9A-F])>")
 
     def __init__(self, name: str = "gpt2") -> None:
-        import tiktoken
+        with importing_for("SubwordTokenizer"):
+            import tiktoken
 
         self.name = name
         self._spellings: dict[int, str] = {}
