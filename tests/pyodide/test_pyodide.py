@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 import tinygrad_nlp as torch
 from tinygrad_nlp.testing import OP_TABLE
@@ -79,11 +80,8 @@ def test_the_tools_work_and_what_cannot_says_so_in_one_line(pyodide, python, tmp
     assert (checkpoint["ids"].dtype, checkpoint["step"]) == (torch.int64, 2**40)
 
 
-def test_micropip_installs_the_wheel(pyodide, browser_files, python, write, tmp_path):
-    python(
-        "-c",
-        f"import os, hatchling.build as b; os.chdir({str(ROOT)!r}); b.build_wheel({str(tmp_path)!r})",
-    )
+def test_micropip_installs_the_wheel(pyodide, browser_files, write, tmp_path):
+    next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path)))
     shutil.copy(next(browser_files.glob("micropip-*.whl")), tmp_path)
     script = """
 import glob, sys, zipfile

@@ -3,13 +3,12 @@
 import functools
 import inspect
 import os
-import sysconfig
 from pathlib import Path
 from types import FrameType
 
 from tinygrad_nlp.support.frames import INSTALL_FOLDERS, PACKAGE
 
-STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+STANDARD_LIBRARY = Path(inspect.__file__).resolve().parent  # in a browser, a zip file
 COMMANDS = f"{PACKAGE}cli{os.sep}"
 MODELS = f"{PACKAGE}models{os.sep}"
 

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from collections import Counter
 from pathlib import Path
 
 from tinygrad_nlp import compat, exercises, explain, hub, metrics, models, text
@@ -19,6 +20,12 @@ with explain.watch(), saving_first_pass("page.html", Path(sys.argv[0])):
     nn.functional.cross_entropy(model(ids), ids[:, 0] % 2).backward()
     optimizer.step()
 assert "GELU" in str(explain.graph(model(ids)))
+
+totals = Counter(word=model[2].bias)
+with explain.recording():
+    totals.update(word=model[2].bias)  # Python's own files are in a zip here
+    loss = totals["word"].sum()
+assert "totals.update" in list(explain.backward_steps(loss))[1].line
 
 checkpoint = torch.load("native.pt")
 torch.save(checkpoint | {"optimizer": optimizer.state_dict()}, "browser.pt")
