@@ -11,6 +11,7 @@ compat.install()
 warnings.simplefilter("ignore")
 
 import torch  # noqa: E402
+from torch import nn  # noqa: E402
 
 # Every method and function is tried with each of these. Most of the calls are errors.
 ARGUMENTS = ["x", "x, 0", "x, 1", "x, 2, 0", "x, x", "x, 0, x.long() % 2"]
@@ -83,8 +84,9 @@ def outcome(source, data):
 
 torch.manual_seed(0)
 results = {line: outcome(line, INPUTS[0]) for line in EXPRESSIONS}
-for owner in ("torch", "torch.Tensor", "nn.functional"):
-    for name in dir(eval(owner)):
+OWNERS = {"torch": torch, "torch.Tensor": torch.Tensor, "nn.functional": nn.functional}
+for owner, value in OWNERS.items():
+    for name in dir(value):
         if NOT_TRIED.fullmatch(name):
             continue
         for arguments in ARGUMENTS:
