@@ -125,6 +125,12 @@ function start() {
   follow(location.hash);
 }
 
+// In a frame, the page may have no size yet, and the arrows need the places of the boxes.
+function startOnceLaidOut() {
+  if (document.body.offsetWidth) start();
+  else requestAnimationFrame(startOnceLaidOut);
+}
+
 byId("notices").append(...notices.map((notice) => make("p", {}, notice)));
-if (ops.length) start();
+if (ops.length) startOnceLaidOut();
 else byId("panel").append("This tensor is a leaf, so there are no steps.");
