@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # The page opens on the first one.
 EXAMPLES = {
     "One neuron learns": "examples/pytorch/one_neuron.py",
-    "The chain rule": "examples/lessons/01_chain_rule.py",
+    "The chain rule": "examples/pytorch/chain_rule.py",
     "Autograd in one file": "examples/micro.py",
     "An embedding is a product": "examples/lessons/04_embedding_is_a_product.py",
     "CBOW classifies reviews": "examples/pytorch/cbow.py",
@@ -44,6 +44,6 @@ def parts() -> list[dict[str, object]]:
 
 
 def _title(text: str) -> str:
-    """Such as "Part 1. Local rules", from the start of the file's docstring."""
+    """Such as "1. Local rules", from the start of the file's docstring."""
     first_line = (ast.get_docstring(ast.parse(text)) or "").splitlines()[0]
-    return first_line.partition(":")[0].partition(",")[0]
+    return first_line.removeprefix("Part ").partition(":")[0].partition(",")[0]

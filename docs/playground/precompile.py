@@ -11,6 +11,7 @@ sys.dont_write_bytecode = True
 importlib.invalidate_caches()
 for name in ("bridge", "tinygrad_nlp.exercises", "numpy.random", "argparse", "pkgutil"):
     importlib.import_module(name)
+importlib.import_module("tinygrad_nlp.compat").install()
 
 # A file's date is lost on its way into the page, so the bytecode must not depend on it.
 ALWAYS_VALID = py_compile.PycInvalidationMode.UNCHECKED_HASH

@@ -26,7 +26,8 @@ def files(fetched: Path, scratch: Path) -> dict[str, bytes]:
         used = [name for name in wheel.namelist() if not UNUSED_IN_NUMPY.search(name)]
         wheel.extractall(packages, used)
     shutil.copytree(PACKAGE, packages / PACKAGE.name, ignore=_unused)
-    shutil.copy(HERE / "worker" / "bridge.py", packages)
+    for module in HERE.glob("worker/*.py"):
+        shutil.copy(module, packages)
     subprocess.run(["node", HERE / "precompile.mjs", pyodide, standard, packages], check=True)
     return {
         "pyodide.asm.wasm": (pyodide / "pyodide.asm.wasm").read_bytes(),

@@ -7,7 +7,7 @@ So each place must attend to its mirror image.
 import torch
 from torch import nn
 
-words = "red green blue cat dog bird sun moon".split()  # noqa: SIM905
+words = ["red", "blue", "cat", "dog", "sun", "moon"]
 LENGTH, WIDTH = 5, 16
 
 
@@ -46,9 +46,9 @@ for step in range(151):
     if step % 50 == 0:
         print(f"step {step}: loss {loss.item():.4f}")
 
-ids = torch.tensor([[0, 3, 6, 2, 5]])
+ids = torch.tensor([[0, 2, 4, 1, 3]])
 scores, weights = model(ids)
-print("\nwrites", *(f"{words[i]:>5}" for i in ids[0]))
+print("\n      ", *(f"{words[i]:>5}" for i in ids[0]))
 for best, row in zip(scores[0].argmax(1), weights[0]):
     shares = (f"{share:5.2f}" for share in row.tolist())
     print(f"{words[best]:<6}", *shares)

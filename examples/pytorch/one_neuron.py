@@ -2,16 +2,15 @@
 
 import torch
 
-x = torch.tensor(2.0)  # the input
-target = torch.tensor(1.0)
+x = torch.tensor(2.0)  # an input whose label is "yes"
 w = torch.tensor(-0.5, requires_grad=True)
 b = torch.tensor(0.2, requires_grad=True)
-optimizer = torch.optim.SGD([w, b], lr=1.0)
+optimizer = torch.optim.SGD([w, b], lr=0.3)
 
 for step in range(6):
     score = w * x + b
-    guess = torch.sigmoid(score)
-    loss = (guess - target) ** 2
+    p_yes = torch.sigmoid(score)
+    loss = -torch.log(p_yes)
     optimizer.zero_grad()
     loss.backward()  # fills w.grad and b.grad
     optimizer.step()

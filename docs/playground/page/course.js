@@ -11,8 +11,9 @@ import { recall, remember } from "./saved.js";
 import { drawTaskList, startTaskList, unfold } from "./task_list.js";
 import { courseFiles, isBegun, parts, tasks } from "./tasks.js";
 
-const editor = new Editor(byId("course-editor"), { label: "The course's file", onSubmit: gradeCurrent, onEdit: draw });
+const editor = new Editor(byId("course-editor"), { label: "The course's file", onSubmit: gradeCurrent, onEdit: followEdit });
 let current = tasks.find((task) => task.name === recall("task")) ?? tasks[0];
+let openPart = null;
 let job = null;
 
 export function startCourse() {
@@ -36,16 +37,26 @@ export function showCourse() {
 }
 
 function choose(task) {
-  current = task;
-  remember("task", task.name);
   const { line, blankLine } = task.definition();
-  // A part opens with what all its tasks need to know.
-  const isNewPart = task === task.part.tasks[0] && !isBegun(task.part);
+  // A new part opens at its top, which has what all its tasks need.
+  const isNewPart = task.part !== openPart && task === task.part.tasks[0] && !isBegun(task.part);
+  openPart = task.part;
   editor.open(task.part.saved);
   editor.goTo(blankLine);
   editor.reveal(isNewPart ? 1 : line, "start");
   byId("course-file").textContent = task.part.file;
   unfold(task.part);
+  makeCurrent(task);
+}
+
+// A student who scrolls on to another task, and types there, means that one to be graded.
+function followEdit(line) {
+  makeCurrent(openPart.tasks.find((task) => task.hasLine(line)) ?? current);
+}
+
+function makeCurrent(task) {
+  current = task;
+  remember("task", task.name);
   draw();
 }
 
@@ -72,9 +83,11 @@ async function grade(wanted) {
   job?.stop();
   dismiss("grading");
   const files = courseFiles();
+  const waiting = [...wanted];
   const mark = (message) => {
-    const task = wanted.find(({ name }) => name === message.name);
-    task?.setMark(message, files[task.part.file]);
+    if (message.name !== waiting[0]?.name) return;
+    const task = waiting.shift();
+    task.setMark(message, files[task.part.file]);
     draw();
   };
   const own = new Job({ kind: "grade", files, tasks: wanted.map(({ name }) => name) }, { mark });
@@ -84,5 +97,5 @@ async function grade(wanted) {
   if (job !== own) return;
   job = null;
   draw();
-  if (kind === "crash") notify("grading", `The grading stopped early. ${String(message).slice(-300)}`);
+  if (kind === "crash" && waiting.length) notify("grading", `The grading stopped at ${waiting[0].name}. ${message.slice(-300)}`);
 }

@@ -30,7 +30,7 @@ export class Editor {
   #states = new Map(); // each text keeps its own cursor and undo history
   #saved;
 
-  // Ctrl+Enter calls `onSubmit`.
+  // Ctrl+Enter calls `onSubmit`. After each edit, `onEdit` gets the line of the cursor.
   constructor(parent, { label, onSubmit, onEdit }) {
     const submit = () => {
       onSubmit();
@@ -39,7 +39,7 @@ export class Editor {
     const onUpdate = ({ docChanged, state }) => {
       if (!docChanged) return;
       this.#saved.edit(state.doc.toString());
-      onEdit();
+      onEdit(state.doc.lineAt(state.selection.main.head).number);
     };
     this.#view = new EditorView({ parent });
     this.#extensions = [
@@ -48,6 +48,7 @@ export class Editor {
       indentOnInput(),
       syntaxHighlighting(classHighlighter),
       lineNumbers(),
+      EditorView.lineWrapping,
       highlightActiveLineGutter(),
       highlightSpecialChars(),
       bracketMatching(),

@@ -83,7 +83,7 @@ export class Job {
   #listen(listeners) {
     const began = performance.now();
     let count = 0;
-    this.#worker.onerror = ({ message }) => this.#end({ kind: "crash", message });
+    this.#worker.onerror = ({ message = "" }) => this.#end({ kind: "crash", message });
     this.#worker.onmessage = ({ data }) => {
       const message = readMessage(data);
       const seconds = (performance.now() - began) / 1000;

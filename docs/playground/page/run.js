@@ -3,11 +3,10 @@
 import { byId, make } from "./dom.js";
 import { clearOutput, drawOutput, print } from "./output.js";
 import { Job } from "./python.js";
-import { hasStepper, hideStepper, showStepper } from "./stepper.js";
+import { giveWayToOutput, hasStepper, hideStepper, showStepper } from "./stepper.js";
 
 const MOST_PROBLEMS = 20;
 const LONGEST_PROBLEM = 1000; // characters. The output has all of it.
-const NO_PASS = "This run had no backward pass of torch's to show. Call loss.backward(), and run it again.";
 
 export class Runner {
   #editor;
@@ -29,7 +28,7 @@ export class Runner {
       },
       print,
       stepper: ({ html }) => hasStepper() || showStepper(html),
-      error: ({ message, line }) => this.#showProblem("error", "Error", message, line),
+      error: ({ name, message, line }) => this.#showProblem("error", name, message, line),
       finding: ({ name, message, line }) => this.#showProblem("finding", name, message, line),
     });
     this.#job = job;
@@ -55,9 +54,9 @@ export class Runner {
   }
 
   #showEnding({ kind, message }, seconds, isWatched) {
-    if (kind === "crash") this.#showProblem("error", "Python stopped", message ?? "", null);
+    if (kind === "crash") this.#showProblem("error", "Python stopped", message, null);
+    if (!hasStepper()) giveWayToOutput();
     drawOutput();
-    if (!hasStepper()) hideStepper(kind === "done" ? NO_PASS : "The program did not get to a backward pass.");
     const findings = isWatched ? `. Likely mistakes: ${this.#problems.length || "none found"}` : "";
     if (kind === "stopped") showStatus("stopped", "Stopped");
     else if (this.#problems.some((problem) => problem.kind === "error")) showStatus("failed", "Ended with an error");
@@ -72,7 +71,7 @@ export class Runner {
       this.#editor.focus();
     };
     const place = line ? [make("button", { onclick }, `Line ${line}`)] : [];
-    const heading = make("strong", {}, title.slice(0, LONGEST_PROBLEM));
+    const heading = make("strong", {}, title.slice(0, LONGEST_PROBLEM), message && ":");
     const text = make("p", {}, heading, " ", message.slice(0, LONGEST_PROBLEM));
     byId("problems").append(make("div", { className: `problem ${kind}` }, ...place, text));
     this.#editor.mark(this.#problems.filter((problem) => problem.line));

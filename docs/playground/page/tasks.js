@@ -33,6 +33,11 @@ class Task {
     remember(`mark/${this.name}`, JSON.stringify(this.#mark));
   }
 
+  hasLine(number) {
+    const { code, line } = this.definition();
+    return code !== "" && line <= number && number < line + code.split("\n").length;
+  }
+
   // Its code, its first line, and the line of its first blank. Of two definitions, the last counts.
   definition(fileText = this.part.saved.text) {
     const pattern = new RegExp(`^(?:def|class) +${this.name}\\b.*(?:\\n(?:[ \\t)#].*)?$)*`, "gm");

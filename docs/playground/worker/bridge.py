@@ -9,11 +9,12 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
-from types import TracebackType
 from typing import NoReturn
+
+from long_graphs import free_in_a_loop
 
 from tinygrad_nlp import compat, explain
 from tinygrad_nlp.explain import first_pass
@@ -27,11 +28,10 @@ ONLY_NUMPY = (
     "For more, install the package on a computer."
 )
 
-compat.install()
-
 
 def do(job: str, send: Send) -> None:
     """The worker has written the job's files into the current folder."""
+    free_in_a_loop()
     match json.loads(job):
         case {"kind": "run", "isWatched": is_watched}:
             run(is_watched, send)
@@ -41,33 +41,21 @@ def do(job: str, send: Send) -> None:
 
 def run(is_watched: bool, send: Send) -> None:
     """As `tinygrad-nlp run --html` does, with `--diagnose` if the run is watched."""
-
-    def report(_: object, error: BaseException, frames: TracebackType | None) -> None:
-        if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("torch"):
-            error.__notes__ = [ONLY_NUMPY]
-        traceback.print_exception(error)
-        message = (
-            f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}"
-        )
-        _tell(send, "error", message=message, line=_line_of(error, frames))
-
-    sys.excepthook = report
+    sys.excepthook = lambda _, error, __: _report(error, send)
     builtins.input = _no_input
     first_pass.log.addHandler(_StepperSender(send))
     first_pass.log.setLevel(logging.INFO)
     first_pass.log.propagate = False
     watcher = explain.watch()
-    with ExitStack() as observers:
-        if is_watched:
-            observers.enter_context(watcher)
-        observers.enter_context(first_pass.saving_first_pass(STEPPER, SCRIPT))
+    with watcher if is_watched else nullcontext(), first_pass.saving_first_pass(STEPPER, SCRIPT):
         try:
             compat.run(SCRIPT)
         except SystemExit as stop:
             if stop.code:
-                _tell(send, "error", message=f"The program exited with: {stop.code}")
+                _tell(send, "error", name="SystemExit", message=str(stop.code))
         except BaseException as error:  # such as KeyboardInterrupt, which `run` lets through
-            report(None, error, error.__traceback__)
+            _report(error, send)
+        _flush()
     for finding in watcher.findings:
         line = finding.line if Path(finding.file or "").name == SCRIPT.name else None
         _tell(send, "finding", name=finding.kind, message=finding.message, line=line)
@@ -92,14 +80,29 @@ class _StepperSender(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if STEPPER.exists():
             _tell(self.send, "stepper", html=STEPPER.read_text("utf-8"))
+        elif str(STEPPER) not in record.getMessage():  # the page itself says that no pass ran
+            print(record.getMessage(), file=sys.stderr)
 
 
-def _line_of(error: BaseException, frames: TracebackType | None) -> int | None:
-    """The last line of the user's own that led to the error."""
+def _report(error: BaseException, send: Send) -> None:
+    """Print the traceback, and tell the page the last line of the user's own in it."""
+    if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("torch."):
+        error.__notes__ = [ONLY_NUMPY]
+    _flush()
+    traceback.print_exception(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == SCRIPT.name]
+    message = str(error)
     if isinstance(error, SyntaxError) and error.filename == SCRIPT.name:
-        return error.lineno
-    own = [frame for frame in traceback.extract_tb(frames) if frame.filename == SCRIPT.name]
-    return own[-1].lineno if own else None
+        lines, message = [error.lineno], error.msg
+    line = lines[-1] if lines else None
+    _tell(send, "error", name=type(error).__name__, message=message, line=line)
+
+
+def _flush() -> None:
+    """A last line with no newline is still in the buffer."""
+    with suppress(ValueError, AttributeError):  # the program may have closed or replaced it
+        sys.stdout.flush()
 
 
 def _no_input(prompt: object = "") -> NoReturn:

@@ -7,6 +7,8 @@ import { loadPyodide } from "pyodide";
 import createPyodideModule from "pyodide/pyodide.asm.mjs";
 import { Printer } from "./printer.js";
 
+const TOO_DEEP = "The calls went deeper than a browser allows. Does a function or a module call itself without end?";
+
 const send = (message) => postMessage(JSON.stringify(message));
 let python;
 
@@ -15,7 +17,8 @@ onmessage = async ({ data }) => {
     if (python) doJob(data);
     else await start(data);
   } catch (error) {
-    send({ kind: "crash", message: String(error.message ?? error) });
+    const reason = String(error.message ?? error);
+    send({ kind: "crash", message: /call stack|too much recursion/.test(reason) ? TOO_DEEP : reason });
   }
 };
 
