@@ -6,6 +6,7 @@ import pytest
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
+STACK = 450  # in kB. Node gives twice as much, but a browser's worker may not.
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def pyodide(browser_files, unavailable, tmp_path):
         unavailable("Pyodide runs under Node: install Node.js 18 or later")
 
     def run(script, *args):
-        command = ["node", HERE / "python.mjs", script, *args]
+        command = ["node", f"--stack-size={STACK}", HERE / "python.mjs", script, *args]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         return done.stdout

@@ -65,6 +65,21 @@ print(report.score, report.max_score, [mark for mark in report.marks if mark.sta
     assert float(score) == float(max_score) > 0
 
 
+def test_wrong_answers_do_not_end_the_python_that_grades_them(pyodide, write):
+    script = """
+from tinygrad_nlp import exercises
+(path,) = (path for path in exercises.start("course", solutions=True) if "part2" in path.name)
+solved = path.read_text()
+for body in ["while True: pass", "return [loss, *walk_order(loss)]", "return [loss]"]:
+    path.write_text(f"{solved}\\ndef walk_order(loss):\\n    {body}\\n")
+    print(repr(exercises.grade("course", "walk_order").marks[0].output))
+"""
+    endless, recursive, wrong = pyodide(write("grade.py", script)).splitlines()
+    assert "It was stopped after" in endless
+    assert "RecursionError" in recursive
+    assert "the leaves too" in wrong
+
+
 def test_the_tools_work_and_what_cannot_says_so_in_one_line(pyodide, python, tmp_path):
     saving = "torch.save({'ids': torch.arange(6).view(2, 3).T, 'step': 2**40}, 'native.pt')"
     python("-c", f"from tinygrad_nlp import compat; compat.install(); import torch; {saving}")

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_nlp.engine.long_chains import free_in_a_loop
 from tinygrad_nlp.exercises.checks.corners import numbers, with_corners
 from tinygrad_nlp.exercises.checks.ops import one_array
 from tinygrad_nlp.exercises.task import Case, Task
+from tinygrad_nlp.support.browser import IN_BROWSER
 from tinygrad_nlp.testing import samplers as s
 
 PROGRAMS = [
@@ -47,6 +49,9 @@ def _program(rng: s.Rng) -> Case:
 
 
 def _tensors(work: Any, program: str, **leaves: Any) -> dict[str, Any]:
+    if IN_BROWSER and program == LONG:
+        # From the lambda, the call does not count as the answer's own use of the package.
+        work.Tensor.__del__ = lambda tensor: free_in_a_loop(tensor)
     tensors = {name: work.Tensor(value) for name, value in leaves.items()}
     exec(program, {}, tensors)
     if program == LONG:
