@@ -126,7 +126,10 @@ class InPlace:
         self[...] = source
         return self
 
-    fill_ = also_taking(value="source")(copy_)
+    @also_taking(value="source")
+    def fill_(self: T, source: Operand, non_blocking: bool = False) -> T:
+        """Set every element to one number, in place."""
+        return self.copy_(source)
 
     def zero_(self: T) -> T:
         """Set every element to 0, in place."""

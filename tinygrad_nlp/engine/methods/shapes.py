@@ -123,7 +123,11 @@ class Shapes:
         return engine.apply(op, self) if self.ndim else self.reshape(())
 
     swapdims = transpose
-    swapaxes = also_taking(axis0="dim0", axis1="dim1")(transpose)
+
+    @also_taking(axis0="dim0", axis1="dim1")
+    def swapaxes(self: Tensor, dim0: int, dim1: int) -> Tensor:
+        """NumPy's name for `transpose`."""
+        return self.transpose(dim0, dim1)
 
     def t(self: Tensor) -> Tensor:
         """The transpose of a matrix, as a view. A vector stays as it is."""
