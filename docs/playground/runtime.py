@@ -26,8 +26,7 @@ def files(fetched: Path, scratch: Path) -> dict[str, bytes]:
         used = [name for name in wheel.namelist() if not UNUSED_IN_NUMPY.search(name)]
         wheel.extractall(packages, used)
     shutil.copytree(PACKAGE, packages / PACKAGE.name, ignore=_unused)
-    for module in HERE.glob("worker/*.py"):
-        shutil.copy(module, packages)
+    shutil.copy(HERE / "worker" / "bridge.py", packages)
     subprocess.run(["node", HERE / "precompile.mjs", pyodide, standard, packages], check=True)
     return {
         "pyodide.asm.wasm": (pyodide / "pyodide.asm.wasm").read_bytes(),

@@ -14,8 +14,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
-from long_graphs import free_in_a_loop
-
 from tinygrad_nlp import compat, explain
 from tinygrad_nlp.explain import first_pass
 
@@ -31,7 +29,6 @@ ONLY_NUMPY = (
 
 def do(job: str, send: Send) -> None:
     """The worker has written the job's files into the current folder."""
-    free_in_a_loop()
     match json.loads(job):
         case {"kind": "run", "isWatched": is_watched}:
             run(is_watched, send)
