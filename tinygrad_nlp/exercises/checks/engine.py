@@ -54,21 +54,7 @@ def _tensors(work: Any, program: str, **leaves: Any) -> dict[str, Any]:
         work.Tensor.__del__ = lambda tensor: free_in_a_loop(tensor)
     tensors = {name: work.Tensor(value) for name, value in leaves.items()}
     exec(program, {}, tensors)
-    if program == LONG:
-        _free_one_by_one(tensors["loss"])
     return tensors
-
-
-def _free_one_by_one(loss: Any) -> None:
-    """A long chain that is freed at once overflows a browser's stack.
-
-    A tensor that refers to itself is left to the garbage collector, which frees in a loop.
-    """
-    waiting = [loss]
-    for tensor in waiting:  # the list grows as we go
-        if not hasattr(tensor, "_itself"):
-            tensor._itself = tensor
-            waiting += tensor.parents
 
 
 def _order(work: Any, **case: Any) -> Any:
