@@ -1,8 +1,11 @@
 """The first visit: what is downloaded, what it shows, and what it says when that fails."""
 
+import re
+
 import pytest
 from selenium.webdriver import Keys
 
+from tests.conftest import ROOT
 from tests.playground.visitor import FOLDER
 
 pytestmark = pytest.mark.slow
@@ -32,6 +35,13 @@ def test_the_licences_of_what_it_holds_are_there(server):
     text = (server.folder / FOLDER / "licences.txt").read_text("utf-8")
     for name in "pyodide ", "Python Software", "NumPy Developers", "@codemirror/view ", "fflate ":
         assert name in text
+
+
+def test_the_page_quotes_the_measured_slowdown():
+    results = (ROOT / "docs/results.md").read_text("utf-8").partition("## In the browser")[2]
+    ratios = [int(n) for n in re.findall(r"^\| A step of .* (\d+) \|$", results, re.MULTILINE)]
+    page = (ROOT / "docs/playground/index.html").read_text("utf-8")
+    assert f"{min(ratios)} to {max(ratios)} times slower" in page
 
 
 def test_a_failed_download_is_explained_and_can_be_tried_again(visitor, server):

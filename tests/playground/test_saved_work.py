@@ -82,6 +82,14 @@ def test_two_tabs_do_not_overwrite_each_other(author, choice, kept):
     assert author.saved()["main.py"] == shown(author) == kept
 
 
+def test_blocked_storage_is_reported_and_the_work_can_be_downloaded(author):
+    author.browser.execute_script("""Object.defineProperty(window, "localStorage", {
+        get() { throw new DOMException("blocked", "SecurityError") }})""")
+    author.write("later = 1")
+    author.notice("not being saved")
+    assert author.download("#download-program", "main.py").read_text() == "later = 1"
+
+
 def test_full_storage_is_reported_until_there_is_room(author):
     author.browser.execute_script("""
         for (let size = 2 ** 23; size >= 1; size /= 2) {

@@ -50,7 +50,7 @@ async function startWorker() {
 }
 
 // One run or one grading. `listeners` has a function for each kind of message, and for "start".
-// `ended` resolves to {kind, message}, where the kind is "done", "stopped" or "crash".
+// `ended` resolves to {kind, message}, where the kind is "done", "stopped", "crash" or "not started".
 export class Job {
   #worker = null;
   #resolve;
@@ -71,7 +71,7 @@ export class Job {
     const wanted = warmUp();
     const worker = await wanted;
     if (this.#isOver) return;
-    if (!worker) return this.#end({ kind: "crash", message: "Python could not start." });
+    if (!worker) return this.#end({ kind: "not started" });
     if (spare !== wanted) return this.#start(request, listeners); // another job took it
     spare = null;
     this.#worker = worker;

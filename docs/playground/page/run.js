@@ -54,6 +54,10 @@ export class Runner {
   }
 
   #showEnding({ kind, message }, seconds, isWatched) {
+    if (kind === "not started") {
+      this.clear();
+      return showStatus("stopped", "Not run, since Python did not start");
+    }
     if (kind === "crash") this.#showProblem("error", "Python stopped", message, null);
     if (!hasStepper()) giveWayToOutput();
     drawOutput();
