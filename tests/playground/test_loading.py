@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from tests.conftest import ROOT
 from tests.playground.visitor import FOLDER
@@ -81,6 +81,17 @@ def test_the_keyboard_passes_through_the_editor_and_can_leave_it(visitor, server
     visitor.press("y", Keys.TAB, Keys.ESCAPE, Keys.TAB)
     assert visitor.saved()["main.py"] == "    xy"
     assert visitor.browser.execute_script(focused) != "The program"
+
+
+def test_the_divider_moves_by_keyboard_and_by_pointer(visitor, server):
+    server.replaced["runtime/"] = None
+    visitor.open()
+    code, divider = visitor.all("#code")[0], visitor.all("#divider")[0]
+    before = code.size["width"]
+    divider.send_keys(Keys.RIGHT)
+    assert code.size["width"] > before + 40
+    ActionChains(visitor.browser).drag_and_drop_by_offset(divider, -200, 0).perform()
+    assert code.size["width"] < before - 100
 
 
 @pytest.mark.parametrize("place", ["#code", "#course"])

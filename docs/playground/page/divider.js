@@ -5,6 +5,8 @@ import { byId } from "./dom.js";
 const NARROWEST = 20; // percent of the page's width
 const KEY_STEPS = { ArrowLeft: -5, ArrowRight: 5 };
 
+const percentAt = (x) => (100 * x) / innerWidth;
+
 export function startDivider() {
   const divider = byId("divider");
   const moveTo = (percent) => {
@@ -16,9 +18,9 @@ export function startDivider() {
     divider.setPointerCapture(event.pointerId);
   };
   divider.onpointermove = (event) => {
-    if (divider.hasPointerCapture(event.pointerId)) moveTo((100 * event.clientX) / innerWidth);
+    if (divider.hasPointerCapture(event.pointerId)) moveTo(percentAt(event.clientX));
   };
   divider.onkeydown = ({ key }) => {
-    if (key in KEY_STEPS) moveTo(Number(divider.ariaValueNow) + KEY_STEPS[key]);
+    if (key in KEY_STEPS) moveTo(percentAt(divider.offsetLeft) + KEY_STEPS[key]);
   };
 }
