@@ -2,9 +2,9 @@
 
 python examples/post_training.py [--model HuggingFaceTB/SmolLM2-135M-Instruct] [--out FILE]
 
-The model reads a sentence and a question. We want its answer as JSON, and null if the sentence does
-not tell. Code can check both, so we see what each stage does. The data is made from templates that
-were written by a model. Without --model, a tiny Llama is pretrained first, offline.
+The model reads a sentence and a question. We want its answer as JSON, and "unknown" if the sentence
+does not tell. Code can check both, so we see what each stage does. The data is made from templates
+that were written by a model. Without --model, a tiny Llama is pretrained first, offline.
 """
 
 import argparse
@@ -35,7 +35,7 @@ WORDS = {
 }
 # Each split has its own words. So the model must read the sentence, and cannot recall the answer.
 SPLITS = {"train": slice(0, 6), "validation": slice(6, 8), "test": slice(8, 10), "all": slice(10)}
-FORMAT = re.compile(r'\{"answer": (null|"[^"]+")\}')
+FORMAT = re.compile(r'\{"answer": "[^"]+"\}')
 
 
 class Question(NamedTuple):
@@ -57,7 +57,7 @@ def made_up(split: str, count: int) -> list[Question]:
 
 
 def as_json(word: str | None) -> str:
-    return json.dumps({"answer": word})
+    return json.dumps({"answer": word or "unknown"})
 
 
 # 2. CHATS. A chat model only continues text. Its template lays the messages out, with markers for
@@ -96,7 +96,7 @@ def evaluate(stage: str, model: Llama, tokenizer: hub.HubTokenizer, questions: l
         "in the format": [bool(FORMAT.fullmatch(said)) for _, said in replies],
         "names the fact": [q.truth in said for q, said in replies if q.truth],  # in any format
         "exactly the fact": [said == as_json(q.truth) for q, said in replies if q.truth],
-        "null if not told": [said == as_json(None) for q, said in replies if not q.truth],
+        "unknown if not told": [said == as_json(None) for q, said in replies if not q.truth],
     }
     print(stage, *(f"{q.text:<68}{said!r}" for q, said in replies[:4]), sep="\n  ")
     print(", ".join(f"{name} {sum(ok)}/{len(ok)}" for name, ok in checks.items()), end="\n\n")
@@ -176,11 +176,11 @@ class Preference(NamedTuple):
 
 @torch.no_grad()
 def preference(model: Llama, tokenizer: hub.HubTokenizer, question: Question) -> Preference:
-    """A fact beats null, and null beats a guess. Without the first, it would always say null."""
+    """A fact beats "unknown", which beats a guess. Without the first, it would never answer."""
     words = question.truth, None if question.truth else question.guess
     chosen, rejected = (encode(tokenizer, question.text, as_json(word)) for word in words)
-    # DPO is content if the rejected answer becomes unlikely, in any way. The easiest way is to swap
-    # one guess for another. So we cut it after its first wrong token, where it decides to guess.
+    # DPO is content if the rejected answer becomes unlikely, in any way. An easy way is to unlearn
+    # the closing "} that good answers need too. So we cut it after its first wrong token.
     at = next(at for at, id in enumerate(rejected.answer) if id != chosen.answer[at])
     rejected = Chat(rejected.prompt, rejected.answer[: at + 1])
     return Preference(chosen, rejected, log_probabilities(model, [chosen, rejected]).tolist())
@@ -194,7 +194,7 @@ def dpo_loss(model: Llama, batch: list[Preference], beta: float = 0.2) -> torch.
     return -F.logsigmoid(rewards[:, 0] - rewards[:, 1]).mean()
 
 
-# 6. A STAND-IN, for a run with no download. Like a real model, it has met JSON and null before, but
+# 6. A STAND-IN, for a run with no download. Like a real model, it has met this JSON before, but
 # mostly answers in words.
 def tiny_chat_model() -> tuple[Llama, hub.HubTokenizer]:
     rng, questions = random.Random(0), made_up("all", 4000)
@@ -217,7 +217,7 @@ def tiny_chat_model() -> tuple[Llama, hub.HubTokenizer]:
 
 
 # 7. TRY IT. Watch every score, not only the one that a stage aims at. DPO widens the gap between
-# two answers, but both may become less likely. SmolLM2 learns null, and loses the quotes on a fact.
+# two answers, but both may become less likely. So it can damage what the stage before had taught.
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="LoRA, tuning on instructions, and DPO.")
     parser.add_argument("--model", help="the Hub id or folder of a Llama that can chat")
@@ -228,7 +228,7 @@ if __name__ == "__main__":
         parser.error("--out needs --model, and must name a file in a folder that exists")
     torch.manual_seed(0)
     rng, questions, held_out = random.Random(0), made_up("train", 240), made_up(args.split, 48)
-    sft_lr, dpo_lr = (3e-3, 2e-3) if args.model else (1e-2, 3e-3)
+    sft_lr, dpo_lr = (3e-3, 1e-3) if args.model else (1e-2, 3e-3)
     try:
         if args.model:
             loaded = LanguageModel.load(args.model)

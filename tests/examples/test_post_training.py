@@ -111,12 +111,12 @@ def test_no_answer_is_in_two_splits(lesson):
 def test_tuning_teaches_the_format_and_dpo_the_preference(run_here, capsys):
     run_here("post_training.py")
     out = capsys.readouterr().out
-    formats, nulls = (
+    formats, unknowns = (
         [int(count) for count in re.findall(rf"{check} (\d+)/", out)]
-        for check in ("in the format", "null if not told")
+        for check in ("in the format", "unknown if not told")
     )
     assert formats[0] < 10 < 38 < min(formats[1:])
-    assert nulls[2] >= max(nulls[:2]) + 6
+    assert unknowns[2] >= max(unknowns[:2]) + 6
 
 
 @pytest.mark.slow
