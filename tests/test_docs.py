@@ -51,6 +51,11 @@ def test_the_code_runs(page, cli, tmp_path, monkeypatch):
                     assert is_skipped or done.status == 0, done.err
 
 
+def test_the_sites_menu_lists_every_page():
+    menu = re.findall(r"[\w-]+\.md", (ROOT / "docs" / "site" / "mkdocs.yml").read_text("utf-8"))
+    assert sorted(menu) == sorted(["index.md", *(page.name for page in PAGES[1:])])
+
+
 @every_page
 def test_links_and_file_names_lead_somewhere(page):
     text = page.read_text("utf-8")
