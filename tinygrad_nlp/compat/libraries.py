@@ -18,7 +18,7 @@ INSTEAD = {
     "lightning": OWN_LOOP,
     "pytorch_lightning": OWN_LOOP,
     "trl": OWN_LOOP,
-    "peft": "Write LoRA as a Module of your own: it takes a few lines.",
+    "peft": "Write LoRA as a Module of your own, as examples/post_training.py does.",
     "sentence_transformers": PRETRAINED,
     "torchaudio": NOT_TEXT,
     "torchvision": NOT_TEXT,
