@@ -134,8 +134,8 @@ def test_the_graded_gpt_needs_the_students_own_attention(student):
 
 
 @pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
+def torch(pytorch):
+    return pytorch
 
 
 def test_a_block_equals_pytorchs(torch):

@@ -225,7 +225,7 @@ def read_text(file: str | None) -> str:
     """Given. The text of a file, or Python's manual. If it cannot be used, the program ends."""
     if file is None:
         manual = "".join(load_corpus().documents())
-        return re.sub(r"(?m)^ *[+|].*[+|]\n", "", manual)  # no tables, or the GPT draws only those
+        return re.sub(r"(?m)^ *[+|].*[-+|]\n", "", manual)  # no tables, or the GPT draws only those
     try:
         with Path(file).expanduser().open(encoding="utf-8-sig") as opened:
             text = opened.read(MAX_CHARACTERS + 1)
