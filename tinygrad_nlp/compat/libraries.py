@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
-from tinygrad_nlp.support.frames import INSTALL_FOLDERS, PACKAGE
+from tinygrad_nlp.support.frames import PACKAGE, installed_package
 
 OWN_LOOP = "Write the training loop yourself, as the scripts in examples/ do."
 PRETRAINED = "tinygrad_nlp.hub loads BERT, GPT-2 and Llama models: see docs/pretrained.md."
@@ -65,7 +65,8 @@ def _is_library(name: str) -> bool:
     spec = PathFinder.find_spec(name)
     if spec is None:
         return True
-    return _library_of(spec.origin or next(iter(spec.submodule_search_locations or ""))) is not None
+    place = spec.origin or next(iter(spec.submodule_search_locations or ""))
+    return installed_package(Path(place)) is not None
 
 
 def asking_library() -> str | None:
@@ -73,9 +74,5 @@ def asking_library() -> str | None:
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith((PACKAGE, "<frozen ")):
         frame = frame.f_back
-    return _library_of(frame.f_code.co_filename)
-
-
-def _library_of(file: str) -> str | None:
-    path = Path(file)
-    return next((p.stem for p in [path, *path.parents] if p.parent.name in INSTALL_FOLDERS), None)
+    package = installed_package(Path(frame.f_code.co_filename))
+    return package.stem if package else None

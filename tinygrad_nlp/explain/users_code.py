@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from types import FrameType
 
-from tinygrad_nlp.support.frames import INSTALL_FOLDERS, PACKAGE
+from tinygrad_nlp.support.frames import PACKAGE, installed_package
 
 STANDARD_LIBRARY = Path(inspect.__file__).resolve().parent  # in a browser, a zip file
 COMMANDS = f"{PACKAGE}cli{os.sep}"
@@ -30,13 +30,8 @@ def is_users_file(file: str, program: str) -> bool:
     """
     if file.startswith(PACKAGE):
         return file.startswith(MODELS)
-    if package := _installed_package(file):
-        return package == _installed_package(program)
-    is_pythons = file.startswith("<frozen ") or STANDARD_LIBRARY in Path(file).resolve().parents
-    return not is_pythons
-
-
-def _installed_package(file: str) -> Path | None:
-    """Such as site-packages/typer, for any file inside that."""
     path = Path(file).resolve()
-    return next((p for p in [path, *path.parents] if p.parent.name in INSTALL_FOLDERS), None)
+    if package := installed_package(path):
+        return package == installed_package(Path(program).resolve())
+    is_pythons = file.startswith("<frozen ") or STANDARD_LIBRARY in path.parents
+    return not is_pythons

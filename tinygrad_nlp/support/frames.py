@@ -15,3 +15,8 @@ def users_frame() -> FrameType:
     while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame = frame.f_back
     return frame
+
+
+def installed_package(path: Path) -> Path | None:
+    """Such as site-packages/typer, for any file inside that."""
+    return next((p for p in [path, *path.parents] if p.parent.name in INSTALL_FOLDERS), None)
