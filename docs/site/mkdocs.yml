@@ -5,10 +5,10 @@ site_description: A small autograd framework for NLP, written to be read
 nav:
   - Start: index.md
   - Playground: playground/
-  - Learn: [tour.md, teaching.md, lessons.md, browser.md]
+  - Learn: [install.md, tour.md, teaching.md, lessons.md, browser.md]
   - Look inside: [explain.md, diagnosis.md, architecture.md]
   - Train: [classification.md, pretrained.md, word-vectors.md, language-models.md, data.md]
-  - More: [pytorch.md, results.md, contributing.md]
+  - More: [glossary.md, pytorch.md, results.md, contributing.md]
 
 theme:
   font: false  # its fonts would come from another host
