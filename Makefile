@@ -26,7 +26,7 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy docs/site/build.py
+	$(BIN)/mypy docs/site
 	$(BIN)/mypy docs/playground
 	$(BIN)/lint-imports
 

@@ -1,7 +1,7 @@
 """Builds the manual as a web site: python docs/site/build.py OUT
 
-The README, and the files that the manual links to, become pages too. So one link, such as
-../examples/micro.py, works both in the repository and on the site.
+The README, the API reference, and the files that the manual links to, become pages too. So one
+link, such as ../examples/micro.py, works both in the repository and on the site.
 """
 
 import json
@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import reference
 
 ROOT = Path(__file__).resolve().parents[2]
 LINK = re.compile(r"(?<=\]\()[^)#:\s]+(?=[)#])")  # the path in [text](path#anchor)
@@ -38,14 +40,18 @@ def build(out: Path) -> None:
 
 def pages() -> Iterator[tuple[str, str]]:
     """The name and the Markdown of each page."""
-    waiting = ["README.md", *(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+    generated = {
+        f"docs/reference/{name}.md": reference.page(name) for name in reference.documented()
+    }
+    generated[reference.INDEX] = reference.index()
+    waiting = ["README.md", *(f"docs/{page.name}" for page in ROOT.glob("docs/*.md")), *generated]
     done = set()
     while waiting:
         path = waiting.pop()
         if path in done:
             continue
         done.add(path)
-        text = markdown_of(ROOT / path)
+        text = generated.get(path) or markdown_of(ROOT / path)
         if (ROOT / path).suffix in (".md", ".ipynb", ""):
             waiting += [target for target in linked(text, path) if needs_a_page(target)]
             text = with_site_links(text, path)

@@ -5,10 +5,12 @@ site_description: A small autograd framework for NLP, written to be read
 nav:
   - Start: index.md
   - Playground: playground/
-  - Learn: [install.md, tour.md, teaching.md, lessons.md, browser.md]
+  - install.md
+  - Learn: [tour.md, teaching.md, lessons.md, browser.md]
   - Look inside: [explain.md, diagnosis.md, architecture.md]
   - Train: [classification.md, pretrained.md, word-vectors.md, language-models.md, data.md]
-  - More: [glossary.md, pytorch.md, results.md, contributing.md]
+  - Look up: [pytorch.md, reference.md, glossary.md, results.md]
+  - The project: [changes.md, contributing.md]
 
 theme:
   font: false  # its fonts would come from another host
@@ -26,3 +28,6 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 2
+      # GitHub's rule for anchors, so that a link to a heading works in both places.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
