@@ -29,9 +29,8 @@ class Contender(NamedTuple):
     label: str
     args: list[str]
     needs: str = "tinygrad_nlp"
-    target: float | None = None
     agreement: float = 1e-3  # how close its result must be to ours
-    memory_target: float | None = None
+    compare_memory: bool = False
 
 
 class Work(NamedTuple):
@@ -49,8 +48,8 @@ def step(name: str, count: int, engine: str = "tinygrad_nlp", **options) -> list
     return worker("time_steps", name=name, count=count, engine=engine, **options)
 
 
-def against_pytorch(title: str, name: str, count: int, target: float) -> Work:
-    default = Contender("PyTorch", step(name, count, "torch"), "torch", target)
+def against_pytorch(title: str, name: str, count: int) -> Work:
+    default = Contender("PyTorch", step(name, count, "torch"), "torch")
     fused = Contender("PyTorch, fused optimizer", step(name, count, "torch", fused=True), "torch")
     return Work(title, step(name, count), [default] if name == "small_ops" else [default, fused])
 
@@ -59,10 +58,9 @@ def pretrained(name: str, engine: str, *arguments: str) -> list[str]:
     return worker("time_pretrained", name=name, engine=engine, arguments=arguments)
 
 
-def against_transformers(title: str, target: float, name: str, model: str, *data: str) -> Work:
-    peer = Contender(
-        "transformers", pretrained(name, "torch", model, *data), "transformers", target
-    )
+def against_transformers(title: str, name: str, model: str, *data: str, **options) -> Work:
+    peer_args = pretrained(name, "torch", model, *data)
+    peer = Contender("transformers", peer_args, "transformers", **options)
     return Work(title, pretrained(name, "tinygrad_nlp", model, *data), [peer], *data)
 
 
@@ -70,95 +68,62 @@ def all_work(data: Path) -> dict[str, Work]:
     reviews, imdb = str(data / "rotten_tomatoes"), str(data / "imdb" / "train.csv.gz")
     sparse = step("cbow", 400, sparse=True)
     fasttext = str(HERE / "fasttext_reviews.py")
-    numpy = ["-c", "import numpy"]
+    numpy = Contender("import numpy", ["-c", "import numpy"])
     corpus = {"corpus": imdb, "questions": str(data / "word_eval" / "questions-words.txt")}
+    fused_cbow = step("cbow", 400, "torch", fused=True)
+    fused_encoder = step("encoder", 12, "torch", fused=True)
     return {
-        "cbow": against_pytorch("CBOW step, dense AdamW", "cbow", 400, 1),
+        "cbow": against_pytorch("CBOW step, dense AdamW", "cbow", 400),
         "sparse": Work(
             "CBOW step, row-sparse",
             sparse,
             [
-                Contender(
-                    "PyTorch SparseAdam", step("cbow", 400, "torch", sparse=True), "torch", 1
-                ),
+                Contender("PyTorch SparseAdam", step("cbow", 400, "torch", sparse=True), "torch"),
                 # Another update rule, so its loss is another number.
-                Contender(
-                    "PyTorch, fused dense",
-                    step("cbow", 400, "torch", fused=True),
-                    "torch",
-                    1,
-                    math.inf,
-                ),
+                Contender("PyTorch, fused dense", fused_cbow, "torch", agreement=math.inf),
             ],
         ),
         "vocabulary": Work(
-            "The same at ten times the vocabulary",
+            "The same, with a 10 times larger vocabulary",
             step("cbow", 400, sparse=True, vocab_size=88_450),
-            [Contender("our own step", sparse, target=1.5, agreement=math.inf)],
+            [Contender("our own step", sparse, agreement=math.inf)],
         ),
-        "one-example": against_pytorch("One example a step", "one_example", 500, 0.75),
-        "small-ops": against_pytorch("300 small ops", "small_ops", 200, 1.2),
-        "lstm": against_pytorch("LSTM language model step", "lstm", 24, 0.85),
-        "transformer": against_pytorch("Transformer step", "transformer", 40, 1),
+        "one-example": against_pytorch("CBOW step, one example", "one_example", 500),
+        "small-ops": against_pytorch("300 small ops", "small_ops", 200),
+        "lstm": against_pytorch("LSTM language model step", "lstm", 24),
+        "transformer": against_pytorch("Transformer step", "transformer", 40),
         "encoder": Work(
             "Encoder step, 6 x 384",
             step("encoder", 12),
-            [
-                Contender(
-                    "PyTorch, fused optimizer",
-                    step("encoder", 12, "torch", fused=True),
-                    "torch",
-                    0.8,
-                )
-            ],
+            [Contender("PyTorch, fused optimizer", fused_encoder, "torch")],
         ),
-        "fine-tuning": Work(
+        "fine-tuning": against_transformers(
             "Fine-tuning step, MiniLM",
-            pretrained("fine_tune", "tinygrad_nlp", MINILM, reviews),
-            # Each draws its own dropout.
-            [
-                Contender(
-                    "transformers",
-                    pretrained("fine_tune", "torch", MINILM, reviews),
-                    "transformers",
-                    None,
-                    0.02,
-                    0.8,
-                )
-            ],
+            "fine_tune",
+            MINILM,
             reviews,
+            agreement=0.02,  # each draws its own dropout
+            compare_memory=True,
         ),
         "encoding": against_transformers(
-            "Encoding 1,000 sentences, MiniLM", 1, "encode", MINILM, reviews
+            "Encoding 1,000 sentences, MiniLM", "encode", MINILM, reviews
         ),
-        "gpt2": against_transformers("A token from distilgpt2", 1, "generate", GPT2),
-        "llama": against_transformers("A token from SmolLM2-135M", 0.6, "generate", SMOL),
+        "gpt2": against_transformers("A token from distilgpt2", "generate", GPT2),
+        "llama": against_transformers("A token from SmolLM2-135M", "generate", SMOL),
         "skipgram": Work(
             "Skip-gram on IMDb, 3 epochs",
             worker("our_skipgram", **corpus),
-            [
-                Contender(
-                    "gensim, 2 workers", worker("their_skipgram", **corpus), "gensim", 0.5, 0.02
-                )
-            ],
+            [Contender("gensim, 2 workers", worker("their_skipgram", **corpus), "gensim", 0.02)],
             imdb,
         ),
-        "import": Work(
-            "import tinygrad_nlp",
-            ["-c", "import tinygrad_nlp"],
-            [Contender("import numpy", numpy, target=1.5)],
-        ),
-        "help": Work(
-            "tinygrad-nlp --help",
-            ["-m", "tinygrad_nlp", "--help"],
-            [Contender("import numpy", numpy, target=4)],
-        ),
+        "import": Work("import tinygrad_nlp", ["-c", "import tinygrad_nlp"], [numpy]),
+        "help": Work("tinygrad-nlp --help", ["-m", "tinygrad_nlp", "--help"], [numpy]),
         "train": Work(
             "train on the reviews, whole process",
             ["-m", "tinygrad_nlp", "train", reviews, "--json"],
             [
                 Contender(
-                    f"fastText, {epochs} epochs", [fasttext, reviews, epochs], "fasttext", 1.5, 0.03
+                    f"fastText, {epochs} epochs", [fasttext, reviews, epochs], "fasttext", 0.03
                 )
                 for epochs in ("10", "25")
             ],
@@ -210,12 +175,12 @@ def compare(work: Work, rounds: int) -> bool:
         found = [runs[0]["result"] for runs in (ours, theirs) if "result" in runs[0]]
         agrees = not found or abs(found[0] - found[1]) <= peer.agreement
         all_agree &= agrees
-        rows = [("seconds", work.title, peer.target)]
+        rows = [("seconds", work.title)]
         if "whole" in ours[0]:
-            rows.append(("whole", "The same with reading and saving", 1 / 1.8))
-        if peer.memory_target:
-            rows.append(("megabytes", "Its peak memory", peer.memory_target))
-        for key, title, target in rows:
+            rows.append(("whole", "The same with reading and saving"))
+        if peer.compare_memory:
+            rows.append(("megabytes", "Its peak memory"))
+        for key, title in rows:
             ratios = [a[key] / b[key] for a, b in zip(ours, theirs)]
             ratio = statistics.median(ratios)
             cells = [
@@ -223,7 +188,6 @@ def compare(work: Work, rounds: int) -> bool:
                 peer.label,
                 f"{amount(ours, key)} / {amount(theirs, key)}",
                 f"**{ratio:.2f}** ({min(ratios):.2f} to {max(ratios):.2f})",
-                f"{target:.2g}{', missed' * (ratio > target)}" if target else "",
                 " / ".join(
                     f"{max(run['megabytes'] for run in runs):.0f}" for runs in (ours, theirs)
                 ),
@@ -241,7 +205,7 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, default=default, help="laid out as docs/results.md says"
     )
-    parser.add_argument("--kernel", help="hold OpenBLAS to this one, such as Haswell for AVX2")
+    parser.add_argument("--kernel", help="the OpenBLAS kernel to use, such as Haswell for AVX2")
     args = parser.parse_args()
     # Some machines set these for the sake of old builds, and they hold NumPy to a slower kernel.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -254,8 +218,8 @@ def main() -> None:
         parser.error(f"there is no benchmark {min(unknown)}")
 
     print(f"NumPy's BLAS: {measure(worker('kernel'))['result']}\n")
-    print("| Work | Peer | Ours / peer | Ratio (range) | Target | Peak MB | Result |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Work | Peer | Ours / peer | Ratio (range) | Peak MB | Result |")
+    print("|---|---|---|---|---|---|")
     failed = []
     for name in [name for name in work if name in args.names or not args.names]:
         try:
