@@ -62,7 +62,7 @@ from tinygrad_nlp.support.tensor_text import set_printoptions
 if _TYPE_CHECKING:
     from tinygrad_nlp import utils
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _keep_old_paths()
 
