@@ -62,7 +62,9 @@ def page_of(path: str) -> str:
     """Where a file of the repository is among the site's sources."""
     if path == "README.md":
         return "index.md"
-    return path.removeprefix("docs/") if is_in_manual(path) else f"source/{path}.md"
+    if is_in_manual(path):
+        return path.removeprefix("docs/")
+    return f"source/{path.removeprefix('.')}.md"  # Zensical skips a folder such as .github
 
 
 def is_in_manual(path: str) -> bool:

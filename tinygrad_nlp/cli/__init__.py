@@ -16,7 +16,7 @@ from tinygrad_nlp.support.printing import printable
 __all__ = ["main"]
 
 app = typer.Typer(
-    help=f"tinygrad_nlp {__version__}: train and inspect small NLP models on a NumPy autograd.",
+    help=f"tinygrad_nlp {__version__}: train NLP models, and see how their gradients are computed.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -49,7 +49,12 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     except InputError as error:
         _fail(str(error), 1)
     except MemoryError:
-        _fail("out of memory. Use a smaller model, batch or file.", 1)
+        _fail("out of memory. Use a smaller model, a smaller batch size or less data.", 1)
+    except ModuleNotFoundError as error:  # the lean install leaves libraries out
+        _fail(
+            f"{error}\nFor the full install, run this in your clone of tinygrad_nlp: pip install .",
+            1,
+        )
     except OSError as error:
         _fail(f"{error.filename or 'cannot read or write'}: {error.strerror or error}.", 1)
     except typer.TyperException as error:
