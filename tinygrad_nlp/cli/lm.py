@@ -21,9 +21,8 @@ from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import language
 from tinygrad_nlp.recipes.language import LanguageModel, Sampling, Settings
-from tinygrad_nlp.recipes.language.training import pretrained_source
+from tinygrad_nlp.recipes.language.training import pretrained_source, title_of
 from tinygrad_nlp.recipes.plots import check_plot
-from tinygrad_nlp.recipes.reports import language_title
 from tinygrad_nlp.support.printing import printable
 
 app = typer.Typer(help="Train, score and sample language models.")
@@ -63,7 +62,7 @@ def train(
     if as_json:
         print_json(result.to_dict())
     else:
-        say(language_title(result))
+        say(title_of(result))
         say(f"Validation: {result.validation}")
         say(f"Test: {result.test or 'the corpus has no test split'}")
     report_files(out, plot, result.plot)

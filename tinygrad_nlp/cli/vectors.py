@@ -17,7 +17,7 @@ from tinygrad_nlp.cli.options import (
 from tinygrad_nlp.cli.output import log, print_json, print_report, print_table, say
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes import reports, vectors
+from tinygrad_nlp.recipes import vectors
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.recipes.vectors import Neighbour, WordVectors
 from tinygrad_nlp.recipes.vectors.evaluation import MAX_CANDIDATES
@@ -104,7 +104,7 @@ def evaluate(
         print_json({"analogies": solved and asdict(solved), "similarity": ratings})
         return
     if solved:
-        print_report(reports.analogies(solved))
+        print_report(solved._report())
     if rated:
         rows = [
             [path.name, "-" if s.spearman is None else f"{s.spearman:.3f}", s.pairs, s.skipped]

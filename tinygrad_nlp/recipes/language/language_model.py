@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tinygrad_nlp import nn
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.chat import Messages
 from tinygrad_nlp.hub.files import Repository, names_repository
@@ -36,7 +37,7 @@ from tinygrad_nlp.recipes.model_file import (
     write_model_file,
 )
 from tinygrad_nlp.recipes.progress import progress_bar
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Vocabulary, get_tokenizer
@@ -74,8 +75,6 @@ class Candidate(NamedTuple):
 
 class LanguageModel:
     """Get one from `train`, or from `LanguageModel.load`. A GPT-2 or Llama has no `settings`."""
-
-    __repr__, _repr_html_ = displays(reports.language_model)
 
     def __init__(self, model: Model, codec: Codec, settings: Settings | None) -> None:
         self.model = model
@@ -192,6 +191,15 @@ class LanguageModel:
             vocabulary = Vocabulary(strings(header["vocabulary"]))
             model = restore_model(settings, len(vocabulary), weights)
         return cls(model, VocabularyCodec(get_tokenizer(settings.tokenizer), vocabulary), settings)
+
+    def _report(self) -> Report:
+        if not isinstance(self.model, nn.Module):
+            return [f"LanguageModel: {self.model!r}"]
+        s = self.settings
+        kind = f"{s.model}, with the {s.tokenizer} tokenizer" if s else "pretrained"
+        return [f"LanguageModel: {kind}", reports.weights(self.model)]
+
+    __repr__, _repr_html_ = displays(_report)
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
         codec, weights = self._codec, predictor_of(self.model).weights()

@@ -19,7 +19,7 @@ from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.stopping import Stopping
 from tinygrad_nlp.recipes.training import Run, finish, fit
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, Table, displays
 from tinygrad_nlp.support.files import PathLike
 
 log = logging.getLogger(__name__)
@@ -39,8 +39,6 @@ class TrainingResult:
     validation: Evaluation
     test: Evaluation | None
 
-    __repr__, _repr_html_ = displays(reports.language_training, reports.curves)
-
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""
         plot_history(self.history, self.best_epoch, path)
@@ -50,6 +48,29 @@ class TrainingResult:
         plain = {name: value for name, value in vars(self).items() if name != "language_model"}
         records = {name: getattr(self, name) for name in ("settings", "validation", "test")}
         return plain | {name: record and asdict(record) for name, record in records.items()}
+
+    def _report(self) -> Report:
+        rows = [
+            [
+                name,
+                f"{found.tokens:,}",
+                f"{found.unknown_token_share:.1%}",
+                f"{found.perplexity:,.2f}",
+                f"{found.bits_per_character:.3f}",
+            ]
+            for name, found in (("validation", self.validation), ("test", self.test))
+            if found
+        ]
+        header = ["split", "tokens", "unknown", "perplexity", "bits per character"]
+        return [title_of(self), Table(header, rows)]
+
+    __repr__, _repr_html_ = displays(_report, reports.curves)
+
+
+def title_of(result: TrainingResult) -> str:
+    """The first line of a report, such as "lstm on novel.txt, epoch 4"."""
+    kept = f", epoch {result.best_epoch}" if result.best_epoch else ""
+    return f"{result.settings.model} on {result.corpus}{kept}"
 
 
 def train(

@@ -10,10 +10,10 @@ import numpy as np
 from tinygrad_nlp.data.entries import locate_file
 from tinygrad_nlp.data.lines import read_lines
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors, folded
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, Table, displays
 from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.printing import percent
 
 MAX_CANDIDATES = 300_000
 QUESTIONS_AT_ONCE = 256
@@ -33,7 +33,12 @@ class SectionScore:
 class AnalogyScores(SectionScore):
     sections: dict[str, SectionScore]
 
-    __repr__, _repr_html_ = displays(reports.analogies)
+    def _report(self) -> Report:
+        sections = [*self.sections.items(), ("all", self)]
+        rows = [[name, percent(s.accuracy), s.answered, s.skipped] for name, s in sections]
+        return [Table(["analogies", "accuracy", "answered", "skipped as unknown"], rows)]
+
+    __repr__, _repr_html_ = displays(_report)
 
 
 @dataclass(frozen=True)

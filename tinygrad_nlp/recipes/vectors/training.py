@@ -17,15 +17,15 @@ from tinygrad_nlp.engine.sparse import SparseGrad
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import SkipGram
 from tinygrad_nlp.random import numpy_rng, seeded
-from tinygrad_nlp.recipes import reports
 from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import BaseSettings, check_memory, setting
 from tinygrad_nlp.recipes.vectors.by_hand import set_gradients
 from tinygrad_nlp.recipes.vectors.word_vectors import WordVectors
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, Table, displays
 from tinygrad_nlp.support.dtypes import Array
 from tinygrad_nlp.support.files import PathLike
+from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import Documents, Vocabulary, WordTokenizer
 from tinygrad_nlp.text.windows import draw_noise, keep_probabilities, nearness, subsample
 
@@ -64,8 +64,6 @@ class TrainingResult:
     losses: list[float]  # of a true pair with its noise words, by epoch, from a sample of steps
     seconds: float  # of training, without reading
 
-    __repr__, _repr_html_ = displays(reports.vector_training)
-
     def to_dict(self) -> dict[str, Any]:
         """What `vectors train --json` prints."""
         return {
@@ -76,6 +74,16 @@ class TrainingResult:
             "losses": self.losses,
             "words_per_second": self.tokens * self.settings.epochs / self.seconds,
         }
+
+    def _report(self) -> Report:
+        rows = [[epoch, f"{loss:.4f}"] for epoch, loss in enumerate(self.losses, 1)]
+        return [
+            f"Skip-gram on {self.corpus}, {counted(self.tokens, 'word')}",
+            repr(self.vectors),
+            Table(["epoch", "loss"], rows),
+        ]
+
+    __repr__, _repr_html_ = displays(_report)
 
 
 def train(
