@@ -67,22 +67,23 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
 
 def kind_of(path: PathLike) -> str | None:
     """Such as "checkpoint", from the header alone. None unless the file is surely one of ours."""
-    kind = _header_alone(path).get("kind")
-    return None if kind is None else str(kind)
+    try:
+        _, metadata = read_safetensors(path, only=())
+        return str(json.loads(metadata[METADATA_KEY])["kind"])
+    except (LookupError, TypeError, ValueError):
+        return None
 
 
 def began_on_the_hub(path: PathLike) -> bool:
-    """Whether the file is a tuned GPT-2 or Llama. No other language model needs version 3."""
-    header = _header_alone(path)
-    return (header.get("kind"), header.get("format_version")) == ("language model", 3)
+    """Whether the file holds a GPT-2 or a Llama, and not a language model trained from scratch.
 
-
-def _header_alone(path: PathLike) -> dict[str, Any]:
-    try:
-        _, metadata = read_safetensors(path, only=())
-        return dict(json.loads(metadata[METADATA_KEY]))
-    except (LookupError, TypeError, ValueError):
-        return {}
+    The vocabulary of such a file is a dict that describes its tokenizer, not a list of tokens.
+    """
+    if kind_of(path) != "language model":
+        return False
+    tensors, _ = read_safetensors(path, only=[VOCABULARY])
+    with reporting_damage(path):
+        return VOCABULARY in tensors and isinstance(from_json(tensors[VOCABULARY]), dict)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes.language import LanguageModel, train
 from tinygrad_nlp.recipes.language.language_model import KIND
 from tinygrad_nlp.recipes.language.tasks import FineTuningTask
-from tinygrad_nlp.recipes.model_file import read_model_file, write_model_file
+from tinygrad_nlp.recipes.model_file import began_on_the_hub, read_model_file, write_model_file
 
 LINE = "the plot was good\n"
 SMALL = {"context": 8, "batch_size": 4, "lr": 0.03}
@@ -151,6 +151,15 @@ def test_the_file_is_a_body_for_a_classifier(cli, saved, tiny_llama, tmp_path):
         return cli("predict", tmp_path / "classifier", "the plot was good", "--json").json
 
     assert probabilities(saved) == probabilities(tiny_llama)
+
+
+def test_the_contents_say_whether_a_model_was_pretrained_and_not_the_version(saved, corpus):
+    assert began_on_the_hub(saved)
+    train(corpus, model="ngram", out=(counts := corpus.with_name("counts")))
+    weights, header = read_model_file(counts, KIND)
+    write_model_file(counts, KIND, weights, 3, settings={}, vocabulary=header["vocabulary"])
+    assert not began_on_the_hub(counts)
+    assert not began_on_the_hub(corpus)
 
 
 def test_a_body_needs_its_own_tokenizer(cli, tiny_gpt2, subwords, tmp_path):
