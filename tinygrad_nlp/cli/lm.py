@@ -1,4 +1,4 @@
-"""lm train, evaluate, generate, next and score."""
+"""The `lm` commands for language models: train, evaluate, generate, next and score."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -25,18 +25,24 @@ from tinygrad_nlp.recipes.language.training import pretrained_source, title_of
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.support.printing import printable
 
-app = typer.Typer(help="Train, score and sample language models.")
+app = typer.Typer(help="Train and evaluate language models, and generate text.")
 
 Model = Annotated[
     str,
     typer.Argument(
-        metavar="MODEL", help="Made by lm train --out, or a GPT-2's or Llama's Hub id or folder."
+        metavar="MODEL",
+        help="A file from lm train --out, or the Hub id or folder of a GPT-2 or a Llama.",
     ),
 ]
 Chat = Annotated[
-    bool, typer.Option("--chat", help="Put the prompt in the model's chat template, as a message.")
+    bool,
+    typer.Option(
+        "--chat", help="Treat the prompt as a user's message, with the model's chat template."
+    ),
 ]
-System = Annotated[str | None, typer.Option(help="With --chat, instructions that come first.")]
+System = Annotated[
+    str | None, typer.Option(help="With --chat: the system message, which comes before the prompt.")
+]
 
 
 @app.command()
@@ -50,7 +56,7 @@ def train(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Train a model to predict the next token, or fine-tune a GPT-2 or a Llama."""
+    """Train a language model, or fine-tune a GPT-2 or a Llama."""
     if plot:
         check_plot(plot, model=out, data=corpus, **{"pretrained model": pretrained_source(options)})
         if options["model"] == "ngram":
@@ -73,12 +79,16 @@ def train(
 def evaluate(
     model: Model,
     text_file: Annotated[
-        str, typer.Argument(metavar="TEXT_FILE", help="Of a folder, its test split.")
+        str,
+        typer.Argument(
+            metavar="TEXT_FILE",
+            help="A text file. Of a corpus with splits, the test split is used.",
+        ),
     ],
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Score a text: its perplexity, and its bits per character."""
+    """Measure a model's perplexity and bits per character on a text."""
     corpus = load_corpus(text_file, given(options)["read"])
     split = next(name for name in ("test", "validation", "train") if name in corpus.splits)
     text = "".join(corpus.documents(split))
@@ -99,7 +109,7 @@ def generate(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Continue a text, token by token."""
+    """Generate text that continues a prompt."""
     sampling = asdict(Sampling.create(**given(options)))
     sampling |= {"chat": chat, "system": system and as_utf8(system)}
     loaded, prompt = LanguageModel.load(model), as_utf8(prompt)
@@ -120,7 +130,7 @@ def next_tokens(
     top: Annotated[int, typer.Option(min=1, help="How many tokens to list.")] = 10,
     as_json: Json = False,
 ) -> None:
-    """List the likeliest next tokens."""
+    """List the most likely next tokens after TEXT."""
     candidates = LanguageModel.load(model).next_tokens(as_utf8(text), top)
     if as_json:
         print_json([candidate._asdict() for candidate in candidates])
@@ -139,7 +149,10 @@ def score(
     system: System = None,
     as_json: Json = False,
 ) -> None:
-    """Say how likely each continuation is after a prompt. Mind the space before a word."""
+    """Show how likely each CONTINUATION is after PROMPT.
+
+    No space is added after PROMPT. So write " yes", not "yes", for a new word.
+    """
     texts, system = list(map(as_utf8, continuations)), system and as_utf8(system)
     scores = LanguageModel.load(model).score(as_utf8(prompt), texts, chat=chat, system=system)
     if as_json:

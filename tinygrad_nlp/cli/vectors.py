@@ -1,4 +1,4 @@
-"""vectors train, similar, analogy, evaluate and plot."""
+"""The `vectors` commands for word vectors: train, similar, analogy, evaluate and plot."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -24,7 +24,9 @@ from tinygrad_nlp.recipes.vectors.evaluation import MAX_CANDIDATES
 
 app = typer.Typer(help="Train, query and evaluate word vectors.")
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="word2vec text or .bin, or GloVe.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A vector file: word2vec (text or .bin) or GloVe.")
+]
 Top = Annotated[int, typer.Option(min=1, help="How many words to list.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of the text files.")]
 
@@ -34,20 +36,24 @@ Encoding = Annotated[str, typer.Option(help="The encoding of the text files.")]
 @with_read_options("multi_label")
 def train(
     corpus: CorpusName = None,
-    out: Annotated[Path | None, new_file("word2vec text, or binary for .bin.")] = None,
+    out: Annotated[
+        Path | None,
+        new_file("Save the vectors here, as word2vec text. A name that ends in .bin gives binary."),
+    ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Learn word vectors with skip-gram. A line or a row is a document."""
+    """Train word vectors with skip-gram. Each line or row is one document."""
     result = vectors.train(corpus, out=out, progress=True, **given(options))
     facts, learned = result.to_dict(), result.vectors
     if as_json:
         print_json(facts)
     else:
-        say(f"Learned {len(learned):,} vectors, at {facts['words_per_second']:,.0f} words a second")
+        speed = facts["words_per_second"]
+        say(f"Learned {len(learned):,} vectors, at {speed:,.0f} words per second")
         for word in [word for word in learned.words[len(learned) // 50 :] if len(word) > 4][:3]:
             say(f"  near {word}: {', '.join(near.word for near in learned.similar(word, 5))}")
-    log.info(f"Saved the vectors to {out}" if out else "Add --out FILE to keep the vectors.")
+    log.info(f"Saved the vectors to {out}" if out else "Add --out FILE to save the vectors.")
 
 
 @app.command()
@@ -58,7 +64,7 @@ def similar(
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """List the words nearest to WORD."""
+    """List the words most similar to WORD, by cosine similarity."""
     _print_neighbours(WordVectors.load(file, encoding).similar(as_utf8(word), top), as_json)
 
 
@@ -70,7 +76,7 @@ def analogy(
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """A is to B as C is to what? For example: man king woman."""
+    """Answer an analogy: A is to B as C is to what? For example: man king woman."""
     a, b, c = map(as_utf8, words)
     _print_neighbours(WordVectors.load(file, encoding).analogy(a, b, c, top), as_json)
 
@@ -79,19 +85,26 @@ def analogy(
 def evaluate(
     file: File,
     analogies: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Four words on each line.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Analogy questions: four words on each line."),
     ] = None,
     similarity: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Two words and a rating on each line. May be repeated."),
+        typer.Option(
+            metavar="FILE",
+            help="Similarity ratings: two words and a number on each line. May be repeated.",
+        ),
     ] = None,
     restrict: Annotated[
-        int, typer.Option(min=1, help="Answer analogies among this many of the first words.")
+        int,
+        typer.Option(
+            min=1, help="For analogies, use only this many words from the start of the file."
+        ),
     ] = MAX_CANDIDATES,
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """Score vectors on analogies and on similarity ratings."""
+    """Evaluate vectors on analogy questions and on word similarity ratings."""
     if not (analogies or similarity):
         raise InputError("give --analogies FILE, --similarity FILE or both")
     loaded = WordVectors.load(file, encoding)
@@ -120,21 +133,27 @@ def plot(
         list[str] | None,
         typer.Argument(metavar="[WORD]...", help="By default, the file's first --top words."),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")] = Path("words.png"),
-    top: Top = 80,
-    neighbours: Annotated[int, typer.Option(min=0, help="Add this many near each WORD.")] = 0,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Save the plot here (PNG, SVG or PDF).")
+    ] = Path("words.png"),
+    top: Annotated[
+        int, typer.Option(min=1, help="How many words to plot if no WORD is given.")
+    ] = 80,
+    neighbours: Annotated[
+        int, typer.Option(min=0, help="Also plot this many nearest neighbours of each WORD.")
+    ] = 0,
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """Draw words on a two-dimensional map."""
+    """Plot word vectors in two dimensions, with PCA."""
     check_plot(out, vectors=file)
     if neighbours and not words:
-        raise InputError("--neighbours needs a WORD to find the neighbours of")
+        raise InputError("--neighbours needs at least one WORD. Add the words after FILE.")
     loaded = WordVectors.load(file, encoding)
     chosen = [as_utf8(word) for word in words or []]
     chosen += [near.word for word in chosen for near in loaded.similar(word, neighbours)]
     places = vectors.plot_words(loaded, chosen or loaded.words[:top], out)
-    log.info(f"Saved the map to {out}")
+    log.info(f"Saved the plot to {out}")
     if as_json:
         print_json(places)
 

@@ -1,4 +1,4 @@
-"""The models, each in one short file."""
+"""The models: text classifiers, skip-gram, language models and BERT. Each has one short file."""
 
 from tinygrad_nlp.models.bert import Bert
 from tinygrad_nlp.models.bilstm import BiLSTM

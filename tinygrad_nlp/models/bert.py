@@ -1,7 +1,7 @@
-"""BERT (Devlin et al., 2019): a transformer in which each token sees the whole text.
+"""BERT (Devlin et al., 2019): a transformer encoder, in which each token sees the whole text.
 
-DistilBERT and RoBERTa are the same network. One has no segments, and the other counts its
-positions from 2.
+DistilBERT and RoBERTa have the same architecture. DistilBERT has no segment embeddings, and
+RoBERTa counts its positions from 2.
 """
 
 import warnings
@@ -15,6 +15,8 @@ from tinygrad_nlp.nn.functional import gelu, scaled_dot_product_attention
 
 
 class SelfAttention(nn.Module):
+    """Multi-head self-attention in both directions. `visible` is false at the padding."""
+
     def __init__(self, dim: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.heads, self.dropout = heads, dropout
@@ -33,7 +35,7 @@ class SelfAttention(nn.Module):
 
 
 class Block(nn.Module):
-    """Attention, then a feed-forward layer. Unlike in GPT-2, each norm comes after its sum."""
+    """Attention, then a feed-forward layer. Unlike in GPT-2, LayerNorm follows each sum."""
 
     def __init__(
         self,
@@ -61,9 +63,10 @@ class Block(nn.Module):
 
 
 class Bert(nn.Module):
-    """A transformer encoder. It gives a vector for each of at most `context` tokens.
+    """BERT, a transformer encoder. It gives a vector for each token, for up to `context` tokens.
 
-    A task adds its own output layer. `padding_id` only serves to warn of a missing mask.
+    It has no output layer, so add one for your task. `padding_id` is only used to warn you if you
+    pass padded ids without a mask.
     """
 
     padding_id: int | None = None  # an old pickle has none
@@ -108,8 +111,8 @@ class Bert(nn.Module):
     ) -> Tensor:
         """Vectors (batch, length, dim) for ids (batch, length).
 
-        `is_real` is false at the padding, which comes last. `segments` is 0 at the first text of
-        a pair, such as a question, and 1 at the second.
+        `is_real` is the attention mask: false at the padding, which must come last. For a pair of
+        texts, `segments` is 0 in the first text (such as a question) and 1 in the second.
         """
         if ids.ndim != 2 or not 0 < ids.shape[1] <= self.context:
             raise ShapeError(

@@ -1,4 +1,4 @@
-"""A classifier that reads its text in order, once forwards and once backwards."""
+"""A text classifier with a bidirectional LSTM, which reads a text forwards and backwards."""
 
 import math
 
@@ -10,7 +10,11 @@ from tinygrad_nlp.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence,
 
 
 class BiLSTM(nn.Module):
-    """A bidirectional LSTM classifier. It takes ids as CBOW does, and pools the LSTM's states."""
+    """A text classifier: embeddings, a bidirectional LSTM, pooling, and a linear layer.
+
+    It takes ids (batch, length), padded with 0, and gives logits (batch, num_classes). `pooling`
+    combines the LSTM's hidden states into one vector. It is "max", "mean" or "sum".
+    """
 
     def __init__(
         self,
@@ -36,12 +40,12 @@ class BiLSTM(nn.Module):
         self.output = nn.Linear(2 * hidden_dim, num_classes)
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
-        """Scores (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
+        """Logits (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
         scores: Tensor = self.output(self.dropout(self.pool(ids, offsets)))
         return scores
 
     def pool(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
-        """One vector for each text, (batch, 2 * hidden_dim): its states in both directions."""
+        """One vector for each text, (batch, 2 * hidden_dim), from the states of both directions."""
         # Packing stops each text at its own end, so padding never reaches a state.
         packed = pack_padded_sequence(
             *_padded(ids, offsets), batch_first=True, enforce_sorted=False

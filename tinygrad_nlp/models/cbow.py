@@ -1,8 +1,10 @@
-"""Continuous bags of words: look up a vector for each token, pool them, and score the classes.
+"""CBOW and Deep CBOW: classifiers that pool the embeddings of a text's tokens into one vector.
 
-Both models take padded ids (batch, length), or the texts end to end with their `offsets`, and
-return scores (batch, classes). Padding is left out of the pool, and an empty text pools to zeros.
-`pooling` is "mean", "sum", "max", or "tfidf" for a weighted sum.
+Both models take padded ids (batch, length). They also take flat ids: all the texts joined into one
+sequence, with the `offsets` at which the texts start. They return logits (batch, classes).
+
+Pooling ignores padding, and gives zeros for an empty text. `pooling` is "mean", "sum", "max", or
+"tfidf" for a weighted sum.
 """
 
 from typing import Any
@@ -15,17 +17,17 @@ ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "gelu": 
 
 
 class CBOW(nn.Module):
-    """Continuous bag of words: scores = W pool(embeddings of the tokens) + b.
+    """Continuous bag of words: `logits = W pool(embeddings of the tokens) + b`.
 
-    It takes ids (batch, length), padded with 0, and gives scores (batch, num_classes). `pooling`
-    is "mean", "sum", "max" or "tfidf". Neither word order nor padding changes the scores:
+    It takes ids (batch, length), padded with 0, and gives logits (batch, num_classes). `pooling`
+    is "mean", "sum", "max" or "tfidf". Neither word order nor padding changes the logits:
 
     >>> from tinygrad_nlp.models import CBOW
     >>> model = CBOW(vocab_size=10, num_classes=3)
-    >>> scores = model(torch.tensor([[4, 7, 0], [0, 7, 4]]))
-    >>> scores.shape
+    >>> logits = model(torch.tensor([[4, 7, 0], [0, 7, 4]]))
+    >>> logits.shape
     (2, 3)
-    >>> torch.allclose(scores[0], scores[1], atol=1e-6)
+    >>> torch.allclose(logits[0], logits[1], atol=1e-6)
     True
     """
 
@@ -46,19 +48,20 @@ class CBOW(nn.Module):
         self.output = nn.Linear(embedding_dim, num_classes)
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
-        """Scores (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
+        """Logits (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
         pooled = self.embedding(ids, offsets)
         scores: Tensor = self.output(pooled)
         return scores
 
 
 class DeepCBOW(nn.Module):
-    """CBOW with hidden layers, which can learn combinations such as "not good", but not order.
+    """CBOW with hidden layers, which can learn combinations such as "not good", but not word order.
 
-    h starts as the pooled embeddings. Each hidden layer computes h = dropout(activation(W h + b)),
-    and a last linear layer gives the scores (batch, num_classes).
+    `h` starts as the pooled embeddings. Each hidden layer computes
+    `h = dropout(activation(W h + b))`. A last linear layer gives the logits (batch, num_classes).
 
-    Like CBOW, it also takes texts end to end, with the `offsets` at which they start:
+    It takes ids (batch, length), padded with 0. It also takes flat ids: all the texts joined into
+    one sequence, with the `offsets` at which the texts start:
 
     >>> from tinygrad_nlp.models import DeepCBOW
     >>> model = DeepCBOW(vocab_size=10, num_classes=3, hidden_layers=2)
@@ -95,7 +98,7 @@ class DeepCBOW(nn.Module):
         self.output = nn.Linear(width, num_classes)
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
-        """Scores (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
+        """Logits (batch, classes) for ids (batch, length), or for flat ids with `offsets`."""
         pooled = self.embedding(ids, offsets)
         scores: Tensor = self.output(self.hidden(pooled))
         return scores

@@ -8,7 +8,11 @@ from tinygrad_nlp.models.word_dropout import drop_words
 
 
 class DAN(DeepCBOW):
-    """Deep CBOW that trains on texts with words dropped at random."""
+    """The deep averaging network: `DeepCBOW` with word dropout.
+
+    In training, each word is dropped with the probability `word_dropout`. The other arguments are
+    those of `DeepCBOW`.
+    """
 
     def __init__(
         self, *args: Any, word_dropout: float = 0.3, hidden_layers: int = 1, **options: Any
@@ -19,7 +23,7 @@ class DAN(DeepCBOW):
         self.word_dropout = word_dropout
 
     def forward(self, ids: Tensor, offsets: Tensor | None = None) -> Tensor:
-        """Scores (batch, classes), as in Deep CBOW. Words are dropped in training mode only."""
+        """Logits (batch, classes), as in `DeepCBOW`. Words are dropped in training mode only."""
         if self.training:
             ids = drop_words(ids, self.word_dropout, self.embedding.padding_idx or 0)
         return super().forward(ids, offsets)

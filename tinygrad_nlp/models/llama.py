@@ -1,7 +1,9 @@
 """Llama (Touvron et al., 2023): GPT-2's architecture, with four changes.
 
-RMSNorm replaces LayerNorm. Positions rotate the queries and keys (RoPE), instead of being added to
-the tokens. Several query heads share one key and value. The feed-forward layer has a gate.
+- RMSNorm replaces LayerNorm.
+- Rotary position embeddings (RoPE) rotate the queries and keys. No position vector is added.
+- Several query heads share one key and one value (grouped-query attention).
+- The feed-forward layer has a gate (SwiGLU).
 """
 
 import numpy as np
@@ -38,7 +40,7 @@ class GroupedAttention(nn.Module):
         self, x: Tensor, cos: Tensor, sin: Tensor, past: Past | None
     ) -> tuple[Tensor, Past]:
         batch, length, _ = x.shape
-        # (batch, groups, heads in a group, length, width). A group's one key broadcasts.
+        # (batch, groups, heads in a group, length, width). A group's key is broadcast to its heads.
         query, key, value = (
             layer(x).reshape(batch, length, self.groups, -1, self.width).permute(0, 2, 3, 1, 4)
             for layer in (self.query, self.key, self.value)
@@ -74,7 +76,11 @@ class Block(nn.Module):
 
 
 class Llama(nn.Module):
-    """A language model, called as `Transformer` is. `groups` is the number of key-value heads."""
+    """A language model with Llama's architecture, for up to `context` tokens.
+
+    It is called in the same way as `Transformer`. `groups` is the number of key-value heads, and
+    `theta` is the base of the rotary position embeddings.
+    """
 
     def __init__(
         self,
@@ -97,9 +103,12 @@ class Llama(nn.Module):
         super().__init__()
         groups, width = groups or heads, head_dim or dim // heads
         if heads % groups or width % 2:
-            raise ValueError(f"{heads} heads need {groups} equal groups, and {width} must be even")
+            raise ValueError(
+                f"heads {heads} must be divisible by groups {groups}, "
+                f"and head_dim {width} must be even"
+            )
         self.context = context
-        self.speeds = theta ** -(np.arange(0, width, 2) / width)  # each pair's radians a position
+        self.speeds = theta ** -(np.arange(0, width, 2) / width)  # radians per position
         self.tokens = nn.Embedding(vocab_size, dim)
         self.blocks = nn.ModuleList()
         for _ in range(layers):
@@ -112,12 +121,18 @@ class Llama(nn.Module):
         nn.init.normal_(self.tokens.weight, std=0.02)
 
     def forward(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
-        """Scores (batch, length, vocabulary) for ids (batch, length), and the new cache."""
+        """Next-token logits (batch, length, vocabulary) for ids (batch, length), and the KV cache.
+
+        To continue the same texts, pass that cache to the next call, with only the new ids.
+        """
         vectors, cache = self.encode(ids, cache)
         return self.scores(vectors), cache
 
     def encode(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
-        """A vector (batch, length, dim) for each token, from that token and those before it."""
+        """A vector for each token, (batch, length, dim), and the KV cache.
+
+        Each vector depends only on its own token and the tokens before it.
+        """
         start = cached_length(self, ids, cache)
         x = self.tokens(ids)
         angles = np.outer(np.arange(start, start + ids.shape[1]), self.speeds)
@@ -129,9 +144,12 @@ class Llama(nn.Module):
         return self.final_norm(x), new_cache
 
     def scores(self, vectors: Tensor) -> Tensor:
-        """Next-token scores (..., vocabulary) for the vectors (..., dim) that `encode` gives."""
+        """Next-token logits (..., vocabulary) for the vectors (..., dim) that `encode` gives."""
         return linear(vectors, (self.output or self.tokens).weight)
 
     def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
-        """Token vectors for a classifier. Attention is causal, so end padding needs no mask."""
+        """The token vectors (batch, length, dim), for a classifier to pool.
+
+        The mask `is_real` is not needed, because no token attends to the padding after it.
+        """
         return self.encode(ids)[0]

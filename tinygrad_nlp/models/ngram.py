@@ -1,10 +1,14 @@
-"""A language model made of counts, with interpolated Kneser-Ney smoothing.
+"""An n-gram language model with interpolated Kneser-Ney smoothing.
 
-    P(w | context) = (max(count(context w) - d, 0) + d kinds P(w | shorter context)) / total
+    P(w | context) = (max(count(context w) - d, 0) + d * kinds * P(w | shorter context)) / total
 
-Each kind of word seen after the context gives up d of its count, and the shorter context shares
-that out. Below the highest order, a count is the number of different words that came before the
-n-gram: "Francisco" is common, but it follows little but "San", so it is a poor guess elsewhere.
+`kinds` is the number of different words that were seen after the context, and `total` is the sum
+of their counts. The discount `d` is subtracted from each of these counts. The probability that
+this frees is divided among all words, as the shorter context predicts them.
+
+Below the highest order, the count of an n-gram is the number of different words that came before
+it. For example, "Francisco" is common, but it almost always follows "San". So it gets a low count,
+and it is unlikely after other words.
 """
 
 from collections.abc import Sequence
@@ -19,10 +23,11 @@ UNSEEN = -1
 
 
 class NGramModel:
-    """`keys[k]` lists the (k + 1)-grams in order, and `counts[k]` has their counts.
+    """An n-gram language model with interpolated Kneser-Ney smoothing. Make one with `fit`.
 
-    An n-gram's key is the position of its first n - 1 tokens in their own list, times the size of
-    the vocabulary, plus its last token.
+    `keys[k]` is a sorted array of all the (k + 1)-grams, and `counts[k]` has their counts. Each
+    n-gram is stored as one integer, `prefix * vocab_size + last_token`. Here `prefix` is the
+    position of its first n - 1 tokens in the previous array of `keys`.
     """
 
     def __init__(
@@ -44,7 +49,8 @@ class NGramModel:
         """Count the n-grams of up to `order` tokens in `ids`, a text as one flat array."""
         if not (0 < discount <= 1 and 1 <= order <= len(ids)):
             raise ValueError(
-                "an n-gram model needs a discount in (0, 1] and `order` tokens or more"
+                f"an n-gram model needs 0 < discount <= 1 and 1 <= order <= len(ids), "
+                f"got discount={discount}, order={order} and {len(ids)} ids"
             )
         keys: list[Array] = []
         counts: list[Array] = []
@@ -52,7 +58,7 @@ class NGramModel:
         for level in range(order):
             shorter = positions
             found = np.unique_all(shorter[:-1] * vocab_size + ids[level:])
-            if level:  # each kind of n-gram is one more way to arrive at its last n - 1 tokens
+            if level:  # a shorter n-gram's count becomes the number of different tokens before it
                 counts[-1] = np.bincount(shorter[found.indices + 1], minlength=len(keys[-1]))
             keys.append(found.values)
             counts.append(found.counts)
@@ -60,18 +66,18 @@ class NGramModel:
         return cls(vocab_size, keys, counts, discount)
 
     def log_probabilities(self, ids: Array) -> Array:
-        """The log-probability of each token, given those before it."""
+        """The log-probability of each token in `ids`, given the tokens before it."""
         padded = np.concatenate([np.full(self.order - 1, UNSEEN), ids])
         return np.log(self._probabilities(sliding_window_view(padded, self.order)))
 
     def next_probabilities(self, history: Sequence[int]) -> Array:
-        """The probability of every token of the vocabulary to come next. They sum to 1."""
+        """The probability of each token of the vocabulary after the ids in `history`."""
         ngrams = np.tile([*[UNSEEN] * self.order, *history, 0][-self.order :], (self.vocab_size, 1))
         ngrams[:, -1] = np.arange(self.vocab_size)
         return self._probabilities(ngrams)
 
     def _probabilities(self, ngrams: Array) -> Array:
-        """Of the last token of each row: from no context at all, up to the whole row."""
+        """The probability of each row's last token, built up from ever longer contexts."""
         probabilities = np.full(len(ngrams), 1 / self.vocab_size)
         for level in range(self.order):
             context = np.zeros(len(ngrams), np.int64)

@@ -1,4 +1,4 @@
-"""A classifier on top of a pretrained model: pool its token vectors, and score the classes."""
+"""A classifier on top of a pretrained model: it pools the token vectors, and computes logits."""
 
 from typing import TypeAlias
 
@@ -19,9 +19,10 @@ POOLINGS = ("mean", "first", "last")
 
 
 class PooledClassifier(nn.Module):
-    """A pretrained `body` gives token vectors, and `head` scores the classes from their pool.
+    """A text classifier made of a pretrained `body` and a new `head`.
 
-    `pooling` takes their "mean", or the vector of the "first" or the "last" token.
+    The body gives a vector for each token. `pooling` makes one vector of them: their "mean", or the
+    vector of the "first" or the "last" token. The head turns that vector into logits.
     """
 
     def __init__(self, body: Body, head: nn.Module, pooling: str = "mean") -> None:
@@ -32,13 +33,14 @@ class PooledClassifier(nn.Module):
 
     @property
     def embedding(self) -> nn.Embedding:
-        """The body's table of token embeddings."""
+        """The body's token embedding layer."""
         return self.body.tokens
 
     def forward(self, ids: Tensor, offsets: Tensor, segments: Tensor | None = None) -> Tensor:
-        """Scores (batch, classes) for texts end to end, which start at `offsets` (batch,).
+        """Logits (batch, classes) for flat `ids`: all the texts joined into one sequence.
 
-        For pairs, `segments` has the shape of `ids`, and says which text each id belongs to.
+        `offsets` (batch,) says where each text starts. For pairs of texts, `segments` has the shape
+        of `ids`, and says which text of its pair each id belongs to.
         """
         scores: Tensor = self.head(self.pool(ids, offsets, segments))
         return scores
@@ -46,7 +48,7 @@ class PooledClassifier(nn.Module):
     def pool(self, ids: Tensor, offsets: Tensor, segments: Tensor | None = None) -> Tensor:
         """One vector for each text, (batch, dim), pooled from the body's token vectors."""
         rows, is_real = padded(ids, offsets)
-        # Only BERT has a vector for each segment. The others go by the markers between the texts.
+        # Only BERT has segment embeddings. The others use the special tokens between the texts.
         table = getattr(self.body, "segments", None)
         if segments is not None and table is not None and table.num_embeddings > 1:
             vectors: Tensor = self.body(rows, is_real, padded(segments, offsets)[0])
@@ -74,7 +76,7 @@ class Standardizer(nn.Module):
         """Measure each feature's mean and standard deviation on `vectors` (texts, dim)."""
         units = normalize(vectors)
         self.mean, spread = units.mean(0), units.std(0, correction=0)
-        self.spread = spread.clamp(min=spread.mean().item() / 10 or 1)  # some may never vary
+        self.spread = spread.clamp(min=spread.mean().item() / 10 or 1)  # a feature may be constant
 
     def forward(self, vectors: Tensor) -> Tensor:
         """(unit vectors - mean) / standard deviation, in the shape of `vectors`."""
@@ -82,7 +84,7 @@ class Standardizer(nn.Module):
 
 
 def padded(ids: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-    """Texts that lie end to end as (batch, longest), filled up with 0, and which ids are real."""
+    """Flat ids as rows (batch, longest) that are padded with 0, and a mask of the real ids."""
     lengths = np.diff(offsets.array, append=len(ids))
     is_real = np.arange(max(lengths.max(), 1)) < lengths[:, None]
     rows = np.zeros(is_real.shape, np.int64)

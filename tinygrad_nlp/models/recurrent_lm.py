@@ -1,4 +1,4 @@
-"""A recurrent language model: read a token, update the state, and score every possible next one."""
+"""A recurrent language model: it reads a token, updates its state, and predicts the next token."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ CELLS: dict[str, Any] = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 
 class RecurrentLM(nn.Module):
-    """A recurrent language model. With `tied`, its embeddings are also its output weights."""
+    """A recurrent language model. `cell` is "rnn", "lstm" or "gru".
+
+    With `tied`, the embedding matrix is also the weight matrix of the output layer.
+    """
 
     def __init__(
         self,
@@ -33,10 +36,11 @@ class RecurrentLM(nn.Module):
             self.output.weight = self.embedding.weight
 
     def forward(self, ids: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        """Scores (batch, length, vocabulary) for ids (batch, length), and the state to go on from.
+        """Next-token logits (batch, length, vocabulary) for ids (batch, length), and the state.
 
-        That state is cut off from the graph: the next call remembers this text, but its gradients
-        stop here. This is truncated backpropagation through time.
+        To continue the same texts, pass that hidden state to the next call. The state is detached
+        from the computation graph, so no gradient flows back into this call from the next. This is
+        truncated backpropagation through time.
         """
         hidden, state = self.recurrent(self.dropout(self.embedding(ids)), state)
         state = state.detach() if isinstance(state, Tensor) else tuple(s.detach() for s in state)
@@ -49,5 +53,5 @@ class RecurrentLM(nn.Module):
 
     @property
     def tokens(self) -> nn.Embedding:
-        """The table of token embeddings, under the name that the transformers use."""
+        """The token embedding layer, under the name that `Transformer` and `Llama` use."""
         return self.embedding

@@ -1,7 +1,8 @@
-"""Skip-gram: word vectors, learned by classifying which words stand near a given one.
+"""Skip-gram: a model that learns word vectors by predicting the words near each word.
 
-Each word has a vector v for when it is the centre, and a vector u for when it is in the context.
-The score of a pair is u . v. The centre vectors are the result.
+Each word has two vectors: `v` for when it is the centre word, and `u` for when it is a context
+word. The logit of a pair is the dot product `u . v`. After training, the centre vectors are used
+as the word vectors.
 """
 
 from tinygrad_nlp import nn
@@ -25,14 +26,18 @@ class SkipGram(nn.Module):
         nn.init.zeros_(self.context.weight)
 
     def softmax_loss(self, centres: Tensor, contexts: Tensor) -> Tensor:
-        """-log softmax(U v)[context], for ids (pairs,). It scores the whole vocabulary."""
+        """The full softmax loss, `-log softmax(U v)[context]`, for ids (pairs,).
+
+        It computes a logit for every word of the vocabulary, which is slow for a large vocabulary.
+        """
         scores = linear(self.centre(centres), self.context.weight)
         return cross_entropy(scores, contexts, reduction="sum")
 
     def negative_sampling_loss(self, centres: Tensor, contexts: Tensor, noise: Tensor) -> Tensor:
-        """-log sigmoid(u_o . v) - sum_k log sigmoid(-u_k . v), for `noise` ids (pairs, k).
+        """The negative sampling loss, `-log sigmoid(u . v) - sum_k log sigmoid(-u_k . v)`.
 
-        It only has to tell the true context word from k random ones.
+        `centres` and `contexts` are ids (pairs,), and `noise` is (pairs, k). The model only has to
+        distinguish the true context word from k random noise words.
         """
         v = self.centre(centres)
         true_scores = (self.context(contexts) * v).sum(-1)
@@ -40,10 +45,11 @@ class SkipGram(nn.Module):
         return -logsigmoid(true_scores).sum() - logsigmoid(-noise_scores).sum()
 
     def run_loss(self, runs: Tensor, noise: Tensor, weights: Tensor) -> Tensor:
-        """Negative sampling for whole runs of text, with one matrix product for each.
+        """The negative sampling loss for all the word pairs in runs (short segments) of text.
 
-        Every word of `runs` (n, length) is scored against every word of its run, and against the
-        run's `noise` (n, k). `weights` (n, length, length + k) says how much each pair counts.
+        Each word of `runs` (n, length) is paired with every word of its run, and with the run's
+        `noise` words (n, k). That takes one matrix product for each run. `weights`
+        (n, length, length + k) gives the weight of each pair in the loss.
         """
         u = self.context(cat([runs, noise], dim=1))
         scores = self.centre(runs) @ u.transpose(1, 2)

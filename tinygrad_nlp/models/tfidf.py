@@ -1,4 +1,4 @@
-"""Pooling in which a word counts for more if it is frequent here and rare elsewhere: TF-IDF."""
+"""TF-IDF pooling: a word weighs more if it is frequent in this text and rare in other texts."""
 
 from typing import Any
 
@@ -13,10 +13,11 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class TfidfBag(nn.EmbeddingBag):
-    """A weighted sum of a text's word vectors. In a plain mean, "the" drowns the words that matter.
+    """A sum of a text's word vectors, weighted by TF-IDF. Words such as "the" get low weights.
 
-    A word's weight is (1 + log of its count in the text) * idf, and a text's weights are scaled to
-    a length of 1. Until `fit` is called, every idf is 1.
+    A word's weight is `(1 + log(its count in the text)) * idf`, where idf is the inverse document
+    frequency. The weights of each text are then scaled to an L2 norm of 1. Until you call `fit`,
+    every idf is 1.
     """
 
     idf: Tensor
@@ -26,7 +27,7 @@ class TfidfBag(nn.EmbeddingBag):
         self.register_buffer("idf", ones(num_embeddings))
 
     def fit(self, ids: Tensor, offsets: Tensor | None = None) -> None:
-        """idf = 1 + log((1 + texts) / (1 + texts with the word)), from the training texts."""
+        """Set `idf = 1 + log((1 + texts) / (1 + texts with the word))` from the training texts."""
         counts = self._counts(ids, offsets)
         texts_with = np.bincount(counts.indices, minlength=self.num_embeddings)
         self.idf.array[:] = 1 + np.log((1 + counts.shape[0]) / (1 + texts_with))
@@ -34,7 +35,7 @@ class TfidfBag(nn.EmbeddingBag):
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
-        """From ids (texts, length), or ids (tokens,) and offsets (texts,), to (texts, width)."""
+        """Vectors (texts, embedding_dim) for ids (texts, length), or flat ids with `offsets`."""
         if per_sample_weights is not None or self.max_norm is not None:
             raise ValueError("TfidfBag takes neither per_sample_weights nor max_norm")
         weights = self.weights(input, offsets)
@@ -43,7 +44,7 @@ class TfidfBag(nn.EmbeddingBag):
         return pool(vectors, columns, weights.indptr, weights.data)
 
     def weights(self, ids: Tensor, offsets: Tensor | None = None) -> Any:
-        """A SciPy sparse matrix (texts, vocabulary)."""
+        """The TF-IDF weights, as a SciPy sparse matrix (texts, vocabulary)."""
         matrix = self._counts(ids, offsets)
         values = (1 + np.log(matrix.data)) * self.idf.array[matrix.indices]
         text_of: Array = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

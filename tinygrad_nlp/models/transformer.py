@@ -1,4 +1,4 @@
-"""A transformer language model in the shape of GPT-2, so that GPT-2's own weights fit it."""
+"""A transformer language model with GPT-2's architecture, so it can load GPT-2's weights."""
 
 import math
 from typing import Any, TypeAlias
@@ -10,7 +10,7 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.functional import gelu, linear, scaled_dot_product_attention
 
-# The keys and values of the tokens so far. With them, a new token costs one position's work.
+# One layer's KV cache: the keys and values of the earlier tokens, so they are not computed again.
 Past: TypeAlias = tuple[Tensor, Tensor]
 
 
@@ -34,7 +34,7 @@ class SelfAttention(nn.Module):
 
 
 class Block(nn.Module):
-    """Attention, then a feed-forward layer. Each adds to x, so gradients pass straight back."""
+    """Attention, then a feed-forward layer. Each is added to x: a residual connection."""
 
     def __init__(self, dim: int, heads: int, dropout: float) -> None:
         super().__init__()
@@ -53,7 +53,10 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    """A language model for up to `context` tokens. Its embeddings are also its output layer."""
+    """A language model with GPT-2's architecture, for up to `context` tokens.
+
+    Its weights are tied: the embedding matrix is also the weight matrix of the output layer.
+    """
 
     def __init__(
         self,
@@ -74,21 +77,27 @@ class Transformer(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.blocks = nn.ModuleList(Block(dim, heads, dropout) for _ in range(layers))
         self.final_norm = nn.LayerNorm(dim)
-        std = 0.02 * math.sqrt(768 / dim)  # GPT-2's at its width. A narrower model needs more.
+        std = 0.02 * math.sqrt(768 / dim)  # GPT-2 has 0.02 at dim 768. A smaller dim needs more.
         for name, parameter in self.named_parameters():
-            if parameter.ndim == 2:  # the layers that add to x start smaller, as there are many
+            if parameter.ndim == 2:  # many layers add to x, so those start with smaller weights
                 adds = name.endswith(("output.weight", "narrow.weight"))
                 nn.init.normal_(parameter, std=std / math.sqrt(2 * layers) if adds else std)
             elif name.endswith("bias"):
                 nn.init.zeros_(parameter)
 
     def forward(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
-        """Scores (batch, length, vocabulary) for ids (batch, length), and the new cache."""
+        """Next-token logits (batch, length, vocabulary) for ids (batch, length), and the KV cache.
+
+        To continue the same texts, pass that cache to the next call, with only the new ids.
+        """
         vectors, cache = self.encode(ids, cache)
         return self.scores(vectors), cache
 
     def encode(self, ids: Tensor, cache: list[Past] | None = None) -> tuple[Tensor, list[Past]]:
-        """A vector (batch, length, dim) for each token, from that token and those before it."""
+        """A vector for each token, (batch, length, dim), and the KV cache.
+
+        Each vector depends only on its own token and the tokens before it.
+        """
         start = cached_length(self, ids, cache)
         x = self.dropout(self.tokens(ids) + self.positions(arange(start, start + ids.shape[1])))
         new_cache = []
@@ -98,21 +107,27 @@ class Transformer(nn.Module):
         return self.final_norm(x), new_cache
 
     def scores(self, vectors: Tensor) -> Tensor:
-        """Next-token scores (..., vocabulary): each vector's dot product with every embedding."""
+        """Next-token logits (..., vocabulary): each vector's dot product with every embedding."""
         return linear(vectors, self.tokens.weight)
 
     def vectors(self, ids: Tensor, is_real: Tensor) -> Tensor:
-        """Token vectors for a classifier. Attention is causal, so end padding needs no mask."""
+        """The token vectors (batch, length, dim), for a classifier to pool.
+
+        The mask `is_real` is not needed, because no token attends to the padding after it.
+        """
         return self.encode(ids)[0]
 
 
 def earlier(queries: int, keys: int) -> Tensor | None:
-    """Which keys each of the last positions may see. The very last sees all, and needs no mask."""
+    """The causal mask (queries, keys), for queries that are the last positions of the text.
+
+    A single query may see all the keys, so it needs no mask.
+    """
     return arange(keys) <= arange(keys - queries, keys)[:, None] if queries > 1 else None
 
 
 def cached_length(model: Any, ids: Tensor, cache: list[Past] | None) -> int:
-    """How many tokens came before `ids`, which must still fit in the model's context."""
+    """The number of tokens in `cache`. Raises an error if `ids` does not fit in the context too."""
     start = cache[0][0].shape[-2] if cache else 0
     if ids.ndim != 2 or not 0 < ids.shape[1] <= model.context - start:
         raise ShapeError(

@@ -1,4 +1,4 @@
-"""Language modelling: n-grams, recurrent models and the transformer, all measured the same way."""
+"""Language models: train n-gram, recurrent and transformer models, evaluate them, generate text."""
 
 from tinygrad_nlp.recipes.language.language_model import Candidate, Evaluation, LanguageModel
 from tinygrad_nlp.recipes.language.networks import load_gpt2

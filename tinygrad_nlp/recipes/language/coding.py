@@ -1,4 +1,4 @@
-"""Between running text and a language model's ids, in both directions."""
+"""Codecs, which convert text to a language model's token ids, and ids back to text."""
 
 import logging
 import re
@@ -28,16 +28,18 @@ from tinygrad_nlp.text import (
 log = logging.getLogger(__name__)
 
 CHUNK = 2**20
-# A cut here changes no token, even for subwords, which merge runs of white space.
+# Splitting a text here changes no token, even for subword tokenizers, which merge white space.
 _SAFE_CUT = re.compile(r"\S\n(?=\S)")
 
 
 class Codec:
-    start_id: int  # stands before a text, so that its first token can be scored too
+    """The base class. A subclass defines `encode` and `decode` for one kind of tokenizer."""
+
+    start_id: int  # is put before a text, so that its first token can be predicted too
     unk_id: int | None = None
     never: Sequence[int]  # ids that no text contains
     ends: Collection[int] = ()  # ids with which the model ends its text
-    drops_spaces = False  # so they must be put back between the tokens
+    drops_spaces = False  # if so, generated tokens need spaces between them
 
     def encode(self, text: str) -> Array:
         raise NotImplementedError
@@ -49,7 +51,7 @@ class Codec:
         return self.decode([id])
 
     def prompt(self, text: str) -> list[int]:
-        """A pretrained model is prompted as everyone else prompts it: with the text alone."""
+        """The ids of a prompt. As in other libraries, no start token is added to a text."""
         return self.encode(text).tolist() or [self.start_id]
 
     def chat(self, messages: Messages) -> list[int]:
@@ -57,7 +59,7 @@ class Codec:
 
 
 class VocabularyCodec(Codec):
-    """For our own models. A text starts as a line does."""
+    """For a model that was trained from scratch. Its start token is a line break."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
@@ -85,7 +87,7 @@ class PretrainedCodec(Codec):
     vocab_size: int
 
     def description(self) -> dict[str, Any]:
-        """All that a model file needs but the weights, as JSON. `restore_codec` takes it back."""
+        """Everything for a model file except the weights, as JSON. `restore_codec` reads it."""
         return {
             "config": self.config,
             "tokenizer": None,
@@ -95,9 +97,9 @@ class PretrainedCodec(Codec):
 
 
 class HubCodec(PretrainedCodec):
-    """A repository's own tokenizer."""
+    """For a pretrained model that has its own tokenizer files."""
 
-    # For one that an earlier release pickled. It read its chat template from the repository.
+    # Defaults for a pickle from an earlier release, which read the chat template from `repository`.
     vocab_size = 2**31
     repository: Repository | None = None
 
@@ -121,7 +123,7 @@ class HubCodec(PretrainedCodec):
         tokenizer = read_tokenizer(repository, vocab_size)
         backend = tokenizer.backend
         named = tokenizer_settings(repository)
-        repository.check_absent("generation_config.json")  # it may name further ends
+        repository.check_absent("generation_config.json")  # it may list more end tokens
         configs = repository.json("generation_config.json", TOKEN_IDS), repository.config
 
         def ids_of(role: str) -> list[int]:
@@ -146,12 +148,12 @@ class HubCodec(PretrainedCodec):
         return np.array(self.tokenizer.encode(text), np.int64)
 
     def decode(self, ids: Sequence[int]) -> str:
-        """After another token, since some tokenizers drop the space at the start of a text."""
+        """The ids are decoded after an extra token, since some tokenizers drop a leading space."""
         before = self.tokenizer.decode(self._anchor)
         return self.tokenizer.decode([*self._anchor, *ids])[len(before) :]
 
     def token(self, id: int) -> str:
-        """Part of a character is spelled as the vocabulary spells it."""
+        """A token that is only part of a character is shown as the vocabulary spells it."""
         text = self.decode([id])
         return str(self.tokenizer.backend.id_to_token(id)) if "\ufffd" in text else text
 
@@ -164,7 +166,7 @@ class HubCodec(PretrainedCodec):
         if (largest := max(ids, default=0)) >= self.vocab_size:
             raise InputError(
                 f"{tokenizer.chat['source']}: its chat template uses {self.token(largest)}, "
-                "for which the model has no vector."
+                "but the model has no embedding for that token."
             )
         return ids or [self.start_id]
 
@@ -210,14 +212,14 @@ def restore_codec(description: dict[str, Any], vocab_size: int) -> Codec:
         return GPT2Codec(description["config"], vocab_size)
     try:
         tokenizer = HubTokenizer(*(description[k] for k in ("tokenizer", "chat", "padding_id")))
-    except Exception as error:  # tokenizers raises no narrower kind
+    except Exception as error:  # the tokenizers library raises a plain Exception
         raise ValueError(f"its tokenizer: {error}") from error
     start_id, ends = int(description["start_id"]), list(map(int, description["ends"]))
     return HubCodec(description["config"], tokenizer, vocab_size, start_id, ends)
 
 
 def tokenized(tokenizer: Tokenizer, text: str) -> Iterator[list[str]]:
-    """The tokens, a stretch at a time. With every tokenizer, a line end is among them."""
+    """The tokens of `text`, in chunks. With every tokenizer, a line break is a token."""
     for chunk in _chunks(text):
         if isinstance(tokenizer, WordTokenizer):
             yield [t for line in chunk.split("\n") for t in (*tokenizer.tokenize(line), "\n")][:-1]

@@ -1,4 +1,4 @@
-"""A corpus as one stream of ids for each split."""
+"""Splitting a corpus into train, validation and test, and encoding each split as token ids."""
 
 import hashlib
 import json
@@ -23,6 +23,8 @@ HELD_OUT_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Encoded:
+    """A corpus as token ids. `ids` and `characters` have an entry for each split."""
+
     codec: Codec
     vocab_size: int
     ids: dict[str, Array]
@@ -34,7 +36,11 @@ class Encoded:
 
 
 def split_texts(corpus: Corpus) -> dict[str, str]:
-    """Without a validation split, the end of train is held out. A lone text also gives a test."""
+    """The text of each split.
+
+    If the corpus has no validation split, one is taken from the end of the training text. A test
+    split is then taken too, unless the corpus has one.
+    """
     texts = {name: "".join(corpus.documents(name)) for name in corpus.splits}
     wanted = [] if "validation" in texts else ["test", "validation"]
     missing = [name for name in wanted if name not in texts]
@@ -47,9 +53,8 @@ def split_texts(corpus: Corpus) -> dict[str, str]:
         cut = next((found.end() for found in ends if found), start)
         texts["train"], texts[name] = text[:cut], text[cut:]
     if missing:
-        log.info(
-            f"Held out {HELD_OUT_SHARE:.0%} from the end for each of: {', '.join(missing[::-1])}"
-        )
+        shares = " and ".join(f"{HELD_OUT_SHARE:.0%} for {name}" for name in reversed(missing))
+        log.info(f"Held out the end of the training text: {shares}")
     return {name: texts[name] for name in ("train", "validation", "test") if name in texts}
 
 
@@ -70,7 +75,7 @@ def encode_with_new_vocabulary(corpus: Corpus, settings: Settings) -> Encoded:
         raise InputError(
             f"{corpus.name}: too little text: {_sizes(ids)}. Add text, or lower --min-freq."
         )
-    log.info(f"Corpus: {corpus.name}: {_sizes(ids)}, of {len(vocabulary):,} kinds")
+    log.info(f"Corpus: {corpus.name}: {_sizes(ids)}, vocabulary size {len(vocabulary):,}")
     characters = {name: len(text) for name, text in texts.items()}
     return Encoded(codec, len(vocabulary), ids, characters, _fingerprint(texts.values()))
 
@@ -83,7 +88,7 @@ def encode_for_pretrained(corpus: Corpus, pretrained: LanguageModel) -> Encoded:
         raise InputError(f"{corpus.name}: too little text: {_sizes(ids)}. Add text.")
     log.info(f"Corpus: {corpus.name}: {_sizes(ids)}")
     characters = {name: len(text) for name, text in texts.items()}
-    # Of the ids, so that a resumed run also notices a change in the tokenizer.
+    # The ids are hashed instead of the text, so that --resume also notices a changed tokenizer.
     fingerprint = _fingerprint(json.dumps(stream.tolist()) for stream in ids.values())
     return Encoded(codec, codec.vocab_size, ids, characters, fingerprint)
 

@@ -1,4 +1,4 @@
-"""A model together with its tokenizer: it scores text, and continues it."""
+"""`LanguageModel`: a model with its tokenizer, which evaluates, scores and generates text."""
 
 import logging
 import math
@@ -45,19 +45,24 @@ from tinygrad_nlp.text import Vocabulary, get_tokenizer
 log = logging.getLogger(__name__)
 
 KIND = "language model"
-PRETRAINED_VERSION = 3  # of the file of a GPT-2 or a Llama, which earlier releases cannot build
+PRETRAINED_VERSION = 3  # the format version for a GPT-2 or Llama: older releases cannot load them
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Only bits per character can compare tokenizers. Unknown tokens flatter both measures."""
+    """How well a language model predicts a text. Lower values are better.
 
-    perplexity: float  # exp of the loss: as hard as a fair choice among this many tokens
+    `loss` is the mean cross-entropy per token, and `perplexity` is `exp(loss)`. Only
+    `bits_per_character` can compare models that have different tokenizers. Unknown tokens are easy
+    to predict, so a high `unknown_token_share` makes a model look better than it is.
+    """
+
+    perplexity: float  # the model is as unsure as a uniform choice among this many tokens
     bits_per_character: float
     tokens: int
     characters: int
     unknown_token_share: float
-    loss: float  # the mean cross-entropy of a token
+    loss: float
 
     def __str__(self) -> str:
         return (
@@ -74,7 +79,11 @@ class Candidate(NamedTuple):
 
 
 class LanguageModel:
-    """Get one from `train`, or from `LanguageModel.load`. A GPT-2 or Llama has no `settings`."""
+    """A language model together with its tokenizer.
+
+    Get one from `train` or from `LanguageModel.load`. `model` is the network or the n-gram model.
+    `settings` is None for a GPT-2 or a Llama.
+    """
 
     def __init__(self, model: Model, codec: Codec, settings: Settings | None) -> None:
         self.model = model
@@ -82,7 +91,7 @@ class LanguageModel:
         self._codec = codec
 
     def evaluate(self, text: str, progress: bool = False) -> Evaluation:
-        """Every token of `text` is scored once, however long it is."""
+        """Measure the perplexity on `text`, of any length. Each token is predicted exactly once."""
         return self._evaluate(self._codec.encode(text), len(text), progress)
 
     def next_tokens(self, text: str, top: int = 10) -> list[Candidate]:
@@ -100,11 +109,13 @@ class LanguageModel:
         system: str | None = None,
         **options: Any,
     ) -> str:
-        """The prompt and what follows it. `options` are the fields of `Sampling`.
+        """Generate text, and return the prompt followed by the new text.
 
-        With `chat`, the prompt is a user's message, after the instructions in `system`, and the
-        result is the answer alone. So it is for a list of messages, each like
-        {"role": "user", "content": "Hello"}.
+        `options` are the fields of `Sampling`, such as `max_tokens` and `temperature`.
+
+        With `chat=True`, the prompt is a user's message and `system` is an optional system message.
+        The prompt can also be a list of messages, such as `[{"role": "user", "content": "Hello"}]`.
+        In both cases, only the model's answer is returned.
         """
         pieces = self.stream(prompt, chat=chat, system=system, **options)
         return (prompt if isinstance(prompt, str) and not chat else "") + "".join(pieces)
@@ -117,7 +128,10 @@ class LanguageModel:
         system: str | None = None,
         **options: Any,
     ) -> Iterator[str]:
-        """What follows the prompt, piece by piece. A Hub model stops where it ends its text."""
+        """Generate text piece by piece, without the prompt. It takes the arguments of `generate`.
+
+        A GPT-2 or a Llama stops before `max_tokens` if it generates an end token.
+        """
         sampling = Sampling.create(**options)
         if isinstance(prompt, str):
             before, ids = prompt, self._prompt_ids(prompt, chat, system)
@@ -133,7 +147,10 @@ class LanguageModel:
         chat: bool = False,
         system: str | None = None,
     ) -> list[Score]:
-        """How likely each continuation is after the prompt. Mind the space: " yes", not "yes"."""
+        """The probability of each continuation after the prompt, as one `Score` for each.
+
+        No space is added after the prompt. So write `" yes"`, not `"yes"`, for a new word.
+        """
         return next(self.score_each([prompt], continuations, chat=chat, system=system))
 
     def score_each(
@@ -144,13 +161,17 @@ class LanguageModel:
         chat: bool = False,
         system: str | None = None,
     ) -> Iterator[list[Score]]:
-        """`score` for each prompt. What all of them begin with, such as examples, is read once."""
+        """Yield the result of `score` for each of many prompts.
+
+        If all prompts begin with the same text, such as examples, the model reads that text once.
+        """
         if isinstance(continuations, str) or not continuations or not all(continuations):
             raise InputError("give a list of one or more continuations, none of them empty")
         choices = []
         for prompt in prompts:
             start = self._prompt_ids(prompt, chat, system)
-            # Cut together, since a token may span the seam. A template's last line ends at one.
+            # The prompt and the continuation are tokenized together, since one token may cover
+            # parts of both. A chat template always ends at the end of a token.
             whole = [
                 start + self._codec.encode(text).tolist()
                 if chat
@@ -163,13 +184,14 @@ class LanguageModel:
     def save(self, path: PathLike) -> None:
         """Write the model, with its tokenizer and settings, to one file for `load`.
 
-        A GPT-2 or a Llama is written as it is now, so this keeps the training of your own loop.
+        The current weights are saved. So you can fine-tune a GPT-2 or a Llama in your own training
+        loop, and then save it.
         """
         self._save(path, {"settings": self.settings._to_save() if self.settings else {}})
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
-        """One of our model files, or the Hub id or folder of a GPT-2 or a Llama."""
+        """Load a file from `save` or `lm train`, or a GPT-2 or Llama by its Hub id or folder."""
         if names_repository(source):
             repository = Repository(source)
             if not architecture_of(repository.config, repository.name).predicts_next_token:
@@ -178,7 +200,7 @@ class LanguageModel:
                     "once, and cannot continue one. Use a GPT-2 or a Llama."
                 )
             network: Any = read_network(repository, repository.config)
-            if getattr(network, "output", None):  # its weights may overrule its config.json
+            if getattr(network, "output", None):  # it is not tied, whatever config.json says
                 repository.config["tie_word_embeddings"] = False
             return cls(network, codec_of(repository, network.tokens.num_embeddings), None)
 
@@ -238,16 +260,21 @@ class LanguageModel:
         own = self._codec.encode(prompt)
         if unknown := np.count_nonzero(own == self._codec.unk_id):
             log.warning(
-                f"Of the prompt's {len(own):,} tokens, the model does not know {unknown:,}."
+                f"The model's vocabulary lacks {unknown:,} of the prompt's {len(own):,} tokens."
             )
         return ids
 
     def _conversation_ids(self, messages: Messages, system: str | None) -> list[int]:
         if system is not None:
-            raise InputError('in a list of messages, `system` is the first, with the role "system"')
+            raise InputError(
+                "`system` cannot be used with a list of messages. "
+                'Start the list with a message that has the role "system".'
+            )
         ids = self._codec.chat(messages)
         if messages[-1]["role"] == "assistant":
-            raise InputError("the last message is the assistant's own. Add one for it to answer.")
+            raise InputError(
+                "the last message is the assistant's own. Add a user's message to answer."
+            )
         return ids
 
     def _allowed(self, scores: Array) -> Array:
@@ -263,7 +290,7 @@ class LanguageModel:
             yield ids[0]
 
     def _as_text(self, prompt: str, ids: Iterator[int]) -> Iterator[str]:
-        """A word needs a space before it, and part of a character must wait for the rest."""
+        """Decode ids as they come. Add spaces between words, and never yield half a character."""
         last, waiting = prompt[-1:], []
         for id in ids:
             waiting.append(id)

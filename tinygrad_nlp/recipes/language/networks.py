@@ -1,4 +1,4 @@
-"""The model that a language model's settings describe, and GPT-2 as our transformer."""
+"""Building a language model's network from its settings, or restoring it from saved weights."""
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
@@ -13,7 +13,7 @@ from tinygrad_nlp.recipes.settings import check_memory
 
 
 def build_network(s: Settings, vocab_size: int, copies: int) -> RecurrentLM | Transformer:
-    """The untrained network, if `copies` of its weights and a batch fit in memory."""
+    """The untrained network. Raises an error if `copies` of its weights do not fit in memory."""
     weights = (vocab_size + s.context) * s.dim + 12 * s.layers * s.dim**2
     check_memory(copies * weights, "Lower --dim or --layers, or raise --min-freq.")
     if s.model == "transformer":
@@ -48,24 +48,27 @@ def restore_pretrained(config: Config, weights: dict[str, Tensor]) -> Transforme
 
 
 def check_restorable(config: Config, weights: dict[str, Tensor]) -> None:
-    """Refuse to write a file that `restore_pretrained` could not read."""
+    """Raise an error if `restore_pretrained` could not load these weights from a file."""
     expected = loading.build_network(config, "the model").state_dict()
     shapes = [{(name, w.shape) for name, w in each.items()} for each in (weights, expected)]
     if changed := shapes[0] ^ shapes[1]:
         raise InputError(
-            f"the model's layers were changed, at {min(changed)[0]}, and a model file holds only "
-            "those of its config.json. Merge added weights into the original layers, or keep "
-            "them with save(model.state_dict(), path)."
+            f"the model's layers were changed, at {min(changed)[0]}, but a model file can hold "
+            "only the layers that config.json describes. Merge the added weights into the original "
+            "layers, or save them with save(model.state_dict(), path)."
         )
 
 
 def numbers_for_a_window(length: int, vocab_size: int, dim: int, layers: int, heads: int) -> int:
-    """About how many the graph of one training window holds."""
+    """Roughly how many numbers the computation graph of one training window holds."""
     return length * (3 * vocab_size + layers * (30 * dim + 4 * heads * length))
 
 
 def load_gpt2(source: str, dropout: float = 0.1) -> Transformer:
-    """A GPT-2 model's Hub id or folder, as a Transformer in eval mode."""
+    """Load a pretrained GPT-2 as a `Transformer` in eval mode.
+
+    `source` is the model's Hub id or folder. `dropout` is the probability to use in fine-tuning.
+    """
     repository = Repository(source)
     if (kind := repository.config.get("model_type")) != "gpt2":
         raise InputError(f"{source}: its model_type is {kind!r}, not GPT-2. Use hub.load_model.")

@@ -1,4 +1,4 @@
-"""A family of language models is one adapter, so that all are trained and sampled alike."""
+"""Predictors: one way to get next-token logits from n-gram, recurrent and transformer models."""
 
 import math
 from collections.abc import Callable
@@ -17,17 +17,17 @@ from tinygrad_nlp.support.dtypes import Array
 Model: TypeAlias = NGramModel | RecurrentLM | Transformer | Llama
 
 TOKENS_AT_ONCE = 512
-WIDEST_WINDOW = 2048  # attention takes memory by the square of this
+WIDEST_WINDOW = 2048  # the memory for attention grows with the square of this
 
 
 class Predictor:
-    """A model, and the text that it has read so far. It reads each token once.
+    """A model, and its state after the tokens that it has read so far. It reads each token once.
 
-    Nothing in it is edited in place, so a `copy.copy` can go on with another text.
+    The state is never changed in place, so a `copy.copy` can continue with a different text.
     """
 
     context: float = math.inf
-    carries_state = False  # in training, from each window to the next
+    carries_state = False  # whether training passes the state from one window to the next
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -38,15 +38,15 @@ class Predictor:
         return dict(self.model.state_dict())
 
     def start_from(self, counts: Array) -> None:
-        """Before training, given how often each token occurs."""
+        """Initialize the model for training. `counts` says how often each token occurs."""
 
     def scores_after(self, new_ids: list[int]) -> Array:
-        """The scores of the token that would follow."""
+        """Read `new_ids`, and return the logits of the next token."""
         raise NotImplementedError
 
     @no_grad()
     def total_loss(self, ids: Array, advance: Callable[[int], None] = lambda _: None) -> float:
-        """The sum of -log P(token | the tokens before it), over all of `ids` but the first."""
+        """The sum of -log P(token | the tokens before it), over all of `ids` except the first."""
         stream, total, done = tensor(ids).long(), 0.0, 0
         with evaluating(self.model):
             while done < len(ids) - 1:
@@ -58,11 +58,13 @@ class Predictor:
         return total
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
-        """Scores for some of the positions from `done` on."""
+        """The logits for the next few positions of `inputs`, starting at position `done`."""
         raise NotImplementedError
 
 
 class Counts(Predictor):
+    """The predictor for an n-gram model."""
+
     def weights(self) -> dict[str, Tensor]:
         tables = {"keys": self.model.keys, "counts": self.model.counts}
         return {f"{part}.{n}": wrap(a) for part in tables for n, a in enumerate(tables[part])}
@@ -76,10 +78,12 @@ class Counts(Predictor):
 
 
 class Recurrent(Predictor):
+    """The predictor for an RNN, a GRU or an LSTM. Its state is the hidden state."""
+
     carries_state = True
 
     def start_from(self, counts: Array) -> None:
-        """Starting as a unigram model saves the steps that would go into learning frequencies."""
+        """Start as a unigram model, so that no training steps are spent on token frequencies."""
         if self.model.output.bias is not None:
             self.model.output.bias.data.copy_(np.log(counts) - np.log(counts).mean())
 
@@ -91,12 +95,14 @@ class Recurrent(Predictor):
         return np.asarray(scores[0, -1], np.float64)
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
-        """One unbroken stream, so the cuts change nothing."""
+        """The hidden state is carried over, so the size of the pieces does not matter."""
         scores, self._state = self.model(inputs[None, done : done + TOKENS_AT_ONCE], self._state)
         return cast(Tensor, scores)
 
 
 class Attending(Predictor):
+    """The predictor for a transformer. Its state is the KV cache."""
+
     def __init__(self, model: Transformer | Llama) -> None:
         super().__init__(model)
         self.context, self._cached = model.context, 0
@@ -105,7 +111,8 @@ class Attending(Predictor):
     def scores_after(self, new_ids: list[int]) -> Array:
         self._ids, context = self._ids + new_ids, self.model.context
         if self._cached + len(new_ids) > context:
-            # Positions cannot slide, so a full cache starts again, with room for more tokens.
+            # Cached keys depend on their positions, so the cache cannot be shifted. It is rebuilt
+            # from the most recent tokens instead.
             kept = context - (context // 2 if self._cached else 0)
             new_ids, self._state, self._cached = self._ids[-kept:], None, 0
         with evaluating(self.model):
@@ -116,7 +123,7 @@ class Attending(Predictor):
         return np.asarray(scores, np.float64)
 
     def _scores_from(self, done: int, inputs: Tensor) -> Tensor:
-        """Windows overlap, so that each position sees half a context or more."""
+        """The windows overlap, so that each position sees at least half of the context length."""
         context = min(self.model.context, WIDEST_WINDOW)
         fresh = min(max(context // 2, 1) if done else context, len(inputs) - done)
         before = min(done, context - fresh)
@@ -127,7 +134,7 @@ class Attending(Predictor):
 
 
 def predictor_of(model: Model) -> Predictor:
-    """A new one, which has read nothing."""
+    """A new predictor for `model`, which has read no tokens yet."""
     if isinstance(model, NGramModel):
         return Counts(model)
     return Recurrent(model) if isinstance(model, RecurrentLM) else Attending(model)

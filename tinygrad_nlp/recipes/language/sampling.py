@@ -1,4 +1,4 @@
-"""Choosing the next token from its scores."""
+"""Sampling the next token from its logits: temperature, top-k and top-p."""
 
 from dataclasses import dataclass
 
@@ -10,20 +10,24 @@ from tinygrad_nlp.support.dtypes import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling(BaseSettings):
-    """How text is generated: its length, and how each token is drawn."""
+    """The settings for generating text: how many tokens, and how each token is sampled."""
 
     max_tokens: int = setting(100, "How many tokens to add to the prompt.")
-    temperature: float = setting(1.0, "Lower is safer and higher is wilder. 0 is greedy.")
-    top_k: int = setting(0, "Choose among this many of the likeliest tokens. 0 means all.")
-    top_p: float = setting(
-        1.0, "Choose among the likeliest that add up to this probability.", high=1
+    temperature: float = setting(
+        1.0, "Higher values give more random text. 0 always takes the most likely token."
     )
-    seed: int | None = setting(None, "Fixes the choices. By default each run differs.", high=2**63)
+    top_k: int = setting(0, "Sample only from this many of the most likely tokens. 0 means all.")
+    top_p: float = setting(
+        1.0, "Sample only from the most likely tokens that add up to this probability.", high=1
+    )
+    seed: int | None = setting(
+        None, "The random seed. Without it, the text differs each time.", high=2**63
+    )
 
     def choose(self, scores: Array, rng: np.random.Generator) -> int:
-        """Draw an id from softmax(scores / temperature), cut to `top_k` and then to `top_p`.
+        """Sample a token id from `softmax(scores / temperature)`, after top-k and then top-p.
 
-        `scores` is (vocabulary,). A temperature of 0 takes the highest score.
+        `scores` holds the logits, (vocabulary,). A temperature of 0 takes the highest logit.
         """
         if self.temperature == 0:
             return int(scores.argmax())

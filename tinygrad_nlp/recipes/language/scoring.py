@@ -1,4 +1,4 @@
-"""Scoring given continuations of a prompt, which turns a language model into a classifier."""
+"""The probabilities of given continuations of a prompt, for classifying texts by prompting."""
 
 import copy
 import itertools
@@ -13,7 +13,12 @@ from tinygrad_nlp.recipes.language.predictors import Model, predictor_of
 
 
 class Score(NamedTuple):
-    """`probability` is the share among the continuations. A longer one is less likely."""
+    """How likely one continuation of a prompt is.
+
+    `log_probability` is the sum over the continuation's tokens, so a longer continuation tends to
+    get a lower value. `probability` is normalized to add up to 1 over the given continuations.
+    `tokens` is the number of tokens that were scored.
+    """
 
     continuation: str
     log_probability: float
@@ -22,15 +27,20 @@ class Score(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """The token ids of one prompt (`given`), and of each of its continuations (`endings`)."""
+
     given: list[int]
     endings: list[list[int]]
 
     @classmethod
     def between(cls, prompt: list[int], wholes: list[list[int]], start_id: int) -> Self:
-        """All are scored from the first token at which any of them departs from the prompt."""
+        """Split `wholes`, the ids of the prompt joined with each continuation.
+
+        All endings start at the first token where any of `wholes` differs from `prompt`.
+        """
         shared = _shared_length([prompt, *wholes])
         if any(len(whole) == shared for whole in wholes):
-            raise InputError("a continuation has no token in it, for this model's tokenizer")
+            raise InputError("this model's tokenizer finds no token in one of the continuations")
         return cls(prompt[:shared] or [start_id], [whole[shared:] for whole in wholes])
 
 
@@ -38,7 +48,7 @@ def score_choices(
     model: Model, choices: list[Choice], texts: Sequence[str]
 ) -> Iterator[list[Score]]:
     shared, opening = _shared_length([choice.given[:-1] for choice in choices]), predictor_of(model)
-    # A prompt that outgrows the context loses its beginning, and is better read by itself.
+    # A prompt that is longer than the context loses its beginning, so it cannot share that part.
     if any(len(choice.given) > opening.context for choice in choices):
         shared = 0
     if shared:

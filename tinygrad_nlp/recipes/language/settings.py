@@ -26,20 +26,26 @@ class Settings(TrainingSettings):
     model: str = setting(
         "lstm",
         f"One of {', '.join(MODELS)}. Or a GPT-2 or a Llama to fine-tune: its Hub id, its folder, "
-        "or a file from such a run.",
+        "or a model file from earlier fine-tuning.",
     )
-    tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
-    min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
+    tokenizer: str = setting("word", "How the text is split into tokens.", choices=TOKENIZERS)
+    min_freq: int = setting(
+        1, "Tokens that occur fewer times in training become the unknown token.", low=1
+    )
     order: int = setting(3, "For ngram: 1 is unigram, 2 bigram, 3 trigram.", low=1, high=20)
-    discount: float = setting(0.75, "For ngram: what each count gives up.", low=0.001, high=1)
-    dim: int = setting(200, "The width of the embeddings and the layers.", low=1, high=10**9)
-    layers: int = setting(2, "How many layers there are.", low=1, high=1000)
-    heads: int = setting(4, "For transformer: the attention heads.", low=1)
-    context: int = setting(35, "The tokens in each training window.", low=1, high=10**6)
-    dropout: float = setting(0.2, "The share of units silenced in training.", high=0.99)
-    tied: bool = setting(True, "Use the embeddings as the output layer too.")
+    discount: float = setting(
+        0.75, "For ngram: the Kneser-Ney discount, subtracted from each count.", low=0.001, high=1
+    )
+    dim: int = setting(200, "The size of the embeddings and the hidden states.", low=1, high=10**9)
+    layers: int = setting(2, "The number of layers.", low=1, high=1000)
+    heads: int = setting(4, "For transformer: the number of attention heads.", low=1)
+    context: int = setting(
+        35, "The context length: how many tokens each training sequence has.", low=1, high=10**6
+    )
+    dropout: float = setting(0.2, "The dropout probability.", high=0.99)
+    tied: bool = setting(True, "Use the embedding matrix as the output layer's weights too.")
 
-    epochs: int = setting(5, "Passes over the training data.", low=1)
+    epochs: int = setting(5, "The number of passes over the training data.", low=1)
     batch_size: int = with_default("batch_size", 20)
     optimizer: str = with_default("optimizer", "adamw")
     lr: float = with_default("lr", 4e-3)
@@ -59,7 +65,7 @@ class Settings(TrainingSettings):
             "lr": 3e-3,
             "clip": 1.0,
         },
-        # With so few kinds of token, it overfits late.
+        # With so small a vocabulary, it starts to overfit late.
         "transformer with --tokenizer char": {
             "epochs": 11,
             "dropout": 0.05,
@@ -78,7 +84,7 @@ class Settings(TrainingSettings):
 
     @classmethod
     def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
-        """With the defaults of the release that wrote a file of this version."""
+        """Like `create`, but with the defaults of the release that wrote this format version."""
         model = options.get("model", cls.model)
         if isinstance(model, str | os.PathLike) and model not in MODELS:
             _check_pretrained(os.fspath(model), options)
@@ -110,11 +116,11 @@ class Settings(TrainingSettings):
 def _check_pretrained(model: str, options: Mapping[str, Any]) -> None:
     if not (model and (names_repository(model) or user_path(model).is_file())):
         raise InputError(
-            f"--model must be one of {', '.join(MODELS)}, or a GPT-2's or Llama's Hub id, folder "
-            f"or file. There is no {model!r:.200}."
+            f"--model must be one of {', '.join(MODELS)}, or the Hub id, folder or model file of a "
+            f"GPT-2 or a Llama. There is no {model!r:.200}."
         )
     if fixed := sorted(FIXED_BY_PRETRAINING.intersection(options)):
         raise InputError(
-            "a pretrained model brings its own tokenizer, sizes and dropout. "
+            "a pretrained model has its own tokenizer, sizes and dropout. "
             f"Leave out {', '.join(map(flag, fixed))}."
         )

@@ -1,4 +1,4 @@
-"""What the training loop asks of a language model: the loss on windows of its stream of ids."""
+"""Language modelling as a task for the training loop: batches of token windows, and their loss."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +20,7 @@ from tinygrad_nlp.recipes.settings import check_memory
 from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Task
 from tinygrad_nlp.support.dtypes import Array
 
-USUAL_HEAD_WIDTH = 64  # near enough for an estimate of memory
+USUAL_HEAD_WIDTH = 64  # only used to estimate memory
 
 
 class LanguageTask(Task):
@@ -43,7 +43,7 @@ class LanguageTask(Task):
             self.language_model._save(output.path, output.identity)
 
     def _starts(self, shuffle: bool) -> Array:
-        """Where each window of an epoch starts, as (steps, batch)."""
+        """The position at which each window of an epoch starts, with the shape (steps, batch)."""
         count = self.batch_size * self.steps_per_epoch
         spare = len(self.ids) - 1 - count * self.length
         starts: Array = numpy_rng().integers(spare + 1) + self.length * np.arange(count)
@@ -69,7 +69,11 @@ class FromScratchTask(LanguageTask):
         self.language_model = LanguageModel(network, data.codec, s)
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
-        """A recurrent model reads on where each row left off. A transformer's rows are shuffled."""
+        """The loss of each batch of one epoch.
+
+        For a recurrent model, each row continues the text of the same row in the previous batch.
+        For a transformer, the windows are shuffled.
+        """
         is_recurrent, state = self.family.carries_state, None
         for starts in self._starts(shuffle=not is_recurrent):
             loss, state = self._loss(starts, state if is_recurrent else None)

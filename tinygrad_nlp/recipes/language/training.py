@@ -1,4 +1,4 @@
-"""Training a language model: text -> one stream of ids -> windows -> the best epoch's model."""
+"""`train`: train or fine-tune a language model on a corpus, and evaluate it."""
 
 import logging
 from collections.abc import Mapping
@@ -27,24 +27,28 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """An n-gram model is counted in one pass, so its `history` is empty and `best_epoch` 0."""
+    """The trained `language_model`, with its learning curves and its validation and test results.
+
+    `history` has the losses of each epoch, and `best_epoch` is the epoch whose weights were kept.
+    An n-gram model has no epochs, so its `history` is empty and its `best_epoch` is 0.
+    """
 
     language_model: LanguageModel
     corpus: str
     settings: Settings
     vocab_size: int
-    splits: dict[str, int]  # tokens in each
+    splits: dict[str, int]  # the number of tokens in each split
     best_epoch: int
     history: list[dict[str, float]]
     validation: Evaluation
     test: Evaluation | None
 
     def plot(self, path: PathLike) -> None:
-        """Draw the learning curves, as PNG, SVG or PDF."""
+        """Save the learning curves to `path`, as PNG, SVG or PDF."""
         plot_history(self.history, self.best_epoch, path)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `lm train --json` prints."""
+        """The result without the model, as the dict that `lm train --json` prints."""
         plain = {name: value for name, value in vars(self).items() if name != "language_model"}
         records = {name: getattr(self, name) for name in ("settings", "validation", "test")}
         return plain | {name: record and asdict(record) for name, record in records.items()}
@@ -82,11 +86,15 @@ def train(
     progress: bool = False,
     **options: Any,
 ) -> TrainingResult:
-    """Train on `corpus`, keep the epoch that does best on validation, and score it once on test.
+    """Train a language model on `corpus`, and return it with its validation and test results.
 
-    `corpus` and `read` are as for `load_corpus`, and `options` are the fields of `Settings`. With
-    `out`, a checkpoint follows each epoch, and `resume` continues from it. A `model` that names
-    a GPT-2 or a Llama is fine-tuned, and has checkpoints within an epoch too.
+    The weights of the epoch with the lowest validation loss are kept. The test split is evaluated
+    once, at the end. `corpus` and `read` are passed to `load_corpus`. `options` are the fields of
+    `Settings`.
+
+    With `out`, the model is saved to that file, and a checkpoint is saved after each epoch.
+    `resume=True` continues from the checkpoint. If the option `model` names a GPT-2 or a Llama,
+    that model is fine-tuned, and checkpoints are also saved during an epoch.
     """
     source = pretrained_source(options)
     check_run_output(out, resume, data=corpus, model=source)
@@ -106,7 +114,7 @@ def train(
         )
         model, run = LanguageModel(counted, data.codec, settings), Run()
         if output:
-            output.restore({})  # there is nothing to load, but --resume must refuse another run
+            output.restore({})  # this loads nothing, but checks that --resume has the same settings
             model._save(output.path, output.identity)
     else:
         task: LanguageTask = (
@@ -119,7 +127,10 @@ def train(
         finish(task, output)
     kept = run.history[run.best_epoch - 1] if run.history else {}
     if kept.get("validation_perplexity", 0) > data.vocab_size:
-        log.warning("This model does worse than guessing. Try a lower --lr, or more text.")
+        log.warning(
+            "This model is worse than random guessing: its validation perplexity is above the "
+            "vocabulary size. Try a lower --lr, or more text."
+        )
     return TrainingResult(
         language_model=model,
         corpus=corpus.name,
@@ -134,7 +145,7 @@ def train(
 
 
 def pretrained_source(options: Mapping[str, Any]) -> Any:
-    """What `model` names, or None if it is a kind of model to train from scratch."""
+    """The pretrained model that the option `model` names, or None for training from scratch."""
     return None if options.get("model") in MODELS else options.get("model")
 
 
@@ -146,5 +157,5 @@ def _load_pretrained(source: str, context: int | None) -> LanguageModel:
             f"Llama can be fine-tuned. Use --model {found.settings.model} to train a new one."
         )
     if context and context > (most := predictor_of(found.model).context):
-        raise InputError(f"{source}: it reads at most {most:,} tokens at once. Lower --context.")
+        raise InputError(f"{source}: its context length is only {most:,} tokens. Lower --context.")
     return found

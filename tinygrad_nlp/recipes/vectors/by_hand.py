@@ -1,6 +1,6 @@
-"""The gradient of `SkipGram.run_loss`, written out. A test holds it against autograd's.
+"""The gradient of `SkipGram.run_loss` by a formula, without autograd. A test compares the two.
 
-Training needs the gradient but not the loss. Leaving that out saves a quarter of a step.
+Training needs the gradient, but not the loss. Skipping the loss saves a quarter of a step's time.
 """
 
 import numpy as np
@@ -14,12 +14,12 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 def set_gradients(model: SkipGram, runs: Array, noise: Array, weights: Array) -> None:
-    """What `zero_grad()` and then `model.run_loss(runs, noise, weights).backward()` would leave."""
+    """Set the gradients, as `zero_grad()` and `model.run_loss(...).backward()` would."""
     contexts = np.concatenate([runs, noise], 1)
     v = model.centre.weight.array.take(runs, 0)
     u = model.context.weight.array.take(contexts, 0)
     is_true = np.arange(contexts.shape[1]) < runs.shape[1]
-    # As in any classifier, a score's gradient is what was predicted, less what was true.
+    # As in any classifier, a logit's gradient is the predicted probability minus the target.
     with np.errstate(over="ignore"):
         predicted = Sigmoid().forward(v @ u.swapaxes(1, 2))
     error = (predicted - is_true.astype(v.dtype)) * weights

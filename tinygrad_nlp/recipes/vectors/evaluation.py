@@ -1,4 +1,4 @@
-"""Intrinsic evaluation: analogies and similarity ratings, scored as gensim scores them."""
+"""Evaluating word vectors on analogies and similarity ratings, in the same way as gensim."""
 
 import math
 import re
@@ -21,7 +21,10 @@ QUESTIONS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class SectionScore:
-    """A question with an unknown word is skipped. With none left, there is no accuracy."""
+    """The accuracy on a group of analogy questions.
+
+    A question with an unknown word is skipped. If all are skipped, `accuracy` is None.
+    """
 
     accuracy: float | None
     correct: int
@@ -31,6 +34,8 @@ class SectionScore:
 
 @dataclass(frozen=True)
 class AnalogyScores(SectionScore):
+    """The accuracy on all the questions of a file, and on each of its `sections`."""
+
     sections: dict[str, SectionScore]
 
     def _report(self) -> Report:
@@ -43,6 +48,11 @@ class AnalogyScores(SectionScore):
 
 @dataclass(frozen=True)
 class SimilarityScore:
+    """Spearman's correlation over the word pairs that were not skipped for an unknown word.
+
+    `spearman` is None if the ratings or the cosine similarities do not vary.
+    """
+
     spearman: float | None
     pairs: int
     skipped: int
@@ -51,7 +61,11 @@ class SimilarityScore:
 def evaluate_analogies(
     vectors: WordVectors, path: PathLike, restrict: int = MAX_CANDIDATES, encoding: str = "utf-8"
 ) -> AnalogyScores:
-    """Lines of `a b c d`, under headings `: section`. Only the first `restrict` words count."""
+    """The accuracy of `vectors` on the analogy questions in the file `path`.
+
+    A line `a b c d` means "a is to b as c is to d". A line `: name` starts a section. Only the
+    first `restrict` words of `vectors` are used. A question with any other word is skipped.
+    """
     questions: dict[str, list[list[str]]] = {}
     section = "(no section)"
     for number, line in _content(path, encoding):
@@ -78,7 +92,10 @@ def evaluate_analogies(
 def evaluate_similarity(
     vectors: WordVectors, path: PathLike, encoding: str = "utf-8"
 ) -> SimilarityScore:
-    """Lines of `word word rating`. Do the cosines rank the pairs as the ratings do?"""
+    """Spearman's correlation between cosine similarities and the ratings in the file `path`.
+
+    Each line is `word word rating`. A pair with an unknown word is skipped.
+    """
     from scipy.stats import spearmanr
 
     rated = list(_ratings(path, encoding))
@@ -99,7 +116,7 @@ def _count_correct(vectors: WordVectors, questions: list[list[int]], restrict: i
         a, b, c, answers = np.array(questions[start : start + QUESTIONS_AT_ONCE]).T
         scores = (candidates[b] - candidates[a] + candidates[c]) @ candidates.T
         for cosines, answer, *given in zip(scores, answers, a, b, c):
-            # The three given words are no answer, in any of their spellings.
+            # The three words of the question cannot be the answer, in any letter case.
             while cosines[best := cosines.argmax()] > -np.inf:
                 guess = vectors.rows_in_any_case[folded(vectors.words[best])]
                 if guess not in given:

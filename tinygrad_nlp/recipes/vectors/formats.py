@@ -1,4 +1,8 @@
-"""Vector files. Text has a word and its numbers on each line, below an optional `words width`."""
+"""Reading and writing word vector files: word2vec text, word2vec binary and GloVe.
+
+A text file has a word and its numbers on each line. An optional header line comes first, with the
+number of words and the number of dimensions.
+"""
 
 import gzip
 import logging
@@ -43,7 +47,8 @@ def read_vectors(path: PathLike, encoding: str = "utf-8") -> tuple[list[str], Ar
     if not found:
         raise InputError(f"{file}: the file has no vectors. Make one with: vectors train --out")
     if repeats:
-        log.warning(f"{file}: skipped {counted(repeats, 'repeated word')}. The first one counts.")
+        skipped = counted(repeats, "repeated word")
+        log.warning(f"{file}: skipped {skipped}. The first vector of each word is used.")
     return list(found), np.frombuffer(numbers, "<f4").reshape(len(found), -1)
 
 
@@ -55,7 +60,7 @@ def write_vectors(path: PathLike, words: Sequence[str], table: Array) -> None:
                 "first space. Replace its spaces, as in new_york."
             )
     is_binary, is_packed = format_suffix(Path(path)) == ".bin", Path(path).suffix.lower() == ".gz"
-    line = " ".join(["%.9g"] * table.shape[1])  # nine digits tell any two float32 values apart
+    line = " ".join(["%.9g"] * table.shape[1])  # nine digits store any float32 exactly
     with replacing(path) as raw, gzip.open(raw, "wb") if is_packed else nullcontext(raw) as file:
         file.write(b"%d %d\n" % table.shape)
         for word, vector in zip(words, table.astype("<f4", copy=False)):
@@ -82,27 +87,27 @@ def _text_entries(path: Entry, encoding: str) -> Iterator[tuple[str, str, Array]
         if not width or len(parts) <= width or (word_parts[1:] and _is_number(word_parts[-1])):
             raise InputError(
                 f"{path}, {place}: expected a word and {width or 'its'} numbers, found "
-                f"{len(parts) - 1}. Mend or remove that line."
+                f"{len(parts) - 1}. Fix or remove that line."
             )
         try:
             with np.errstate(over="ignore"):
                 vector = np.array(parts[-width:], "<f4")
         except ValueError as error:
             raise InputError(
-                f"{path}, {place}: expected numbers after the word, but {error!s:.80}. Mend that "
+                f"{path}, {place}: expected numbers after the word, but {error!s:.80}. Fix that "
                 "line. A binary file's name must end in .bin."
             ) from error
         if not line.endswith("\n") and _ends_short([*before, *parts[-width:]]):
             raise InputError(
                 f"{path}, {place}: the file seems to be cut inside its last number. Copy it again. "
-                "If it is whole, end its last line with a line break."
+                "If it is complete, end its last line with a line break."
             )
         before = parts[-width:]
         yield place, " ".join(word_parts), vector
     if promised not in (None, count):
         raise InputError(
             f"{path}, line 1: the header promises {promised:,} words, but there are {count:,}. "
-            "Copy the file again, or mend the header."
+            "Copy the file again, or fix the header."
         )
 
 
@@ -113,16 +118,18 @@ def _binary_entries(path: Entry) -> Iterator[tuple[str, str, Array]]:
         header = _HEADER.fullmatch(file.readline(100).decode("latin-1"))
         if not header or not 0 < int(header[2]) <= MAX_WIDTH:
             raise InputError(
-                f"{path}, line 1: expected the number of words and their width. {advice}"
+                f"{path}, line 1: expected the number of words and of dimensions. {advice}"
             )
         count, size = int(header[1]), 4 * int(header[2])
         for number in range(1, count + 1):
             word, numbers = _read_word(file), file.read(size)
             if not word or len(numbers) < size:
-                raise InputError(f"{path}, word {number:,} of {count:,}: cut short. {advice}")
+                raise InputError(
+                    f"{path}, word {number:,} of {count:,}: the file ends here. {advice}"
+                )
             yield f"word {number:,}", word, np.frombuffer(numbers, "<f4")
         if file.read(100).strip():
-            raise InputError(f"{path}: there is more after its {count:,} words. {advice}")
+            raise InputError(f"{path}: there is extra data after its {count:,} words. {advice}")
 
 
 def _read_word(file: Any) -> str:
@@ -136,7 +143,11 @@ def _read_word(file: Any) -> str:
 
 
 def _ends_short(numbers: list[str]) -> bool:
-    """Programs write a fixed number of decimals or of digits. Has the last one fewer of both?"""
+    """Whether the last number seems to be cut off.
+
+    Programs write a fixed number of decimals, or of significant digits. A number that is cut off
+    has fewer of both than the numbers before it.
+    """
     digits = [len(number.replace(".", "").lstrip("-0")) for number in numbers]
     decimals = [len(number.partition(".")[2]) for number in numbers]
     if len(numbers) < 2 or np.median(decimals[:-1]) < 3:  # typed by hand

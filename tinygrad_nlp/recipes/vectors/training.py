@@ -1,4 +1,8 @@
-"""Training skip-gram on a corpus of any size, in runs of text rather than pair by pair."""
+"""Training skip-gram word vectors on a corpus of any size.
+
+For speed, the text is cut into short segments, called runs, and one matrix product handles all the
+word pairs of a run.
+"""
 
 import logging
 import math
@@ -34,23 +38,33 @@ log = logging.getLogger(__name__)
 RUN_LENGTH = 32
 SHARED_NOISE = 16
 RUNS_PER_STEP = 64
-MIN_STEPS_PER_EPOCH = 200  # a small corpus gets smaller steps, to have enough of them
+MIN_STEPS_PER_EPOCH = 200  # a small corpus gets smaller batches, so that there are enough steps
 MAX_MOVE = 0.5
-LOSS_EVERY = 16  # the loss is only for the report, so a sample of the steps will do
+LOSS_EVERY = 16  # the loss is only for the report, so a sample of the steps is enough
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BaseSettings):
     """How skip-gram vectors are trained. The fields are the options of `vectors train`."""
 
-    dim: int = setting(100, "The width of the vectors.", low=1, high=10**9)
-    window: int = setting(5, "How far a context word may be from the centre.", low=1, high=100)
-    negatives: int = setting(5, "Noise words for each true pair.", low=1, high=100)
-    min_count: int = setting(5, "Rarer words are left out.", low=1)
-    subsample: float = setting(1e-3, "Words above this share are thinned out. 0 keeps all.", high=1)
-    epochs: int = setting(5, "Passes over the corpus.", low=1)
-    lr: float = setting(0.025, "The first learning rate. It falls to zero.", low=1e-12, high=10)
-    seed: int = setting(0, "Fixes the starting vectors and every draw.", high=2**63)
+    dim: int = setting(100, "The number of dimensions of each vector.", low=1, high=10**9)
+    window: int = setting(
+        5, "The largest distance between a centre word and a context word.", low=1, high=100
+    )
+    negatives: int = setting(
+        5, "The number of negative samples (noise words) for each true pair.", low=1, high=100
+    )
+    min_count: int = setting(5, "Words that occur fewer times are left out.", low=1)
+    subsample: float = setting(
+        1e-3,
+        "Randomly drop words that make up more than this fraction of the text. 0 keeps all.",
+        high=1,
+    )
+    epochs: int = setting(5, "The number of passes over the corpus.", low=1)
+    lr: float = setting(
+        0.025, "The initial learning rate. It falls linearly to zero.", low=1e-12, high=10
+    )
+    seed: int = setting(0, "The random seed, for the initial vectors and all sampling.", high=2**63)
 
 
 @dataclass(frozen=True)
@@ -60,12 +74,12 @@ class TrainingResult:
     vectors: WordVectors
     corpus: str
     settings: Settings
-    tokens: int  # in one pass, before subsampling
-    losses: list[float]  # of a true pair with its noise words, by epoch, from a sample of steps
-    seconds: float  # of training, without reading
+    tokens: int  # the number of words in one epoch, before subsampling
+    losses: list[float]  # each epoch's mean loss for a true pair and its noise words, estimated
+    seconds: float  # the training time, without the time to read the corpus
 
     def to_dict(self) -> dict[str, Any]:
-        """What `vectors train --json` prints."""
+        """The result without the vectors, as the dict that `vectors train --json` prints."""
         return {
             "corpus": self.corpus,
             "settings": asdict(self.settings),
@@ -94,16 +108,20 @@ def train(
     progress: bool = False,
     **options: Any,
 ) -> TrainingResult:
-    """Learn vectors from the train split of `corpus`. `options` are the fields of `Settings`."""
+    """Train skip-gram word vectors on the training split of `corpus`.
+
+    `corpus` and `read` are passed to `load_corpus`. `options` are the fields of `Settings`. With
+    `out`, the vectors are also saved to that file.
+    """
     settings = Settings.create(**options)
     check_output(out, data=corpus)
     corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, read)
     documents, words = read_words(corpus, settings.min_count, progress)
-    log.info(f"Corpus: {corpus.name}: {len(documents.ids):,} words, {len(words):,} kinds")
+    log.info(f"Corpus: {corpus.name}: {len(documents.ids):,} words, vocabulary size {len(words):,}")
     check_memory(6 * len(words) * settings.dim, "Lower --dim, or raise --min-count.")
 
     start = time.perf_counter()
-    with seeded(settings.seed), no_grad():  # the gradient is written out, so no graph is needed
+    with seeded(settings.seed), no_grad():  # `set_gradients` needs no computation graph
         model = SkipGram(len(words), settings.dim)
         losses = _fit(model, documents, settings, progress)
     seconds = time.perf_counter() - start
@@ -118,7 +136,10 @@ def train(
 def read_words(
     corpus: Corpus, min_count: int, progress: bool = False
 ) -> tuple[Documents, list[str]]:
-    """The corpus as ids of words, commonest first. Punctuation and rare words are left out."""
+    """The documents of `corpus` as word ids, and the list of words, most frequent first.
+
+    Punctuation is left out, and so are words that occur fewer than `min_count` times.
+    """
     tokenize = WordTokenizer().tokenize
     with progress_bar("Reading", None, progress):
         texts = map(tokenize, corpus.documents())
@@ -163,9 +184,9 @@ def _fit(model: SkipGram, documents: Documents, settings: Settings, progress: bo
 def batches(
     documents: Documents, counts: Array, settings: Settings
 ) -> Iterator[tuple[float, Array, Array, Array]]:
-    """Each batch's share of the epoch, and the arguments of `run_loss`, for shuffled runs of text.
+    """Yield each batch of shuffled runs: its fraction of the epoch, and `run_loss`'s arguments.
 
-    A pair that straddles two runs is missed, so the cuts fall elsewhere in each epoch.
+    A pair whose words are in different runs is missed, so each epoch cuts the text at other places.
     """
     length = max(RUN_LENGTH, 4 * settings.window)
     before = int(numpy_rng().integers(length))
@@ -186,9 +207,11 @@ def batches(
 
 
 def pair_weights(owners: Array, settings: Settings) -> Array:
-    """Words of one document count by nearness. The noise counts `negatives` times as much.
+    """The weight of each pair in the loss, with the shape (runs, length, length + SHARED_NOISE).
 
-    `owners` (runs, length) has each token's document, and -1 for padding.
+    Two words of the same document get their `nearness` as the weight. The noise words of a centre
+    word together get `negatives` times the weight of its true pairs. `owners` (runs, length) has
+    the number of each token's document, and -1 for padding.
     """
     places = np.arange(owners.shape[1])
     band = nearness(places[:, None] - places, settings.window).astype(np.float32)
@@ -198,7 +221,10 @@ def pair_weights(owners: Array, settings: Settings) -> Array:
 
 
 def _limit_rows(model: SkipGram, max_norm: float) -> None:
-    """In repetitive text one word fills a batch, and the sum of its updates would overshoot."""
+    """Clip each word's gradient to `max_norm`.
+
+    In repetitive text, one word can fill a batch, and the sum of its updates would be too large.
+    """
     for table in model.parameters():
         assert isinstance(table.grad, SparseGrad)
         rows = table.grad.rows.values

@@ -1,4 +1,4 @@
-"""A two-dimensional map of word vectors. It needs the extra `plot`."""
+"""Plotting word vectors in two dimensions with PCA. It needs the extra `plot`."""
 
 import logging
 import warnings
@@ -20,10 +20,14 @@ MAX_WORDS = 2000
 def plot_words(
     vectors: WordVectors, words: Sequence[str], path: PathLike
 ) -> dict[str, list[float]]:
-    """Project the words onto the two directions in which they differ most. Returns their places."""
+    """Plot the vectors of `words` in two dimensions, and save the picture to `path`.
+
+    The vectors are scaled to length 1 and projected onto their first two principal components
+    (PCA). Returns each word's coordinates `[x, y]`.
+    """
     rows = list(dict.fromkeys(map(vectors.row, words)))
     if not 2 <= len(rows) <= MAX_WORDS:
-        raise InputError(f"a map needs from 2 to {MAX_WORDS:,} different words, got {len(rows):,}")
+        raise InputError(f"a plot needs from 2 to {MAX_WORDS:,} different words, got {len(rows):,}")
     centred = vectors.directions[rows] - vectors.directions[rows].mean(0)
     axes_of_spread, spreads, _ = np.linalg.svd(
         np.pad(centred, [(0, 0), (0, 1)]), full_matrices=False
@@ -52,7 +56,7 @@ def _draw(places: dict[str, list[float]], shares: list[float], path: PathLike) -
     figure.draw_without_rendering()
     taken: list[object] = []
     for word, place in places.items():
-        # Of the four corners of its dot, a label takes the one that covers the fewest others.
+        # A label can go on four sides of its dot. Choose the one that overlaps the fewest labels.
         corners = [
             axes.annotate(
                 printable(word)[:30],

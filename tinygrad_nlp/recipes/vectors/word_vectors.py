@@ -1,4 +1,4 @@
-"""Words with their vectors, and the questions that can be asked of them."""
+"""`WordVectors`: a vector for each word, with nearest neighbours and analogies."""
 
 import difflib
 import unicodedata
@@ -20,29 +20,36 @@ class Neighbour(NamedTuple):
     """A word that a search found, and its cosine similarity to the query."""
 
     word: str
-    similarity: float  # the cosine
+    similarity: float
 
 
 class WordVectors:
-    """`table[i]` is the vector of `words[i]`, and `rows` maps each word to its i.
+    """A list of words, with a vector for each. `vectors["cat"]` gives the vector of "cat".
 
-    A word not found as typed is tried in any case.
+    `table[i]` is the vector of `words[i]`, and `rows` maps each word to its index i. If a word has
+    no exact match, it is looked up again with letter case ignored.
     """
 
     def __init__(self, words: Sequence[str], table: ArrayLike) -> None:
         self.words = list(words)
         self.table: Array = np.asarray(table, np.float32)
         if self.table.ndim != 2 or len(self.table) != len(self.words):
-            raise ValueError(f"{len(self.words)} words need as many rows, got {self.table.shape}")
+            raise ValueError(
+                f"`table` must have one row for each of the {len(self.words)} words, "
+                f"but its shape is {self.table.shape}"
+            )
         self.rows = {word: row for row, word in enumerate(self.words)}
 
     @classmethod
     def load(cls, path: PathLike, encoding: str = "utf-8") -> Self:
-        """word2vec text, GloVe, or for a name in .bin word2vec binary. Each may be gzipped."""
+        """Load a word2vec or GloVe text file, or a word2vec binary file if `path` ends in `.bin`.
+
+        The file may be compressed with gzip.
+        """
         return cls(*read_vectors(path, encoding))
 
     def save(self, path: PathLike) -> None:
-        """word2vec text, or for a name in .bin word2vec binary."""
+        """Save in word2vec's text format, or in its binary format if `path` ends in `.bin`."""
         write_vectors(path, self.words, self.table)
 
     def similar(self, word: str, top: int = 10) -> list[Neighbour]:
@@ -51,7 +58,10 @@ class WordVectors:
         return self._nearest(self.directions[row], top, without={row})
 
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[Neighbour]:
-        """a is to b as c is to what? The words nearest b - a + c, other than those three."""
+        """Answer "a is to b as c is to what?" with the `top` words nearest to `b - a + c`.
+
+        The words a, b and c themselves are left out.
+        """
         rows = [self.row(word) for word in (a, b, c)]
         first, second, third = self.directions[rows]
         return self._nearest(second - first + third, top, without=set(rows))
@@ -67,12 +77,15 @@ class WordVectors:
 
     @cached_property
     def directions(self) -> Array:
-        """The vectors at length 1, so that a dot product is a cosine."""
+        """The vectors scaled to length 1, so that a dot product is a cosine similarity."""
         return _at_unit_length(self.table)
 
     @cached_property
     def rows_in_any_case(self) -> dict[str, int]:
-        """Of spellings that differ only by case, the first: usually the commonest."""
+        """Maps each word, in lower case, to the index of its vector.
+
+        If several words differ only by case, the first is used. It is usually the most frequent.
+        """
         return {folded(word): row for row, word in reversed(list(enumerate(self.words)))}
 
     def _nearest(self, target: Array, top: int, without: Collection[int]) -> list[Neighbour]:
@@ -96,6 +109,7 @@ class WordVectors:
 
 
 def folded(word: str) -> str:
+    """`word` in the form for comparing: lower case, with normalized accents."""
     return unicodedata.normalize("NFC", word).lower()
 
 
