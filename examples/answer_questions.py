@@ -1,10 +1,13 @@
-"""Answer a question with a span of a passage: one classification for its start, one for its end.
+"""Extractive question answering: find the span of a passage that answers a question.
 
 python examples/answer_questions.py --data questions.jsonl [--model HUB_ID_OR_FOLDER]
 
-Each line has a "question", a "context", and to be scored its "answers": a list of texts, or
-{"text": [...]} as on the Hub. SQuAD's own .json files work too, such as examples/questions.json.
-Without --data and --model, a tiny BERT first learns the task from made-up passages, offline.
+The model predicts two things: the token where the answer starts, and the token where it ends.
+
+Each line of the data has a "question" and a "context". For evaluation it also needs "answers":
+a list of texts, or {"text": [...]} as on the Hugging Face Hub. Files in SQuAD's .json format work
+too, such as examples/questions.json. Without --data and --model, this runs offline: it first trains
+a tiny BERT on synthetic passages.
 """
 
 import argparse
@@ -26,14 +29,16 @@ from tinygrad_nlp import hub, nn
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import Bert
 
-parser = argparse.ArgumentParser(description="Answer questions, and score by exact match and F1.")
-parser.add_argument("--data", type=Path)
-parser.add_argument("--model", help="with --data, distilbert/distilbert-base-cased-distilled-squad")
-parser.add_argument("--json", action="store_true", help="print every answer, with its place")
+parser = argparse.ArgumentParser(description="Answer questions, and report exact match and F1.")
+parser.add_argument("--data", type=Path, help="a .jsonl or .json file of questions")
+parser.add_argument(
+    "--model", help="with --data, the default is distilbert/distilbert-base-cased-distilled-squad"
+)
+parser.add_argument("--json", action="store_true", help="print every answer, with its position")
 args = parser.parse_args()
 torch.manual_seed(0)
 rng = random.Random(0)
-WINDOW, OVERLAP, LONGEST_ANSWER = 384, 128, 30  # in tokens, as such models were trained
+WINDOW, OVERLAP, LONGEST_ANSWER = 384, 128, 30  # in tokens, the usual values for SQuAD models
 
 
 class Question(NamedTuple):
@@ -71,7 +76,7 @@ def made_up() -> Question:
 
 
 def scores_of(pairs: list[tokenizers.Encoding]) -> torch.Tensor:
-    """(2, pairs, tokens): how well each token would do as the start, and as the end."""
+    """The logits (2, pairs, tokens) for each token to be the answer's start, and to be its end."""
     ids, is_real, segments = (
         nn.utils.rnn.pad_sequence([torch.tensor(getattr(pair, part)) for pair in pairs], True)
         for part in ("ids", "attention_mask", "type_ids")
@@ -94,30 +99,30 @@ def train_tiny_model() -> None:
 
 @torch.no_grad()
 def answer(question: Question) -> dict:
-    """A long passage is read in windows that overlap, and the likeliest span of any window wins."""
+    """A long passage is read in overlapping windows. The most likely span of all is the answer."""
     asked, passage = (tokenizer.encode(text, add_special_tokens=False) for text in question[:2])
     room = min(WINDOW, bert.context) - tokenizer.num_special_tokens_to_add(True) - len(asked)
     if room < 2 or not passage:
-        sys.exit(f"Error: {question.text!r:.80} is too long a question, or its passage is empty")
+        sys.exit(f"Error: the question {question.text!r:.80} is too long, or its passage is empty")
     passage.truncate(room, stride=min(OVERLAP, room // 2))
     spans = []
     for window in [passage, *passage.overflowing]:
         pair = tokenizer.post_process(asked, window)
         first = pair.sequence_ids.index(1)
-        # In training, the first token stood for "not in this window". So it gets its share.
+        # In training, the first token meant "no answer in this window". So the softmax includes it.
         candidates = [0, *range(first, first + len(window))]
         starts, ends = scores_of([pair])[:, 0, candidates].softmax(-1)[:, 1:]
         both = (starts[:, None] * ends).triu().tril(LONGEST_ANSWER - 1)
         start, end = divmod(both.argmax().item(), len(window))
         spans.append((both.max().item(), window.word_ids[start], window.word_ids[end]))
     score, first_word, last_word = max(spans)
-    words = tokenizer.encode(question.passage, add_special_tokens=False)  # never half of a word
+    words = tokenizer.encode(question.passage, add_special_tokens=False)  # to answer in whole words
     start, end = words.word_to_chars(first_word)[0], words.word_to_chars(last_word)[1]
     return {"answer": question.passage[start:end], "start": start, "end": end, "score": score}
 
 
 def words_of(text: str) -> list[str]:
-    """SQuAD's scores overlook case, punctuation and articles."""
+    """The words to compare. SQuAD's metrics ignore letter case, punctuation and articles."""
     bare = "".join(c for c in text.lower() if c not in string.punctuation)
     return re.sub(r"\b(a|an|the)\b", " ", bare).split()
 

@@ -2,7 +2,7 @@
 
 python examples/cbow_vs_deep_cbow.py [--data FILE_OR_FOLDER_OR_HUB_ID] [--json]
 
-The settings are the experiment's, not the defaults of `tinygrad-nlp train`.
+This uses the settings of that experiment, not the defaults of `tinygrad-nlp train`.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from tinygrad_nlp.recipes.classification import compare
 REVIEWS = "cornell-movie-review-data/rotten_tomatoes"
 PUBLISHED = {"cbow": (76.42, 77.58), "deep-cbow": (75.30, 75.58)}  # mean validation and test, in %
 
-parser = argparse.ArgumentParser(description="CBOW against Deep CBOW, over three seeds.")
+parser = argparse.ArgumentParser(description="Compare CBOW with Deep CBOW, on three seeds.")
 parser.add_argument("--data", default=REVIEWS)
 parser.add_argument("--epochs", type=int, default=20)
 parser.add_argument("--json", action="store_true")

@@ -1,4 +1,4 @@
-"""Train a character model, and watch its samples turn from noise into something like language.
+"""Train an LSTM language model on characters, and print samples of its text as it learns.
 
 python examples/char_lm.py [--corpus FILE] [--steps N]
 """
@@ -13,14 +13,14 @@ from tinygrad_nlp import nn
 from tinygrad_nlp.data import load_corpus
 from tinygrad_nlp.errors import InputError
 
-parser = argparse.ArgumentParser(description="A character LSTM, spelled out.")
+parser = argparse.ArgumentParser(description="Train an LSTM language model on characters.")
 parser.add_argument("--corpus", help="by default, Python's own manual")
 parser.add_argument("--steps", type=int, default=1200)
 args = parser.parse_args()
 torch.manual_seed(0)
 ROWS, WINDOW, WIDTH = 32, 48, 128
 
-# 1. The text, cut into rows that are read side by side.
+# 1. The text, cut into long rows. A batch has the next few characters of every row.
 try:
     text = "".join(load_corpus(args.corpus).documents())
 except InputError as error:
@@ -42,13 +42,14 @@ class CharModel(nn.Module):
 
     def forward(self, ids, state):
         hidden, (h, c) = self.lstm(self.embedding(ids), state)
-        # The state goes on to the next window, but gradients stop: truncated backpropagation.
+        # The next window continues from this state, but no gradient flows back through it.
+        # This is truncated backpropagation through time.
         return self.output(hidden), (h.detach(), c.detach())
 
 
 @torch.no_grad()
 def sample(length: int = 120, temperature: float = 0.7) -> str:
-    """Draw a character, feed it back in, and repeat."""
+    """Sample a character, use it as the next input, and repeat."""
     ids, state, drawn = rows[:1, :1], None, []
     for _ in range(length):
         scores, state = model(ids, state)

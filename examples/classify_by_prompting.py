@@ -1,10 +1,13 @@
-"""Classify texts by asking a language model, and set that beside CBOW and fine-tuning.
+"""Classify texts by prompting a language model, and compare that with CBOW and fine-tuning.
 
 python examples/classify_by_prompting.py [--data DATA] [--words terrible,great]
 
-No weight changes in prompting. The model reads a few examples, or none, and then a text. The label
-whose word is likeliest to come next wins. With --data this downloads two models and takes some
-minutes. Without, a small model that is pretrained here stands in for both.
+Prompting changes no weights. The model reads a few labelled examples (few-shot) or none
+(zero-shot), and then a text. Each label has a word, such as "great". The prediction is the label
+whose word is most likely to come next.
+
+With --data, this downloads two models and takes some minutes. Without --data, it pretrains one
+small model, and uses that for both prompting and fine-tuning.
 """
 
 import argparse
@@ -20,11 +23,19 @@ from tinygrad_nlp.data import Corpus, Dataset, load_dataset
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.recipes import classification, language
 
-parser = argparse.ArgumentParser(description="Prompting against CBOW and fine-tuning.")
-parser.add_argument("--data")
-parser.add_argument("--model", help="with --data, HuggingFaceTB/SmolLM2-135M-Instruct")
-parser.add_argument("--fine-tune", help="with --data, intfloat/e5-small-v2. none skips it")
-parser.add_argument("--words", default="terrible,great", help="one for each label, in sorted order")
+parser = argparse.ArgumentParser(description="Compare prompting with CBOW and fine-tuning.")
+parser.add_argument("--data", help="a file, a folder or a Hub id. By default, synthetic reviews")
+parser.add_argument(
+    "--model",
+    help="the model to prompt. With --data, the default is HuggingFaceTB/SmolLM2-135M-Instruct",
+)
+parser.add_argument(
+    "--fine-tune",
+    help="the model to fine-tune, or none. With --data, the default is intfloat/e5-small-v2",
+)
+parser.add_argument(
+    "--words", default="terrible,great", help="a word for each label, in the labels' sorted order"
+)
 parser.add_argument("--template", default="Review: {}\nAll in all, it was")
 parser.add_argument("--shots", type=int, nargs="+", default=[0, 8], help="examples in the prompt")
 parser.add_argument("--split", default="test", choices=["validation", "test"])
@@ -41,7 +52,7 @@ def solved(text: str, label: str) -> str:
 
 
 def pretrain(data: Dataset, out: Path) -> Path:
-    """A real model met such verdicts on the web. This one needs them in its text."""
+    """Pretrain on reviews that end in a label's word. A real model saw such text on the web."""
     text = "".join(map(solved, data.train.texts, data.train.labels))
     corpus = Corpus("made-up reviews", {"train": lambda: iter([text])})
     small = {"dim": 32, "layers": 2, "context": 32, "dropout": 0, "lr": 5e-3, "epochs": 4}
@@ -61,7 +72,8 @@ def accuracies_by_prompting(model: language.LanguageModel, shots: int) -> list[f
     answers = model.score_each(prompts, list(word_of.values()))
     answers = track(answers, f"With {shots} examples", total=len(prompts), transient=True)
     scores = torch.tensor([[each.log_probability for each in answer] for answer in answers])
-    # A model favours some words whatever it reads. Other texts, without labels, show by how much.
+    # Calibration: a model prefers some words whatever the text is. We measure that bias on other
+    # texts, whose labels we do not need, and subtract it.
     bias, scores = scores[: len(others)].mean(0), scores[len(others) :]
     guesses = [
         [data.labels[id] for id in each.argmax(1).tolist()] for each in (scores, scores - bias)
@@ -79,7 +91,7 @@ try:
     data, words = load_dataset(args.data), [f" {word.strip()}" for word in args.words.split(",")]
     if data.multi_label or len(words) != len(data.labels) or args.split not in data.splits:
         raise InputError(
-            f"this needs a {args.split} split with one label to a text, and one of --words for "
+            f"this needs a {args.split} split with one label per text, and a word in --words for "
             f"each of these labels: {data.labels!r:.300}"
         )
     split, word_of, results = data.splits[args.split], dict(zip(data.labels, words)), {}
@@ -92,7 +104,7 @@ try:
         for shots in args.shots:
             plain, fair = accuracies_by_prompting(asked, shots)
             results[f"prompting with {shots} examples"] = plain
-            results[f"prompting with {shots} examples, less its bias"] = fair
+            results[f"prompting with {shots} examples, calibrated"] = fair
         del asked
         results["CBOW"] = accuracy_by_training("cbow")
         if args.fine_tune != "none":

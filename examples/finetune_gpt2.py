@@ -2,7 +2,7 @@
 
 python examples/finetune_gpt2.py [--data DATA] [--model GPT2_ID_OR_FOLDER]
 
-One epoch on the reviews takes minutes, and about 2 GB of memory. This is the bare loop:
+One epoch on the reviews takes minutes, and about 2 GB of memory. This file shows the training loop.
 `tinygrad-nlp train DATA --model distilbert/distilgpt2` does the same, and saves the result.
 """
 
@@ -39,7 +39,7 @@ class_ids = {label: id for id, label in enumerate(data.labels)}
 
 
 def batches(split: Split):
-    """Ids, lengths and targets. Texts of like length go together, so that little is padding."""
+    """Ids, lengths and targets. A batch has texts of similar length, to reduce padding."""
     texts = [tokenizer.encode(" " + text)[: min(MAX_TOKENS, gpt2.context)] for text in split.texts]
     order = sorted(torch.randperm(len(texts)).tolist(), key=lambda row: len(texts[row]))
     for batch in torch.randperm(math.ceil(len(order) / BATCH)).tolist():
@@ -50,14 +50,14 @@ def batches(split: Split):
 
 
 class Classifier(nn.Module):
-    """The mean of GPT-2's last vectors, and a new output layer."""
+    """GPT-2, then the mean of its token vectors, then a new output layer."""
 
     def __init__(self) -> None:
         super().__init__()
         self.gpt2 = gpt2
-        self.gpt2.tokens.requires_grad_(False)  # half of the weights, and they need no change
+        self.gpt2.tokens.requires_grad_(False)  # freeze the embeddings, half of all weights
         self.output = nn.Linear(gpt2.tokens.embedding_dim, len(class_ids))
-        nn.init.zeros_(self.output.weight)  # random scores would first undo what GPT-2 knows
+        nn.init.zeros_(self.output.weight)  # random logits would damage GPT-2's weights
 
     def forward(self, ids: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         # A token sees only those before it, so padding at the end affects no real token.

@@ -1,11 +1,11 @@
-"""Fill a blank with BERT. Then pretrain a tiny BERT, by having it fill blanks.
+"""Masked language modelling: predict a hidden word with BERT, and pretrain a tiny BERT that way.
 
 python examples/masked_lm.py [--model google-bert/bert-base-uncased] [--text "A [MASK] barks."]
                              [--corpus FILE] [--steps N]
 
-A masked language model guesses a hidden token from the tokens on both sides of it. Any text can be
-turned into such questions, so it learns without labels. With no options this runs offline: it
-skips the real BERT, and the tiny one learns from made-up reviews.
+A masked language model predicts a hidden token (a blank) from the tokens on both sides of it. Any
+text can be turned into such questions, so the model learns without labels. With no options, this
+runs offline: it skips the real BERT, and trains the tiny one on synthetic reviews.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from tinygrad_nlp.text import Vocabulary, WordTokenizer
 parser = argparse.ArgumentParser(description="Fill a blank with BERT, and pretrain a tiny one.")
 parser.add_argument("--model", help="the Hub id or folder of a BERT, a DistilBERT or a RoBERTa")
 parser.add_argument("--text", default="The plot was [MASK] but the cast was good.")
-parser.add_argument("--corpus", help="a sentence on each line. By default, made-up reviews")
+parser.add_argument("--corpus", help="a sentence on each line. By default, synthetic reviews")
 parser.add_argument("--steps", type=int, default=400, help="0 skips the pretraining")
 parser.add_argument("--dim", type=int, default=64)
 parser.add_argument("--lr", type=float, default=3e-3)
@@ -35,9 +35,9 @@ if args.text.count(MASK) != 1:
     sys.exit(f"Error: --text needs exactly one {MASK}")
 
 
-# 1. THE HEAD. BERT gives a vector for each token. To turn a vector into a guess, a small head
-# transforms it, and takes its dot product with each token's embedding. So the table that reads
-# tokens also scores them: the two uses are tied.
+# 1. THE HEAD. BERT gives a vector for each token. A small head turns that vector into logits. It
+# transforms the vector, and takes its dot product with each token's embedding. So the embedding
+# matrix is also the output layer. This is called weight tying.
 class MaskedLM(nn.Module):
     def __init__(self, bert: Bert) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class MaskedLM(nn.Module):
         self.bias = nn.Parameter(torch.zeros(vocab_size))
 
     def forward(self, ids, is_blank, is_real=None):
-        """Scores (blanks, vocabulary). The vocabulary is large, so only the blanks are scored."""
+        """Logits (blanks, vocabulary). The vocabulary is large, so other positions are skipped."""
         vectors = self.transform(self.bert(ids, is_real)[is_blank])
         vectors = self.norm(self.bert.blocks[0].activation(vectors))
         return F.linear(vectors, self.bert.tokens.weight, self.bias)
@@ -56,7 +56,7 @@ class MaskedLM(nn.Module):
 
 @torch.no_grad()
 def fill_blank(model: MaskedLM, ids: list[int], mask_id: int, decode) -> dict[str, float]:
-    """Print the five likeliest tokens for the blank, and give their probabilities."""
+    """Print the five most likely tokens for the blank, and return their probabilities."""
     batch = torch.tensor([ids])
     probabilities, best = model.eval()(batch, batch == mask_id)[0].softmax(-1).topk(5)
     guesses = dict(zip(map(decode, best.tolist()), probabilities.tolist()))
@@ -64,9 +64,9 @@ def fill_blank(model: MaskedLM, ids: list[int], mask_id: int, decode) -> dict[st
     return guesses
 
 
-# 2. A REAL BERT. `hub.load_model` reads the body. The head is in the same file, under names that
-# differ from family to family. Each family also has its own marker for a blank.
-FAMILIES = [  # the bias, the transform, the norm, the output layer, and the marker
+# 2. A REAL BERT. `hub.load_model` loads the encoder without the head. The head is in the same file,
+# but each model family has its own names for those weights, and its own mask token.
+FAMILIES = [  # the bias, the transform, the norm, the output layer, and the mask token
     ("cls.predictions.bias", "cls.predictions.transform.dense",
      "cls.predictions.transform.LayerNorm", "cls.predictions.decoder", "[MASK]"),  # BERT
     ("vocab_projector.bias", "vocab_transform",
@@ -87,13 +87,15 @@ def load_pretrained(source: str) -> tuple[MaskedLM, str]:
     bert = hub.load_model(source)
     family = next((names for names in FAMILIES if stores(source, names[0])), None)
     if not isinstance(bert, Bert) or not family:
-        raise InputError(f"{source} has no head for blanks. Try google-bert/bert-base-uncased.")
+        raise InputError(f"{source} has no masked LM head. Try google-bert/bert-base-uncased.")
     bias, transform, norm, output, marker = family
-    table = f"{output}.weight"  # most files leave it out, since it is the embeddings again
+    table = f"{output}.weight"  # most files leave it out, since it equals the embeddings
     if stores(source, table) and not torch.equal(
         hub.load_weight(source, table), bert.tokens.weight
     ):
-        raise InputError(f"{source} does not tie its output layer to its embeddings, as we do.")
+        raise InputError(
+            f"{source} does not tie its output layer to its embeddings, as this needs."
+        )
     model = MaskedLM(bert)
     model.transform = hub.load_linear(source, transform)
     model.norm.weight = nn.Parameter(hub.load_weight(source, f"{norm}.weight"))
@@ -105,11 +107,11 @@ def load_pretrained(source: str) -> tuple[MaskedLM, str]:
 def ask_pretrained(source: str, text: str) -> dict[str, float]:
     model, marker = load_pretrained(source)
     tokenizer = hub.load_tokenizer(source)
-    # Without markers=True, "[MASK]" would be cut up as ordinary text: a bracket, a word, a bracket.
+    # Without markers=True, "[MASK]" would be split as plain text: a bracket, a word, a bracket.
     ids = tokenizer.encode(text.replace(MASK, marker), markers=True)
     ids = tokenizer.before + ids + tokenizer.after
     if len(ids) > model.bert.context:
-        raise InputError(f"--text has {len(ids)} tokens, and {source} reads {model.bert.context}.")
+        raise InputError(f"--text has {len(ids)} tokens, but the limit is {model.bert.context}.")
     print(f"{source} fills {text!r}")
     mask_id = tokenizer.backend.token_to_id(marker)
     return fill_blank(model, ids, mask_id, lambda id: tokenizer.decode([id]))
@@ -123,7 +125,7 @@ except InputError as error:
 
 
 # 3. OUR OWN TEXT. How did BERT learn that? We pretrain a tiny one, with whole words as tokens.
-# A tenth of the sentences is held out. None occurs twice, so the model cannot have seen those.
+# A tenth of the sentences is held out. We remove duplicates, so the model never trains on those.
 words_of = WordTokenizer().tokenize
 sentences = list(dict.fromkeys(tuple(words_of(line)[:LONGEST]) for line in lines if line.strip()))
 random.Random(0).shuffle(sentences)
@@ -141,12 +143,12 @@ def padded(batch: list[tuple[str, ...]]) -> torch.Tensor:
     return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PAD_ID)
 
 
-# 4. THE OBJECTIVE. We choose 15% of the words, and the model must guess them. But later tasks have
-# no [MASK] in their texts, and a model that works only at [MASK] would be of little use there. So
-# 80% of the chosen words become [MASK], 10% become a random word, and 10% stay. Now any word may be
-# wrong, and the model needs a good vector for each.
+# 4. THE OBJECTIVE. We choose 15% of the words, and the model must predict them. But the texts of
+# later tasks have no [MASK], so the model must also give good vectors for ordinary words. Therefore
+# 80% of the chosen words become [MASK], 10% become a random word, and 10% stay unchanged. Now any
+# word may be wrong, and the model needs a good vector for every word.
 def corrupt(ids: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """What the model gets to read, and which places were chosen."""
+    """The model's input, and a mask of the positions that it must predict."""
     is_chosen = (torch.rand(ids.shape) < 0.15) & (ids >= FIRST_WORD)
     dice = torch.rand(ids.shape)
     random_words = torch.randint(FIRST_WORD, len(vocabulary), ids.shape)
@@ -163,7 +165,7 @@ def pretrain(model: MaskedLM) -> None:
     rng = random.Random(0)
     for step in range(1, args.steps + 1):
         ids = padded(rng.sample(train, BATCH))
-        corrupted, is_chosen = corrupt(ids)  # new blanks each time that a sentence comes up
+        corrupted, is_chosen = corrupt(ids)  # new blanks each time that a sentence is used
         loss = F.cross_entropy(model(corrupted, is_chosen, ids != PAD_ID), ids[is_chosen])
         optimizer.zero_grad()
         loss.backward()
@@ -174,8 +176,9 @@ def pretrain(model: MaskedLM) -> None:
             print(f"step {step}: training loss {loss.item():.2f}", flush=True)
 
 
-# 5. DID IT LEARN FROM THE CONTEXT? Some words are just common. A baseline that knows only each
-# word's frequency shows how far that goes. We score only at [MASK]: a word that stayed is too easy.
+# 5. DID IT LEARN FROM THE CONTEXT? Common words are easy to guess without any context. So we
+# compare the model with a baseline that knows only each word's frequency. We evaluate only at
+# [MASK], because an unchanged word is too easy.
 @torch.no_grad()
 def evaluate(model: MaskedLM) -> None:
     torch.manual_seed(1)  # the same blanks, however long the training was

@@ -1,10 +1,11 @@
-"""Change how a chat model answers: LoRA, then tuning on instructions, then DPO on preferences.
+"""Post-training of a chat model: LoRA, instruction tuning, and then DPO on preferences.
 
 python examples/post_training.py [--model HuggingFaceTB/SmolLM2-135M-Instruct] [--out FILE]
 
-The model reads a sentence and a question. We want its answer as JSON, and "unknown" if the sentence
-does not tell. Code can check both, so we see what each stage does. The data is made from templates
-that were written by a model. Without --model, a tiny Llama is pretrained first, offline.
+The model reads a sentence and a question. We want it to answer in JSON, and to answer "unknown" if
+the sentence does not contain the answer. Code can check both, so we can measure the effect of each
+stage. The data is made from templates that were written by a model. Without --model, this runs
+offline, and first pretrains a tiny Llama.
 """
 
 import argparse
@@ -25,7 +26,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import Llama
 from tinygrad_nlp.recipes.language import LanguageModel
 
-# 1. THE TASK. A sentence gives two facts of three. Half of the questions ask for the third.
+# 1. THE TASK. A sentence gives two of three facts. Half of the questions ask for the missing fact.
 NAMES = ["Ada", "Ben", "Cleo", "Dev", "Eve", "Finn", "Gina", "Hugo", "Iris", "Jon", "Kim", "Leo"]
 ASKS = {"lives in": "Where does # live?", "eats": "What does # eat?", "plays": "What does # play?"}
 WORDS = {
@@ -40,8 +41,8 @@ FORMAT = re.compile(r'\{"answer": "[^"]+"\}')
 
 class Question(NamedTuple):
     text: str
-    truth: str | None  # None if the sentence does not tell
-    guess: str  # what one might say without reading: the first word of its kind
+    truth: str | None  # None if the sentence does not contain the answer
+    guess: str  # an answer that ignores the sentence: the first word in its list in WORDS
 
 
 def made_up(split: str, count: int) -> list[Question]:
@@ -60,8 +61,9 @@ def as_json(word: str | None) -> str:
     return json.dumps({"answer": word or "unknown"})
 
 
-# 2. CHATS. A chat model only continues text. Its template lays the messages out, with markers for
-# who speaks. An answer ends with a marker too, and the model must learn to write that, to stop.
+# 2. CHATS. A chat model only continues text. Its chat template turns the messages into one text,
+# with special tokens that say who speaks. An answer ends with a special token too. The model must
+# learn to generate that token, or it would never stop.
 class Chat(NamedTuple):
     prompt: list[int]
     answer: list[int]
@@ -71,14 +73,16 @@ def encode(tokenizer: hub.HubTokenizer, question: str, answer: str = "") -> Chat
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": question}]
     prompt = tokenizer.encode_chat(messages)
     whole = tokenizer.encode_chat([*messages, {"role": "assistant", "content": answer}])
-    if tokenizer.decode(whole[-1:]).isspace():  # some templates put a line end after the marker
+    if tokenizer.decode(
+        whole[-1:]
+    ).isspace():  # some templates put a line break after the end token
         whole.pop()
     return Chat(prompt, whole[len(prompt) :])
 
 
 @torch.no_grad()
 def reply(model: Llama, tokenizer: hub.HubTokenizer, question: str) -> str:
-    """Take the likeliest token again and again, up to the marker that ends an answer."""
+    """Greedy decoding: take the most likely token each time, until the token that ends answers."""
     ids, (*_, end) = encode(tokenizer, question)
     said, cache = [], None
     while len(said) < 16:
@@ -102,9 +106,10 @@ def evaluate(stage: str, model: Llama, tokenizer: hub.HubTokenizer, questions: l
     print(", ".join(f"{name} {sum(ok)}/{len(ok)}" for name, ok in checks.items()), end="\n\n")
 
 
-# 3. LORA (Hu et al., 2021). To tune a weight, Adam keeps three more numbers: its gradient and two
-# running means. But the change that we need is simple. So we freeze each matrix W, and learn its
-# change as the product of two thin matrices: W + up @ down. That product has a low rank.
+# 3. LORA (Hu et al., 2021). Training with Adam needs three more numbers for each weight: its
+# gradient and two running means. Low-rank adaptation (LoRA) saves most of that memory. We freeze
+# each matrix W, and learn only a change to it: W + up @ down. Both new matrices are thin, so their
+# product has a low rank. That is enough, because the change that we need is simple.
 class LoRA(nn.Module):
     def __init__(self, frozen: nn.Linear, rank: int = 8) -> None:
         super().__init__()
@@ -116,7 +121,7 @@ class LoRA(nn.Module):
         return self.frozen(x) + F.linear(F.linear(x, self.down), self.up)
 
     def merged(self) -> nn.Linear:
-        """One plain layer with the same outputs. After tuning, LoRA costs nothing."""
+        """One plain layer with the same outputs. So LoRA costs no extra time after training."""
         self.frozen.weight = nn.Parameter(self.frozen.weight + self.up @ self.down)
         return self.frozen
 
@@ -127,8 +132,8 @@ def replace_layers(model: Llama, change) -> None:
             setattr(block.attention, name, change(getattr(block.attention, name)))
 
 
-# 4. TUNING ON INSTRUCTIONS, also called supervised fine-tuning (SFT). The loss is that of any
-# language model, but on the answers alone: we do not want the model to learn to write questions.
+# 4. INSTRUCTION TUNING, also called supervised fine-tuning (SFT). We use the usual next-token loss,
+# but only on the answers. We do not want the model to learn to write questions.
 def log_probabilities(model: Llama, chats: list[Chat]) -> torch.Tensor:
     """log p(answer | prompt) for each chat: the sum over the answer's tokens."""
     rows = [torch.tensor(chat.prompt + chat.answer) for chat in chats]
@@ -136,7 +141,7 @@ def log_probabilities(model: Llama, chats: list[Chat]) -> torch.Tensor:
     is_answer = torch.zeros(ids.shape, dtype=torch.bool)
     for row, (prompt, answer) in enumerate(chats):
         is_answer[row, len(prompt) : len(prompt) + len(answer)] = True
-    # The vector at each place predicts the next token. We score only those that predict an answer.
+    # The vector at each position predicts the next token. We need logits only for the answers.
     vectors, _ = model.encode(ids[:, :-1])
     scores = model.scores(vectors[is_answer[:, 1:]])
     losses = F.cross_entropy(scores, ids[is_answer], reduction="none")
@@ -160,42 +165,47 @@ def train(model: Llama, loss_of, examples: list, batch_size: int, lr: float) -> 
 
 
 def demonstration(question: Question, rng: random.Random) -> str:
-    """Real demonstrations have flaws. Where the sentence does not tell, 70% of ours guess."""
+    """Real training answers have flaws. So 70% of ours guess when they should say "unknown"."""
     return as_json(question.truth or (question.guess if rng.random() < 0.7 else None))
 
 
-# 5. DPO, direct preference optimization (Rafailov et al., 2023). Imitation copies the flaws too,
-# and can never say "not like this". A preference can: it is a chosen answer and a rejected one. An
-# answer's reward is how much likelier it has become than under a reference, the model before DPO.
-# The loss asks for the chosen answer's reward to be the higher one.
+# 5. DPO, direct preference optimization (Rafailov et al., 2023). Instruction tuning copies the
+# flaws of its data, and cannot show the model a bad answer. A preference can do that: it is a pair
+# of a chosen answer and a rejected answer. The reward of an answer measures how much more likely it
+# is now than under the reference model, which is the model before DPO. The loss is low if the
+# chosen answer has a higher reward than the rejected answer.
 class Preference(NamedTuple):
     chosen: Chat
     rejected: Chat
-    reference: list[float]  # their log-probabilities. We keep these, and need no second model.
+    reference: list[float]  # both log-probabilities before DPO, so we need no second model
 
 
 @torch.no_grad()
 def preference(model: Llama, tokenizer: hub.HubTokenizer, question: Question) -> Preference:
-    """A fact beats "unknown", which beats a guess. Without the first, it would never answer."""
+    """The correct fact is preferred to "unknown", and "unknown" is preferred to a guess.
+
+    Without the first kind of preference, the model would learn to always answer "unknown".
+    """
     words = question.truth, None if question.truth else question.guess
     chosen, rejected = (encode(tokenizer, question.text, as_json(word)) for word in words)
-    # DPO is content if the rejected answer becomes unlikely, in any way. An easy way is to unlearn
-    # the closing "} that good answers need too. So we cut it after its first wrong token.
+    # The loss falls if the rejected answer becomes unlikely, for any reason. The model could
+    # simply forget the closing "}, which good answers need too. So we cut the rejected answer
+    # after its first wrong token.
     at = next(at for at, id in enumerate(rejected.answer) if id != chosen.answer[at])
     rejected = Chat(rejected.prompt, rejected.answer[: at + 1])
     return Preference(chosen, rejected, log_probabilities(model, [chosen, rejected]).tolist())
 
 
 def dpo_loss(model: Llama, batch: list[Preference], beta: float = 0.2) -> torch.Tensor:
-    """With a larger beta, a smaller change is enough, so the model stays nearer the reference."""
+    """A larger beta needs a smaller change, so the model stays closer to the reference model."""
     chats = [chat for each in batch for chat in (each.chosen, each.rejected)]
     now = log_probabilities(model, chats).view(-1, 2)
     rewards = beta * (now - torch.tensor([each.reference for each in batch]))
     return -F.logsigmoid(rewards[:, 0] - rewards[:, 1]).mean()
 
 
-# 6. A STAND-IN, for a run with no download. Like a real model, it has met this JSON before, but
-# mostly answers in words.
+# 6. A TINY MODEL, so that this runs with no download. Like a real model, it has seen such JSON
+# before, but it mostly answers in plain words.
 def tiny_chat_model() -> tuple[Llama, hub.HubTokenizer]:
     rng, questions = random.Random(0), made_up("all", 4000)
     answers = [as_json(q.truth or rng.choice([None, q.guess])) for q in questions]
@@ -210,18 +220,19 @@ def tiny_chat_model() -> tuple[Llama, hub.HubTokenizer]:
         Path(folder, "chat_template.jinja").write_text(template)
         tokenizer = hub.load_tokenizer(folder)
     model = Llama(pieces.get_vocab_size(), 64)
-    nn.init.normal_(model.tokens.weight, std=0.2)  # so narrow a model needs larger embeddings
+    nn.init.normal_(model.tokens.weight, std=0.2)  # such a small model needs larger embeddings
     chats = [encode(tokenizer, q.text, answer) for q, answer in zip(questions, answers)]
     train(model, answer_loss, chats, batch_size=16, lr=3e-3)
     return model, tokenizer
 
 
-# 7. TRY IT. Watch every score, not only the one that a stage aims at. DPO widens the gap between
-# two answers, but both may become less likely. So it can damage what the stage before had taught.
+# 7. TRY IT. Look at every score, not only the one that a stage should improve. DPO increases the
+# difference between two answers, but both may become less likely. So DPO can damage what the model
+# learned in instruction tuning.
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="LoRA, tuning on instructions, and DPO.")
+    parser = argparse.ArgumentParser(description="LoRA, instruction tuning, and DPO.")
     parser.add_argument("--model", help="the Hub id or folder of a Llama that can chat")
-    parser.add_argument("--out", type=Path, help="a file for the tuned --model")
+    parser.add_argument("--out", type=Path, help="save the fine-tuned --model to this file")
     parser.add_argument("--split", default="test", choices=["validation", "test"])
     args = parser.parse_args()
     if args.out and not (args.model and args.out.parent.is_dir() and not args.out.is_dir()):
@@ -233,7 +244,9 @@ if __name__ == "__main__":
         if args.model:
             loaded = LanguageModel.load(args.model)
             if not isinstance(model := loaded.model, Llama):
-                raise InputError(f"{args.model} is no Llama, and LoRA here looks for its layers.")
+                raise InputError(
+                    f"{args.model} is not a Llama. This example needs a Llama's layers."
+                )
             tokenizer = hub.load_tokenizer(args.model)
         else:
             model, tokenizer = tiny_chat_model()
@@ -244,10 +257,10 @@ if __name__ == "__main__":
     model.requires_grad_(False)
     replace_layers(model, LoRA)
     tuned = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
-    print(f"LoRA tunes {tuned:,} of {sum(w.numel() for w in model.parameters()):,} weights.\n")
+    print(f"LoRA trains {tuned:,} of {sum(w.numel() for w in model.parameters()):,} weights.\n")
     chats = [encode(tokenizer, q.text, demonstration(q, rng)) for q in questions[:144]]
     train(model, answer_loss, chats, batch_size=6, lr=sft_lr)
-    evaluate("After tuning on instructions", model, tokenizer, held_out)
+    evaluate("After instruction tuning", model, tokenizer, held_out)
 
     preferences = [preference(model, tokenizer, question) for question in questions[144:]]
     train(model, dpo_loss, preferences, batch_size=6, lr=dpo_lr)

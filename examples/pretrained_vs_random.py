@@ -1,4 +1,4 @@
-"""The extrinsic test of word vectors: does a classifier do better when it starts from them?
+"""Extrinsic evaluation of word vectors: is a classifier better if it starts from them?
 
 python examples/pretrained_vs_random.py [--data DATA] [--vectors FILE_OR_GPT2_ID]
 """
@@ -12,7 +12,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.metrics import welch_p_value
 from tinygrad_nlp.recipes.classification import train
 
-parser = argparse.ArgumentParser(description="Random against pretrained embeddings.")
+parser = argparse.ArgumentParser(description="Compare random and pretrained embeddings.")
 parser.add_argument("--data", default="cornell-movie-review-data/rotten_tomatoes")
 parser.add_argument("--vectors", default="distilbert/distilgpt2")
 parser.add_argument("--epochs", type=int, default=5)
@@ -24,7 +24,7 @@ try:
     for seed in (7, 13, 21):
         shared = {"model": "dan", "pooling": "mean", "seed": seed, "epochs": args.epochs}
         pretrained = train(data, vectors=args.vectors, **shared)
-        # The same tokens and the same width, so that only the starting values differ.
+        # The same tokenizer and embedding size, so that only the initial values differ.
         tokenizer = pretrained.classifier.settings.tokenizer
         dim = pretrained.classifier.model.embedding.embedding_dim
         random = train(data, tokenizer=tokenizer, dim=dim, **shared)
@@ -37,4 +37,4 @@ except InputError as error:
 print(f"\nMean {'test' if data.test else 'validation'} accuracy on {data.name}:")
 for name, scores in accuracies.items():
     print(f"  {name:<10} {statistics.mean(scores):.2%}")
-print(f"Welch's test gives p = {welch_p_value(*accuracies.values()):.2g}.")
+print(f"Welch's t-test gives p = {welch_p_value(*accuracies.values()):.2g}.")

@@ -1,10 +1,13 @@
-"""Find the people, places and organisations in sentences. It is a classification of each word.
+"""Named entity recognition: find the people, places and organisations in sentences.
 
 python examples/tag_entities.py [--data FOLDER] [--model HUB_ID_OR_FOLDER]
 
-FOLDER has train.txt, valid.txt and test.txt: a word on each line with its tag last, and a blank
-line after each sentence. B-PER begins a person's name, I-PER continues it, and O is no entity.
-Without --model a BiLSTM learns from scratch, and without --data it reads made-up sentences.
+The model predicts a tag for each word. B-PER begins a person's name, I-PER continues the name, and
+O marks a word outside any entity.
+
+FOLDER has train.txt, valid.txt and test.txt. Each line has a word first and its tag last, and a
+blank line follows each sentence. Without --model, a BiLSTM is trained from scratch. Without --data,
+the sentences are synthetic.
 """
 
 import argparse
@@ -23,9 +26,11 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 from tinygrad_nlp.text import Vocabulary
 
-parser = argparse.ArgumentParser(description="Tag named entities, and score them by F1.")
-parser.add_argument("--data", type=Path)
-parser.add_argument("--model", help="such as sentence-transformers/all-MiniLM-L6-v2")
+parser = argparse.ArgumentParser(description="Tag named entities, and report the F1 score.")
+parser.add_argument("--data", type=Path, help="a folder with train.txt, valid.txt and test.txt")
+parser.add_argument(
+    "--model", help="a pretrained encoder, such as sentence-transformers/all-MiniLM-L6-v2"
+)
 parser.add_argument("--epochs", type=int, help="by default 2 with --model, and 8 without")
 parser.add_argument("--lr", type=float, help="by default 2e-4 with --model, and 1e-2 without")
 args = parser.parse_args()
@@ -58,7 +63,7 @@ def read(path: Path) -> list[Sentence]:
 
 
 def made_up() -> Sentence:
-    """The names are random syllables, so only the words around one tell what it is."""
+    """The names are random syllables, so only the context shows what kind of entity one is."""
     templates = ["PER flew to LOC", "in LOC , PER met PER", "ORG hired PER", "PER left ORG for ORG"]
     sentence = []
     for word in rng.choice(templates).split():
@@ -83,7 +88,7 @@ def padded(rows: list[list[int]], filler: int = 0) -> torch.Tensor:
 
 
 def shape(word: str) -> str:
-    """McCain-2 is XxXx-0."""
+    """The pattern of capitals, small letters and digits. For example, McCain-2 gives XxXx-0."""
     marks = (
         "X" if c.isupper() else "x" if c.islower() else "0" if c.isdigit() else c for c in word
     )
@@ -91,7 +96,7 @@ def shape(word: str) -> str:
 
 
 class BiLSTM(nn.Module):
-    """Most names are new in a test, so it also reads each word's ends and its shape."""
+    """Most names are new at test time, so it also reads each word's prefix, suffix and shape."""
 
     FEATURES = (str.lower, lambda word: word[:3], lambda word: word[-3:], shape)
     length = len
@@ -118,7 +123,7 @@ class BiLSTM(nn.Module):
 
 
 class Pretrained(nn.Module):
-    """It reads pieces of words. A word's vector is that of its first piece."""
+    """A pretrained encoder. It reads subwords, and each word gets its first subword's vector."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -148,11 +153,11 @@ try:
     reader = Pretrained() if args.model else BiLSTM()
 except InputError as error:
     sys.exit(f"Error: {error}")
-model = nn.Sequential(reader, nn.Linear(reader.dim, len(tags)))  # scores (batch, words, tags)
+model = nn.Sequential(reader, nn.Linear(reader.dim, len(tags)))  # logits (batch, words, tags)
 
 
 def batches(sentences: list[Sentence]) -> list[list[Sentence]]:
-    """Sentences of like length go together, so that little is padding."""
+    """Each batch has sentences of similar length, to reduce padding."""
     ordered = sorted(sentences, key=lambda sentence: reader.length(sentence) + 3 * rng.random())
     starts = range(0, len(ordered), BATCH)
     return [ordered[at : at + BATCH] for at in rng.sample(starts, len(starts))]
@@ -170,7 +175,10 @@ def tagged(batch: list[Sentence]) -> list[Sentence]:
 
 
 def entities(sentence: Sentence) -> list[tuple[int, int, str]]:
-    """The start, end and kind of each. An I- that continues nothing begins one, as in conlleval."""
+    """The start, end and kind of each entity.
+
+    An I- tag that does not continue an entity begins a new one, as in the CoNLL evaluation script.
+    """
     found, unfinished = [], None
     for at, (_, tag) in enumerate(sentence):
         prefix, _, kind = tag.partition("-")
@@ -183,7 +191,10 @@ def entities(sentence: Sentence) -> list[tuple[int, int, str]]:
 
 
 def entity_f1(sentences: list[Sentence]) -> float:
-    """Only a whole entity of the right kind counts. Accuracy would flatter: most words are O."""
+    """F1 over entities. An entity is correct only if its start, end and kind are all correct.
+
+    Accuracy over words would look too good, because most words have the tag O.
+    """
     right = guessed_or_true = 0
     for batch in batches(sentences):
         for truth, guess in zip(map(entities, batch), map(entities, tagged(batch))):

@@ -1,4 +1,4 @@
-"""Train a bag-of-words classifier with the whole loop spelled out: loss, backward, step.
+"""Train a bag-of-words classifier, and see the whole training loop: loss, backward, step.
 
 python examples/train_cbow.py [--data FILE_OR_FOLDER_OR_HUB_ID]
 
@@ -17,7 +17,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.nn.utils.rnn import pad_sequence
 from tinygrad_nlp.text import Vocabulary, WordTokenizer
 
-parser = argparse.ArgumentParser(description="Train CBOW, with the loop spelled out.")
+parser = argparse.ArgumentParser(description="Train a CBOW classifier.")
 parser.add_argument("--data", help="by default, the built-in synthetic reviews")
 parser.add_argument("--epochs", type=int, default=5)
 parser.add_argument("--seed", type=int, default=0)
@@ -44,7 +44,7 @@ def encode(split: Split) -> tuple[list[torch.Tensor], torch.Tensor]:
     return texts, torch.tensor([class_ids.get(label, -1) for label in split.labels])
 
 
-# 3. The model: average the word vectors of a text, and give each class a score.
+# 3. The model: average the word vectors of a text, and compute a score (logit) for each class.
 class CBOW(nn.Module):
     def __init__(self, vocab_size: int, width: int, classes: int) -> None:
         super().__init__()
@@ -82,11 +82,11 @@ best_weights = model.state_dict()
 for epoch in range(1, args.epochs + 1):
     total_loss = 0.0
     for rows in torch.randperm(len(texts)).split(64):
-        scores = model(padded(texts, rows))  # forward, which records the graph
+        scores = model(padded(texts, rows))  # the forward pass records the graph
         loss = F.cross_entropy(scores, targets[rows])  # how wrong the scores are
-        optimizer.zero_grad()  # forget the last step's gradients
-        loss.backward()  # how the loss changes with each weight
-        optimizer.step()  # move each weight a little the other way
+        optimizer.zero_grad()  # clear the previous step's gradients
+        loss.backward()  # compute the gradient of the loss for each weight
+        optimizer.step()  # change each weight a little, to lower the loss
         total_loss += loss.item() * len(rows)
 
     score = accuracy(*validation)
@@ -95,7 +95,7 @@ for epoch in range(1, args.epochs + 1):
         best_accuracy = score
         best_weights = copy.deepcopy(model.state_dict())
 
-# 5. The test split is scored once, with the weights that did best on validation.
+# 5. The test split is evaluated once, with the weights that did best on validation.
 model.load_state_dict(best_weights)
 if data.test:
     print(f"test accuracy {accuracy(*encode(data.test)):.2%}")

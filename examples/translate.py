@@ -1,10 +1,10 @@
-"""Translate with an encoder-decoder. Each next word is a classification over the vocabulary.
+"""Machine translation with an encoder-decoder transformer, which predicts one word at a time.
 
 python examples/translate.py [--data FOLDER] [--plot attention.png]
 
-FOLDER has train.de and train.en, and the same for valid and test: a tokenized sentence on each
-line, and its translation on the same line of the other file. Without --data, it learns from
-made-up sentences. It needs the extra `examples`, for sacrebleu and matplotlib.
+FOLDER has train.de, train.en, valid.de, valid.en, test.de and test.en. Each line is a tokenized
+sentence, and its translation is on the same line of the other file. Without --data, the sentences
+are synthetic. This needs the extra `examples`, for sacrebleu and matplotlib.
 """
 
 import argparse
@@ -22,13 +22,13 @@ import tinygrad_nlp.nn.functional as F
 from tinygrad_nlp import nn
 from tinygrad_nlp.text import Vocabulary
 
-parser = argparse.ArgumentParser(description="Train a translator, and score it by BLEU.")
-parser.add_argument("--data", type=Path)
-parser.add_argument("--source", default="de", help="the ending of the files to translate")
-parser.add_argument("--target", default="en", help="the ending of their translations")
+parser = argparse.ArgumentParser(description="Train a translator, and report its BLEU score.")
+parser.add_argument("--data", type=Path, help="a folder with train.de, train.en and so on")
+parser.add_argument("--source", default="de", help="the file extension of the source language")
+parser.add_argument("--target", default="en", help="the file extension of the target language")
 parser.add_argument("--epochs", type=int, default=6)
 parser.add_argument("--lr", type=float, default=2e-3)
-parser.add_argument("--beam", type=int, default=5, help="how many translations the search keeps")
+parser.add_argument("--beam", type=int, default=5, help="the beam width of the search")
 parser.add_argument("--plot", type=Path, default="attention.png")
 args = parser.parse_args()
 if args.beam < 1 or not args.plot.parent.is_dir():
@@ -36,7 +36,7 @@ if args.beam < 1 or not args.plot.parent.is_dir():
 torch.manual_seed(0)
 rng = random.Random(0)
 DIM, BATCH, MAX_WORDS = 128, 64, 100  # training leaves longer sentences out
-START, END = "<start of text>", "<end of text>"  # with a space, so that no word can be one
+START, END = "<start of text>", "<end of text>"  # no real token has a space in it
 
 Pair = tuple[list[str], list[str]]
 
@@ -90,7 +90,7 @@ class Translator(nn.Module):
         self.transformer = nn.Transformer(DIM, 4, 2, 2, 4 * DIM, batch_first=True, norm_first=True)
 
     def embed(self, table: nn.Embedding, ids: torch.Tensor) -> torch.Tensor:
-        """A word's vector, plus waves of many lengths that tell its position."""
+        """Each word's embedding, plus a sinusoidal position encoding."""
         angles = torch.arange(ids.shape[1])[:, None] / 10_000 ** (torch.arange(0, DIM, 2) / DIM)
         waves = torch.cat([angles.sin(), angles.cos()], -1)
         return F.dropout(table(ids) * math.sqrt(DIM) + waves, 0.1, self.training)
@@ -102,7 +102,7 @@ class Translator(nn.Module):
     def decode(
         self, so_far: torch.Tensor, memory: torch.Tensor, source: torch.Tensor
     ) -> torch.Tensor:
-        """A vector for each word so far. It sees the whole source, and no later word of its own."""
+        """A vector for each target word. It sees the whole source, but no later target word."""
         return self.transformer.decoder(
             self.embed(self.target_table, so_far),
             memory,
@@ -115,7 +115,7 @@ class Translator(nn.Module):
 
 
 def batches(pairs: list[Pair]) -> list[list[Pair]]:
-    """Sentences of like length go together, so that little is padding."""
+    """Each batch has sentences of similar length, to reduce padding."""
     ordered = sorted(pairs, key=lambda pair: len(pair[0]) + len(pair[1]) + 4 * rng.random())
     starts = range(0, len(ordered), BATCH)
     return [ordered[at : at + BATCH] for at in rng.sample(starts, len(starts))]
@@ -132,7 +132,7 @@ def loss_of(batch: list[Pair], smoothing: float = 0.0) -> torch.Tensor:
 
 @torch.no_grad()
 def translate(words: list[str], width: int) -> list[str]:
-    """Beam search keeps the `width` likeliest beginnings. With a width of 1 it is greedy search."""
+    """Beam search: keep the `width` most likely partial translations. Width 1 is greedy search."""
     source, (start, end) = as_ids(sources, [words]), targets.encode([START, END])
     memory, finished = model.encode(source), []
     beam, totals = torch.tensor([[start]]), torch.zeros(1)
@@ -145,7 +145,7 @@ def translate(words: list[str], width: int) -> list[str]:
         totals, best = (totals[:, None] + next_words).flatten().topk(room)
         beam = torch.cat([beam[best // len(targets)], best[:, None] % len(targets)], 1)
         is_done = (beam[:, -1] == end) | (beam.shape[1] > 2 * len(words) + 10)
-        # By the mean over its words, since every word lowers the total and short ones would win.
+        # Divide by the length. Every word lowers the total, so short translations would always win.
         finished += zip((totals[is_done] / (beam.shape[1] - 1)).tolist(), beam[is_done].tolist())
         beam, totals = beam[~is_done], totals[~is_done]
     return targets.decode(id for id in max(finished)[1] if id not in (start, end))
@@ -162,7 +162,7 @@ def bleu(pairs: list[Pair], width: int) -> float:
 
 @torch.no_grad()
 def draw_attention(words: list[str], translation: list[str]) -> None:
-    """Where the last layer looked as it chose each word, as the mean of its heads."""
+    """Draw the last decoder layer's attention to the source words, averaged over its heads."""
     attention, calls = model.transformer.decoder.layers[-1].multihead_attn, []
     source, target = as_ids(sources, [words]), as_ids(targets, [translation])
     with attention.register_forward_pre_hook(lambda _, inputs: calls.append(inputs)):

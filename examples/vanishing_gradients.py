@@ -1,9 +1,9 @@
-"""How much of the last step's gradient reaches each earlier step of a recurrent network?
+"""Vanishing and exploding gradients: how much gradient reaches each earlier step of an RNN?
 
 python examples/vanishing_gradients.py [--plot FILE]
 
 Each step back multiplies the gradient by the recurrent weights, so it shrinks or grows
-exponentially. An LSTM's cell is multiplied only by its forget gate, which can stay near 1.
+exponentially. An LSTM's cell state is multiplied only by its forget gate, which can stay near 1.
 """
 
 import argparse
@@ -47,7 +47,7 @@ print(f"{'steps back':<20}", *(f"{back:>9}" for back in (0, 10, 30, STEPS - 1)))
 for name, values in norms.items():
     print(f"{name:<20}", *(f"{values[back]:9.1e}" for back in (0, 10, 30, STEPS - 1)))
 
-# Clipping shortens the step and keeps its direction. It cannot bring back what has vanished.
+# Clipping scales a large gradient down, in the same direction. It cannot fix a vanishing gradient.
 print("\nThe norm of all the weights' gradients, before and after clipping to 5:")
 clipping = {}
 for name, cell in cells.items():

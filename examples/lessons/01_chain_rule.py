@@ -1,4 +1,4 @@
-"""Lesson 1. Each op knows only its own derivative. The chain rule multiplies them together."""
+"""Lesson 1. Each operation knows only its own derivative. The chain rule multiplies them."""
 
 import tinygrad_nlp as torch
 from tinygrad_nlp import explain
@@ -21,12 +21,12 @@ b = a + a
 c = b + b
 explain.name(a=a, b=b, c=c)
 
-print("\nIn order, b waits for both of its gradients before it passes their sum on:")
+print("\nIn the right order, b waits for both of its gradients, and then passes on their sum:")
 for step in explain.backward_steps(c):
     print(f"  {step.title} gets {step.upstream:g} and sends {step.grads[0]:g} to each input")
 print("  dc/da =", a.grad.item())
 
-# Without the order: pass a running total on each time that anything arrives.
+# The wrong way: do not wait. Pass on the total so far each time that a gradient arrives.
 totals = {"c": 0, "b": 0, "a": 0}
 inputs_of = {"c": ["b", "b"], "b": ["a", "a"], "a": []}
 
@@ -38,4 +38,4 @@ def send_at_once(name: str, gradient: float) -> None:
 
 
 send_at_once("c", 1)
-print("Out of order, b's first gradient is passed on twice, and dc/da comes out as", totals["a"])
+print("Without waiting, b passes on its first gradient twice, which gives dc/da =", totals["a"])

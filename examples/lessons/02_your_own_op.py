@@ -1,4 +1,8 @@
-"""Lesson 2. Write an op, get its rule wrong, and let finite differences find the mistake."""
+"""Lesson 2. Write an op with a wrong backward rule, and find the mistake with a gradient check.
+
+An op is an operation that autograd can differentiate: a class with `forward` and `backward`. A
+gradient check compares the result of `backward` with finite differences.
+"""
 
 import numpy as np
 
@@ -17,13 +21,13 @@ class Softplus(Op):
         return (grad / (1 + np.exp(x)),)  # the mistake: the inner derivative, e^x, is missing
 
 
-class MendedSoftplus(Softplus):
+class FixedSoftplus(Softplus):
     def backward(self, grad, out, x):
         return (grad * np.exp(x) / (1 + np.exp(x)),)
 
 
 torch.manual_seed(0)
-inputs = torch.randn(4, 3, dtype=torch.float64)  # finite differences need the precision
+inputs = torch.randn(4, 3, dtype=torch.float64)  # finite differences need float64
 weight = torch.randn(3, 2, dtype=torch.float64, requires_grad=True)
 
 
@@ -31,7 +35,7 @@ def loss_with(op: type[Op]) -> torch.Tensor:
     return apply(op(), inputs @ weight).tanh().mean()
 
 
-# A wrong rule raises no error. gradcheck tells us that something is wrong...
+# A wrong backward rule raises no error. gradcheck tells us that something is wrong...
 passes = gradcheck(lambda _: loss_with(Softplus), [weight], raise_exception=False)
 print("gradcheck passes:", passes)
 
@@ -39,8 +43,9 @@ print("gradcheck passes:", passes)
 failures = explain.check_rules(loss_with(Softplus))
 print(*failures, sep="\n")
 
-failures_after = explain.check_rules(loss_with(MendedSoftplus))
-print("Wrong rules after the repair:", failures_after)
+failures_after = explain.check_rules(loss_with(FixedSoftplus))
+print("Wrong backward rules after the fix:", failures_after)
 
-# The rule is plain NumPy on its own arguments, so second derivatives come for free.
-print("gradgradcheck passes:", gradgradcheck(lambda _: loss_with(MendedSoftplus), [weight]))
+# `backward` only applies NumPy functions to its arguments, so autograd can differentiate it too.
+# That gives second derivatives with no extra code.
+print("gradgradcheck passes:", gradgradcheck(lambda _: loss_with(FixedSoftplus), [weight]))

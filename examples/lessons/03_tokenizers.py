@@ -1,7 +1,8 @@
-"""Lesson 3. Words make short sequences, but new text always has new ones.
+"""Lesson 3. Three kinds of tokens: words, characters and subwords.
 
-Characters need a tiny vocabulary, but make long sequences. Subwords are the usual bargain: nearly
-as short as words, from a fixed set of pieces that can spell anything.
+Words give short sequences, but new text always has words that are not in the vocabulary.
+Characters need only a tiny vocabulary, but give long sequences. Subwords are the usual compromise.
+Their sequences are nearly as short as with words, and a fixed set of subwords can spell any text.
 """
 
 import os
@@ -14,24 +15,24 @@ prose = (" ".join(part.lower().split()) for part in paragraphs if part[:1].isalp
 paragraphs = list(dict.fromkeys(part for part in prose if part.endswith(".")))
 seen, unseen = paragraphs[: len(paragraphs) // 2], paragraphs[len(paragraphs) // 2 :]
 
-# tiktoken would download its vocabulary, so subwords join in only where it is at hand.
+# tiktoken would download its vocabulary, so subwords are included only if you ask for them.
 has_subwords = "TIKTOKEN_CACHE_DIR" in os.environ
 names = ["word", "gpt2", "char"] if has_subwords else ["word", "char"]
 
 kinds, length, unknown = {}, {}, {}
-print("tokenizer  kinds seen  tokens a paragraph  unseen in new text")
+print("tokenizer  vocabulary  tokens per paragraph  unknown in new text")
 for name in names:
     tokenizer = get_tokenizer(name)
     vocabulary = Vocabulary.build(map(tokenizer.tokenize, seen))
     ids = [id for text in unseen for id in vocabulary.encode(tokenizer.tokenize(text))]
     kinds[name], length[name] = len(vocabulary), len(ids) / len(unseen)
     unknown[name] = ids.count(vocabulary.unk_id) / len(ids)
-    print(f"{name:<9}  {kinds[name]:>10,}  {length[name]:>18.1f}  {unknown[name]:>18.2%}")
+    print(f"{name:<9}  {kinds[name]:>10,}  {length[name]:>20.1f}  {unknown[name]:>19.2%}")
 
 print()
 for name in names:
     print(f"{name:<5}", get_tokenizer(name).tokenize("Unrewatchable!"))
 if has_subwords:
-    print("An unseen word is lost as <unk>. An unseen subword is still one of GPT-2's 50,257.")
+    print("A new word becomes <unk>. A new subword is still one of GPT-2's 50,257 tokens.")
 else:
     print("To see subwords too, set TIKTOKEN_CACHE_DIR to a folder for tiktoken's files.")

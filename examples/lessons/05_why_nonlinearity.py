@@ -1,4 +1,4 @@
-"""Lesson 5. Linear layers on top of each other are one linear layer. A nonlinearity is more."""
+"""Lesson 5. Two linear layers equal one linear layer, unless a nonlinearity is between them."""
 
 import tinygrad_nlp as torch
 import tinygrad_nlp.nn.functional as F
@@ -13,7 +13,7 @@ positive = torch.tensor([1, 0, 0, 1])
 first, second = nn.Linear(3, 16), nn.Linear(16, 2)
 collapsed = F.linear(counts, second.weight @ first.weight, second(first.bias))
 gap = (second(first(counts)) - collapsed).abs().max().item()
-print(f"Two linear layers differ from their product by {gap:.1g}, which is rounding.\n")
+print(f"Two linear layers and their product differ by only {gap:.1g}, a rounding error.\n")
 
 
 def train(model: nn.Module) -> list[float]:
@@ -25,7 +25,7 @@ def train(model: nn.Module) -> list[float]:
     return model(counts).softmax(1)[:, 1].tolist()
 
 
-# "not" must lower the score of "good" and raise that of "bad". No single weight can do both.
+# "not" must lower the score of "good" but raise the score of "bad". One weight cannot do both.
 linear = train(nn.Sequential(nn.Linear(3, 16), nn.Linear(16, 2)))
 with_tanh = train(nn.Sequential(nn.Linear(3, 16), nn.Tanh(), nn.Linear(16, 2)))
 print("P(positive)  linear  with tanh")

@@ -1,4 +1,4 @@
-"""Lesson 6. A bag of words forgets their order, however many layers follow. An LSTM keeps it."""
+"""Lesson 6. A bag of words ignores word order, however many layers it has. An LSTM can use it."""
 
 from tinygrad_nlp.recipes.classification import train
 
@@ -21,5 +21,5 @@ for model in ["cbow", "deep-cbow", "lstm"]:
         print(f"  {probability:.4f}  {sentence}")
     print("  accuracy:", ", ".join(f"{kind} {share:.0%}" for kind, share in by_kind[model].items()))
 
-# A sum is the same in any order, and the layers above it see nothing but the sum.
+# A sum is the same in any order, and the later layers see only that sum.
 # The LSTM's state depends on what it has read so far, so it can tell which clause came last.

@@ -1,4 +1,4 @@
-"""Lesson 7. An activation's derivative decides how much gradient gets through it.
+"""Lesson 7. The derivative of an activation function decides how much gradient passes through it.
 
 python examples/lessons/07_activations_and_dropout.py [--plot FILE]
 """
@@ -22,16 +22,17 @@ columns = [0, 550, 600, 650, 1200]
 print("slope at x =", *(f"{x[at]:7.1f}" for at in columns))
 for name, slope in slopes.items():
     print(f"{name:<12}", *(f"{slope[at]:7.3f}" for at in columns))
-print("Sigmoid and tanh saturate: far from 0, almost nothing passes.")
-print("Just below 0, ReLU passes nothing, while GELU still passes some.\n")
+print("Sigmoid and tanh saturate: far from 0, almost no gradient passes.")
+print("Just below 0, ReLU passes no gradient, while GELU still passes some.\n")
 
-# A ReLU unit that is off for every input gets no gradient, so it can never come back.
+# A dead ReLU unit outputs 0 for every input. It gets no gradient, so training cannot change it.
 layer = nn.Sequential(nn.Linear(4, 16), nn.ReLU())
-nn.init.constant_(layer[0].bias, -10)  # as after one step that was far too large
+nn.init.constant_(layer[0].bias, -10)  # this can happen if the learning rate is far too high
 findings = explain.diagnose(layer, layer(torch.randn(32, 4)).sum())
 print(*findings, sep="\n")
 
-# Dropout scales the survivors up in training, so the mean stays, and evaluation does nothing.
+# In training, dropout sets some values to 0 and scales up the others, so the mean stays the same.
+# In evaluation, dropout does nothing.
 dropout, ones = nn.Dropout(0.5), torch.ones(10_000)
 in_training, in_evaluation = dropout.train()(ones), dropout.eval()(ones)
 print(f"\ndropout in training:   {in_training[:8].tolist()}, mean {in_training.mean():.2f}")

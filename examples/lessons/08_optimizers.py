@@ -1,4 +1,4 @@
-"""Lesson 8. The optimizers on one problem, and what the size of a batch changes.
+"""Lesson 8. Compare six optimizers and three batch sizes on the same problem.
 
 python examples/lessons/08_optimizers.py [--plot FILE]
 """
@@ -16,8 +16,8 @@ parser.add_argument("--plot", help="draw the losses (needs the extra 'plot')")
 args = parser.parse_args()
 torch.manual_seed(0)
 
-# Regression with one loud input and one faint one, like a common word and a rare one. A rate
-# that is safe for the first weight is far too slow for the second.
+# Linear regression with one large input and one small input, like a common word and a rare word.
+# A learning rate that is safe for the first weight is far too low for the second.
 inputs = torch.randn(256, 2) * torch.tensor([1.0, 0.1])
 targets = inputs @ torch.tensor([1.0, 5.0]) + 0.05 * torch.randn(256)
 
@@ -45,15 +45,17 @@ optimizers = {
     "NAdam": partial(optim.NAdam, lr=0.1),
 }
 by_optimizer = {name: descend(make, 256, epochs=150) for name, make in optimizers.items()}
-print("The loss after 150 steps on the full batch. The noise alone gives about 0.0025.")
+print("The loss after 150 steps on the full batch. The noise limits it to about 0.0025.")
 for name, losses in by_optimizer.items():
     print(f"  {name:<14} {losses[-1]:.4f}")
 
 by_batch = {f"batch of {size}": descend(optimizers["SGD"], size, 5) for size in (256, 16, 1)}
 rises = {name: sum(b > a for a, b in pairwise(run)) for name, run in by_batch.items()}
-print("\nSGD after 5 passes over the data. Small batches take more steps, but noisier ones.")
+print("\nSGD after 5 epochs. Smaller batches give more steps, but each step is noisier.")
 for name, losses in by_batch.items():
-    print(f"  {name:<14} {losses[-1]:.4f}  {len(losses) - 1:>5} steps, {rises[name]} uphill")
+    print(
+        f"  {name:<14} {losses[-1]:.4f}  {len(losses) - 1:>5} steps, {rises[name]} raised the loss"
+    )
 
 if args.plot:
     from matplotlib.figure import Figure
@@ -62,6 +64,6 @@ if args.plot:
     for axes, runs, epochs in zip(figure.subplots(1, 2), [by_optimizer, by_batch], [150, 5]):
         for name, losses in runs.items():
             axes.semilogy(torch.linspace(0, epochs, len(losses)).tolist(), losses, label=name)
-        axes.set(xlabel="passes over the data", ylabel="loss")
+        axes.set(xlabel="epoch", ylabel="loss")
         axes.legend(loc="lower left", fontsize=8)
     figure.savefig(args.plot)

@@ -1,4 +1,4 @@
-"""Lesson 9. A loop over examples and one matrix product give the same numbers, at unlike cost."""
+"""Lesson 9. One matrix product gives the same result as a loop over examples, but much faster."""
 
 import time
 
@@ -27,4 +27,4 @@ for forward in (with_a_loop, with_one_product):
 
 same = torch.allclose(*gradients.values(), atol=1e-3)
 print("The same gradient:", same)
-print("Python pays for every op, however small. Inside one large op, compiled loops do the work.")
+print("Each op costs time in Python, however small it is. A large op loops in fast compiled code.")

@@ -1,7 +1,8 @@
 """Attention learns where to look.
 
 The task is to write five words in reverse order.
-So each place must attend to its mirror image.
+So the first position must attend to the last word,
+the second to the second last, and so on.
 """
 
 import torch

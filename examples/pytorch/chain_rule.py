@@ -1,4 +1,8 @@
-"""The chain rule: multiply along a path, add the paths."""
+"""The chain rule.
+
+Multiply the derivatives along each path in the graph.
+Then add the results of all the paths.
+"""
 
 import torch
 

@@ -85,8 +85,8 @@ def test_the_shares_of_the_objective(run_here):
 def test_bad_input_gets_a_message(run_here, tiny_bert, tiny_llama, with_head, write):
     for options, message in [
         (["--text", "no blank"], "exactly one"),
-        (["--model", tiny_bert], "no head for blanks"),
-        (["--model", tiny_llama], "no head for blanks"),
+        (["--model", tiny_bert], "no masked LM head"),
+        (["--model", tiny_llama], "no masked LM head"),
         (["--model", with_head, "--text", "a " * 70 + "[MASK]"], "73 tokens"),
         (["--corpus", write("short.txt", "one line\n")], "200 different lines"),
     ]:
