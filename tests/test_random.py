@@ -51,3 +51,37 @@ def test_multinomial_log_probabilities(monkeypatch):
     hide_scipy(monkeypatch)
     ours = torch.distributions.Multinomial(900, torch.tensor(probs, dtype=torch.float64))
     np.testing.assert_allclose(ours.log_prob(torch.tensor(counts)).numpy(), expected, rtol=1e-9)
+
+
+META_DRAWS = {
+    "rand": lambda x: torch.rand(2, 3, device="meta"),
+    "randn": lambda x: torch.randn(2, 3, device="meta"),
+    "normal": lambda x: torch.normal(0, 1, (2, 3), device="meta"),
+    "randint": lambda x: torch.randint(5, (2, 3), device="meta"),
+    "rand_like": torch.rand_like,
+    "randn_like": torch.randn_like,
+    "uniform_": lambda x: x.uniform_(),
+    "normal_": lambda x: x.normal_(),
+    "exponential_": lambda x: x.exponential_(),
+    "bernoulli_": lambda x: x.bernoulli_(0.5),
+    "random_": lambda x: x.random_(5),
+}
+
+
+@pytest.mark.parametrize("name", META_DRAWS)
+def test_a_meta_tensor_uses_up_no_random_numbers(name):
+    torch.manual_seed(0)
+    expected = torch.rand(3)
+    torch.manual_seed(0)
+    drawn = META_DRAWS[name](torch.zeros(2, 3, device="meta"))
+    assert (drawn.is_meta, drawn.shape) == (True, (2, 3))
+    assert torch.equal(torch.rand(3), expected)
+
+
+def test_a_random_meta_tensor_takes_no_memory():
+    assert torch.randn(10**6, 10**6, device="meta").shape == (10**6, 10**6)
+
+
+def test_rand_in_float16_stays_below_1():
+    torch.manual_seed(0)
+    assert torch.rand(100_000, dtype=torch.float16).max().item() < 1

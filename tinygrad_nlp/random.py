@@ -1,4 +1,4 @@
-"""Where random numbers come from: NumPy's streams, or after `compat.install()` PyTorch's own."""
+"""Random number generators. They are NumPy's, or a copy of PyTorch's after `compat.install()`."""
 
 import math
 import os
@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from tinygrad_nlp.support.devices import CPU, check_device
-from tinygrad_nlp.support.dtypes import Array, DType, float32, float64
+from tinygrad_nlp.support.dtypes import Array, DType, float16, float32, float64
 
 __all__ = ["Generator", "initial_seed", "manual_seed", "seed", "seeded"]
 
@@ -20,13 +20,13 @@ MANY_DRAWS = 500_000
 
 
 class Stream:
-    """Every kind of draw. Each fills an array `like` the one given, in shape and dtype.
+    """A source of random numbers. Most methods return an array with the shape of `like`.
 
-    compat/stream.py has the same draws as PyTorch makes them.
+    The subclass in compat/stream.py gives the same numbers as PyTorch.
     """
 
-    is_pytorchs = False  # where the two draw in different orders, the caller has to ask
-    first_seed: int | None = None  # of a new Generator, if it is not random
+    is_pytorchs = False  # for callers that must then draw in PyTorch's order
+    first_seed: int | None = None  # the seed of a new Generator. None means a random seed.
 
     def __init__(self, seed: int | None) -> None:
         self.seed = _fresh_seed() if seed is None else seed
@@ -35,7 +35,9 @@ class Stream:
     def unit(self, like: Array) -> Array:
         # Drawn in the final precision, since rounding a float64 could reach 1.
         drawn_as: Any = float64 if like.dtype == float64 else float32
-        return self.rng.random(like.shape, drawn_as)
+        drawn = self.rng.random(like.shape, drawn_as)
+        # NumPy cannot draw float16. Its largest number below 1 is 1 - 2^-11.
+        return np.minimum(drawn, 1 - 2**-11) if like.dtype == float16 else drawn
 
     def uniform(self, like: Array, low: float, high: float) -> Array:
         return self.rng.uniform(low, high, like.shape)
@@ -51,7 +53,7 @@ class Stream:
         return np.clip(mean + std * standard, a, b)
 
     def tall_normal(self, like: Array) -> Array:
-        """A matrix that has the larger of its two sizes first."""
+        """A normal random matrix like `like`, transposed if it has more columns than rows."""
         return self.normal(like if len(like) >= like.shape[1] else like.T)
 
     def exponential(self, like: Array) -> Array:
@@ -151,7 +153,10 @@ def initial_seed() -> int:
 
 
 def seeded(seed: int) -> AbstractContextManager[None]:
-    """Give a `with` block a NumPy stream of its own, which no other thread draws from."""
+    """A `with` block that has its own random numbers, from `seed`. Other threads are not affected.
+
+    The numbers are always NumPy's. After the block, the previous random numbers continue.
+    """
     return drawing_from(Stream(int(seed) % 2**64))
 
 
@@ -183,9 +188,7 @@ def use_streams_of(kind: type[Stream]) -> None:
     vars(_Default.generator).pop("_stream", None)
 
 
-def stream(generator: Generator | None = None, is_meta: bool = False) -> Stream:
-    if is_meta:  # a tensor with no values must not use up random numbers
-        return _Zeros(0)
+def stream(generator: Generator | None = None) -> Stream:
     return (generator or _default.generator)._stream
 
 
@@ -194,7 +197,7 @@ def numpy_rng() -> "np.random.Generator":
 
 
 def outline(shape: tuple[int, ...], dtype: DType | None = None) -> Array:
-    """An array to draw `like`, where there is none yet. Untouched memory costs nothing."""
+    """An uninitialised array to pass as `like`. It uses no memory while nothing writes to it."""
     return np.empty(shape, dtype or float32)
 
 
@@ -206,8 +209,8 @@ def draw_positions(
     is_valid = np.isfinite(rows).all() and (rows >= 0).all() and weights.ndim in (1, 2)
     if not is_valid or np.count_nonzero(rows, axis=1).min() < (1 if replacement else count):
         raise RuntimeError(
-            "multinomial needs a vector or rows of finite weights, none below 0, and enough of "
-            "them above 0: to draw one more than once, pass replacement=True"
+            "multinomial needs a vector or a matrix of finite weights, with none below 0. Each row "
+            "needs num_samples weights above 0, or only one if you pass replacement=True."
         )
     drawn = stream(generator).positions(rows, int(count), replacement)
     return drawn.astype(np.int64).reshape(*weights.shape[:-1], count)
@@ -227,7 +230,7 @@ def _inverse_normal_cdf(probabilities: Array) -> Array:
 
             return np.asarray(ndtri(probabilities))
 
-    values = np.where(probabilities == 0, -np.inf, np.inf)  # inv_cdf refuses 0 and 1
+    values = np.where(probabilities == 0, -np.inf, np.inf)  # inv_cdf raises for 0 and 1
     is_inside = (probabilities > 0) & (probabilities < 1)
     inside = probabilities[is_inside].data  # it gives Python floats, without a list of them all
     values[is_inside] = np.fromiter(map(NormalDist().inv_cdf, inside), float64)

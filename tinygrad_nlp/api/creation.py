@@ -1,6 +1,6 @@
 """Functions that make new tensors: from data, filled with a constant, or at random."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.edits import unwatched_alias
 from tinygrad_nlp.engine.operands import promote
-from tinygrad_nlp.random import Generator, Stream, outline, stream
+from tinygrad_nlp.random import Generator, outline, stream
 from tinygrad_nlp.support.devices import is_meta, meta_array
 from tinygrad_nlp.support.dtypes import (
     KIND_RANK,
@@ -22,7 +22,7 @@ from tinygrad_nlp.support.dtypes import (
 )
 from tinygrad_nlp.support.subscripts import Sizes, as_shape
 
-# What NumPy makes of Python numbers where PyTorch would not. Its int has 32 bits in a browser.
+# The dtypes that NumPy, unlike PyTorch, gives to Python numbers. Its int has 32 bits in a browser.
 _NUMPYS_DEFAULTS = {float64, np.dtype(int)} - {int64}
 
 
@@ -53,12 +53,15 @@ def _leaf(
     return from_numpy(cast).requires_grad_(requires_grad)
 
 
+# From data
+
+
 def from_numpy(array: Array) -> Tensor:
     """A tensor that shares the memory of `array`: an edit of one also changes the other."""
     if not isinstance(array, np.ndarray) or array.dtype.kind not in KIND_RANK:
         found = f"an array of {array.dtype}" if isinstance(array, np.ndarray) else type(array)
         raise TypeError(f"a tensor needs an array of booleans, integers or floats, not {found}")
-    # Tensors on two parts of one array are not each other's views, and their edits count apart.
+    # Two tensors on parts of one array are not views of each other, so track their edits apart.
     is_whole = array.base is None and type(array) is np.ndarray
     return wrap(array if is_whole else unwatched_alias(array))
 
@@ -110,6 +113,9 @@ def as_tensor(data: Any, dtype: DType | None = None, device: str | None = None) 
     if isinstance(data, Tensor):
         return data.to(dtype, device)
     return tensor(data, dtype=dtype, device=device)
+
+
+# Constants and ranges
 
 
 def zeros(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
@@ -208,18 +214,26 @@ def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     return _leaf(np.eye(n, m, dtype=float32), float32, **options)
 
 
+# Random numbers
+
+
 def rand(
     *sizes: Sizes,
     size: Sequence[int] | None = None,
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """A tensor of the given shape, with random numbers spread evenly from 0 to just below 1."""
-    like = outline(_shape(sizes, size), _dtype(options))
-    if options.get("dtype") is not None:
-        return _leaf(_stream(generator, options).unit(like), float32, **options)
-    drawn = _stream(generator, options).uniform(like, 0, 1)
-    return _leaf(np.minimum(drawn, 1 - 2**-24), float32, **options)  # rounding must not reach 1
+    """A tensor of the given shape, with uniform random numbers from 0 to just below 1."""
+    shape = _shape(sizes, size)
+
+    def draw() -> Array:
+        like = outline(shape, _dtype(options))
+        if options.get("dtype") is not None:
+            return stream(generator).unit(like)
+        drawn = stream(generator).uniform(like, 0, 1)
+        return np.minimum(drawn, 1 - 2**-24)  # rounding to float32 must not reach 1
+
+    return _random_leaf(shape, draw, float32, options)
 
 
 def randn(
@@ -239,8 +253,12 @@ def randn(
     >>> round(weight.std().item(), 3)
     0.02
     """
-    like = outline(_shape(sizes, size), _dtype(options))
-    return _leaf(_stream(generator, options).normal(like), float32, **options)
+    shape = _shape(sizes, size)
+
+    def draw() -> Array:
+        return stream(generator).normal(outline(shape, _dtype(options)))
+
+    return _random_leaf(shape, draw, float32, options)
 
 
 def normal(
@@ -258,26 +276,30 @@ def normal(
     if np.any(np.asarray(_without_tensors(std)) < 0):
         raise RuntimeError("normal needs a std of at least 0")
     if size is not None:
-        like = outline(as_shape([size]), _dtype(options))
-        drawn = _stream(generator, options).normal(like, float(mean), float(std))
-        return _leaf(drawn, float32, **options)
+        shape = as_shape([size])
+
+        def draw() -> Array:
+            like = outline(shape, _dtype(options))
+            return stream(generator).normal(like, float(mean), float(std))
+
+        return _random_leaf(shape, draw, float32, options)
     centre, spread = (part.detach() for part in promote(mean, std))
     shape = np.broadcast_shapes(centre.shape, spread.shape)
     return randn(shape, generator=generator, dtype=centre.dtype) * spread + centre
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
-    """`rand`, with the shape and dtype of `input`."""
+    """Uniform random numbers from 0 to just below 1, with the shape and dtype of `input`."""
     options = _like(input, options)
     like = np.empty_like(input.array, options["dtype"])
-    return _leaf(_stream(None, options).unit(like), float32, **options)
+    return _random_leaf(input.shape, lambda: stream().unit(like), float32, options)
 
 
 def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
-    """`randn`, with the shape and dtype of `input`."""
+    """Normal random numbers with mean 0 and variance 1, with the shape and dtype of `input`."""
     options = _like(input, options)
     like = np.empty_like(input.array, options["dtype"])
-    return _leaf(_stream(None, options).normal(like), float32, **options)
+    return _random_leaf(input.shape, lambda: stream().normal(like), float32, options)
 
 
 def randint(
@@ -303,20 +325,24 @@ def randint(
     if high is None:
         high = low
         low = 0
-    drawn = _stream(generator, options).integers(outline(as_shape([size])), low, high)
-    return _leaf(drawn, int64, **options)
+    shape = as_shape([size])
+
+    def draw() -> Array:
+        return stream(generator).integers(outline(shape), low, high)
+
+    return _random_leaf(shape, draw, int64, options)
 
 
 def randint_like(
     input: Tensor, low: int = 0, high: int | None = None, **options: Unpack[Options]
 ) -> Tensor:
-    """`randint`, with the shape and dtype of `input`."""
+    """Random integers from `low` up to `high` - 1, with the shape and dtype of `input`."""
     return randint(low, high, input.shape, **_like(input, options))
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The integers from 0 to n - 1 in a random order. Use them as an index to shuffle data."""
-    return _leaf(_stream(generator, options).permutation(int(n)), int64, **options)
+    return _random_leaf((int(n),), lambda: stream(generator).permutation(int(n)), int64, options)
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
@@ -344,6 +370,9 @@ def _dtype(options: Options) -> DType | None:
     return dtype
 
 
-def _stream(generator: Generator | None, options: Options) -> Stream:
-    """A meta tensor keeps no values, so it must not use up the program's random numbers."""
-    return stream(Generator() if is_meta(options.get("device")) else generator)
+def _random_leaf(
+    shape: tuple[int, ...], draw: Callable[[], Array], default: DType, options: Options
+) -> Tensor:
+    """A meta tensor has no values, so no random numbers are drawn for it."""
+    array = meta_array(shape, default) if is_meta(options.get("device")) else draw()
+    return _leaf(array, default, **options)

@@ -5,6 +5,7 @@ engine/writes.py does the editing, and records it in the graph.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -110,7 +111,10 @@ class InPlace:
         dim = as_dim(dim, self.ndim)
         check_ids(index.array, self.size(dim) if self.ndim else 1, "scatter", "index")
         if index.ndim != self.ndim:
-            raise ShapeError(f"scatter needs equal ranks, got {self.shape} and index {index.shape}")
+            raise ShapeError(
+                "scatter needs an index with as many dimensions as the tensor, "
+                f"got {self.shape} and index {index.shape}"
+            )
         if isinstance(values, engine.Tensor | np.ndarray) and values.ndim:
             values = values[tuple(map(slice, index.shape))]
             if values.shape != index.shape:
@@ -145,23 +149,23 @@ class InPlace:
     @also_taking(**{"from": "a", "to": "b"})
     def uniform_(self: T, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> T:
         """Fill this tensor with random numbers, spread evenly between `a` and `b`."""
-        return self.copy_(stream(generator, self.is_meta).uniform(self.array, a, b))
+        return _fill_randomly(self, lambda: stream(generator).uniform(self.array, a, b))
 
     def normal_(
         self: T, mean: float = 0, std: float = 1, *, generator: Generator | None = None
     ) -> T:
         """Fill this tensor with random numbers from a normal distribution."""
-        return self.copy_(stream(generator, self.is_meta).normal(self.array, mean, std))
+        return _fill_randomly(self, lambda: stream(generator).normal(self.array, mean, std))
 
     def exponential_(self: T, lambd: float = 1, *, generator: Generator | None = None) -> T:
         """Fill this tensor from an exponential distribution, whose mean is 1 / lambd."""
-        return self.copy_(stream(generator).exponential(self.array) / lambd)
+        return _fill_randomly(self, lambda: stream(generator).exponential(self.array) / lambd)
 
     def bernoulli_(self: T, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> T:
         """Set each element to 1 with probability `p`, and to 0 otherwise."""
         if isinstance(p, engine.Tensor):
-            return self.copy_(p.expand(self.shape).bernoulli(generator=generator))
-        return self.copy_(stream(generator).coins(self.array, p))
+            return _fill_randomly(self, lambda: p.expand(self.shape).bernoulli(generator=generator))
+        return _fill_randomly(self, lambda: stream(generator).coins(self.array, p))
 
     def random_(self: T, *bounds: int, generator: Generator | None = None) -> T:
         """Fill with random integers: `random_(high)`, `random_(low, high)`, or any from 0 up."""
@@ -170,7 +174,7 @@ class InPlace:
         elif not bounds:
             bounds = (2 if self.dtype == bool else np.iinfo(self.dtype).max + 1,)
         low, high = (0, *bounds)[-2:]
-        return self.copy_(stream(generator).integers(self.array, low, high))
+        return _fill_randomly(self, lambda: stream(generator).integers(self.array, low, high))
 
     def detach_(self: T) -> T:
         """Take this tensor itself out of the graph, so that it does not require grad."""
@@ -196,8 +200,16 @@ class InPlace:
         return _become(self, self.detach().t())
 
 
+def _fill_randomly(x: T, draw: Callable[[], Operand]) -> T:
+    """A meta tensor has no values, so no random numbers are drawn for it."""
+    return x.copy_(0 if x.is_meta else draw())
+
+
 def _become(x: T, view: Tensor) -> T:
     if x.requires_grad:
-        raise RuntimeError("a tensor in the graph keeps its shape: write x = x.squeeze(dim)")
+        raise RuntimeError(
+            "a tensor that requires grad cannot change its shape in place: "
+            "use the method without the underscore, as in x = x.squeeze(dim)"
+        )
     x.array = view.array
     return x
