@@ -23,7 +23,7 @@ clock = itertools.count()  # 0, 1, 2, ...: it will tell us which of two results 
 # 1. OPS. The derivative of a whole model is too hard to write by hand. But a model is made of small
 # steps, called ops, and the derivative of one op is easy. `forward` computes the output, `out`.
 # `backward` is the chain rule: it gets `grad`, the gradient of that output, and multiplies it by
-# the op's own derivative. It returns a tuple with the gradient of each input.
+# the op's own derivative. This backward rule returns a tuple with the gradient of each input.
 class Add:
     def forward(self, a, b):
         return a + b
@@ -41,7 +41,7 @@ class Mul:
 
 
 # 2. THE GRAPH. To go backward through the ops, we must remember which ones ran. So each result
-# keeps the op that made it, and that op's inputs: its parents. These links form a graph.
+# keeps the op that made it, and that op's inputs: its parents. This is the computation graph.
 class Tensor:
     """An array that remembers how it was made. A leaf, such as a weight, has no op."""
 
@@ -74,9 +74,9 @@ def apply(op, *inputs):
     return Tensor(op.forward(*[parent.array for parent in parents]), op, parents)
 
 
-# 3. THE WALK. This loop is backpropagation. It starts at the loss, and each op sends gradients on
-# to its parents. A tensor that was used twice gets two gradients, and must wait for both. So we
-# always take the newest tensor: whatever used it is newer still, and has had its turn.
+# 3. THE BACKWARD PASS. This loop is backpropagation. It starts at the loss, and each op sends
+# gradients to its parents. A tensor that was used twice must wait for two gradients. So we always
+# take the newest tensor: every op that used it is even newer, and has already sent its gradient.
 def walk(loss):
     """Add d(loss)/d(leaf) to each leaf's `grad`. For a * b + a, a gets b + 1, and b gets a."""
     pending = {loss: np.ones_like(loss.array)}  # d(loss)/d(loss) = 1
@@ -94,17 +94,17 @@ def walk(loss):
 
 
 def undo_broadcast(grad, shape):
-    """In `matrix + row`, NumPy repeats the row: it broadcasts. Each repeat is a use, so we sum."""
+    """In `matrix + row`, broadcasting repeats the row. Each repeat is a use of it, so we sum."""
     added = tuple(range(grad.ndim - len(shape)))  # dimensions that NumPy put in front
     stretched = tuple(dim for dim, size in enumerate(shape) if size == 1)  # and those it repeated
     return grad.sum(added).sum(stretched, keepdims=True)
 
 
-# 4. IS IT RIGHT? A wrong rule gives no error, only a model that learns badly. So we measure each
-# gradient a second way, by finite differences: move one number a little, and watch the loss. That
-# runs the model twice for each weight, where one walk finds the gradients of all the weights.
+# 4. THE GRADIENT CHECK. A wrong backward rule gives no error, only a model that learns badly. So we
+# also measure each gradient by finite differences: change one number a little, and watch the loss.
+# This is too slow for training, because it runs the model twice for each weight.
 def gradcheck(loss_of, inputs, eps=1e-6):
-    """Compare the walk's gradients of `loss_of()` with (f(x + eps) - f(x - eps)) / (2 eps)."""
+    """Compare the gradients of `loss_of()` with (f(x + eps) - f(x - eps)) / (2 eps)."""
     for x in inputs:
         x.grad = np.zeros_like(x.array)
     loss_of().backward()
@@ -118,9 +118,7 @@ def gradcheck(loss_of, inputs, eps=1e-6):
             x.array[at] = original
             slope = (above - below) / (2 * eps)
             if not np.isclose(x.grad[at], slope, atol=1e-7):
-                raise RuntimeError(
-                    f"at {at}: backward gives {x.grad[at]}, but the slope is {slope}"
-                )
+                raise RuntimeError(f"at {at}: backward gave {x.grad[at]}, but the slope is {slope}")
 
 
 # 5. A LAYER. The engine is complete: all that follows is more ops, and what we build from them.
@@ -156,9 +154,9 @@ class Linear:
         return x @ apply(Transpose(), self.weight) + self.bias
 
 
-# 6. WORDS. A layer needs numbers. So each word gets an id, and a table has a vector of weights for
-# each id: the word's embedding. A text is the mean of its words' vectors, in any order. This model
-# is called CBOW, a continuous bag of words.
+# 6. WORDS. A layer needs numbers. So each word gets an id, and the embedding matrix, `table`, has a
+# row of weights for each id: the word's embedding. A text is the mean of its words' embeddings, so
+# their order is lost. This model is called CBOW, a continuous bag of words.
 class Embedding:
     def __init__(self, ids):
         self.ids = ids
@@ -185,7 +183,7 @@ class Sum:
 
 
 class CBOW:
-    """From ids (batch, length) to scores (batch, num_classes), for classes such as good and bad."""
+    """From ids (batch, length) to logits (batch, num_classes), for classes such as good and bad."""
 
     def __init__(self, vocab_size, num_classes, embedding_dim):
         self.embedding = Tensor(rng.normal(0, 0.01, (vocab_size, embedding_dim)))
@@ -205,8 +203,8 @@ class CBOW:
         return [self.embedding, self.output.weight, self.output.bias]
 
 
-# 7. THE LOSS. The scores are called logits. The softmax, exp(logits) / sum(exp(logits)), turns them
-# into probabilities. Cross-entropy is -log of the right class's probability: 0 if that is 1.
+# 7. THE LOSS. A logit is the score of a class. The softmax, exp(logits) / sum(exp(logits)), turns
+# logits into probabilities. The cross-entropy loss is -log of the correct class's probability.
 class CrossEntropy:
     def __init__(self, target):
         self.target = target
@@ -241,7 +239,7 @@ class SGD:
 
 
 class Adam(SGD):
-    """A rare word's gradient is small, so SGD hardly moves it. Adam divides by its usual size."""
+    """SGD hardly moves a weight with small gradients. Adam divides each by its typical size."""
 
     def __init__(self, params, lr):
         super().__init__(params, lr)
@@ -254,7 +252,7 @@ class Adam(SGD):
         for weight in self.params:
             self.m[weight] = beta1 * self.m[weight] + (1 - beta1) * weight.grad
             self.v[weight] = beta2 * self.v[weight] + (1 - beta2) * weight.grad**2
-            m_hat = self.m[weight] / (1 - beta1**self.t)  # the means began at 0: make up for that
+            m_hat = self.m[weight] / (1 - beta1**self.t)  # bias correction: m and v began at 0
             v_hat = self.v[weight] / (1 - beta2**self.t)
             weight.array -= self.lr * m_hat / (np.sqrt(v_hat) + eps)
 
@@ -272,7 +270,7 @@ def train(model, ids, target, steps=400):
 
 # 9. GOING DEEP. In CBOW each word adds a fixed score. So "not" cannot make "good" negative and also
 # make "bad" positive. More Linear layers would not help: together they equal one. Between them we
-# need an activation, a function that is not a straight line. Here are the three usual ones.
+# need an activation function, which is not a straight line. Here are the three usual ones.
 class ReLU:
     def forward(self, x):
         return np.maximum(x, 0)

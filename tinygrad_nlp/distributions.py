@@ -1,4 +1,4 @@
-"""Probability distributions, to sample from and to score samples with."""
+"""Probability distributions. Each can draw samples, and give the log-probability of a value."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Categorical:
         self.batch_shape = given.shape[:-1]
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Random class ids, of shape (*sample_shape, *batch_shape)."""
+        """Random class ids, of shape `(*sample_shape, *batch_shape)`."""
         rows = self.probs.reshape(-1, self.probs.shape[-1])
         drawn = rows.multinomial(math.prod(sample_shape), replacement=True)
         return drawn.T.reshape((*sample_shape, *self.batch_shape))
@@ -64,7 +64,7 @@ class Categorical:
 
 
 class Multinomial:
-    """How often each class comes up in `total_count` draws."""
+    """The counts of the classes in `total_count` random draws. Give either `probs` or `logits`."""
 
     def __init__(
         self, total_count: int = 1, probs: Tensor | None = None, logits: Tensor | None = None
@@ -73,12 +73,12 @@ class Multinomial:
         self.probs, self.logits = self._draw.probs, self._draw.logits
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Random counts (*sample_shape, ..., classes). Each row adds up to `total_count`."""
+        """Random counts `(*sample_shape, ..., classes)`. Each row adds up to `total_count`."""
         drawn = self._draw.sample((self.total_count, *sample_shape))
         return one_hot(drawn, self.probs.shape[-1]).sum(0).to(self.probs.dtype)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        """log(n! / (k_1! k_2! ...)) + sum(k_i log p_i), for counts k that add up to n."""
+        """`log(n! / (k_1! k_2! ...)) + sum(k_i log p_i)`, for counts k that add up to n."""
         counts = value.array.astype(np.float64)
         log_orders = _log_factorial(counts.sum(-1)) - _log_factorial(counts).sum(-1)
         terms = self.logits.where(value != 0, 0) * value
@@ -96,7 +96,7 @@ class Bernoulli:
         self.logits = safe.log() - (-safe).log1p() if logits is None else given
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Random zeros and ones, as floats, of shape (*sample_shape, *probs.shape)."""
+        """Random zeros and ones, as floats, of shape `(*sample_shape, *probs.shape)`."""
         return self.probs.expand((*sample_shape, *self.probs.shape)).bernoulli()
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -121,7 +121,7 @@ class Normal:
         return self.loc + randn((*sample_shape, *self.loc.shape), dtype=self.loc.dtype) * self.scale
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Random values of shape (*sample_shape, *loc.shape), with no gradient."""
+        """Random values of shape `(*sample_shape, *loc.shape)`, with no gradient."""
         return self.rsample(sample_shape).detach()
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -147,7 +147,7 @@ class Uniform:
         return self.low + shares * (self.high - self.low)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Random values of shape (*sample_shape, *low.shape), with no gradient."""
+        """Random values of shape `(*sample_shape, *low.shape)`, with no gradient."""
         return self.rsample(sample_shape).detach()
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -170,7 +170,7 @@ def _one_of(probs: Operand | None, logits: Operand | None) -> Tensor:
 
 
 def _short_of_certain(probs: Tensor) -> Tensor:
-    """As in PyTorch, so that every logarithm is finite."""
+    """Keep probabilities away from 0 and 1, as PyTorch does, so that every logarithm is finite."""
     eps = float(np.finfo(probs.dtype).eps)
     return probs.clamp(eps, 1 - eps)
 

@@ -8,11 +8,11 @@ __all__ = ["InputError", "ShapeError"]
 
 
 class ShapeError(RuntimeError, ValueError):
-    """Shapes that do not fit. PyTorch raises RuntimeError and NumPy ValueError; either catches."""
+    """The shapes of tensors do not fit. It is a RuntimeError, as in PyTorch, and a ValueError."""
 
 
 class InputError(ValueError):
-    """A fault in the user's files or settings. Commands print the message without a traceback."""
+    """A problem with the user's files or settings. Commands print it without a traceback."""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

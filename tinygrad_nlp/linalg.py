@@ -44,7 +44,9 @@ def matrix_norm(
         found = values.sum(-1) if ord == "nuc" else values.amax(-1) if ord == 2 else values.amin(-1)
         return found[..., None, None].movedim((-2, -1), dims) if keepdim else found
     if isinstance(ord, str) or abs(ord) not in (1, math.inf):
-        raise RuntimeError(f"there is no matrix norm {ord!r}")
+        raise RuntimeError(
+            f"there is no matrix norm {ord!r}: use 'fro', 'nuc', 1, -1, 2, -2, inf or -inf"
+        )
     sums = A.abs().sum(dims[abs(ord) != 1], keepdim=True)
     return sums.amax(dims, keepdim) if ord > 0 else sums.amin(dims, keepdim)
 
@@ -59,7 +61,11 @@ def norm(
     axis: Dims = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """A vector norm over one dimension, and a matrix norm over two."""
+    """A vector norm if `dim` is one dimension, and a matrix norm if it is two.
+
+    `ord` chooses the norm, as in `vector_norm` and `matrix_norm`. By default, the result is the
+    square root of the sum of squares.
+    """
     dims, keepdim = as_dims(dim_or_axis(dim, axis), A.ndim), keepdim or keepdims
     if ord is None or (len(dims) == 1 and not isinstance(ord, str)):
         return A.norm(ord, dims, keepdim, dtype=dtype)

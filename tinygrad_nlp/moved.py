@@ -1,6 +1,7 @@
-"""Modules that have moved still import by their old paths, which old pickles name too.
+"""Keeping the old import paths of moved modules working, for old programs and old pickles.
 
-They are entries in sys.modules. A file tensor.py would turn the function `tensor` into a module.
+The old modules are entries in sys.modules, and not files. A file tensor.py would hide the function
+`tensor`.
 """
 
 import importlib

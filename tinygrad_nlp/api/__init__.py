@@ -1,1 +1,1 @@
-"""The functions at the top of the package: new tensors, joining them, and saving them."""
+"""The top-level functions, such as `zeros`, `cat` and `einsum`, and the safetensors format."""

@@ -1,4 +1,4 @@
-"""Rarer functions of several tensors, each written with the commoner ones."""
+"""Less common functions of several tensors, such as `hstack`, `meshgrid` and `tensordot`."""
 
 import math
 from collections.abc import Sequence

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from tinygrad_nlp.api.functions import _of_one_dtype
+from tinygrad_nlp.api.functions import of_one_dtype
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import ShapeError
 
@@ -25,7 +25,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     (2, 5, 7)
     """
     tensors = operands[0] if operands and isinstance(operands[0], Sequence) else operands
-    factors = _of_one_dtype("einsum", tensors)
+    factors = of_one_dtype("einsum", tensors)
     names, kept = _spelled_out(equation.replace(" ", ""), [x.shape for x in factors])
     result = factors[0].new_ones(())
     letters = ""
@@ -61,7 +61,10 @@ def _spelled_out(equation: str, shapes: list[tuple[int, ...]]) -> tuple[list[str
         or len(set(kept) & set("".join(names))) != len(kept)
         or max(letters.values(), default=1) > 1
     ):
-        raise ShapeError(f"einsum {equation} does not fit shapes {shapes}")
+        raise ShapeError(
+            f"einsum {equation} does not fit shapes {shapes}: give each tensor one letter for each "
+            "dimension, and use the same letter only for dimensions of the same size"
+        )
     return names, kept
 
 
@@ -76,12 +79,11 @@ def _contract(a: Tensor, of_a: str, b: Tensor, of_b: str, needed: set[str]) -> t
     def arranged(x: Tensor, of: str, *groups: list[str]) -> Tensor:
         order = [letter for group in groups for letter in group]
         missing = [letter for letter in order if letter not in of]
-        x = x.reshape(*x.shape, *[1] * len(missing)).permute(
-            [[*of, *missing].index(o) for o in order]
-        )
-        return x.expand([sizes[o] for o in order]).reshape(
-            [math.prod(sizes[o] for o in g) for g in groups]
-        )
+        letters = [*of, *missing]
+        x = x.reshape(*x.shape, *[1] * len(missing))
+        x = x.permute([letters.index(letter) for letter in order])
+        x = x.expand([sizes[letter] for letter in order])
+        return x.reshape([math.prod(sizes[letter] for letter in group) for group in groups])
 
     product = arranged(a, of_a, batch, own_a, summed) @ arranged(b, of_b, batch, summed, own_b)
     letters = "".join(batch + own_a + own_b)

@@ -1,4 +1,4 @@
-"""Functions of several tensors, which have no natural `self` to be a method of."""
+"""Common functions of several tensors: `cat`, `stack` and `where`."""
 
 import functools
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> 
     >>> torch.cat([a, b], dim=1).tolist()
     [[1, 2, 3, 4]]
     """
-    parts = _of_one_dtype("cat", tensors)
+    parts = of_one_dtype("cat", tensors)
     # As in PyTorch, an empty vector joins anything, so that a result can start as tensor([]).
     if any(part.ndim > 1 for part in parts):
         parts = [part for part in parts if part.shape != (0,)]
@@ -44,7 +44,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -
     >>> torch.stack(vectors, dim=1).tolist()
     [[1, 4], [2, 5], [3, 6]]
     """
-    parts = _of_one_dtype("stack", tensors)
+    parts = of_one_dtype("stack", tensors)
     return apply(shape.Stack(as_dim(dim if axis is None else axis, parts[0].ndim + 1)), *parts)
 
 
@@ -78,7 +78,8 @@ def is_tensor(value: object) -> bool:
     return isinstance(value, Tensor)
 
 
-def _of_one_dtype(user: str, tensors: Sequence[Tensor]) -> list[Tensor]:
+def of_one_dtype(user: str, tensors: Sequence[Tensor]) -> list[Tensor]:
+    """The tensors, all converted to their widest dtype. `user` names the caller in errors."""
     if isinstance(tensors, Tensor) or not all(isinstance(part, Tensor) for part in tensors):
         raise TypeError(f"{user} needs a list or tuple of tensors")
     if not tensors:

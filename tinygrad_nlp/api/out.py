@@ -1,4 +1,4 @@
-"""PyTorch's `out=`: a function writes its result into a tensor that the caller has."""
+"""PyTorch's `out=` argument, which writes a function's result into an existing tensor."""
 
 import functools
 from collections.abc import Callable

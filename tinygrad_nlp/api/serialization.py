@@ -1,4 +1,4 @@
-"""Tensors on disk, as safetensors: plain numbers and JSON, so that loading never runs code."""
+"""Reading and writing safetensors files. They hold numbers and JSON, so loading runs no code."""
 
 import collections
 import json
@@ -23,7 +23,7 @@ from tinygrad_nlp.support.subscripts import Size
 SAVED_KEY = "tinygrad_nlp.save"
 CHECKSUM_KEY = "tinygrad_nlp.crc32"
 MAX_FIELDS = 10_000  # making a namedtuple's class compiles code, which is slow
-MAX_HEADER = 100_000_000  # bytes. safetensors reads no longer one.
+MAX_HEADER = 100_000_000  # bytes. safetensors does not read a longer header.
 
 _MAPPINGS: dict[type, str] = {
     dict: "dict",
@@ -45,7 +45,7 @@ def write_safetensors(
     with importing_for("saving this", advice):
         import safetensors.numpy
 
-    # safetensors writes an array's memory as it lies, which would scramble a transposed view.
+    # safetensors ignores an array's strides, which would scramble a transposed view.
     arrays = {name: np.asarray(tensor.array, order="C") for name, tensor in tensors.items()}
     content = safetensors.numpy.save(arrays)
     header, data_start = safetensors_header(content)
@@ -68,7 +68,7 @@ def safetensors_header(content: bytes) -> tuple[dict[str, Any], int]:
 
 
 def _checksum(arrays: Mapping[str, Array], metadata: Mapping[str, str]) -> str:
-    """Of the contents, so it stays right if another program writes them in another order."""
+    """A checksum of the contents. It does not depend on the order of the tensors in the file."""
     checksum = zlib.crc32(json.dumps(metadata, sort_keys=True).encode())
     for name in sorted(arrays):
         array = arrays[name].astype(arrays[name].dtype.newbyteorder("<"), copy=False)
@@ -195,14 +195,14 @@ def unflatten(tensors: Mapping[str, Tensor], layout: Any) -> Any:
 
 
 def _list(value: Any) -> list[Any]:
-    """A damaged layout may have a tensor here, and an empty tensor can have a billion rows."""
+    """Check the type. A damaged file could put a tensor with a billion empty rows here."""
     if not isinstance(value, list):
         raise TypeError(f"expected a list, not a {type(value).__name__}")
     return value
 
 
 def namedtuple_class(module: str, name: str, fields: list[str]) -> Any:
-    """The program's own class if it has that, or one like it. Nothing is imported or run."""
+    """The program's namedtuple class of this name, or a new one. Nothing is imported or run."""
     if not all(isinstance(text, str) for text in [module, name, *_list(fields)]):
         raise TypeError("a namedtuple's names must be strings")
     if len(fields) > MAX_FIELDS:

@@ -1,4 +1,4 @@
-"""Gradients as return values, ops of your own, and the checks that find a wrong gradient."""
+"""`grad`, custom ops with `Op` or `Function`, the gradient check and anomaly detection."""
 
 from tinygrad_nlp.autograd import function, functional
 from tinygrad_nlp.autograd.anomaly import AnomalyError, detect_anomaly, set_detect_anomaly

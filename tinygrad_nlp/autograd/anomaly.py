@@ -1,4 +1,4 @@
-"""Stopping at the op that made the first NaN or infinity, instead of at the loss it ruined."""
+"""Anomaly detection: raising an error at the first op that produces a NaN or an infinity."""
 
 import copy
 import linecache
@@ -26,7 +26,11 @@ class AnomalyError(RuntimeError):
 
 
 class detect_anomaly:
-    """Check every op and every rule that this thread runs inside the `with` block. It is slow."""
+    """A `with` block that raises `AnomalyError` at the first op that gives a NaN or an infinity.
+
+    It checks the forward pass and the backward pass in this thread. The error names the op and
+    your line of code. The check is slow, so use it only for debugging.
+    """
 
     def __enter__(self) -> None:
         self._previous, mode.observer = mode.observer, _Detector(mode.observer)
@@ -36,7 +40,7 @@ class detect_anomaly:
 
 
 class set_detect_anomaly(detect_anomaly):
-    """Switch the check at once. Used as a `with` block, it switches back at the end."""
+    """Switch `detect_anomaly` on or off. A `with` block switches it back at its end."""
 
     @also_taking(mode="enabled")
     def __init__(self, enabled: bool) -> None:
@@ -84,7 +88,7 @@ class _Detector(Observer):
 
 
 def _unintended_infinities(op: Op, arrays: list[Array], output: Tensor) -> Array:
-    """A mask brings its infinities with it. The op's own are those that remain without the mask."""
+    """Where the op itself made an infinity. Those that come from a mask's -inf are intended."""
     infinite: Array = np.isinf(output.array)
     if output.ndim == 0 and isinstance(op, reductions.Sum | reductions.Mean):
         return infinite  # a total, such as the loss, that a mask has leaked into

@@ -1,4 +1,4 @@
-"""Holding backward rules against finite differences, which need only the forward pass.
+"""The gradient check: comparing the backward pass with finite differences.
 
     df/dx ~ (f(x + eps) - f(x - eps)) / (2 eps)
 
@@ -24,7 +24,7 @@ class GradcheckError(RuntimeError):
 
 
 class Comparison(NamedTuple):
-    """Both answers for one element of one input."""
+    """The gradient of one input element: `analytical` by backward, `numerical` by differences."""
 
     input: int
     element: tuple[int, ...]
@@ -56,14 +56,15 @@ def gradcheck(
     rtol: float = 1e-3,
     raise_exception: bool = True,
 ) -> bool:
-    """Check the gradient of `func(*inputs)` at every element of every input that requires grad.
+    """Compare the gradients of `func(*inputs)` from the backward pass with finite differences.
 
-    The inputs, and their `grad`, are left as they were. `func` must give the same result each
-    time it is called: put a model in eval mode, or seed its dropout inside `func`. The inputs are
-    lent float64 arrays; a float32 matrix that `func` multiplies them with must be an input too.
+    It checks every element of every input that requires grad. The inputs and their `grad` do not
+    change. `func` must give the same result in every call: put a model in eval mode, or seed its
+    dropout inside `func`. During the check, the inputs are converted to float64. So if `func`
+    multiplies them with a float32 matrix, pass that matrix as an input too.
 
     It returns True if all agree. Otherwise it raises a `GradcheckError` that gives both numbers, or
-    returns False if `raise_exception` is off.
+    returns False if `raise_exception` is False.
 
     >>> x = torch.tensor([1.0, 2.0], requires_grad=True)
     >>> torch.autograd.gradcheck(lambda x: x * x, [x])
@@ -87,9 +88,10 @@ def gradgradcheck(
     grad_outputs: Tensor | Sequence[Tensor] | None = None,
     **options: Any,
 ) -> bool:
-    """`gradcheck` of the gradient itself, which checks second derivatives. It takes its options.
+    """Check the second derivatives of `func`, by running `gradcheck` on its gradient.
 
-    In a failure, the inputs past `func`'s own are the upstream gradients.
+    It takes the options of `gradcheck`. An error message numbers the inputs of `func` first, and
+    then the upstream gradients.
     """
     return gradcheck(*gradient_function(func, as_tuple(inputs), grad_outputs), **options)
 
@@ -177,14 +179,14 @@ def central_difference(
 
 
 def float_outputs(func: Callable[..., Any], inputs: Sequence[Any]) -> list[Tensor]:
-    """The outputs that can have a gradient. The indices that `sort` returns, for one, cannot."""
+    """The outputs that can have a gradient. The indices from `sort`, for example, cannot."""
     return [output for output in as_tuple(func(*inputs)) if output.is_floating_point()]
 
 
 def backward_gradients(
     outputs: list[Tensor], inputs: list[Tensor], upstreams: list[Array]
 ) -> list[Array]:
-    """Each input's gradient. It is zero if backward never gets there, as after a stray detach()."""
+    """Each input's gradient. It is zero if the backward pass does not reach that input."""
     roots = []
     weights = []
     for output, upstream in zip(outputs, upstreams):
@@ -199,7 +201,7 @@ def backward_gradients(
 
 @contextmanager
 def in_float64(inputs: Sequence[Any]) -> Iterator[None]:
-    """Lend the tensors float64 copies of their arrays. A model that holds them sees those too."""
+    """Make these tensors float64 during a `with` block, also inside a model that holds them."""
     originals = {x: x.array for x in inputs if isinstance(x, Tensor) and x.is_floating_point()}
     try:
         for tensor, array in originals.items():

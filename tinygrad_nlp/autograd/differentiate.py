@@ -1,4 +1,4 @@
-"""`grad`: the same walk as `backward()`, but it returns the gradients and fills no `.grad`."""
+"""`autograd.grad`, which returns gradients and fills no `.grad`, and `autograd.backward`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
@@ -53,7 +53,7 @@ def backward(
     retain_graph: bool | None = None,
     create_graph: bool = False,
 ) -> None:
-    """`Tensor.backward` for several tensors in one walk, so they may share a part of the graph."""
+    """Run one backward pass from several tensors. Their graphs may share nodes."""
     outputs = as_tuple(tensors)
     if len(outputs) == 1 and grad_tensors is None:
         root = outputs[0]
@@ -92,7 +92,7 @@ def as_tuple(values: Any) -> tuple[Any, ...]:
 
 
 class Seed(Op):
-    """Gives the walk a single root: it hands each output its upstream gradient.
+    """The single starting point of a backward pass. It sends each output its upstream gradient.
 
     Its inputs are the outputs and then those gradients. A weighted sum would do the same, but a
     check of one rule would then fail whenever the rule of Mul or Sum was wrong.

@@ -1,4 +1,4 @@
-"""PyTorch's way to add an op: static `forward` and `backward` methods on tensors, with a `ctx`."""
+"""`Function`, PyTorch's way to write a custom op with `forward` and `backward` on tensors."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -83,13 +83,13 @@ def _outline(value: object) -> object:
 
 
 def once_differentiable(backward: Rule) -> Rule:
-    """Declare a Function's `backward` first-order only."""
+    """A decorator for a Function's `backward`. It makes `create_graph=True` raise an error."""
     vars(backward)["first_order_only"] = True
     return backward
 
 
 class FunctionOp(EngineOp):
-    """A Function as an Op. An op has one output, so several are packed end to end."""
+    """A Function as an Op. An op has one output, so several outputs are joined in one vector."""
 
     function: ClassVar[type[Function]]
 

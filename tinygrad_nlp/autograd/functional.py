@@ -1,4 +1,4 @@
-"""Whole tables of derivatives. Each row costs one backward pass."""
+"""Jacobians, Hessians and vector-Jacobian products. Each row takes one backward pass."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,9 +15,10 @@ __all__ = ["hessian", "jacobian", "vjp"]
 
 @enable_grad()
 def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -> Any:
-    """For each output y and input x, dy/dx, in the shape (*y.shape, *x.shape).
+    """The Jacobian of `func` at `inputs`: the derivative of each output element by each input.
 
-    Tuples of outputs or inputs give tuples of those, with the outputs on the outside.
+    For an output y and an input x, it has the shape `(*y.shape, *x.shape)`. With a tuple of outputs
+    and a tuple of inputs, `result[i][j]` is the Jacobian of output i with respect to input j.
     """
     xs = _fresh(inputs, create_graph)
     outputs, tables = func(*xs), []
@@ -44,7 +45,7 @@ def hessian(func: Callable[..., Tensor], inputs: Any, create_graph: bool = False
 def vjp(
     func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False
 ) -> tuple[Any, Any]:
-    """The function's outputs, and v times its Jacobian: what one backward pass computes."""
+    """The outputs of `func`, and the vector-Jacobian product: the gradient of sum(outputs * v)."""
     xs = _fresh(inputs, create_graph)
     ys = as_tuple(outputs := func(*xs))
     grads = _pulled_back(ys, xs, (None,) * len(ys) if v is None else as_tuple(v), create_graph)
@@ -61,7 +62,7 @@ def _fresh(inputs: Any, keep_graph: bool) -> tuple[Tensor, ...]:
 def _pulled_back(
     ys: tuple[Tensor, ...], xs: tuple[Tensor, ...], seeds: tuple[Any, ...], create_graph: bool
 ) -> list[Tensor]:
-    """An input that has no effect gets zeros."""
+    """The gradients of the xs, given those of the ys. An x that has no effect gets zeros."""
     tracked = [(y, seed) for y, seed in zip(ys, seeds, strict=True) if y.requires_grad]
     found: Any = [None] * len(xs)
     if tracked:

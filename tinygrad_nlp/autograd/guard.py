@@ -1,7 +1,7 @@
-"""Catching a rule that edits its arguments.
+"""Detecting a backward rule that edits its arguments in place.
 
-Its own gradient may well be right. But Add hands one array to both of its inputs, so the edit
-spoils the gradient of some other op.
+The gradient of such a rule may be correct. But Add returns one array for both of its inputs, so the
+edit can make the gradient of another op wrong.
 """
 
 import inspect
@@ -17,11 +17,11 @@ from tinygrad_nlp.ops import Array, Op
 
 
 class RuleEditedArguments(RuntimeError):
-    """Only the checks raise this. To look in every backward pass would double its cost."""
+    """Only the gradient check raises this. Checking every backward pass would double its time."""
 
 
 def run_guarded(node: Node, grad: Gradient) -> Sent:
-    """`node.run_rule(grad)`, watched."""
+    """Call `node.run_rule(grad)`, and raise an error if the rule edits its arguments."""
     if isinstance(grad, Scattered):  # only the engine's own rules take one
         return node.run_rule(grad)
     own = np.array(grad)

@@ -1,7 +1,7 @@
-"""The engine. Read tensor.py, graph.py and gradients.py; each other file serves one feature.
+"""The autograd engine. Read tensor.py, graph.py and gradients.py. Each other file adds one feature.
 
-The files that Tensor's class is built from load before it. They reach it, and what loads after
-it, through this package when they are called: `engine.Tensor`, `engine.apply`.
+Some files are imported before the class Tensor exists, because it inherits from them or uses them.
+They write `engine.Tensor` and `engine.apply`, which Python looks up only when the code runs.
 """
 
 from tinygrad_nlp.engine import higher_order as higher_order

@@ -1,7 +1,7 @@
-"""Noticing an in-place edit of an array that a backward rule still needs.
+"""Detecting an in-place edit of an array that a backward rule still needs.
 
-One clock stamps both the making of nodes and the edits of memory. A rule may run if nothing that
-it reads has a later stamp than its node.
+One counter, `clock`, gives a timestamp to each new node and to each edit. A backward rule may run
+only if no array that it reads has a later timestamp than its node.
 """
 
 from __future__ import annotations
@@ -23,10 +23,11 @@ if TYPE_CHECKING:
 clock = itertools.count(1)
 latest = 0  # when anything was last edited. A newer node needs no check.
 
-# By the id of the memory's owner. An entry may outlive it: an array that later gets that id is
-# newer than the stamp, and so is every node that holds it.
+# The time of the last edit, by the id of the array that owns the memory. An entry may outlive its
+# array. That does no harm: a new array with the same id is newer than the entry, and so is every
+# node that holds the new array.
 _edited_at: dict[int, int] = {}
-_stamping = threading.RLock()  # or one thread could set `latest` back behind another's edit
+_stamping = threading.RLock()  # without it, two threads could make `latest` go backward
 
 
 KEPT_FROM_THE_LAST_STEP = (
@@ -36,17 +37,17 @@ KEPT_FROM_THE_LAST_STEP = (
 
 
 def owner(array: Array) -> Array:
-    """The array that stands for a block of memory. NumPy points every view straight at it."""
+    """The array that owns this memory. NumPy sets the `base` of every view directly to it."""
     return array.base if isinstance(array.base, np.ndarray) else array
 
 
 def unwatched_alias(array: Array) -> Array:
-    """The same memory under an owner of its own, so that their edits count apart."""
+    """An array that shares this memory but has another `owner`, so its edits are not detected."""
     return np.asarray(watched(array).data)
 
 
 def watched(array: Array) -> Array:
-    """The reverse: such an alias, or a view of one, under the owner that it came from."""
+    """Undo `unwatched_alias`: give such an array, or a view of it, its original `owner` again."""
     alias = owner(array)
     source = alias.base.obj if isinstance(alias.base, memoryview) else None
     if not isinstance(source, np.ndarray):
@@ -72,7 +73,7 @@ def mark_edited(*arrays: Array) -> None:
 
 
 def mark_new(array: Array) -> None:
-    """For an array that an older node is about to hold, whose id may have an old stamp."""
+    """Remove any old timestamp under this new array's id, before an older node gets the array."""
     _edited_at.pop(id(array), None)
 
 
@@ -81,7 +82,7 @@ def edited_since(array: Array, time: int) -> bool:
 
 
 def checked(node: Node) -> list[Array]:
-    """The arrays for a node's rule, unless one that it reads is gone or has changed."""
+    """The node's saved arrays. Raise an error if one that is needed was freed or edited."""
     if not node.saved:
         if not node.outlines:
             raise RuntimeError(
@@ -106,14 +107,14 @@ def spoiled(rule: str, which: str, array: Array) -> RuntimeError:
 
 
 def blank(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
-    """For a rule that looks only at shapes. One that reads it after all gets NaN."""
+    """A placeholder that has a shape but takes no memory. A rule that reads it gets NaN."""
     one = np.array(np.nan if dtype.kind == "f" else 0, dtype)
     one.flags.writeable = False
     return np.ndarray(shape, dtype, one, 0, (0,) * len(shape))
 
 
 def rule_reads(node: Node, position: int) -> bool:
-    """Whether the wanted gradients depend on the values of `saved[position]`."""
+    """Whether the node's backward rule needs the values of `saved[position]`."""
     op = node.op
     if op.reads is None:
         return True

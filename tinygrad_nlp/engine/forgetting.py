@@ -1,6 +1,6 @@
-"""Letting go of large arrays that no backward rule reads, such as the inputs of a sum.
+"""Freeing large arrays that no backward rule reads, such as the inputs of a sum.
 
-They are a third of a transformer's graph. To show one after all, `explain` computes it again.
+Such arrays are a third of a transformer's graph. If `explain` must show one, it computes it again.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ LARGE = 32_768  # numbers
 
 
 def forget_unread(node: Node) -> None:
-    """Only what ops have made is forgotten, since it can be made again."""
+    """Free the arrays that the node's rule does not read, if an op can compute them again."""
     made = {at: maker for at, maker in enumerate([node, *node.parents]) if maker and maker.parents}
     if mode.observer or not all(_can_redo(made[at], node.saved[at]) for at in made):
         return
@@ -32,7 +32,7 @@ def forget_unread(node: Node) -> None:
 
 
 def recalled(newest_first: list[Vertex]) -> list[Vertex]:
-    """Give the nodes back what they forgot. What an edit has lost since is marked as edited."""
+    """Compute the forgotten arrays again. If an edit makes that impossible, mark them as edited."""
     for vertex in reversed(newest_first):
         if vertex.saved:
             node = cast("Node", vertex)

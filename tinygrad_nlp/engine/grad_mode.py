@@ -1,4 +1,4 @@
-"""Switching the recording of the graph off and on, for this thread."""
+"""`no_grad` and similar tools, which switch the recording of the graph off or on in one thread."""
 
 from __future__ import annotations
 
@@ -83,7 +83,10 @@ class no_grad(_GradMode):
 
 
 class inference_mode(_GradMode):
-    """`no_grad`, if `mode` is true. PyTorch's saves a little more work; ours has none to save."""
+    """A `with` block or a decorator that is the same as `no_grad`, if `mode` is true.
+
+    In PyTorch it is a little faster than `no_grad`. Here there is no difference.
+    """
 
     def __new__(cls, mode: Any = True) -> Any:
         return no_grad()(mode) if callable(mode) else super().__new__(cls)
@@ -93,14 +96,14 @@ class inference_mode(_GradMode):
 
 
 class enable_grad(_GradMode):
-    """Record again inside `no_grad`."""
+    """A `with` block or a decorator in which the graph is recorded, even inside `no_grad`."""
 
     def __init__(self) -> None:
         super().__init__(True)
 
 
 class set_grad_enabled(_GradMode):
-    """Switch recording at once. Used as a `with` block, it switches back at the end."""
+    """Switch the recording of the graph on or off. A `with` block switches it back at its end."""
 
     def __init__(self, mode: bool) -> None:
         super().__init__(mode)

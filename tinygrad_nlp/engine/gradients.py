@@ -1,8 +1,8 @@
-"""A gradient has the shape and dtype of the tensor that it is for.
+"""Giving each gradient the shape and dtype of its tensor. This undoes broadcasting.
 
-A rule need not see to that. In `x + bias`, NumPy broadcasts the bias over the rows of x, so Add's
-rule returns a gradient with all those rows. Each row was a use of the bias, and the chain rule sums
-over uses. That sum is taken here, once for all ops.
+In `x + bias`, NumPy broadcasts the bias over the rows of x. So the backward rule of Add returns a
+gradient with all those rows. Each row was one use of the bias, and the chain rule sums over all
+uses. This file computes that sum for every op, so that no backward rule has to.
 """
 
 from collections.abc import Sequence
@@ -13,15 +13,15 @@ from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.ops import Array, Grads, Op, Piece
 from tinygrad_nlp.ops.summation import total
 
-# An array. Only the gradient of a tensor that was indexed is kept in pieces for a while.
+# Usually an array. The gradient of a tensor that was indexed is a Scattered: see scattered.py.
 Gradient: TypeAlias = Array | Scattered
 
-# What a node sends to each of its parents. A constant gets None.
+# What a node sends to each of its parents. An input that needs no gradient gets None.
 Sent: TypeAlias = Sequence[Gradient | None]
 
 
 def fit_to_inputs(grads: Grads, inputs: Sequence[Array], parents: Sequence[object], op: Op) -> Sent:
-    """What the op's rule returned, each gradient in the shape and dtype of its input."""
+    """Convert each gradient that a backward rule returned to the shape and dtype of its input."""
     if not isinstance(grads, (tuple, list)) or len(grads) != len(inputs):
         raise TypeError(
             f"{type(op).__name__}.backward must return a tuple with one gradient for "

@@ -1,9 +1,11 @@
-"""The graph that the forward pass records, and the one walk that runs it backward.
+"""The computation graph, and `walk`, which is the backward pass through it.
 
-Each tensor that needs a gradient has a vertex. The vertex of an op's output is a node: it holds the
-op, the arrays that its rule will want, and the vertices of its inputs, its parents. Backpropagation
-visits the vertices newest first. At each node, the op's rule turns the gradient of the output into
-gradients of the inputs, and those are sent on to the parents.
+Each tensor that needs a gradient has a vertex in the graph. The vertex of an op's output is called
+a node. A node holds the op, the arrays that the op's backward rule needs, and the vertices of the
+op's inputs, which are its parents.
+
+Backpropagation visits the vertices newest first. At each node, the backward rule turns the gradient
+of the output into the gradients of the inputs. Those gradients are sent to the parents.
 """
 
 from __future__ import annotations
@@ -34,18 +36,19 @@ class Vertex:
     keeps_grad = True
 
     def __init__(self, tensor: Tensor) -> None:
-        # The tensor owns its vertex. A strong link back would be a cycle, and leak the graph.
+        # The tensor refers to its vertex. A normal reference back would make a reference cycle,
+        # which Python frees only late. So this one is a weak reference.
         self.tensor = weakref.ref(tensor)
-        self.made_at = next(edits.clock)  # 1, 2, 3 and so on
+        self.made_at = next(edits.clock)  # a timestamp: 1, 2, 3 and so on
 
 
 class Node(Vertex):
-    """The vertex of an op's output, with all that the op's backward rule needs: a `grad_fn`."""
+    """The vertex of an op's output: its `grad_fn`. It holds all that the backward rule needs."""
 
     saved: list[Array]
     keeps_grad = False
     forgotten: Sequence[int] = ()  # see forgetting.py
-    outlines: Sequence[tuple[tuple[int, ...], DType]] = ()  # see `free`
+    outlines: Sequence[tuple[tuple[int, ...], DType]] = ()  # shapes and dtypes: see `free`
 
     def __init__(
         self, tensor: Tensor, op: Op, parents: Sequence[Vertex | None], saved: list[Array]
@@ -61,9 +64,9 @@ class Node(Vertex):
             forgetting.forget_unread(self)
 
     def run_rule(self, grad: Gradient) -> Sent:
-        """From the gradient of the op's output, the gradient of each input that wants one."""
+        """Run the op's backward rule. It returns the gradient of each input that needs one."""
         saved = self.saved
-        if not saved or edits.latest > self.made_at:  # its arrays are freed, or may be edited
+        if not saved or edits.latest > self.made_at:  # the arrays were freed, or maybe edited
             saved = edits.checked(self)
         grads = self.op.backward(grad, *saved)
         sent = fit_to_inputs(grads, saved[1:], self.parents, self.op)
@@ -72,23 +75,23 @@ class Node(Vertex):
         return sent
 
     def free(self) -> None:
-        """Let go of the arrays, once the rule has run."""
+        """Free the saved arrays, after the backward rule has run."""
         if self.op.reads != ():
-            # The op may hold arrays too. An empty one of its class stays, to give the name.
+            # The op may hold arrays too. Replace it with an empty op, which `name` still needs.
             self.op = object.__new__(type(self.op))
         elif self.saved:
-            # A rule that reads no values, such as Add's, can run again on the shapes alone.
+            # A backward rule that reads no values, such as Add's, can run again from the shapes.
             self.outlines = [(array.shape, array.dtype) for array in self.saved]
         self.saved = []
 
     def name(self) -> str:
-        """Such as "MulBackward"."""
+        """The name of the op's class with "Backward" added, such as "MulBackward"."""
         return f"{type(self.op).__name__}Backward"
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
 
-    next_functions = property(names.next_functions)  # PyTorch's spelling of `parents`
+    next_functions = property(names.next_functions)  # PyTorch's name for `parents`
 
     if IN_BROWSER:
         __del__ = long_chains.free_in_a_loop
@@ -100,13 +103,13 @@ Rule: TypeAlias = Callable[[Node, Gradient], Sent]
 def walk(
     root: Vertex, root_grad: Gradient, retain_graph: bool, run_rule: Rule = Node.run_rule
 ) -> Iterator[tuple[Vertex, Gradient, Sent]]:
-    """Backpropagation. Yields each vertex, its gradient, and what it sent to its parents.
+    """The backward pass. It yields each vertex, its gradient, and what it sent to its parents.
 
-    A vertex is made after all that it depends on. So, going newest first, every user of a tensor
-    has sent its gradient by the time we come to that tensor, and its total is final.
+    Every op that used a tensor is newer than that tensor. We take the newest vertex first. So when
+    we reach a tensor, all those ops have already sent their gradients, and the sum is complete.
     """
-    pending = {root: root_grad}  # what each vertex has been sent so far
-    queue = [(-root.made_at, root)]  # a heap gives its smallest item first, hence the minus
+    pending = {root: root_grad}  # the sum of the gradients that each vertex has got so far
+    queue = [(-root.made_at, root)]  # a heap gives its smallest item, so we negate the time
     while queue:
         _, vertex = heappop(queue)
         grad = pending.pop(vertex)
@@ -123,7 +126,7 @@ def walk(
                     pending[parent] = part
                     heappush(queue, (-parent.made_at, parent))
             yield vertex, grad, sent
-            if sent and not retain_graph:  # `autograd.grad` skips some rules, which send nothing
+            if sent and not retain_graph:  # `sent` is empty if `autograd.grad` skipped the node
                 vertex.free()
         else:
             yield vertex, grad, ()
@@ -132,7 +135,7 @@ def walk(
 def newest_first(root: Vertex, since: int = 0) -> list[Vertex]:
     """Every vertex that the root depends on, but none that was made before the time `since`."""
     found = {root}
-    stack = [root]  # recursion would limit the depth
+    stack = [root]  # not recursion, because a graph can be deeper than Python's recursion limit
     while stack:
         for parent in stack.pop().parents:
             if parent is not None and parent not in found and parent.made_at >= since:

@@ -1,4 +1,4 @@
-"""float16 ends at 65,504. So, as in PyTorch, some steps run in float32, and are rounded after."""
+"""Computing some float16 steps in float32, as PyTorch does, since float16 overflows at 65,504."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ def in_float32(function: Callable[..., Tensor], *operands: Any) -> Tensor:
 
 
 def is_finer_factor(factor: Operand, x: Tensor) -> bool:
-    """Whether this is one number, which would be rounded to the float16 of x before it is used."""
+    """Whether `factor` is one number that would lose precision by being rounded to x's float16."""
     value = factor.array if isinstance(factor, engine.Tensor) else factor
     is_finer = np.ndim(value) == 0 and getattr(value, "dtype", None) != float16
     return is_finer and result_type(x.array, value) == float16
 
 
 def safe_in_float16(formula: Function) -> Function:
-    """For a formula of several ops, whose steps may overflow float16 where its result does not."""
+    """A decorator for a formula whose steps may overflow in float16, though its result does not."""
 
     @functools.wraps(formula)
     def call(*args: Any, **options: Any) -> Any:

@@ -1,7 +1,7 @@
-"""Gradients of gradients, from the same backward rules.
+"""Higher-order gradients, for `create_graph=True`. They use the ordinary backward rules.
 
-A rule is NumPy code. Hand it `Recorder`s in place of arrays, and each NumPy call in it becomes one
-of our ops. The gradient that it returns then has a graph, like the result of any forward pass.
+A backward rule is NumPy code. Here it gets `Recorder` objects instead of arrays, so each NumPy call
+in it becomes one of our ops. The gradient that it returns then has a graph, like any other result.
 """
 
 import copy
@@ -57,7 +57,7 @@ def record_rule(node: Node, upstream: Gradient) -> Sent:
 
 
 def recorded(value: Tensor | Array) -> Array:
-    """A new Recorder, which passes for an array wherever the walk takes it."""
+    """A new Recorder. Its declared type is Array, because `walk` treats it as one."""
     return cast(Array, Recorder(unwrapped(value)))
 
 
@@ -76,7 +76,7 @@ def _recorded_gradient(grad: Gradient) -> Gradient:
 
 
 class _RecordedScattered(Scattered):
-    """Its total is made by tracked in-place edits, so a piece still costs only its own size."""
+    """A Scattered whose sum is recorded. It adds in place, so a small piece is still cheap."""
 
     def _zeros(self) -> Array:
         return recorded(super()._zeros())
@@ -92,13 +92,14 @@ class _RecordedScattered(Scattered):
 
 
 def _check_differentiable(op: Op, inputs: list[Array]) -> None:
-    """What `forward` left on the op would pass for a constant, and give a wrong number."""
-    refusal = f"{type(op).__name__} is first-order only, so create_graph=True cannot pass it"
+    """Raise an error if `forward` stored values on the op, which would count as constants."""
+    refusal = f"{type(op).__name__} is first-order only, so it does not support create_graph=True"
     if op.first_order_only:
         raise RuntimeError(f"{refusal}. Compose it from simpler ops instead.")
     if is_built_in(op) or isinstance(op, EngineOp) or not (kept := _float_arrays(op)):
         return
-    # Run it again elsewhere. A setting stays the same array, and a mask stays zeros and ones.
+    # Run `forward` on other inputs, to see which stored arrays depend on them. A setting stays the
+    # same array. A mask holds only zeros and ones, and its derivative is 0. Both are harmless.
     twin = copy.copy(op)
     twin.forward(*(np.array(x * 0.9 + 0.01 if x.dtype.kind == "f" else x) for x in inputs))
     for (name, old), (_, new) in zip(kept, _float_arrays(twin)):

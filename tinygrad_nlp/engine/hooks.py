@@ -1,4 +1,4 @@
-"""Hooks: users' functions that see a tensor's gradient on its way back, and may replace it."""
+"""Tensor hooks: functions that get a tensor's gradient in the backward pass, and may change it."""
 
 import weakref
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from tinygrad_nlp.errors import ShapeError
 
 
 class Hook:
-    """A function of a gradient tensor, as the walk calls it. `remove()` takes it off."""
+    """What `register_hook` returns. `walk` calls it with the gradient, until you call `remove`."""
 
     def __init__(self, vertex: Vertex, function: Callable[[Tensor], Tensor | None]) -> None:
         self._function = function
@@ -38,7 +38,7 @@ class Hook:
 
 
 def as_tensor(grad: Gradient) -> Tensor:
-    """A gradient of either kind of walk, as users get it."""
+    """Convert a gradient from `walk` to a Tensor, with or without `create_graph`."""
     return (
         higher_order.as_tensor(grad) if higher_order.is_recorded(grad) else sparse.as_tensor(grad)
     )

@@ -1,8 +1,8 @@
-"""Freeing a long chain of nodes in a browser.
+"""Freeing a very deep graph in a browser, without a stack overflow.
 
-Freeing a node frees its parents, which free theirs, each in a call inside the last. Python turns
-that into a loop when its stack fills up. But a browser's own stack fills up first, and that ends
-Python. So there we make the loop ourselves.
+Freeing a node frees its parents, which free their parents, in nested calls. Python switches to a
+loop when its own stack gets full. But the browser's stack gets full first, and that crashes Python.
+So in a browser we run the loop ourselves.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""The names that users give to tensors, for `explain`, and PyTorch's names for the graph."""
+"""`Tensor.name`, which `explain` shows, and PyTorch's `next_functions` and `AccumulateGrad`."""
 
 from __future__ import annotations
 
@@ -55,7 +55,10 @@ class AccumulateGrad:
 
 
 def next_functions(node: Node) -> tuple[tuple[Any, int], ...]:
-    """For each input: its node, or its leaf's, or None. The 0 numbers that node's only output."""
+    """A pair (vertex, 0) for each input, or (None, 0) if the input needs no gradient.
+
+    In PyTorch, the number says which output of the parent was used. Our ops have only one output.
+    """
 
     def shown(vertex: Vertex | None) -> Any:
         if vertex is None or hasattr(vertex, "op"):

@@ -1,6 +1,6 @@
-"""Observers: how `detect_anomaly`, the stepper and the watcher see a program run.
+"""`Observer`, the base class with which `detect_anomaly` and `explain` follow a running program.
 
-The engine tells `mode.observer`, if there is one, of every op and every backward rule.
+If `mode.observer` is set, the engine calls it after every op and after every backward rule.
 """
 
 from __future__ import annotations
@@ -16,18 +16,18 @@ if TYPE_CHECKING:
 
 
 class Observer:
-    """Several may watch at once. Each passes what it hears on to the one that was there before."""
+    """Several observers can be active. Each one passes every call on to the `previous` one."""
 
     def __init__(self, previous: Observer | None = None) -> None:
         self.previous = previous
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
-        """Called after an op's forward rule."""
+        """Called after an op's `forward`."""
         if self.previous:
             self.previous.op_ran(op, inputs, output)
 
     def is_recording(self) -> bool:
-        """Whether the pass is being taken down for the stepper. Layers ask, in nn/recorded.py."""
+        """Whether the stepper is recording this pass. Layers ask through nn/recorded.py."""
         return self.previous is not None and self.previous.is_recording()
 
     def part_began(self, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Helpers for calling an op: numbers become tensors, dtypes are brought together, errors named."""
+"""Preparing the inputs of an op: converting numbers to tensors, and tensors to one dtype."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def without_warnings(function: Callable[..., Array], arrays: list[Array]) -> Arr
 
     `with np.errstate(all="ignore")` does the same, but it would slow small ops by a tenth.
     """
-    context = _QUIET.copy()  # a context serves one call at a time
+    context = _QUIET.copy()  # only one call at a time can use a context
     return context.run(function, *arrays)
 
 
@@ -69,7 +69,7 @@ def apply_summing(op: Op, x: Tensor, *more: Tensor) -> Tensor:
 
 
 def check_same_dtype(user: str, *tensors: Tensor) -> None:
-    """Products do not promote, so one stray float64 array cannot halve the speed of a model."""
+    """Raise an error if the dtypes differ. One float64 input would make a model twice as slow."""
     for tensor in tensors:
         if not isinstance(tensor, engine.Tensor):
             raise TypeError(f"{user} needs tensors, got {type(tensor).__name__}: use tensor(...)")
@@ -81,7 +81,7 @@ def check_same_dtype(user: str, *tensors: Tensor) -> None:
 
 
 def naming_the_op(error: Exception, op: Op, arrays: list[Array]) -> Exception:
-    """NumPy's complaint about an op's inputs, with the op and their shapes."""
+    """NumPy's error, with the name of the op and the shapes of its inputs added."""
     shapes = " and ".join(str(array.shape) for array in arrays)
     kind = IndexError if isinstance(error, IndexError) else ShapeError
     return kind(f"{type(op).__name__} got input of shape {shapes}: {error}")

@@ -1,4 +1,4 @@
-"""A stand-in for an array that turns NumPy calls into ops. `higher_order` runs rules on it."""
+"""`Recorder`, which acts like an array but turns NumPy calls into ops. See higher_order.py."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -14,7 +14,7 @@ from tinygrad_nlp.support.dtypes import Array, DType
 
 
 class Recorder(NDArrayOperatorsMixin):
-    """The mixin sends every operator to `__array_ufunc__`."""
+    """A tensor with NumPy's interface. The mixin sends every operator to `__array_ufunc__`."""
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
@@ -48,7 +48,7 @@ class Recorder(NDArrayOperatorsMixin):
         return list(map(Recorder, result)) if isinstance(result, list) else Recorder(result)
 
     def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
-        """Never the numbers, which would leave the graph. SciPy takes this as "not for me"."""
+        """Hide the numbers, or they would leave the graph. SciPy then lets us do the product."""
         box = np.empty((), object)
         box[()] = self
         return box

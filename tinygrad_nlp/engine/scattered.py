@@ -1,7 +1,8 @@
-"""Gradients that are kept in pieces, so that T slices of a sequence cost T, not T squared.
+"""The gradient of an indexed tensor, kept as a list of pieces until its sum is needed.
 
-The rule of `x[i]` returns a Piece: an index and values. To make each into a table of zeros would
-cost the size of x. Instead the walk collects them, and adds them all into one buffer.
+The backward rule of `x[i]` returns a Piece: an index and values. If each piece became an array as
+large as x, then T slices of a sequence would take time proportional to T squared. Instead, `walk`
+collects the pieces, and they are all added into one array.
 """
 
 from __future__ import annotations
@@ -27,9 +28,10 @@ Chain: TypeAlias = "tuple[Piece, Chain] | None"
 
 @dataclass(eq=False, repr=False)
 class Scattered:
-    """A sum that is put off: `buffer` with zeros at `hole`, plus `dense`, plus the pieces.
+    """A sum that is computed later: `buffer` with zeros at `hole`, plus `dense`, plus the pieces.
 
-    Only in-place edits send a buffer. No one else holds it, so `total` adds into it.
+    Only the backward rule of an in-place edit sets `buffer`. Nothing else refers to that array, so
+    `total` may add into it.
     """
 
     shape: tuple[int, ...]
@@ -96,11 +98,11 @@ class Scattered:
 
 
 class TakesScattered(EngineOp):
-    """An op whose rule takes its gradient as it is, in pieces or not, and may send a Scattered."""
+    """An op whose backward rule accepts a Scattered as well as an array, and may return one."""
 
 
 def settled(grad: Gradient, vertex: Vertex) -> Gradient:
-    """The gradient as a rule wants it, after the hooks. A leaf may yet keep it sparse."""
+    """Add up the pieces if the vertex's op needs an array, and then run the vertex's hooks."""
     op = getattr(vertex, "op", None)
     if isinstance(grad, Scattered) and op is not None and not isinstance(op, TakesScattered):
         grad = grad.total()
@@ -110,7 +112,7 @@ def settled(grad: Gradient, vertex: Vertex) -> Gradient:
 
 
 def as_dense(grad: Gradient) -> Array:
-    """Either form as an array. A Scattered stays as it is, and gives a new one."""
+    """The gradient as an array. For a Scattered this is a new array, and the pieces are kept."""
     if not isinstance(grad, Scattered):
         return grad
     buffer = None if grad.buffer is None else grad._copy(grad.buffer)
@@ -135,7 +137,7 @@ def add_piece(total: Array, piece: Piece) -> None:
 
 
 def is_increasing(ids: Array) -> bool:
-    """Then no row is named twice, not even once from the front and once from the back."""
+    """Whether the ids increase and none is negative. If so, no row is selected twice."""
     flat = ids.reshape(-1)
     return flat.size == 0 or bool(flat[0] >= 0 and (flat[1:] > flat[:-1]).all())
 

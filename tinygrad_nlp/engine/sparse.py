@@ -1,4 +1,4 @@
-"""Row-sparse gradients: an `Embedding(sparse=True)` gets only the rows that were looked up."""
+"""Sparse gradients for `Embedding(sparse=True)`. They hold only the rows that were looked up."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from tinygrad_nlp.support.subscripts import Size
 
 
 class Rows(NamedTuple):
-    """A table that is zero except in the rows `ids`, which are sorted and distinct."""
+    """A matrix that is zero except in the rows `ids`, which are sorted and distinct."""
 
     ids: Array
     values: Array
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 
 
 class SparseGrad(Tensor):
-    """Such a table as a `grad`. Optimizers and clipping work on `rows`; other ops see it dense."""
+    """A `grad` that stores only some rows. Optimizers and clipping use `rows`, and ops `array`."""
 
     is_sparse = True
 
@@ -84,7 +84,7 @@ class SparseGrad(Tensor):
 
 
 def as_tensor(grad: Gradient) -> Tensor:
-    """A gradient of the walk as a tensor with memory of its own: sparse, if all its pieces are."""
+    """A gradient as a tensor with its own memory. It is sparse if all its pieces are sparse."""
     if not isinstance(grad, Scattered):
         return wrap(np.array(grad, order="C"))
     if _is_sparse(grad):
@@ -104,7 +104,7 @@ def added(old: Tensor | None, grad: Gradient) -> Tensor:
 
 
 def merge_rows(pieces: list[Piece], shape: tuple[int, ...]) -> Rows:
-    """Sum lookups in a table of `shape` into one gradient with each row at most once."""
+    """Add up the gradients of lookups in a matrix of `shape`, so that each row occurs once."""
     ids = np.concatenate([piece.where.reshape(-1) for piece in pieces], dtype=np.int64)
     parts = [piece.values.reshape(piece.where.size, *shape[1:]) for piece in pieces]
     if is_increasing(ids):

@@ -1,10 +1,10 @@
-"""A tensor is an array that remembers how it was made.
+"""`Tensor`, an array that remembers how it was computed, and `apply`, which runs an op on tensors.
 
-`a * b` calls `apply`, which runs the op Mul on the two arrays, and gives the result a node that
-points back to a and b. Those nodes are the graph. `loss.backward()` walks it from the loss to the
-leaves, and adds the gradient that arrives at each leaf to its `grad`.
+`a * b` calls `apply`. It runs the op Mul on the two arrays, and gives the result a node that points
+back to a and b. These nodes form the computation graph. `loss.backward()` goes through the graph
+from the loss to the leaves. It adds the gradient that reaches each leaf to that leaf's `grad`.
 
-Every other method is built like `add` and `mul` below. They are in methods/.
+The other methods of Tensor are built like `add` and `mul` below. They are in methods/.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ GRAD_LOCK = threading.RLock()  # several threads may add to one `grad`
 
 
 def apply(op: Op, *inputs: Tensor) -> Tensor:
-    """Run an op's forward rule and, if a gradient may be wanted, record the op in the graph.
+    """Run `op.forward` on tensors. If an input requires grad, also record the op in the graph.
 
     >>> from tinygrad_nlp.ops.arithmetic import Mul
     >>> a = torch.tensor(3.0, requires_grad=True)
@@ -42,7 +42,7 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
     parents = []
     for tensor in inputs:
         arrays.append(tensor.array)
-        parents.append(tensor._vertex)  # None for a constant
+        parents.append(tensor._vertex)  # None if the tensor does not require grad
     try:
         result = without_warnings(op.forward, arrays)  # as in PyTorch, 1 / 0 is simply inf
     except (ValueError, IndexError) as error:
@@ -59,7 +59,7 @@ def apply(op: Op, *inputs: Tensor) -> Tensor:
 
 
 def wrap(array: Array) -> Tensor:
-    """A constant tensor around `array` itself, with no copy and no check."""
+    """Make a tensor that holds `array` itself, with no copy and no check. It has no gradient."""
     tensor = object.__new__(Tensor)  # skips __init__, which would copy the array
     tensor.array = array
     tensor._vertex = None
@@ -80,10 +80,13 @@ class Tensor(Methods):
 
     array: Array
     grad: Tensor | None = None
-    _vertex = views.VertexLookup()  # its place in the graph, or None. Only a view looks it up.
+    _vertex = views.VertexLookup()  # its vertex in the graph, or None. The lookup is for views.
 
     def __init__(self, *data_or_sizes: Any) -> None:
-        """float32 from data, `Tensor([1, 2])`, or from sizes, `Tensor(2, 3)`. See also `tensor`."""
+        """Make a float32 tensor from data, `Tensor([1, 2])`, or of zeros, `Tensor(2, 3)`.
+
+        The function `tensor` is usually better, because it also makes other dtypes.
+        """
         self.array = legacy.float32_array(data_or_sizes)
         self._vertex = None
 
@@ -121,11 +124,11 @@ class Tensor(Methods):
         retain_graph: bool | None = None,
         create_graph: bool = False,
     ) -> None:
-        """Add d(self)/d(leaf) to the `grad` of every leaf that this tensor was made from.
+        """Run the backward pass: add d(self)/d(leaf) to the `grad` of each leaf in the graph.
 
-        The tensor must be one number, such as a loss, unless you pass its own `gradient`. The graph
-        is freed on the way, unless `retain_graph` is set. With `create_graph`, the gradients have a
-        graph too, and can be differentiated again.
+        This tensor must be one number, such as a loss. Otherwise pass `gradient`, the gradient of
+        the loss with respect to this tensor. The pass frees the graph, unless `retain_graph=True`.
+        With `create_graph=True`, the gradients get a graph too, and can be differentiated again.
 
         >>> w = torch.tensor(3.0, requires_grad=True)
         >>> (w * w).backward()
@@ -149,11 +152,11 @@ class Tensor(Methods):
                         tensor._add_to_grad(grad)
 
     def _start_of_walk(self, gradient: Tensor | None) -> tuple[Vertex, Array]:
-        """The vertex at which the walk starts, and the gradient that it starts with."""
+        """The vertex at which the backward pass starts, and the gradient that it starts with."""
         if self._vertex is None:
             raise RuntimeError(
-                "this tensor does not require grad and has no grad_fn: it was made under no_grad, "
-                "from detached tensors, or from none with requires_grad=True"
+                "this tensor does not require grad and has no grad_fn. It was computed under "
+                "no_grad, or from detached tensors, or no input had requires_grad=True."
             )
         if gradient is None and self.array.size == 1:
             return self._vertex, np.ones(self.array.shape, self.dtype)  # d(self)/d(self) = 1
@@ -163,7 +166,10 @@ class Tensor(Methods):
                 ".mean(), or pass the upstream gradient"
             )
         if gradient.shape != self.shape:
-            raise ShapeError(f"got a gradient of shape {gradient.shape} for shape {self.shape}")
+            raise ShapeError(
+                f"backward() got a gradient of shape {gradient.shape} for shape {self.shape}: "
+                "the two shapes must be equal"
+            )
         return self._vertex, gradient.array.astype(self.dtype)
 
     def _add_to_grad(self, grad: Gradient) -> None:
@@ -172,7 +178,7 @@ class Tensor(Methods):
             if isinstance(grad, Scattered) or (self.grad is not None and self.grad.is_sparse):
                 self.grad = engine.sparse.added(self.grad, grad)  # such as an embedding's rows
             elif self.grad is None:
-                # A copy: Add hands one array to both of its inputs, but each `grad` is its own.
+                # Copy it: Add returns the same array for both inputs, and each needs its own.
                 self.grad = wrap(np.array(grad, order="C"))
             else:
                 self.grad.array += grad
@@ -194,8 +200,11 @@ class Tensor(Methods):
         if not self.is_leaf:
             raise RuntimeError("requires_grad can only be changed on a leaf: use .detach()")
         if not self.is_floating_point():
-            raise RuntimeError(f"only floating point tensors can require grad: {self.dtype}")
-        # One vertex for life, so that a graph from before a freeze still leads to this tensor.
+            raise RuntimeError(
+                f"only floating point tensors can require grad, got {self.dtype}: "
+                "write 1.0 instead of 1, or use .float()"
+            )
+        # A leaf always keeps the same vertex. If it is frozen and unfrozen, old graphs still work.
         self._leaf = self._leaf or Vertex(self)
         self._leaf.keeps_grad = bool(wanted)
         if wanted:
@@ -215,17 +224,17 @@ class Tensor(Methods):
 
     @property
     def is_leaf(self) -> bool:
-        """Whether no recorded op made it. Weights and inputs are leaves."""
+        """Whether no recorded op made this tensor. Weights and inputs are leaves."""
         return self.grad_fn is None
 
     def retain_grad(self) -> None:
-        """Fill this tensor's `grad` too. By default only leaves keep theirs."""
+        """Make `backward()` fill this tensor's `grad`. By default, only leaves get a `grad`."""
         if self._vertex is None:
             raise RuntimeError("can't retain_grad on a tensor that has requires_grad=False")
         self._vertex.keeps_grad = True
 
     def detach(self) -> Tensor:
-        """The same memory, outside the graph: no gradient flows back through it.
+        """A tensor that shares this memory, but is outside the graph. No gradient flows through it.
 
         >>> x = torch.tensor(3.0, requires_grad=True)
         >>> (x * x.detach()).backward()  # the second factor counts as a constant
@@ -236,7 +245,7 @@ class Tensor(Methods):
 
     @property
     def data(self) -> Tensor:
-        """Like `detach()`, except that backward does not notice edits made through it."""
+        """Like `detach()`, but the backward pass does not detect in-place edits of the result."""
         return wrap(edits.unwatched_alias(self.array))
 
     @data.setter
@@ -271,4 +280,4 @@ class Tensor(Methods):
             return self.t()
         return self.permute(range(self.ndim)[::-1])
 
-    name = names.Name()  # what `explain` calls this tensor
+    name = names.Name()  # the name that `explain` shows for this tensor

@@ -1,8 +1,8 @@
-"""Views, such as `x[0]` and `x.T`: tensors on part of another's memory, their base.
+"""Views, such as `x[0]` and `x.T`: tensors that share the memory of another tensor, their base.
 
-An edit of a view is an edit of its base: writes.py records it as `base[places] = values`. After
-that the history of every view is out of date, so each is taken again from the base, when it is next
-used. Where a view lies in its base is read from the addresses and strides of their arrays.
+An edit of a view is also an edit of its base. writes.py records it as `base[places] = values`.
+After that edit, the nodes of all the base's views are out of date. So each view gets a new node
+when it is next used. The arrays' addresses and strides give the view's position in the base.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ MOVES = {
     matrix.Transpose,
 }
 
-# The common ops that always make a new array. The result of any other has to be looked at.
+# The common ops that always make a new array. `note` checks the result of every other op.
 NEVER_VIEWS = ops_in(activations, arithmetic, indexing, matrix, reductions, shape) - MOVES
 
 UNTRACKABLE = (
@@ -67,7 +67,7 @@ class Origin:
 
 
 def note(output: Tensor, op: Op, inputs: Sequence[Tensor]) -> None:
-    """If an op gave a view, remember of what."""
+    """If the op's output is a view, remember its base."""
     if output.array.dtype.kind != "f":
         return
     memory = owner(output.array)
@@ -80,7 +80,7 @@ def note(output: Tensor, op: Op, inputs: Sequence[Tensor]) -> None:
         output._origin = Origin(base, base.array.size, base._edits, output._vertex, is_plain)
         del output._vertex  # from now on, VertexLookup answers
     elif any(owner(source.array) is memory for source in inputs):
-        # A user's op may hand its input back under a rule of its own, which an edit would skip.
+        # A user's op may return its input. An edit of that view would skip the op's backward rule.
         output.array = output.array.copy()
         if output.grad_fn:
             output.grad_fn.saved[0] = output.array
@@ -117,7 +117,7 @@ def taken_again(view: Tensor, origin: Origin) -> Tensor:
 
 
 def handed_over(node: Node, tensor: Tensor, old: Vertex | None) -> Node:
-    """Make `node` stand for `tensor`. `retain_grad` goes along; hooks stay with the old values."""
+    """Make `node` the vertex of `tensor`. `retain_grad` moves to it, but hooks stay on `old`."""
     node.tensor = weakref.ref(tensor)
     if old:
         node.keeps_grad, old.keeps_grad = old.keeps_grad, False
@@ -156,7 +156,7 @@ def _positions(view: Array, where: Any, base: Array) -> tuple[Array, ...]:
 
 
 class View(TakesScattered):
-    """y = a part of x, taken again after an in-place edit. The gradient goes back to its places."""
+    """y = a part of x, taken again after an in-place edit. The gradient goes back to that part."""
 
     reads = ()
 
@@ -172,7 +172,7 @@ class View(TakesScattered):
             raise RuntimeError(UNTRACKABLE)
         if not x.ndim:
             return (as_dense(grad),)
-        if isinstance(grad, Scattered) and grad.is_only_pieces:  # so that a row costs a row
+        if isinstance(grad, Scattered) and grad.is_only_pieces:  # avoid building a full array
             pieces = [Piece(self.place.index(where), values) for where, values, _ in grad.pieces()]
             return (Scattered.of(pieces, like=x),)
         view = self.place.view

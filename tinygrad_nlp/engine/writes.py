@@ -1,7 +1,7 @@
-"""In-place edits. Outside the graph they simply write.
+"""Making in-place edits, and recording them in the graph if a gradient is needed.
 
-Inside it, `x += v` runs the ordinary op, writes the result into x, and points x at the new node.
-An edit of a part, `x[i] = v`, or of a view becomes an IndexPut on the whole base.
+`x += v` runs the ordinary op, writes the result into x, and makes the op's node the vertex of x.
+An edit of a part, `x[i] = v`, or an edit of a view is recorded as an IndexPut on the whole base.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ copies_made_by_view: weakref.WeakValueDictionary[int, Array] = weakref.WeakValue
 
 
 def edit(x: T, compute: Callable[..., Tensor], *others: object, reads_x: bool = True) -> T:
-    """x = compute(x, *others), in place. `reads_x` says whether its rule needs the old values."""
+    """x = compute(x, *others), in place. `reads_x` says if the backward rule needs the old x."""
     if not _is_tracked(x, others):
         _write(x, ..., _fitted(compute(x, *others), x).array)
         return x
@@ -72,7 +72,7 @@ class IndexPut(indexing.IndexPut, TakesScattered):
     """x[index] = values, in place. What was overwritten no longer affects the loss."""
 
     def backward(self, grad: Gradient, out: Array, x: Array, values: Array) -> Any:
-        # One buffer is handed back from edit to edit, so that N edits of a row each cost N rows.
+        # All the edits share one gradient array, so that no edit of a row copies the whole array.
         buffer = grad.total() if isinstance(grad, Scattered) else grad.copy()
         grad_x = Scattered(x.shape, x.dtype, buffer=buffer, hole=self.index)
         return grad_x, buffer[self.index].copy()
@@ -134,7 +134,7 @@ def _write(x: Tensor, index: Any, values: Array) -> None:
 
 
 def _record(op: Op, x: Tensor, values: Tensor) -> None:
-    """Put an op in the graph that has been done in place already."""
+    """Record an op in the graph, after it has already been done in place."""
     _point_at(Node(x, op, [x._vertex, values._vertex], [x.array, x.array, values.array]), x)
     if mode.observer:
         mode.observer.op_ran(op, [x, values], x)

@@ -1,4 +1,4 @@
-"""The local rules, one file for each family. Only `Op` and its types are public."""
+"""The ops and their backward rules, in one file for each family. `Op` and its types are public."""
 
 from tinygrad_nlp.ops.base import Array, Grads, Op, Piece
 

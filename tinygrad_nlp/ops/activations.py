@@ -1,4 +1,4 @@
-"""Nonlinearities: what keeps a stack of linear layers from collapsing into one."""
+"""Activation functions, the softmax, and the normalization inside LayerNorm."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from tinygrad_nlp.ops.summation import centred, total
 
 
 class ReLU(Op):
-    """y = max(x, 0). The gradient passes where the unit is on, and stops where it is off."""
+    """y = max(x, 0). The gradient passes through where x > 0, and is 0 elsewhere."""
 
     reads = ("out",)
 
@@ -112,7 +112,7 @@ class TanhGELU(Op):
 
 @dataclass
 class Softmax(Op):
-    """y = exp(x) / sum(exp(x)). Raising one score lowers every other probability.
+    """y = exp(x) / sum(exp(x)). If one logit grows, all the other probabilities shrink.
 
     By the quotient rule, dy_i/dx_j is y_i (1 - y_i) where i = j, and -y_i y_j elsewhere. Multiply
     by grad_i and sum over i: x_j gets y_j (grad_j - sum(grad * y)).
@@ -151,11 +151,11 @@ class LogSoftmax(Op):
 
 @dataclass
 class Standardize(Op):
-    """y = (x - mean) / sqrt(variance + eps), the heart of LayerNorm.
+    """y = (x - mean) / sqrt(variance + eps), the main step of LayerNorm.
 
-    Write s for that square root. x_j reaches the output in three ways. Directly, it gets
-    grad_j / s. Through the mean, whose slope is 1 / n, it gets -mean(grad) / s. Through s, whose
-    slope is y_j / n, it gets -y_j mean(grad * y) / s. The rule is the sum of the three.
+    Write s for that square root. x_j affects the output in three ways, and its gradient is the sum
+    of three terms. The direct effect gives grad_j / s. The mean has the derivative 1 / n, which
+    gives -mean(grad) / s. s has the derivative y_j / n, which gives -y_j mean(grad * y) / s.
     """
 
     dim: tuple[int, ...]
@@ -178,15 +178,15 @@ class Standardize(Op):
         return np.sqrt(self._mean(deviations * deviations) + self.eps)
 
 
-def softmax(scores: Array, dims: tuple[int, ...]) -> Array:
-    weights = np.exp(shift_to_zero(scores, dims))
+def softmax(logits: Array, dims: tuple[int, ...]) -> Array:
+    weights = np.exp(shift_to_zero(logits, dims))
     weights /= total(weights, dims, keepdims=True)
     return weights
 
 
-def shift_to_zero(scores: Array, dim: int | tuple[int, ...]) -> Array:
-    """Subtract the largest score. A softmax stays the same, and its exp cannot overflow."""
-    return scores - np.max(scores, dim, keepdims=True, initial=-np.inf)
+def shift_to_zero(logits: Array, dim: int | tuple[int, ...]) -> Array:
+    """Subtract the largest logit. The softmax stays the same, but its exp cannot overflow."""
+    return logits - np.max(logits, dim, keepdims=True, initial=-np.inf)
 
 
 def erf(x: Array) -> Array:

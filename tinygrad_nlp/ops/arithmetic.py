@@ -33,7 +33,7 @@ class Mul(Op):
 
 
 class Sub(Op):
-    """c = a - b. Raising b lowers c, so b's gradient changes sign."""
+    """c = a - b. If b grows, c shrinks, so b's gradient changes sign."""
 
     reads = ()
 
@@ -53,7 +53,7 @@ class Div(Op):
         return a / b
 
     def backward(self, grad: Array, out: Array, a: Array, b: Array) -> Grads:
-        # Dividing twice stays in range where b * b would not.
+        # We divide by b twice, because b * b could overflow or round to 0.
         return grad / b, -grad * (a / b / b) if self.needs_grad[1] else None
 
 
@@ -80,11 +80,12 @@ class Pow(Op):
     def backward(self, grad: Array, out: Array, a: Array, b: Array) -> Grads:
         grad_a = grad_b = None
         if self.needs_grad[0]:
-            # a^0 is constant, but at a = 0 the formula says 0 * inf. Any other base gives the 0.
+            # a^0 is constant, so its gradient is 0. At a = 0, the formula would give 0 * inf,
+            # which is NaN. So we use the base 1 there.
             base = np.where((a == 0) & (b == 0), 1, a) if np.any(b == 0) else a
             grad_a = grad * b * base ** (b - 1)
         if self.needs_grad[1]:
-            # 0^b is constant too, and log 1 makes it so.
+            # 0^b is constant too. The base 1 gives it a gradient of 0, because log 1 = 0.
             grad_b = grad * out * np.log(np.where((a == 0) & (b >= 0), 1, a))
         return grad_a, grad_b
 
@@ -150,7 +151,7 @@ class Cos(Op):
 
 
 class Abs(Op):
-    """y = |x|. The slope is the sign of x, and counts as 0 at the kink."""
+    """y = |x|. The derivative is the sign of x. At x = 0 there is none, and we use 0."""
 
     reads = ("x",)
 
@@ -162,7 +163,7 @@ class Abs(Op):
 
 
 class Maximum(Op):
-    """c = the larger of a and b. The winner takes the gradient; a tie splits it."""
+    """c = the larger of a and b. That input gets the gradient. In a tie, each gets half."""
 
     reads = ("a b", "a b")
 
@@ -175,7 +176,7 @@ class Maximum(Op):
 
 
 class Minimum(Op):
-    """c = the smaller of a and b. The winner takes the gradient; a tie splits it."""
+    """c = the smaller of a and b. That input gets the gradient. In a tie, each gets half."""
 
     reads = ("a b", "a b")
 
@@ -213,7 +214,7 @@ class ClampMax(Op):
 
 @dataclass
 class Copy(Op):
-    """The same numbers in new memory, as `dtype`. The walk casts the gradient back."""
+    """A copy of x, converted to `dtype`. The engine converts the gradient back."""
 
     dtype: DType
     reads = ()

@@ -1,4 +1,4 @@
-"""What an op is: a forward rule and its local derivative, on plain NumPy arrays."""
+"""`Op`, the base class of every operation: a formula and its derivative, on NumPy arrays."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -11,8 +11,9 @@ __all__ = ["Array", "Grads", "Op", "Piece"]
 class Piece(NamedTuple):
     """A gradient that is zero except for `values`, added at the index `where`.
 
-    Indexing rules return this instead of a table of zeros, and the walk merges all the pieces of
-    a tensor into one buffer. With `sparse`, `where` holds row ids, and a leaf gets only those rows.
+    The backward rule of an indexing op returns this, instead of a large array that is mostly zeros.
+    The engine adds all the pieces of a tensor into one array. With `sparse=True`, `where` holds
+    row ids, and a leaf gets a sparse gradient with only those rows.
     """
 
     where: Any
@@ -24,12 +25,14 @@ Grads: TypeAlias = Sequence[Array | Piece | None]
 
 
 class Op:
-    """One differentiable step: a formula and its derivative. It knows nothing of tensors or graphs.
+    """One differentiable operation: a formula and its derivative, both on plain NumPy arrays.
 
-    `forward(*inputs)` computes the output. `backward(grad, out, *inputs)` is given the gradient of
-    the loss with respect to that output, and returns a tuple with the gradient for each input (None
-    where there is none). It may leave a gradient in the broadcast shape: the walk sums it back.
-    Neither method may edit its arguments. Settings, such as `dim`, are fields of the op.
+    `forward(*inputs)` computes the output. `backward(grad, out, *inputs)` is the backward rule. It
+    gets `grad`, the gradient of the loss with respect to the output. This is called the upstream
+    gradient. It returns a tuple with the gradient of each input, or None for an input without one.
+
+    If an input was broadcast, its gradient may keep the larger shape: the engine sums it. Neither
+    method may edit its arguments. Settings, such as `dim`, are attributes of the op.
 
     >>> class Cube(torch.autograd.Op):
     ...     def forward(self, x):
@@ -42,18 +45,19 @@ class Op:
     tensor(12.)
     """
 
-    # For each input in turn, the arguments of `backward` whose values its gradient depends on.
-    # Editing one of them in place before backward is an error. None stands for all of them.
+    # One string for each input. It names the arguments of `backward` whose values that input's
+    # gradient needs. If one of them was edited in place, the backward pass raises an error.
+    # None means that the backward rule may read all its arguments.
     reads: tuple[str, ...] | None = None
 
-    # A rule written from its arguments alone can itself be differentiated. One that reuses what
-    # `forward` computed cannot, and says so here.
+    # Set this if `backward` reuses values that `forward` stored on the op. Such a backward rule
+    # cannot be differentiated again, so `create_graph=True` raises an error.
     first_order_only = False
 
-    # Which inputs want a gradient, so that a rule can skip work. Set when the op is recorded.
+    # Which inputs need a gradient, so that `backward` can skip the others. The engine sets this.
     needs_grad: Sequence[bool]
 
-    # "C" where PyTorch's result is contiguous whatever the input, so that `view` of it is no copy.
+    # The output's memory layout. "C" makes it contiguous, for the ops where PyTorch does so too.
     _layout: Literal["C", "K"] = "K"
 
     def forward(self, *inputs: Any, **_: Any) -> Array:

@@ -1,7 +1,7 @@
-"""Telling the package's own ops from those that a user wrote.
+"""The set of built-in ops, as opposed to the ops that a user wrote.
 
-Our rules only compute, so the stepper and the watcher may run one a second time. A user's rule may
-also print, count or draw random numbers, so it must run exactly once.
+A built-in op has no side effects, so the tools in explain/ may run it a second time. A user's op
+may print, count or draw random numbers, so it must run exactly once.
 """
 
 from types import ModuleType

@@ -1,4 +1,4 @@
-"""Ops that pick numbers. The gradient goes back to where each was picked from."""
+"""Indexing ops, which select elements. The gradient goes back to the selected positions."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,10 @@ from tinygrad_nlp.ops.base import Array, Grads, Op, Piece
 
 @dataclass
 class Embedding(Op):
-    """y = table[ids]: one row for each id. A row that is looked up twice gets both gradients."""
+    """y = table[ids]: one row for each id. A row that is looked up twice gets both gradients.
+
+    `table` is the embedding matrix, of shape (vocabulary size, embedding size).
+    """
 
     padding_idx: int | None = None
     sparse: bool = False
@@ -62,7 +65,7 @@ class IndexPut(Op):
 
 @dataclass
 class IndexAdd(Op):
-    """A copy of x with values added at x[index], repeats included: the mirror image of Index."""
+    """A copy of x with `values` added at x[index]. A repeated index is added to each time."""
 
     index: Any
     reads = ()

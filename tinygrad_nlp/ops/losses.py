@@ -1,4 +1,7 @@
-"""Losses that need a rule of their own, for speed or to stay finite. The others are composed."""
+"""The cross-entropy losses. They are single ops, for speed and for numerical stability.
+
+The other losses are built from simpler ops, in nn/.
+"""
 
 import numpy as np
 
@@ -19,8 +22,8 @@ class CrossEntropy(Op):
 
     def forward(self, logits: Array, target: Array) -> Array:
         shifted = shift_to_zero(logits, 1)
-        right_score = shifted[np.arange(len(target)), target]
-        return np.log(total(np.exp(shifted), (1,))) - right_score
+        right_logit = shifted[np.arange(len(target)), target]
+        return np.log(total(np.exp(shifted), (1,))) - right_logit
 
     def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
         predicted = softmax(logits, (1,))
@@ -31,7 +34,7 @@ class CrossEntropy(Op):
 class BinaryCrossEntropy(Op):
     """loss = -t log p - (1 - t) log(1 - p), so dloss/dp = (p - t) / (p (1 - p)).
 
-    The floors are PyTorch's. They keep a prediction of exactly 0 or 1 from giving an infinity.
+    The two lower limits are PyTorch's. Without them, p = 0 or p = 1 would give an infinity.
     """
 
     LOG_FLOOR = -100

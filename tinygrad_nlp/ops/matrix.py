@@ -1,4 +1,4 @@
-"""Matrix products, where nearly all the time of training goes."""
+"""Matrix products. They take nearly all the time of training."""
 
 import math
 from dataclasses import dataclass
@@ -26,9 +26,9 @@ class Transpose(Op):
 class MatMul(Op):
     """C = A B, so dA = dC B^T and dB = A^T dC, where dX is the gradient of the loss for X.
 
-    Why: C[i, j] is the sum over k of A[i, k] B[k, j]. So A[i, k] reaches each C[i, j] with the
-    slope B[k, j], and dA[i, k] is the sum over j of dC[i, j] B[k, j]. The same argument gives dB.
-    Dimensions before the last two are a batch.
+    Why: C[i, j] is the sum over k of A[i, k] B[k, j]. So the derivative of C[i, j] with respect
+    to A[i, k] is B[k, j]. By the chain rule, dA[i, k] is the sum over j of dC[i, j] B[k, j]. The
+    same argument gives dB. Any dimensions before the last two are batch dimensions.
     """
 
     reads = ("b", "a")
@@ -56,8 +56,8 @@ class MatMul(Op):
 class Linear(Op):
     """y = x W^T + bias as one op, for x (..., in), W (out, in) and bias (out,).
 
-    The rules are those of MatMul, Transpose and Add, put together: dx = dy W and dW = dy^T x.
-    The bias gets dy, which the walk sums over the batch.
+    The backward rule joins those of MatMul, Transpose and Add: dx = dy W and dW = dy^T x.
+    The bias gets dy, which the engine sums over the batch.
     """
 
     reads = ("weight", "x")
@@ -79,9 +79,10 @@ class Linear(Op):
 class Pool(Op):
     """A weighted sum of word vectors for each bag of words: CBOW's mean, without any padding.
 
-    The bags lie end to end. Bag b has the tokens from `bounds[b]` up to `bounds[b + 1]`. Token t
-    adds the row `rows[t]` of x, times `shares[t]`. For a mean, that share is 1 / the bag's length.
-    Backward goes the other way: each token gives its row that share of its bag's gradient.
+    The tokens of all the bags are in one list. Bag b has the tokens from `bounds[b]` up to
+    `bounds[b + 1]`. Token t adds the row `rows[t]` of x, times the factor `shares[t]`. For a mean,
+    that factor is 1 / the bag's length. In the backward rule, each token sends its bag's gradient,
+    times the same factor, to its row.
     """
 
     rows: Array

@@ -1,4 +1,7 @@
-"""A whole LSTM sequence as one op, for speed. Read `nn.cells.lstm_step` first: it is the same."""
+"""An LSTM over a whole sequence as one fused op, for speed.
+
+Read `nn.cells.lstm_step` first. It computes the same values, one step at a time.
+"""
 
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -42,7 +45,7 @@ class LSTMSequence(Op):
         i, f, g, o = _quarters(self.gates)
         squashed = np.tanh(out[1])
         h_to_c = o * (1 - squashed * squashed)
-        # How c changes with the scores of i, f and g, and h with that of o.
+        # The derivatives of c with respect to the scores of i, f and g, and of h to the score of o.
         slopes = [g * i * (1 - i), self._before(out[1], c0) * f * (1 - f), i * (1 - g * g)]
         grad_x = np.stack([*slopes, squashed * o * (1 - o)], 1)
 

@@ -1,4 +1,4 @@
-"""Ops that turn many numbers into few. Backward spreads the gradient over them again."""
+"""Reductions: ops such as sum, mean and max, which combine the numbers along some dimensions."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from tinygrad_nlp.ops.summation import centred, running_total, total
 
 @dataclass
 class Reduction(Op):
-    """The settings that every reduction has: which dimensions go, and whether they stay as 1."""
+    """The base class. `dim` lists the dimensions to reduce. `keepdim` keeps them, with size 1."""
 
     dim: tuple[int, ...]
     keepdim: bool
@@ -72,7 +72,7 @@ class Var(Reduction):
 
 @dataclass
 class CumSum(Op):
-    """y_i = x_0 + ... + x_i. Each term gets the gradients of all the totals from its own on."""
+    """y_i = x_0 + ... + x_i. So x_i gets the sum of the gradients of y_i and all later y."""
 
     dim: int
     reads = ()
@@ -100,7 +100,7 @@ class Norm(Reduction):
 
 
 class Max(Reduction):
-    """y = max(x). The gradient goes to the winner, in equal shares if there are several."""
+    """y = max(x). The largest element gets the gradient. In a tie, they share it equally."""
 
     reads = ("x out",)
 
@@ -108,13 +108,13 @@ class Max(Reduction):
         return x.max(self.dim, keepdims=self.keepdim)
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
-        winners = (x == self.aligned(out)) | np.isnan(x)  # a NaN wins, but equals nothing
+        winners = (x == self.aligned(out)) | np.isnan(x)  # the max of a NaN is NaN, but NaN != NaN
         share = self.aligned(grad) / winners.sum(self.dim, keepdims=True)
         return (np.where(winners, share.astype(x.dtype), 0),)
 
 
 class Min(Max):
-    """y = min(x). Max's backward rule serves, since it only asks which inputs equal the output."""
+    """y = min(x). The smallest element gets the gradient, by the same backward rule as in Max."""
 
     def forward(self, x: Array) -> Array:
         return x.min(self.dim, keepdims=self.keepdim)
@@ -126,7 +126,7 @@ class LogSumExp(Reduction):
     reads = ("x out",)
 
     def forward(self, x: Array) -> Array:
-        # Taking the largest term out keeps exp from overflowing.
+        # Subtract the largest element first, so that exp cannot overflow.
         largest = x.max(self.dim, keepdims=True, initial=-np.inf)
         shift = np.where(np.isinf(largest), 0, largest)
         y = shift + np.log(total(np.exp(x - shift), self.dim, keepdims=True))

@@ -1,4 +1,4 @@
-"""Ops that move numbers without changing them. Backward moves the gradient the other way."""
+"""Ops that reshape, reorder or join arrays. Their backward rules do the reverse."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Reshape(Op):
 
 @dataclass
 class Permute(Op):
-    """Reorder the dimensions. Sorting the permutation gives its inverse."""
+    """Reorder the dimensions. The gradient is put back in the old order, which argsort finds."""
 
     dims: tuple[int, ...]
     reads = ()
@@ -37,7 +37,7 @@ class Permute(Op):
 
 @dataclass
 class Expand(Op):
-    """Broadcast to a larger shape. The walk sums the gradient over the copies, as for any op."""
+    """Broadcast to a larger shape. The engine sums the gradient over the copies, as for any op."""
 
     shape: tuple[int, ...]
     reads = ()
@@ -65,7 +65,7 @@ class Diagonal(Op):
 
 @dataclass
 class Cat(Op):
-    """Join along an existing dimension. Each part gets its own stretch of the gradient."""
+    """Join along an existing dimension. Each part gets its own section of the gradient."""
 
     dim: int
     reads = ()

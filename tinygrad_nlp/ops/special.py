@@ -1,4 +1,4 @@
-"""Rarer functions of one number, which lose their precision if they are composed from others."""
+"""Less common elementwise ops. They would lose precision if they were built from other ops."""
 
 import numpy as np
 

@@ -1,7 +1,8 @@
 """Long sums that stay accurate in float32.
 
-NumPy adds pairwise along an array's last dimension, but one row after another along any other.
-There the error grows with the count: a total of 2^24 no longer notices a 1.
+NumPy uses pairwise summation along an array's last dimension. Along any other dimension, it adds
+one row after another, and the rounding error grows with the number of rows. For example, in float32
+2^24 + 1 gives 2^24.
 """
 
 import math
@@ -10,7 +11,7 @@ import numpy as np
 
 from tinygrad_nlp.support.dtypes import Array, float16, float32
 
-SHORT = 128  # so many terms may be added one after another
+SHORT = 128  # up to this many terms, a plain sum is accurate enough
 BLOCK = 16
 
 
@@ -18,7 +19,7 @@ def total(x: Array, dims: tuple[int, ...], keepdims: bool = False) -> Array:
     """`x.sum(dims, keepdims=keepdims)`, as accurate as PyTorch's."""
     if not _would_drift(x, dims):
         return x.sum(dims, keepdims=keepdims)
-    # Sums of BLOCK terms are safe, and leave so few that float64 for the rest costs little.
+    # First add blocks of BLOCK terms in float32. Few terms are left, so float64 is cheap for those.
     longest = max(dims, key=lambda dim: x.shape[dim])
     rows = x.swapaxes(0, longest)
     count = len(rows) // BLOCK if x.dtype == float32 else 0
@@ -31,7 +32,7 @@ def centred(x: Array, dims: tuple[int, ...]) -> Array:
     """x minus its mean. Where all the numbers are equal, it is exactly 0."""
     count = math.prod(x.shape[dim] for dim in dims)
     roughly = x - total(x, dims, keepdims=True) / count
-    # The mean was rounded. Dividing by a small spread would blow that error up, so take it off too.
+    # The mean has a rounding error. Dividing by a small deviation would enlarge it, so remove it.
     return roughly - total(roughly, dims, keepdims=True) / count
 
 
@@ -42,7 +43,7 @@ def running_total(x: Array, dim: int) -> Array:
 
 
 def _would_drift(x: Array, dims: tuple[int, ...]) -> bool:
-    if not dims or not isinstance(x, np.ndarray):  # a Recorder's sum is an op, and comes back here
+    if not dims or not isinstance(x, np.ndarray):  # a Recorder's sum is an op that calls `total`
         return False
     if x.dtype != float32 or x.size <= SHORT:
         return bool(x.dtype == float16)

@@ -1,8 +1,8 @@
-"""Faster twins of ops, for large inputs. A test holds each against the op that it extends.
+"""Tuned twins: faster versions of some ops, for large inputs. Tests compare each with its original.
 
-Most are for float32. They save a costly value from `forward` for `backward`, and work in place,
-since with a large vocabulary each copy of an array is tens of megabytes. The last three call SciPy,
-and step aside where it is not installed.
+Most are for float32. They save a costly value from `forward` for `backward`. They also work in
+place, because with a large vocabulary each copy of an array takes tens of megabytes. The last three
+call SciPy, and are not used if SciPy is not installed.
 """
 
 import functools
@@ -20,15 +20,16 @@ from tinygrad_nlp.ops.summation import centred, total
 
 LARGE = 16_384  # numbers
 WORTH_SCIPY = 1024  # numbers. The textbook forms of these ops go number by number, which is slow.
-BLOCK = 32_768  # so many stay in the cache through a dozen passes
-LONGEST_ROW = 4096  # in a longer one, a sum that is not pairwise would drift
+BLOCK = 32_768  # this many numbers stay in the CPU cache through a dozen passes
+LONGEST_ROW = 4096  # in a longer row, a sum that is not pairwise would be inaccurate
 
 
 class ReusingOp(Op):
-    """`reuse(x, compute)` always equals `compute(x)`, and is the rule's to edit.
+    """An op whose `backward` reuses a value from `forward`.
 
-    It does compute in a second backward pass, and for a second derivative, which has to see how
-    the value comes from x.
+    `forward` stores the value with `keep`. `reuse(x, compute)` returns it, and the caller may edit
+    it. In a second backward pass the value is gone, so `reuse` calls `compute(x)`. It also does so
+    for a second derivative, which must record how the value is computed from x.
     """
 
     _kept: tuple[Array, Array] | None = None
@@ -47,18 +48,18 @@ class CrossEntropy(losses.CrossEntropy, ReusingOp):
     With `smoothing`, that share of the loss is the mean of -log softmax(logits) over all classes.
     """
 
-    smoothing = 0.0  # the share of the one that is spread over all classes
+    smoothing = 0.0  # label smoothing: the share of the target that is spread over all classes
 
     def forward(self, logits: Array, target: Array) -> Array:
         shifted = shift_to_zero(logits, 1)
-        right_score = shifted[np.arange(len(target)), target]
+        right_logit = shifted[np.arange(len(target)), target]
         if self.smoothing:
-            mean_score = shifted.mean(1)
-            if np.isinf(mean_score).any():  # the sum of masked scores such as -1e38 overflows
-                mean_score = shifted.mean(1, np.float64).astype(shifted.dtype)
-            right_score = (1 - self.smoothing) * right_score + self.smoothing * mean_score
+            mean_logit = shifted.mean(1)
+            if np.isinf(mean_logit).any():  # the sum of masked logits such as -1e38 overflows
+                mean_logit = shifted.mean(1, np.float64).astype(shifted.dtype)
+            right_logit = (1 - self.smoothing) * right_logit + self.smoothing * mean_logit
         weights = self.keep(logits, np.exp(shifted, out=shifted))
-        return np.log(total(weights, (1,))) - right_score
+        return np.log(total(weights, (1,))) - right_logit
 
     def backward(self, grad: Array, out: Array, logits: Array, target: Array) -> Grads:
         error = self.reuse(logits, lambda logits: np.exp(shift_to_zero(logits, 1)))
@@ -73,17 +74,17 @@ class Mul(arithmetic.Mul):
     """c = a * b. Each input's gradient is the upstream gradient times the other input."""
 
     def backward(self, grad: Array, out: Array, a: Array, b: Array) -> Grads:
-        """Dropout's mask, for one, wants none."""
+        """Skip a gradient that is not needed, such as that of dropout's mask."""
         return grad * b if self.needs_grad[0] else None, grad * a if self.needs_grad[1] else None
 
 
 class ReLU(activations.ReLU):
-    """y = max(x, 0). The gradient passes where the unit is on, and stops where it is off."""
+    """y = max(x, 0). The gradient passes through where x > 0, and is 0 elsewhere."""
 
     def backward(self, grad: Array, out: Array, x: Array) -> Grads:
         if not isinstance(x, np.ndarray):
             return super().backward(grad, out, x)
-        # `where` is slow on a random mask. Multiplying the bits makes even an infinity 0.
+        # `where` is slow on a random mask. We multiply as integers, because inf * 0 is NaN.
         return ((grad.view(np.int32) * ~(out <= 0)).view(np.float32),)
 
 
@@ -132,7 +133,7 @@ class TanhGELU(_Gated, activations.TanhGELU):
 
 
 class Softmax(activations.Softmax):
-    """y = exp(x) / sum(exp(x)). Finding each row's largest score is skipped where that is safe."""
+    """y = exp(x) / sum(exp(x)). It subtracts a row's largest logit only where that is needed."""
 
     def forward(self, x: Array) -> Array:
         weights = np.exp(x)
@@ -153,7 +154,7 @@ class Softmax(activations.Softmax):
 
 
 class Standardize(activations.Standardize, ReusingOp):
-    """y = (x - mean) / sqrt(variance + eps), where the gradient loses a shift and a stretch."""
+    """y = (x - mean) / sqrt(variance + eps), the main step of LayerNorm."""
 
     def forward(self, x: Array) -> Array:
         y, spreads = self._centred_and_spreads(x)
@@ -277,7 +278,7 @@ def _odd_polynomial(coefficients: Sequence[float], x: Array) -> Array:
 
 
 def _row_sums(x: Array) -> Array:
-    """As a product, since NumPy's `sum` is slow to start on each short row."""
+    """The sum of each row, as a matrix product. NumPy's `sum` is slow on many short rows."""
     width = x.shape[-1]
     return (x.reshape(-1, width) @ np.ones(width, x.dtype)).reshape(*x.shape[:-1], 1)
 

@@ -1,1 +1,1 @@
-"""Plumbing that every floor may use. Nothing here knows of tensors."""
+"""Small helpers that the whole package uses. None of them imports Tensor."""

@@ -1,7 +1,8 @@
 """Keeping the memory that one training step frees for the next step to use.
 
-Backward frees a whole graph at once. Linux's C library then returns that memory to the system, and
-the next forward pass takes it back a page at a time: up to a third of a transformer's step.
+The backward pass frees a whole graph at once. Linux's C library then returns that memory to the
+system, and the next forward pass requests it again, one page at a time. This can take a third of
+the time of a transformer's training step.
 """
 
 import ctypes

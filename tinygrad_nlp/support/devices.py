@@ -1,4 +1,4 @@
-"""Everything is computed on the CPU. PyTorch code names devices often, so they have its spelling.
+"""PyTorch's device names. Everything is computed on the CPU, but scripts often name a device.
 
 A tensor on the device "meta" has a shape, but no values and no memory. Scripts build a large model
 there, to count its parameters or to give it memory later with `to_empty`.

@@ -1,5 +1,6 @@
-"""A report is a list of lines and tables. A command prints it whole, and a REPL or a notebook
-shows it cut short.
+"""Showing a report, which is a list of lines and tables, as text or as HTML.
+
+A command prints the whole report. The Python prompt and a notebook show a shortened form.
 """
 
 import base64

@@ -1,4 +1,4 @@
-"""Element types. They are NumPy's own; only the rule for mixing them is PyTorch's."""
+"""The dtypes, which are NumPy's, and PyTorch's rule of type promotion for mixing them."""
 
 from typing import Any, TypeAlias
 
@@ -41,8 +41,9 @@ def default_dtype(data: object) -> DType:
 def result_type(a: Array | float, b: Array | float) -> DType:
     """The dtype of `a + b`.
 
-    Floats beat integers, which beat booleans. Within a kind, an array beats a 0-d array, which
-    beats a plain number. NumPy would make float32 / int64 a float64, at twice the cost.
+    A float has priority over an integer, and an integer over a boolean. Within one of these kinds,
+    an array has priority over a 0-d array, and that over a plain number. NumPy's own rule would
+    make float32 / int64 a float64, which takes twice the time and memory.
     """
     (claim_a, dtype_a), (claim_b, dtype_b) = _claim(a), _claim(b)
     if claim_a == claim_b:
@@ -60,7 +61,7 @@ def _claim(operand: Array | float) -> tuple[tuple[int, int], DType]:
 class MissingDType:
     """A dtype that NumPy lacks. Scripts can name it and compare with it.
 
-    Using it is an error, unless `compat.install()` has given it a stand-in.
+    Using it is an error, unless `compat.install()` has set another dtype as its `stand_in`.
     """
 
     stand_in: DType | None = None
@@ -69,7 +70,7 @@ class MissingDType:
         self._name = name
 
     def __repr__(self) -> str:
-        # NumPy puts this into its refusal: "Cannot interpret '...' as a data type".
+        # NumPy puts this into its error: "Cannot interpret '...' as a data type".
         return f"torch.{self._name}, which tinygrad_nlp does not support (use float32)"
 
     def __str__(self) -> str:

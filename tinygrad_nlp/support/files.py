@@ -1,4 +1,4 @@
-"""Writing files so that a kill or a full disk leaves the previous version whole."""
+"""Writing files atomically, so that a crash or a full disk leaves the previous version intact."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def user_path(path: PathLike) -> Path:
-    """With ~ for the home folder. Unlike Path's own method, it leaves a name like ~$a.csv alone."""
+    """Expand ~ to the home folder. Unlike `Path.expanduser`, it accepts a name like ~$a.csv."""
     return Path(os.path.expanduser(path))
 
 
@@ -45,7 +45,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def check_writable(path: PathLike) -> None:
-    """Call this before long work, so that its result has somewhere to go."""
+    """Raise an InputError if `path` cannot be written. Call this before long work."""
     target = Path(path)
     if os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"{path}: cannot write: that names a folder. Add the name of a file.")

@@ -1,4 +1,4 @@
-"""Telling the user's code from this package's, in the calls that led here."""
+"""Finding the user's own code in the call stack."""
 
 import os
 import sys
@@ -18,5 +18,5 @@ def users_frame() -> FrameType:
 
 
 def installed_package(path: Path) -> Path | None:
-    """Such as site-packages/typer, for any file inside that."""
+    """The folder of the installed package that holds this file, such as site-packages/typer."""
     return next((p for p in [path, *path.parents] if p.parent.name in INSTALL_FOLDERS), None)

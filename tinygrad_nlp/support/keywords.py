@@ -1,4 +1,4 @@
-"""Taking an argument under PyTorch's name too, where ours has another."""
+"""A decorator that lets a function accept a keyword argument under PyTorch's name too."""
 
 import functools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def also_taking(**own_names: str) -> Callable[[Function], Function]:
-    """After `also_taking(value="source")`, a call with `value=1` is one with `source=1`."""
+    """After `also_taking(value="source")`, a call with `value=1` means `source=1`."""
 
     def decorate(plain: Function) -> Function:
         @functools.wraps(plain)

@@ -1,4 +1,4 @@
-"""How figures and users' text are shown in a terminal."""
+"""Formatting numbers, tables and users' text for a terminal."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 
 def printable(text: str, keep: str = "") -> str:
-    """Users' text with its control characters spelled out, so that it cannot steer a terminal."""
+    """The text with its control characters escaped, so that a terminal does not act on them."""
     return _CONTROLS.sub(
         lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text
     )

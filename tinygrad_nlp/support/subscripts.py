@@ -18,7 +18,7 @@ D = TypeVar("D")
 
 
 class Size(tuple[int, ...]):
-    """A shape. It is a tuple, but `Tensor(x.shape)` can tell it from data."""
+    """A tensor's shape. It is a tuple, but `Tensor(x.shape)` reads it as sizes, not as data."""
 
     def numel(self) -> int:
         """The number of elements in a tensor of this shape: the product of the sizes."""
@@ -100,7 +100,7 @@ def split_bounds(length: int, sizes: Sizes) -> list[tuple[int, int]]:
 
 
 def check_ids(ids: Array, size: int, user: str, what: str = "id") -> None:
-    """NumPy would count a negative id from the end, and quietly use the wrong row."""
+    """Raise an error for an id out of range. NumPy would count a negative id from the end."""
     if ids.dtype.kind not in "iu":
         raise RuntimeError(f"{user} needs each {what} as an integer, got {ids.dtype}: use .long()")
     if ids.size and (ids.min() < 0 or ids.max() >= size):
@@ -112,7 +112,7 @@ def check_ids(ids: Array, size: int, user: str, what: str = "id") -> None:
 
 
 def check_broadcasts_to(shape: Sequence[int], full: Sequence[int], user: str, what: str) -> None:
-    """Broadcasting the other way too would quietly give more results than there are inputs."""
+    """Raise an error unless `shape` broadcasts to `full`, without making `full` any larger."""
     if len(shape) > len(full) or any(n not in (1, m) for n, m in zip(shape[::-1], full[::-1])):
         raise ShapeError(f"{user} needs a {what} that broadcasts to shape {full}, got {shape}")
 

@@ -1,4 +1,4 @@
-"""A tensor as text, laid out as PyTorch lays it out, so that it can be compared with a book's."""
+"""Printing a tensor in PyTorch's format, so that you can compare it with a book's output."""
 
 import math
 from dataclasses import dataclass
@@ -31,9 +31,10 @@ def set_printoptions(
     profile: str | None = None,
     sci_mode: bool | None = None,
 ) -> None:
-    """How tensors print from now on. A tensor of more than `threshold` numbers loses its middle.
+    """Set how tensors are printed. `precision` is the number of digits after the decimal point.
 
-    By default, the numbers decide whether scientific notation is used. `sci_mode` overrules them.
+    A tensor of more than `threshold` numbers shows only `edgeitems` items at each end of a
+    dimension. `sci_mode` switches scientific notation on or off. By default, the values decide.
     """
     if profile is not None:
         if profile not in PROFILES:

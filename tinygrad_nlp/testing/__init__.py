@@ -1,4 +1,4 @@
-"""The gradient-check suite: a table of every op, and the check that runs over it."""
+"""The gradient check of all the built-in ops, and `assert_close`."""
 
 from tinygrad_nlp.testing.closeness import assert_close
 from tinygrad_nlp.testing.op_table import OP_TABLE, OpRow

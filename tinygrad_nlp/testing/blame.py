@@ -1,7 +1,7 @@
-"""Which rule made a check fail?
+"""Finding the backward rule that made a gradient check fail.
 
-A check runs several rules, and one wrong rule fails many checks. So each op in the failed check's
-graph is run again alone, on the inputs that it had there, and compared with its own forward pass.
+One check runs several backward rules, and one wrong rule makes many checks fail. So each op in the
+graph of a failed check is checked again alone, on the inputs that it had in that graph.
 """
 
 import copy
@@ -29,7 +29,7 @@ from tinygrad_nlp.testing.twin_table import is_twin, name_of
 
 @dataclass(frozen=True)
 class Culprit:
-    """A rule that disagrees with its own forward pass."""
+    """A backward rule that disagrees with its own forward pass."""
 
     rule: str  # such as "Mul.backward"
     file: str
@@ -72,7 +72,7 @@ def _wrong_among(nodes: list[Node], second_order: bool) -> tuple[Culprit, ...]:
 
 
 def _can_run_alone(node: Node) -> bool:
-    """A hook's two ops work only as a pair. A cast to float32 would round the nudges away."""
+    """A hook's two ops work only as a pair. A cast to float32 would round `eps` away."""
     is_hook = type(node.op) in ops_in(hooks)
     return not is_hook and getattr(node.op, "dtype", None) != np.float32
 
@@ -101,7 +101,7 @@ def _fault_alone(op: Op, node: Node, second_order: bool) -> str | None:
 
 
 def _finite_copy(array: Array) -> Array:
-    """A mask puts -inf among the scores, and no nudge moves an infinity."""
+    """A mask puts -inf among the logits, and finite differences cannot change an infinity."""
     return np.asarray(np.nan_to_num(array, posinf=10, neginf=-10), order="C")
 
 

@@ -21,7 +21,11 @@ def assert_close(
     check_device: bool = True,
     msg: str | None = None,
 ) -> None:
-    """That |actual - expected| <= atol + rtol |expected|, for tensors or containers of them."""
+    """Raise an AssertionError unless `|actual - expected| <= atol + rtol * |expected|` everywhere.
+
+    It takes tensors, arrays, numbers, and lists or dicts of them. The shapes must be equal. The
+    default tolerances depend on the dtype.
+    """
     if (rtol is None) != (atol is None):
         raise ValueError("give both rtol and atol, or neither")
     for found, wanted in _pairs(actual, expected):
@@ -29,7 +33,9 @@ def assert_close(
         usual = TOLERANCES.get(np.result_type(a, b).name, (0, 0))
         bounds = usual if rtol is None or atol is None else (rtol, atol)
         if a.shape != b.shape or (check_dtype and a.dtype != b.dtype and isinstance(found, Tensor)):
-            raise AssertionError(msg or f"{a.dtype} {a.shape} is not {b.dtype} {b.shape}")
+            raise AssertionError(
+                msg or f"expected {b.dtype} of shape {b.shape}, got {a.dtype} of shape {a.shape}"
+            )
         if (wrong := ~np.isclose(a, b, *bounds, equal_nan)).any():
             gap = np.abs(a[wrong].astype(float) - b[wrong]).max()
             raise AssertionError(

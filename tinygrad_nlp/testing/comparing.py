@@ -1,9 +1,9 @@
 """The two ways in which the suite compares a gradient with finite differences.
 
-A float64 input is small, and each element is nudged in turn. A twin's input is float32, and too
-large for that. So all its elements are nudged at once, along a random direction d. The slope in
-that direction must be the dot product of the gradient and d. The gradient comes from the twin, in
-float32. The slope comes from the forward pass in float64.
+A float64 input is small, so each of its elements is changed in turn. The input of a tuned twin is
+float32, and too large for that. So all its elements are changed at once, along a random direction
+d. The slope in that direction must equal the dot product of the gradient and d. The gradient comes
+from the twin, in float32. The slope comes from the forward pass, in float64.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,11 +21,11 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.support.dtypes import Array
 
-# A hundred times tighter than gradcheck's defaults, since the samplers keep clear of kinks.
+# Much stricter than gradcheck's defaults. The samplers avoid the points that have no derivative.
 ATOL = 1e-7
 RTOL = 1e-6
 
-STEP = 1e-4  # the length of a nudge along a direction. Each element moves about 100 times less.
+STEP = 1e-4  # the length of a step along a direction. Each element moves about 100 times less.
 FLOAT32_RTOL = 1e-5  # of a typical element of the gradient
 
 
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
 
 def compare(function: Callable[..., Any], inputs: Sequence[Tensor]) -> list[Finding]:
-    """The gradients of `function(*inputs)` against finite differences, in the way that fits."""
+    """Compare the gradients of `function(*inputs)` with finite differences."""
     if any(x.dtype == np.float32 for x in inputs):
         with enable_grad():
             return _compare_along_directions(function, inputs)

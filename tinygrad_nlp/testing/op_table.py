@@ -1,7 +1,7 @@
 """Every op, a public call that uses it, and a sampler of that call's inputs.
 
-A row's name is the same in this package and in PyTorch, so one table serves both for checking
-against finite differences and for checking against PyTorch. Rows with no op are compositions.
+A row's name is the same in this package and in PyTorch. So the same table is used to compare with
+finite differences and with PyTorch. A row with no op is a function that is built from other ops.
 """
 
 import functools
@@ -28,7 +28,7 @@ from tinygrad_nlp.testing.samplers.sample import Call, Sample
 
 
 class OpRow(NamedTuple):
-    """A public call by its name, the op that it runs, and a sampler of its arguments."""
+    """One function to check: its public name, the op that it runs, and a sampler of arguments."""
 
     name: str
     op: type[Op] | None

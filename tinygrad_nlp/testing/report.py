@@ -2,6 +2,7 @@
 
 import textwrap
 
+from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.testing.suite import OpResult
 
 HEADER = ["op", "called as", "compared", "worst error", ""]
@@ -29,8 +30,8 @@ def summary(results: list[OpResult], left_out: dict[str, list[str]]) -> list[str
     worst = max((result.worst_error for result in results), default=0.0)
     passed = sum(result.failure is None for result in results)
     return [
-        f"Checked {_count(len(rules), 'rule')}, {_count(len(twins), 'twin')} and "
-        f"{_count(len(composed), 'composed function')}, in {_count(len(results), 'check')}.",
+        f"Checked {counted(len(rules), 'rule')}, {counted(len(twins), 'twin')} and "
+        f"{counted(len(composed), 'composed function')}, in {counted(len(results), 'check')}.",
         *(f"Left out, since {reason}: {', '.join(names)}." for reason, names in left_out.items()),
         f"Compared {compared:,} numbers. The worst error is {worst:.1e}.",
         f"{passed} of {len(results)} agree with finite differences.",
@@ -45,7 +46,7 @@ def _wrong_rules(results: list[OpResult]) -> list[str]:
         users = [result for result in results if rule in (each.rule for each in result.culprits)]
         lines.append(f"{rule} is wrong: {first.file}:{first.line}")
         lines.append(f"  Run alone, {first.example}")
-        lines += _indented(f"It makes {_count(len(users), 'check')} fail: {_some_names(users)}.")
+        lines += _indented(f"It makes {counted(len(users), 'check')} fail: {_some_names(users)}.")
         lines.append("")
     return lines
 
@@ -67,10 +68,6 @@ def _some_names(results: list[OpResult]) -> str:
     shown = list(dict.fromkeys(names))[:MOST_NAMES]
     rest = sum(name not in shown for name in names)
     return ", ".join(shown) + (f" and {rest} more" if rest else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _indented(text: str) -> list[str]:

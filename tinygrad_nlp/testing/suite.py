@@ -1,4 +1,4 @@
-"""Running every backward rule against finite differences, with no test framework."""
+"""`check_ops`, which compares every backward rule with finite differences."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from tinygrad_nlp.testing.twin_table import ENGINE_TABLE, HOOK_ROW, TWIN_TABLE, 
 
 @dataclass(frozen=True)
 class OpResult:
-    """How one call did. `failure` is None if all its gradients agree with finite differences."""
+    """The result of checking one function. `failure` is None if all its gradients are correct."""
 
     op: str | None  # such as "Mul" or "tuned.Mul". None for a function composed of other ops
     function: str
@@ -40,9 +40,10 @@ def check_ops(
 ) -> Iterator[OpResult]:
     """Check backward rules against finite differences, on `samples` random inputs for each call.
 
-    There is a result for each row of `OP_TABLE`, and then for the twins and the engine's own ops.
-    `names` chooses among them by op or by function, in any case. An op's twin comes with it.
-    Second order leaves out the first-order-only ops, and without SciPy its twins are left out.
+    It yields an `OpResult` for each row of `OP_TABLE`, and then for the tuned twins and the
+    engine's own ops. `names` selects ops or functions, in upper or lower case. Selecting an op also
+    selects its twin. `second_order=True` checks second derivatives, and skips the ops that are
+    first-order only. Twins that need SciPy are skipped if it is not installed.
 
     >>> from tinygrad_nlp.testing import check_ops
     >>> for result in check_ops(samples=2, names=["relu"]):

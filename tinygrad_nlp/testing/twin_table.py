@@ -1,4 +1,4 @@
-"""The rules that the op table's small inputs never reach: the twins, and the engine's own.
+"""Gradient checks for the tuned twins and the engine's own ops, which op_table.py does not reach.
 
 These rows are for this package alone. PyTorch runs only those of the op table.
 """
@@ -29,7 +29,7 @@ TWIN_TABLE = (
     OpRow("nn.functional.embedding", indexing.Embedding, samplers.large.sparse_embedding),
 )
 
-# A hook's two ops refuse create_graph=True.
+# A hook's two ops do not support create_graph=True.
 HOOK_ROW = OpRow("nn.Module.register_full_backward_hook", None, samplers.engine.backward_hook)
 
 ENGINE_TABLE = (

@@ -1,7 +1,7 @@
-"""The long list of Tensor's methods. They hold no new idea, so a first reading can skip them.
+"""The other methods of Tensor. They add no new idea, so you can skip them in a first reading.
 
 Each file holds one family of methods, in a mixin: a class that exists only to be inherited.
-Its methods say `self: Tensor`, because they call the methods of other families too.
+Its methods are annotated with `self: Tensor`, because they also call other families' methods.
 """
 
 from __future__ import annotations

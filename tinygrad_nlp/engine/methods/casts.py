@@ -1,4 +1,4 @@
-"""Copies of a tensor in other dtypes, and new tensors in its own. There is no GPU."""
+"""Methods that copy a tensor, convert its dtype or device, or make a new tensor of its dtype."""
 
 from __future__ import annotations
 
@@ -120,7 +120,7 @@ class Casts:
         return self.new_full(as_shape(sizes if size is None else size), 1, **options)
 
     def new(self: Tensor, *data_or_sizes: Any, device: str | None = None) -> Tensor:
-        """An old spelling of `new_tensor` when given data, and of `new_zeros` given sizes."""
+        """An old name. With data it does `new_tensor`, and with sizes it does `new_zeros`."""
         if (sizes := as_sizes_if_any(data_or_sizes)) is not None:
             return self.new_zeros(sizes, device=device)
         return self.new_tensor(*data_or_sizes, device=device)
@@ -143,7 +143,7 @@ class Casts:
         return self.to(dtypes.float16)
 
     def bfloat16(self: Tensor) -> Tensor:
-        """NumPy has no bfloat16. After `compat.install()` this gives float32, or else an error."""
+        """Raise an error, since NumPy has no bfloat16. After `compat.install()`, give float32."""
         return self.to(dtypes.bfloat16)
 
     def short(self: Tensor) -> Tensor:

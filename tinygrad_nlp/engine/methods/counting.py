@@ -1,4 +1,4 @@
-"""Methods that count, or that look values up. Only `median` passes a gradient."""
+"""Methods that count or find values. Of these, only `median` has a gradient."""
 
 from __future__ import annotations
 

@@ -161,7 +161,7 @@ class Elementwise:
         return engine.apply(tuned.twin_if_large(activations.ReLU(), self.array), self)
 
     def sigmoid(self: Tensor) -> Tensor:
-        """y = 1 / (1 + e^-x) for each element. It turns a score into a probability.
+        """y = 1 / (1 + e^-x) for each element. It turns a logit into a probability.
 
         The derivative is y (1 - y), which is nearly 0 when x is far from 0.
 

@@ -1,4 +1,4 @@
-"""Rarer arithmetic. Nearly all of it is a formula of the commoner methods."""
+"""Less common arithmetic methods. Most are written with the common methods, and need no op."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Formulas:
-    """Tensor's rarer arithmetic, such as `log1p`, `lerp` and `prod`."""
+    """Tensor's less common arithmetic, such as `log1p`, `lerp` and `prod`."""
 
     def log1p(self: Tensor) -> Tensor:
         """log(1 + x) for each element x. It stays accurate when x is tiny."""
@@ -72,11 +72,11 @@ class Formulas:
         return self
 
     def clamp_min(self: Tensor, min: Operand) -> Tensor:
-        """Raise each element that is below `min` to `min`."""
+        """Replace each element that is below `min` with `min`."""
         return self.clamp(min=min)
 
     def clamp_max(self: Tensor, max: Operand) -> Tensor:
-        """Lower each element that is above `max` to `max`."""
+        """Replace each element that is above `max` with `max`."""
         return self.clamp(max=max)
 
     def nan_to_num(
@@ -95,7 +95,7 @@ class Formulas:
         sizes = np.broadcast_shapes(a.shape, b.shape)
         return engine.apply(shape.Stack(0), a.expand(sizes), b.expand(sizes)).logsumexp(0)
 
-    # What a hand-written optimizer is made of
+    # Methods that optimizers often use
 
     def addcmul(self: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
         """self + value * tensor1 * tensor2, element by element."""
@@ -156,7 +156,7 @@ class Formulas:
     def cumprod(self: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
         """The running product along `dim`: [2, 3, 4] gives [2, 6, 24]."""
         x = _factors(self, dtype).reshape(self.shape or 1).movedim(dim, 0)
-        reach = 1  # how many factors an element has taken in, at most. Each round doubles it.
+        reach = 1  # each element is a product of up to this many factors. Each round doubles it.
         while reach < len(x):
             x = engine.apply(shape.Cat(0), x[:reach], x[reach:] * x[:-reach])
             reach *= 2

@@ -1,4 +1,4 @@
-"""Rarer ways to rearrange a tensor, or to write into chosen places of a copy."""
+"""Less common methods that rearrange a tensor, or that write values into a copy of it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Layouts:
-    """Tensor's rarer rearrangements, such as `movedim`, `unfold` and `scatter_add`."""
+    """Tensor's less common rearrangements, such as `movedim`, `unfold` and `scatter_add`."""
 
     @property
     def mT(self: Tensor) -> Tensor:
@@ -44,7 +44,8 @@ class Layouts:
         places = [as_dim(dim, self.ndim) for dim in as_shape([destination])]
         if not len(set(moved)) == len(set(places)) == len(moved) == len(places):
             raise ShapeError(
-                f"movedim needs a place for each dimension: {source} and {destination}"
+                "movedim needs as many destinations as sources, with no repeats, "
+                f"got {source} and {destination}"
             )
         order = [dim for dim in range(self.ndim) if dim not in moved]
         for place, dim in sorted(zip(places, moved)):
@@ -60,11 +61,11 @@ class Layouts:
     def unflatten(self: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
         """Split dimension `dim` into several, with the given `sizes`. One may be -1."""
         at = as_dim(dim, self.ndim)
-        parts = np.broadcast_to(0, self.shape[at]).reshape(sizes).shape  # this settles a -1
+        parts = np.broadcast_to(0, self.shape[at]).reshape(sizes).shape  # NumPy computes a -1
         return self.reshape(*self.shape[:at], *parts, *self.shape[at + 1 :])
 
     def tile(self: Tensor, *listed: Sizes, dims: Sizes = ()) -> Tensor:
-        """Like `repeat`, but with too few counts, the first dimensions are not repeated."""
+        """Like `repeat`, but with fewer counts than dimensions, they apply to the last ones."""
         counts = as_shape(listed or [dims])
         return self.repeat((1,) * (self.ndim - len(counts)) + counts)
 
@@ -89,7 +90,10 @@ class Layouts:
         at = as_dim(dimension, self.ndim)
         length = self.size(dimension)
         if not 0 <= size <= length or step < 1:
-            raise ShapeError(f"unfold cannot take windows of {size}, {step} apart, from {length}")
+            raise ShapeError(
+                f"unfold needs a size from 0 to the length {length} and a step of at least 1, "
+                f"got size {size} and step {step}"
+            )
         windows = np.add.outer(np.arange(0, length - size + 1, step), np.arange(size))
         return self[(slice(None),) * at + (windows,)].movedim(at + 1, -1)
 
@@ -148,8 +152,8 @@ class Layouts:
         )
         if values is None or values.shape != index.shape:
             raise ShapeError(
-                f"scatter_add needs equal ranks, and a src at least as large as its index: got "
-                f"{self.shape}, index {index.shape} and src {src.shape}"
+                "scatter_add needs tensors with the same number of dimensions, and a src at least "
+                f"as large as its index: got {self.shape}, index {index.shape} and src {src.shape}"
             )
         grids = enumerate(np.indices(index.shape, sparse=True))
         places = tuple(index.array.copy() if each == at else grid for each, grid in grids)

@@ -1,4 +1,4 @@
-"""PyTorch's old spellings, which course code still uses."""
+"""Old forms of PyTorch calls that course code still uses: `Tensor(...)` and `add_(alpha, x)`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Looking at a tensor or its gradient, and leaving for Python, NumPy or a pickle."""
+"""Methods that inspect a tensor, or convert it to Python numbers, a NumPy array or a pickle."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ class Looking:
         """Call `hook` with this tensor's gradient in each backward pass.
 
         If the hook returns a tensor, that replaces the gradient. Call `remove()` on the result
-        to take the hook off.
+        to unregister the hook.
         """
         if self._vertex is None:
             raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
@@ -102,7 +102,10 @@ class Looking:
         3.5
         """
         if self.array.size != 1:
-            raise ShapeError(f"a tensor of shape {self.shape} is not one number")
+            raise ShapeError(
+                f"a tensor of shape {self.shape} is not one number: select one element, "
+                "or reduce it first, as with .sum(), .any() or .all()"
+            )
         return self.array.item()
 
     def tolist(self: Tensor) -> Any:

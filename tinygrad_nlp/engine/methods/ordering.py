@@ -49,7 +49,7 @@ class Ordering:
     ) -> Tensor:
         """The index of the largest value along `dim`. In a tie, the first one wins.
 
-        Scores of shape (batch, classes) give the predicted classes, (batch,). With no `dim`, it
+        Logits of shape (batch, classes) give the predicted classes, (batch,). With no `dim`, it
         is an index into the flattened tensor. It has no gradient.
 
         >>> torch.tensor([[0.1, 0.7, 0.2], [0.9, 0.0, 0.1]]).argmax(dim=1).tolist()
@@ -112,7 +112,7 @@ class Ordering:
         axis: int | None = None,
         keepdims: bool = False,
     ) -> Tensor:
-        """The index of the smallest value along `dim`. See `argmax`."""
+        """The index of the smallest value along `dim`, or in the flattened tensor with no `dim`."""
         index = np.argmin(self.array, dim_or_axis(dim, axis), keepdims=keepdim or keepdims)
         return constant(index, int64)
 
@@ -183,7 +183,7 @@ class Ordering:
         """
         order = self.argsort(dim, largest)
         if not self.ndim and k not in (0, 1):
-            raise ShapeError(f"topk cannot take {k} values from one")
+            raise ShapeError(f"topk cannot take {k} values from a tensor with one element")
         return _picked(self, dim, order.narrow(dim, 0, k).contiguous() if self.ndim else order)
 
 

@@ -1,4 +1,4 @@
-"""Methods that take parts of a tensor, rearrange them, or put others in their place."""
+"""Methods for indexing, splitting and masking."""
 
 from __future__ import annotations
 
@@ -90,16 +90,19 @@ class Parts:
         """Pick elements along `dim`. For dim 1, out[i, j] = self[i, index[i, j]].
 
         `index` has as many dimensions as this tensor, and the result has the shape of `index`.
-        Here it picks the score of each example's label:
+        Here it picks the logit of each example's label:
 
-        >>> scores = torch.tensor([[10, 11, 12], [20, 21, 22]])
+        >>> logits = torch.tensor([[10, 11, 12], [20, 21, 22]])
         >>> labels = torch.tensor([2, 0])
-        >>> scores.gather(1, labels.unsqueeze(1)).tolist()
+        >>> logits.gather(1, labels.unsqueeze(1)).tolist()
         [[12], [20]]
         """
         dim = as_dim(dim, self.ndim)
         if index.ndim != self.ndim:
-            raise ShapeError(f"gather needs equal ranks, got {self.shape} and index {index.shape}")
+            raise ShapeError(
+                "gather needs an index with as many dimensions as the tensor, "
+                f"got {self.shape} and index {index.shape}"
+            )
         check_ids(index.array, _length(self, dim), "gather", "index")
         return engine.apply(indexing.Gather(dim), self, index)
 
@@ -170,7 +173,7 @@ class Parts:
     def where(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
         """This tensor's element where `condition` is True, and that of `other` elsewhere."""
         if condition.dtype != bool_:
-            if condition.dtype != uint8:  # which old code has, from before PyTorch had booleans
+            if condition.dtype != uint8:  # old PyTorch code uses uint8 masks
                 raise RuntimeError(f"a mask must be boolean, got {condition.dtype}: use .bool()")
             condition = condition.bool()
         return engine.apply(indexing.Where(), condition, *promote(self, other))

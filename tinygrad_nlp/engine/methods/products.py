@@ -47,7 +47,7 @@ class Products:
         """A batch of matrix products: out[b] = self[b] @ mat2[b].
 
         It takes (batch, n, k) and (batch, k, m), and gives (batch, n, m). Unlike `matmul`, it
-        does not broadcast. Here 5 queries meet 7 keys, in each of 2 sentences:
+        does not broadcast. Here 5 queries are multiplied with 7 keys, in each of 2 sentences:
 
         >>> queries = torch.ones(2, 5, 16)
         >>> keys = torch.ones(2, 7, 16)

@@ -1,4 +1,4 @@
-"""Comparing, logic, rounding and sampling. Only `remainder` has a gradient; the rest need no op."""
+"""Methods for comparisons, logic, rounding and sampling. Only `remainder` has a gradient."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from tinygrad_nlp.support.subscripts import Dims, as_dims, dim_or_axis
 if TYPE_CHECKING:
     from tinygrad_nlp.engine import Tensor
 
-# Comparing
-
 
 class Queries:
     """Tensor's comparisons, logic, rounding and sampling, such as `eq` and `any`."""
+
+    # Comparisons
 
     def eq(self: Tensor, other: Operand) -> Tensor:
         """True where self == other, element by element."""

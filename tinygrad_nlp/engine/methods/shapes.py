@@ -1,4 +1,4 @@
-"""Methods that show the same numbers in another shape.
+"""Methods that change a tensor's shape, or the order of its dimensions.
 
 Most give a view: a tensor that shares its memory with the original, so that nothing is copied.
 """
@@ -34,7 +34,7 @@ class Shapes:
     def reshape(self: Tensor, *sizes: Sizes, shape: Sizes = ()) -> Tensor:
         """The same elements, read row by row, in a new shape.
 
-        One size may be -1, which stands for whatever is left. The result shares this tensor's
+        One size may be -1, and is then computed from the others. The result shares this tensor's
         memory where that is possible, and is a copy otherwise.
 
         >>> torch.arange(6).reshape(2, -1).tolist()
@@ -43,7 +43,7 @@ class Shapes:
         return engine.apply(Reshape(as_shape(sizes or [shape])), self)
 
     def view(self: Tensor, *sizes: Sizes, size: Sizes = ()) -> Tensor:
-        """The same memory in a new shape. One size may be -1, for whatever is left.
+        """The same memory in a new shape. One size may be -1, and is then computed for you.
 
         After a transpose, the memory may not fit the new shape. PyTorch raises an error then.
         Here you get a copy, as from `reshape`, and a warning if you edit that copy.
@@ -173,7 +173,10 @@ class Shapes:
         """
         counts = as_shape(sizes or [repeats])
         if len(counts) < self.ndim or min(counts, default=0) < 0:
-            raise ShapeError(f"repeat needs a count for each dimension of {self.shape}: {counts}")
+            raise ShapeError(
+                f"repeat needs a count of at least 0 for each dimension of {self.shape}, "
+                f"got {counts}"
+            )
         pairs = list(zip(counts, (1,) * (len(counts) - self.ndim) + self.shape))
         spaced = self.reshape([n for _, size in pairs for n in (1, size)])
         copies = spaced.expand([n for pair in pairs for n in pair]).clone()

@@ -1,4 +1,4 @@
-"""Methods that add up along dimensions. As in PyTorch, NumPy's `axis` and `keepdims` work too."""
+"""Methods that sum along dimensions. As in PyTorch, they accept NumPy's `axis` and `keepdims`."""
 
 from __future__ import annotations
 
@@ -95,9 +95,8 @@ class Sums:
         Where all the values are equal, the gradient counts as 0.
         """
         x = floating(self)
-        variance = (x.float() if x.dtype.itemsize < 4 else x).var(
-            *args, **kwargs
-        )  # float16 overflows
+        wide = x.float() if x.dtype.itemsize < 4 else x  # float16 overflows
+        variance = wide.var(*args, **kwargs)
         return variance.masked_fill(variance == 0, 0).sqrt().to(x.dtype)
 
     def norm(
@@ -161,9 +160,9 @@ class Sums:
     def softmax(
         self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
     ) -> Tensor:
-        """y[i] = exp(x[i]) / sum(exp(x)) along `dim`. It turns scores into probabilities.
+        """y[i] = exp(x[i]) / sum(exp(x)) along `dim`. It turns logits into probabilities.
 
-        The shape stays the same, and the values along `dim` add up to 1. A score of -inf gets
+        The shape stays the same, and the values along `dim` add up to 1. A logit of -inf gets
         probability 0, which is how attention masks work.
 
         >>> torch.tensor([1.0, 2.0, 3.0]).softmax(dim=0)
@@ -178,15 +177,15 @@ class Sums:
     def log_softmax(
         self: Tensor, dim: int | None = None, dtype: DType | None = None, *, axis: int | None = None
     ) -> Tensor:
-        """y[i] = x[i] - log(sum(exp(x))) along `dim`. It turns scores into log-probabilities.
+        """y[i] = x[i] - log(sum(exp(x))) along `dim`. It turns logits into log-probabilities.
 
         The shape stays the same. Prefer it to `softmax(dim).log()`, in which a tiny probability
         is rounded to 0:
 
-        >>> scores = torch.tensor([0.0, 200.0])
-        >>> scores.log_softmax(dim=0).tolist()
+        >>> logits = torch.tensor([0.0, 200.0])
+        >>> logits.log_softmax(dim=0).tolist()
         [-200.0, 0.0]
-        >>> scores.softmax(dim=0).log().tolist()
+        >>> logits.softmax(dim=0).log().tolist()
         [-inf, 0.0]
         """
         dims = as_dims(required_dim(dim, axis, "log_softmax"), self.ndim)

@@ -1,8 +1,8 @@
 """Random arguments for the rows of the op table, in one file for each family.
 
 A sampler takes a random generator and returns a `Sample`. Shapes include 0-d and empty tensors,
-dims are often negative, and ids repeat. Values keep clear of kinks and ties, where there is no
-derivative for finite differences to find.
+dims are often negative, and ids repeat. The values avoid the points where a function has no
+derivative, such as 0 for ReLU, or a tie for max.
 """
 
 # ruff: noqa: F401
@@ -22,6 +22,8 @@ from tinygrad_nlp.testing.samplers import (
     sequences,
     shapes,
 )
+
+# These names were in this module before it became a package, and they still import from it.
 from tinygrad_nlp.testing.samplers.draws import (
     Rng,
     Shape,

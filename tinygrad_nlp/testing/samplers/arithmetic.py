@@ -33,7 +33,7 @@ def clamp_max(rng: Rng) -> Sample:
 
 
 def remainder(rng: Rng) -> Sample:
-    """No multiple of these divisors is near a value, so no nudge crosses a jump."""
+    """No multiple of these divisors is near a value, so the remainder never jumps."""
     divisor = pick(rng, 0.7501, np.array(-0.6003))
     return Sample(any_values(rng), divisor)
 

@@ -1,4 +1,4 @@
-"""Samplers that serve calls of many families."""
+"""Samplers that many kinds of function share."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What samplers are built from: random choices, shapes, numbers and dimensions."""
+"""The building blocks of samplers: random choices, shapes, numbers and dimensions."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def pick(rng: Rng, *options: T) -> T:
 
 
 def one_in(rng: Rng, times: int) -> bool:
-    """True once in so many times."""
+    """True with probability 1 / times."""
     return bool(rng.integers(times) == 0)
 
 

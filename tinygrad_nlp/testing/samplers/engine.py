@@ -1,4 +1,4 @@
-"""Small programs that reach the rules of the engine itself."""
+"""Small programs that run the backward rules of the engine's own ops."""
 
 from typing import Any
 
@@ -93,5 +93,5 @@ def backward_hook(rng: Rng) -> Sample:
 
 
 def identity(rng: Rng) -> Sample:
-    """No op at all. The only rule that runs is the one that starts the walk of `grad`."""
+    """No op at all. The only rule that runs is the one that starts the backward pass of `grad`."""
     return Program(lambda x: x, any_values(rng, min_size=1))

@@ -23,12 +23,12 @@ def medium_tensor(rng: Rng) -> Sample:
 
 
 def tanh_gelu(rng: Rng) -> Sample:
-    """The same, for GPT-2's form of GELU."""
+    """A large tensor, for GPT-2's form of GELU."""
     return Sample(*any_tensor(rng).args, approximate="tanh")
 
 
 def softmax(rng: Rng) -> Sample:
-    """Rows of scores, at times so high that the twin must shift them first."""
+    """Rows of logits, at times so high that the twin must shift them first."""
     shift = 100 if one_in(rng, 3) else 0
     return Sample(_large_values(rng) + shift, -1)
 
@@ -40,7 +40,7 @@ def layer_norm(rng: Rng) -> Sample:
 
 
 def cross_entropy(rng: Rng) -> Sample:
-    """Rows of scores, and class ids of which some are ignored."""
+    """Rows of logits, and class ids of which some are ignored."""
     scores = _large_values(rng)
     classes = scores.shape[-1]
     scores = scores.reshape(-1, classes)
@@ -90,7 +90,7 @@ def mul(rng: Rng) -> Sample:
 
 
 def _large_values(rng: Rng) -> Array:
-    """Numbers clear of ReLU's kink. They fill one of the twins' blocks, and part of a second."""
+    """Numbers that are not near 0. They fill one of the twins' blocks, and part of a second."""
     width = between(rng, 20, 100)
     rows = tuned.BLOCK // width + 50
     sizes = (rows, width) if coin(rng) else (2, rows // 2, width)

@@ -29,7 +29,7 @@ def prediction_and_target(rng: Rng) -> Sample:
 
 
 def nll_loss(rng: Rng) -> Sample:
-    """Scores, class ids of which some are ignored, and perhaps class weights."""
+    """Logits, class ids of which some are ignored, and perhaps class weights."""
     classes = between(rng, 2, 4)
     places = shape(rng, min_size=1)
     scores = values(rng, (*places[:1], classes, *places[1:]))  # the classes come after the batch
@@ -66,7 +66,7 @@ def binary_cross_entropy(rng: Rng) -> Sample:
 
 
 def binary_cross_entropy_with_logits(rng: Rng) -> Sample:
-    """Scores and true probabilities, and perhaps weights of both kinds."""
+    """Logits and true probabilities, and perhaps weights of both kinds."""
     logits = any_values(rng, min_size=1)
     target = probabilities(rng, logits.shape)
     weight = _maybe_weights(rng, broadcastable(rng, logits.shape))

@@ -1,4 +1,4 @@
-"""A sample: the arguments of one call, as plain arrays that either library can make tensors of."""
+"""`Sample`: the arguments of one call, as arrays. This package or PyTorch makes them tensors."""
 
 from collections.abc import Callable
 from types import ModuleType
@@ -20,7 +20,7 @@ class Constant:
 
 
 class Sample:
-    """The arguments of one call. Arrays in it stand for tensors."""
+    """The arguments of one call in the gradient check. Each NumPy array becomes a tensor."""
 
     edits_first_argument = False
 
@@ -29,7 +29,7 @@ class Sample:
         self.kwargs = kwargs
 
     def bind(self, function: Callable[..., Any], library: ModuleType, dtype: Any) -> Call:
-        """`function` as a function of the sample's float arrays alone, and tensors of those."""
+        """Return `function` with only the float arrays left as arguments, and those as tensors."""
         inputs: list[Any] = []
 
         def collect(array: Array) -> None:
