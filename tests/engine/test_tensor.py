@@ -279,3 +279,10 @@ def test_methods_and_views_can_be_pickled():
     )
     assert (view.tolist(), view.is_leaf) == ([2, 2, 2], True)
     assert methods == [torch.tanh, torch.clip, torch.Tensor.long]
+
+
+@pytest.mark.parametrize("left", [(2, 3), (5, 2, 3)])
+def test_a_product_that_does_not_fit_names_the_shapes_as_given(left):
+    with pytest.raises(RuntimeError, match="as many columns as the second has rows") as caught:
+        torch.ones(left) @ torch.ones(4, 6)
+    assert f"MatMul got input of shape {left} and (4, 6)" in str(caught.value)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tinygrad_nlp import engine
 from tinygrad_nlp.errors import ShapeError
-from tinygrad_nlp.ops import Op
+from tinygrad_nlp.ops import Op, matrix
 from tinygrad_nlp.support.dtypes import Array, DType, float16, result_type
 
 if TYPE_CHECKING:
@@ -84,4 +84,10 @@ def naming_the_op(error: Exception, op: Op, arrays: list[Array]) -> Exception:
     """NumPy's error, with the name of the op and the shapes of its inputs added."""
     shapes = " and ".join(str(array.shape) for array in arrays)
     kind = IndexError if isinstance(error, IndexError) else ShapeError
-    return kind(f"{type(op).__name__} got input of shape {shapes}: {error}")
+    reason = str(error)
+    if isinstance(op, matrix.MatMul) and "mismatch in its core dimension" in reason:
+        reason = (
+            "the first must have as many columns as the second has rows, as in (n, k) @ (k, m). "
+            "Check whether one of them needs a transpose."
+        )
+    return kind(f"{type(op).__name__} got input of shape {shapes}: {reason}")

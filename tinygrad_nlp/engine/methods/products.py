@@ -29,7 +29,8 @@ class Products:
         (8, 5, 2)
         """
         check_same_dtype("matmul", self, other)
-        if self.ndim > 2 and other.ndim == 2:  # one large product instead of a batch of small ones
+        if self.ndim > 2 and other.ndim == 2 and self.shape[-1] == len(other):
+            # One large product is faster than a batch of small ones.
             return engine.apply(matrix.Linear(), self, other.t())
         return engine.apply(matrix.MatMul(), self, other)
 
