@@ -30,7 +30,7 @@ _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",
     rb"%PDF-": "a PDF. Save its text as a plain file",
     rb"\xba\x16\x4f\x2f": "a fastText model. For its vectors, use the .vec file",
-    rb"\x80[\x02-\x05]": (
+    rb"\x80[\x02-\x05](?!\0{6})": (  # with those zeros, it is the length of a safetensors header
         "a pickle, such as gensim's .kv or .model, and those are never loaded. "
         "Export it, in gensim with save_word2vec_format"
     ),

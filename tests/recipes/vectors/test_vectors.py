@@ -217,6 +217,8 @@ def test_vectors_in_an_archive(tmp_path):
         ("cc.en.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "a fastText model"),
         ("words.kv", pickle.dumps({}), "gensim's .kv"),
         ("lm.safetensors", safetensors.numpy.save({"a": np.ones(1)}), "this is a model"),
+        # Its first two bytes, which are the length of its header, are also those of a pickle.
+        ("lm.safetensors", b'\x80\x05\0\0\0\0\0\0{"a"', "this is a model"),
         ("cut.txt", b"a 0.123456 0.234567\nb 0.345678 0.4", "cut inside its last number"),
     ],
 )
