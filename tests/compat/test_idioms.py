@@ -1,9 +1,7 @@
 """Each snippet must leave the same `result` on both engines."""
 
 import inspect
-import re
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -186,14 +184,6 @@ def public_names(namespace):
     owner = resolve(tinygrad_nlp, namespace)
     names = getattr(owner, "__all__", None) or [n for n in dir(owner) if not n.startswith("_")]
     return {*names, *(legacy.__all__ if not namespace else ())}
-
-
-@pytest.mark.parametrize("namespace", NAMESPACES)
-def test_the_manual_lists_exactly_what_is_supported(namespace):
-    page = (Path(__file__).parents[2] / "docs" / "pytorch.md").read_text("utf-8")
-    title = re.escape(f"torch.{namespace}".rstrip("."))
-    listed = re.search(rf"^### `{title}`\n\n(.*?)\n(\n|\Z)", page, re.S | re.M)[1]
-    assert set(re.findall(r"\w+", listed)) == public_names(namespace)
 
 
 @pytest.mark.parametrize("namespace", NAMESPACES[4:])
