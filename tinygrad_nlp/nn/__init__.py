@@ -1,4 +1,4 @@
-"""Layers and losses, with PyTorch's names, parameter layouts and initialisation."""
+"""Neural network layers and losses, with PyTorch's names, parameter shapes and initial weights."""
 
 from tinygrad_nlp.nn import (
     batch_norm,

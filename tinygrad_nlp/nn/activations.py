@@ -1,4 +1,4 @@
-"""Activations as layers, and as functions where the Tensor has no method for them."""
+"""The common activation functions, such as ReLU, GELU and softmax, as functions and as layers."""
 
 import warnings
 from collections.abc import Callable
@@ -12,17 +12,20 @@ from tinygrad_nlp.support.dtypes import DType
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    """max(0, x) for each element. With `inplace`, the result overwrites the input."""
+    """`max(0, x)` for each element. With `inplace=True`, the result overwrites the input."""
     return edit(input, Tensor.relu) if inplace else input.relu()
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
-    """x where x > 0, else negative_slope * x: a ReLU that has a gradient below zero too."""
+    """`x` where `x > 0`, else `negative_slope * x`: a ReLU that has a gradient below zero too."""
     return _maybe_in_place(lambda x: x.where(x > 0, x * negative_slope), input, inplace)
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
-    """x * Phi(x), for the standard normal CDF Phi. approximate="tanh" is GPT-2's formula."""
+    """`x * Phi(x)`, where Phi is the cumulative distribution function of the standard normal.
+
+    GELU is a smooth form of ReLU. `approximate="tanh"` computes Phi with GPT-2's tanh formula.
+    """
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', got {approximate!r}")
     op = activations.TanhGELU if approximate == "tanh" else activations.GELU
@@ -30,28 +33,31 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 
 def logsigmoid(input: Tensor) -> Tensor:
-    """log(sigmoid(x)), computed so that it stays finite for very negative x."""
+    """`log(sigmoid(x))`, computed so that the result stays finite for very negative x."""
     return apply(activations.LogSigmoid(), floating(input))
 
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
-    """x * sigmoid(x), also called swish."""
+    """`x * sigmoid(x)`: a smooth form of ReLU, also called swish."""
     return _maybe_in_place(lambda x: x * x.sigmoid(), input, inplace)
 
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
-    """log(1 + e^(beta x)) / beta, which is taken to be x where beta x is above the threshold."""
+    """`log(1 + exp(beta * x)) / beta`: a smooth form of ReLU.
+
+    Where `beta * x` is above `threshold`, the result is x itself.
+    """
     return input.where(input * beta > threshold, logsigmoid(input * -beta) / -beta)
 
 
 def softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
-    """exp(x_i) / sum_j exp(x_j) along `dim`: turns scores into probabilities that sum to 1.
+    """`exp(x_i) / sum_j exp(x_j)` along `dim`: turns logits into probabilities that sum to 1.
 
-    The shape stays the same. Always give `dim`, the dimension of the classes. With the wrong one
-    there is no error, but the examples of a batch compete with each other.
+    The shape stays the same. Always pass `dim`, the dimension of the classes. A wrong `dim` raises
+    no error, but the probabilities may then sum to 1 over the examples of the batch.
 
-    >>> scores = torch.tensor([[0.0, 0.0], [0.0, 2.0]])
-    >>> F.softmax(scores, dim=-1)
+    >>> logits = torch.tensor([[0.0, 0.0], [0.0, 2.0]])
+    >>> F.softmax(logits, dim=-1)
     tensor([[0.5000, 0.5000],
             [0.1192, 0.8808]])
     """
@@ -59,7 +65,7 @@ def softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None
 
 
 def log_softmax(input: Tensor, dim: int | None = None, *, dtype: DType | None = None) -> Tensor:
-    """log(softmax(x)) along `dim`, computed so that a tiny probability does not give -inf."""
+    """`log(softmax(x))` along `dim`, computed so that a tiny probability does not give -inf."""
     return input.log_softmax(_old_default_dim(input) if dim is None else dim, dtype)
 
 
@@ -69,7 +75,11 @@ def _maybe_in_place(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bo
 
 def _old_default_dim(input: Tensor) -> int:
     dim = 0 if input.ndim in (0, 1, 3) else 1
-    warnings.warn(f"softmax was given no dim, and uses dim={dim} as PyTorch does", stacklevel=3)
+    warnings.warn(
+        f"softmax was given no dim, and uses dim={dim} as PyTorch does: "
+        "pass the dimension of the classes, such as dim=-1",
+        stacklevel=3,
+    )
     return dim
 
 
@@ -81,9 +91,9 @@ class _InPlace(Module):
 
 
 class ReLU(_InPlace):
-    """max(0, x) for each element. The shape stays the same.
+    """The rectified linear unit: `max(0, x)` for each element. The shape stays the same.
 
-    The gradient is 0 where x <= 0, so a unit whose input is always negative stops learning.
+    The gradient is 0 where `x <= 0`, so a unit whose input is always negative stops learning.
 
     >>> nn.ReLU()(torch.tensor([-2.0, 0.0, 3.0]))
     tensor([0., 0., 3.])
@@ -102,7 +112,7 @@ class LeakyReLU(_InPlace):
         self.inplace = inplace
 
     def forward(self, input: Tensor) -> Tensor:
-        """x where x > 0, else negative_slope * x."""
+        """`x` where `x > 0`, else `negative_slope * x`."""
         return leaky_relu(input, self.negative_slope, self.inplace)
 
     def extra_repr(self) -> str:
@@ -111,9 +121,10 @@ class LeakyReLU(_InPlace):
 
 
 class Sigmoid(Module):
-    """1 / (1 + exp(-x)) for each element: turns a score into a probability between 0 and 1.
+    """`1 / (1 + exp(-x))` for each element: turns a logit into a probability between 0 and 1.
 
-    The shape stays the same. Do not put it before BCEWithLogitsLoss, which applies it itself.
+    The shape stays the same. Do not put this layer before BCEWithLogitsLoss, because that loss
+    applies the sigmoid itself.
 
     >>> nn.Sigmoid()(torch.tensor([-2.0, 0.0, 2.0]))
     tensor([0.1192, 0.5000, 0.8808])
@@ -125,9 +136,10 @@ class Sigmoid(Module):
 
 
 class Tanh(Module):
-    """(exp(x) - exp(-x)) / (exp(x) + exp(-x)) for each element: a value between -1 and 1.
+    """`(exp(x) - exp(-x)) / (exp(x) + exp(-x))` for each element: a value between -1 and 1.
 
-    The shape stays the same. Far from 0 the curve is flat, so little gradient passes there.
+    The shape stays the same. Far from 0 the curve is flat, so the gradient is almost 0. This is
+    called saturation.
 
     >>> nn.Tanh()(torch.tensor([-1.0, 0.0, 1.0, 10.0]))
     tensor([-0.7616,  0.0000,  0.7616,  1.0000])
@@ -147,7 +159,7 @@ class LogSigmoid(Module):
 
 
 class SiLU(_InPlace):
-    """A smooth ReLU, also called swish. Llama's feed-forward layers use it."""
+    """`x * sigmoid(x)`: a smooth ReLU, also called swish. Llama's feed-forward layers use it."""
 
     def forward(self, input: Tensor) -> Tensor:
         """x * sigmoid(x) for each element."""
@@ -155,10 +167,11 @@ class SiLU(_InPlace):
 
 
 class GELU(Module):
-    """x * Phi(x), for the standard normal CDF Phi: the smooth ReLU of BERT and GPT.
+    """The Gaussian error linear unit, `x * Phi(x)`: the smooth ReLU that BERT and GPT use.
 
-    The shape stays the same. `approximate="tanh"` computes Phi with GPT-2's tanh formula. Unlike
-    ReLU, it gives small negative values below zero.
+    Phi is the cumulative distribution function of the standard normal distribution.
+    `approximate="tanh"` computes Phi with GPT-2's tanh formula. The shape stays the same. Unlike
+    ReLU, GELU gives small negative values for negative inputs.
 
     >>> nn.GELU()(torch.tensor([-1.0, 0.0, 1.0]))
     tensor([-0.1587,  0.0000,  0.8413])
@@ -186,9 +199,10 @@ class _AlongDim(Module):
 
 
 class Softmax(_AlongDim):
-    """exp(x_i) / sum_j exp(x_j) along `dim`: turns scores into probabilities that sum to 1.
+    """`exp(x_i) / sum_j exp(x_j)` along `dim`: turns logits into probabilities that sum to 1.
 
-    The shape stays the same. Do not put it before CrossEntropyLoss, which applies it itself.
+    The shape stays the same. Do not put this layer before CrossEntropyLoss, because that loss
+    applies the softmax itself.
 
     >>> nn.Softmax(dim=-1)(torch.tensor([1.0, 2.0, 3.0]))
     tensor([0.0900, 0.2447, 0.6652])
@@ -200,9 +214,9 @@ class Softmax(_AlongDim):
 
 
 class LogSoftmax(_AlongDim):
-    """x_i - log(sum_j exp(x_j)) along `dim`: turns scores into log-probabilities, for NLLLoss.
+    """`x_i - log(sum_j exp(x_j))` along `dim`: turns logits into log-probabilities, for NLLLoss.
 
-    The shape stays the same. It stays finite where `softmax(x).log()` would give -inf.
+    The shape stays the same. The result stays finite where `softmax(x).log()` would give -inf.
 
     >>> nn.LogSoftmax(dim=-1)(torch.tensor([0.0, 200.0]))
     tensor([-200.,    0.])
@@ -214,7 +228,7 @@ class LogSoftmax(_AlongDim):
 
 
 class Identity(Module):
-    """No activation at all. It takes any arguments, so that it can stand in for another layer."""
+    """A layer that returns its input. It accepts any arguments, so it can replace another layer."""
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         super().__init__()

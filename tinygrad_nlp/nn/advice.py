@@ -1,4 +1,4 @@
-"""Better messages for the errors that layers raise."""
+"""Clearer messages for the errors that layers raise, with the name of the layer that failed."""
 
 import inspect
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ ONE_TENSOR = (Tensor, Tensor | None, Tensor | PackedSequence)
 
 
 def improve(error: Exception, module: "Module", args: tuple[Any, ...], kwargs: Any) -> None:
-    """Say which layer raised the error. If it was given a tuple, raise a clearer error instead."""
+    """Add the layer's name to the error. If the layer was given a tuple, raise a clearer error."""
     is_new = "_first_seen" not in vars(error) and isinstance(error, TypeError | AttributeError)
     if is_new and _was_given_a_pair(module, args, kwargs):
         clearer = TypeError(
@@ -45,7 +45,8 @@ def _was_given_a_pair(module: "Module", args: tuple[Any, ...], kwargs: Any) -> b
 def _name_the_layer(error: Exception, module: "Module") -> None:
     """Add to the message the path, within `module`, of the layer that raised the error.
 
-    Every module that the error passes calls this, so the outermost one writes the full path.
+    The error passes through every enclosing module, and each one calls this function. The outermost
+    module calls it last, so the final message has the full path.
     """
     if "_first_seen" not in vars(error):  # the innermost module is the first to see it
         vars(error)["_first_seen"] = (id(module), str(error))

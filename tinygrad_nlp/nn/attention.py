@@ -1,4 +1,8 @@
-"""Attention: each position takes a weighted mean of the others' values, by how well keys match."""
+"""Scaled dot-product attention and multi-head attention.
+
+Each query is compared with all keys. The result is a weighted mean of the values, in which a better
+match gets a larger weight.
+"""
 
 import math
 from collections.abc import Sequence
@@ -31,15 +35,19 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    """softmax(Q K^T / sqrt(width)) V: for each query, a weighted mean of the values.
+    """`softmax(Q K^T / sqrt(width)) V`: for each query, a weighted mean of the values.
 
-    `query` is (..., L, width), `key` is (..., S, width), `value` is (..., S, value_width), and the
-    result is (..., L, value_width). `scale` replaces 1 / sqrt(width).
+    For L queries and S keys, `query` is (..., L, width), `key` is (..., S, width) and `value` is
+    (..., S, value_width). The result is (..., L, value_width). `scale` replaces the factor
+    `1 / sqrt(width)`.
 
-    A boolean `attn_mask` (..., L, S) is True where attention is allowed, which is the opposite of
-    MultiheadAttention's. A float mask is added to the scores. With `is_causal`, position i sees
-    positions up to i. With `enable_gqa`, groups of query heads, in dimension -3, share a key and a
-    value head. `dropout_p` always applies, so pass 0 in evaluation.
+    A boolean `attn_mask` of shape (..., L, S) is True where attention is allowed. In
+    MultiheadAttention, True means the opposite. A float mask is added to the attention scores. With
+    `is_causal=True`, position i attends only to positions up to i.
+
+    `enable_gqa=True` gives grouped-query attention: several query heads share one key head and one
+    value head. The heads are in dimension -3. `dropout_p` is always applied, so pass 0 in
+    evaluation mode.
 
     With equal scores and a causal mask, each position gets the mean of the values so far:
 
@@ -68,10 +76,9 @@ def _attention_weights(
     # A sum of `width` products grows like sqrt(width), and large scores saturate the softmax.
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = (query * scale) @ key.transpose(-2, -1)
-    if mask is not None:
-        check_broadcasts_to(mask.shape, scores.shape, "attention", "mask")
     if mask is None:
         return scores.softmax(-1)
+    check_broadcasts_to(mask.shape, scores.shape, "attention", "mask")
     sees_nothing = (mask == -math.inf).all(-1, keepdim=True)
     if sees_nothing.any():  # such a query gets zeros, where a plain softmax would give NaN
         return (scores + mask.masked_fill(sees_nothing, 0)).softmax(-1).masked_fill(sees_nothing, 0)
@@ -79,7 +86,7 @@ def _attention_weights(
 
 
 def _as_scores(mask: Tensor, dtype: DType, hides: bool) -> Tensor:
-    """What to add to the scores. A boolean mask gives -inf where it equals `hides`."""
+    """The mask as numbers to add to the scores. A boolean gives -inf where it equals `hides`."""
     if mask.dtype == bool_:
         return zeros(mask.shape, dtype=dtype).masked_fill(mask == hides, -math.inf)
     if not mask.is_floating_point():
@@ -88,14 +95,15 @@ def _as_scores(mask: Tensor, dtype: DType, hides: bool) -> Tensor:
 
 
 class MultiheadAttention(Module):
-    """Several attentions side by side, each on its own slice of the projected vectors.
+    """Multi-head attention: several attention heads, each on its own part of the features.
 
-    Linear layers make Q, K and V. Each head computes softmax(Q K^T / sqrt(head_dim)) V on
-    head_dim = embed_dim / num_heads features, and `out_proj` mixes the heads' results.
+    Linear layers compute the queries Q, the keys K and the values V. Each head computes
+    `softmax(Q K^T / sqrt(head_dim)) V` on `head_dim = embed_dim / num_heads` features. The Linear
+    layer `out_proj` then combines the results of the heads.
 
-    Inputs are (length, batch, embed_dim): the batch comes first only with `batch_first=True`. One
-    sequence may be (length, embed_dim). A boolean mask is True where attention is NOT allowed,
-    which is the opposite of `scaled_dot_product_attention`'s.
+    The inputs are (length, batch, embed_dim), or (batch, length, embed_dim) with
+    `batch_first=True`. A single sequence may be (length, embed_dim). A boolean mask is True where
+    attention is NOT allowed. In `scaled_dot_product_attention`, True means the opposite.
 
     >>> attention = nn.MultiheadAttention(8, num_heads=2, batch_first=True)
     >>> x = torch.ones(1, 3, 8)
@@ -166,7 +174,7 @@ class MultiheadAttention(Module):
                 init.zeros_(bias)
 
     def _projections(self) -> Sequence[Tensor]:
-        """The weights that make queries, keys and values."""
+        """The three weight matrices that compute the queries, the keys and the values."""
         if self.in_proj_weight is None:
             return [getattr(self, f"{name}_proj_weight") for name in "qkv"]
         return self.in_proj_weight.chunk(3)
@@ -182,11 +190,14 @@ class MultiheadAttention(Module):
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
-        """The output, shaped like `query`, and the weights (batch, L, S) of L queries on S keys.
+        """Return the output, in the shape of `query`, and the attention weights.
+
+        For L queries and S keys, the weights are (batch, L, S): the mean over the heads. With
+        `average_attn_weights=False` they are (batch, num_heads, L, S), and with
+        `need_weights=False` they are None.
 
         `key_padding_mask` is (batch, S). `attn_mask` is (L, S) or (batch * num_heads, L, S).
-        `is_causal` makes no mask: it only says that `attn_mask` is causal. The weights are the mean
-        over the heads, or (batch, num_heads, L, S) with `average_attn_weights=False`.
+        `is_causal=True` does not create a mask. It only says that `attn_mask` is a causal mask.
         """
         if is_causal and attn_mask is None:
             raise RuntimeError("is_causal=True needs the causal mask itself as attn_mask")
@@ -209,13 +220,14 @@ class MultiheadAttention(Module):
         return output, weights if need_weights else None
 
     def _split_heads(self, x: Tensor) -> Tensor:
-        """As (batch, heads, length, head_dim)."""
+        """Reshape a projected input to (batch, heads, length, head_dim)."""
         x = x[None] if x.ndim == 2 else x if self.batch_first else x.transpose(0, 1)
         return x.reshape(*x.shape[:2], self.num_heads, self.head_dim).transpose(1, 2)
 
     def _mask(
         self, attn_mask: Tensor | None, padding: Tensor | None, q: Tensor, k: Tensor
     ) -> Tensor | None:
+        """Both masks as one tensor to add to the attention scores, or None if there is none."""
         batch, heads, queries, _ = q.shape
         keys = k.shape[2]
         mask = None
@@ -227,6 +239,6 @@ class MultiheadAttention(Module):
         if padding is not None:
             if padding.shape[-1] != keys or padding.numel() != batch * keys:
                 raise ShapeError(f"key_padding_mask must be {(batch, keys)}, got {padding.shape}")
-            barred = _as_scores(padding, q.dtype, hides=True).reshape(batch, 1, 1, keys)
-            mask = barred if mask is None else mask + barred
+            hidden = _as_scores(padding, q.dtype, hides=True).reshape(batch, 1, 1, keys)
+            mask = hidden if mask is None else mask + hidden
         return mask

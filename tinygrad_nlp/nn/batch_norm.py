@@ -1,7 +1,7 @@
-"""Batch normalization: each channel is brought to mean 0 and variance 1 over the whole batch.
+"""Batch normalization: each channel is normalized to mean 0 and variance 1 over the whole batch.
 
-An example's output then depends on the others. So training keeps running means of the two
-statistics, and evaluation uses those.
+An example's output then depends on the other examples in its batch. To avoid that in evaluation
+mode, the layer keeps running averages of the mean and the variance during training.
 """
 
 from typing import ClassVar
@@ -27,10 +27,10 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
-    """(input - mean) / sqrt(variance + eps) * weight + bias, for input (batch, channels, ...).
+    """`(input - mean) / sqrt(variance + eps) * weight + bias`, for input (batch, channels, ...).
 
-    In training it uses each channel's statistics in this batch, and updates the running ones in
-    place. Otherwise it uses the running ones.
+    With `training=True`, it uses each channel's mean and variance in this batch, and updates
+    `running_mean` and `running_var` in place. Otherwise it uses `running_mean` and `running_var`.
     """
     for vector in running_mean, running_var, weight, bias:
         if input.ndim < 2 or (vector is not None and vector.shape != input.shape[1:2]):
@@ -63,7 +63,7 @@ def _standardize(x: Tensor, mean: Tensor, variance: Tensor, eps: float) -> Tenso
 
 
 class _BatchNorm(Module):
-    """What BatchNorm1d and BatchNorm2d share: everything but the number of dimensions."""
+    """The base class of BatchNorm1d and BatchNorm2d, which differ only in the input's shape."""
 
     _RANKS: ClassVar[tuple[int, ...]]
     weight: Parameter | None
@@ -134,13 +134,15 @@ class _BatchNorm(Module):
 
 
 class BatchNorm1d(_BatchNorm):
-    """(x - mean) / sqrt(variance + eps) * weight + bias, for each feature over the batch.
+    """`(x - mean) / sqrt(variance + eps) * weight + bias`, for each feature over the batch.
 
-    It takes (batch, num_features) or (batch, num_features, length), and keeps the shape. Training
-    uses the batch's statistics, and moves the running ones towards them by the share `momentum`.
-    With `momentum=None`, they are the plain means over all batches so far.
+    It takes (batch, num_features) or (batch, num_features, length), and keeps the shape. In
+    training mode, it uses the mean and the variance of the batch. It also updates a running average
+    of each: `running = (1 - momentum) * running + momentum * new`. With `momentum=None`, all
+    batches so far count equally.
 
-    Call `eval()` before you predict, or an example's output depends on the rest of its batch.
+    Evaluation mode uses the running averages. Call `eval()` before you predict, or an example's
+    output depends on the rest of its batch.
 
     >>> norm = nn.BatchNorm1d(2)
     >>> norm(torch.tensor([[0.0, 10.0], [4.0, 30.0]])).detach()
@@ -154,6 +156,9 @@ class BatchNorm1d(_BatchNorm):
 
 
 class BatchNorm2d(_BatchNorm):
-    """BatchNorm1d for images (batch, channels, height, width): each channel is normalized."""
+    """Batch normalization of images (batch, channels, height, width).
+
+    Each channel is normalized over the batch and all pixels. The arguments are as in BatchNorm1d.
+    """
 
     _RANKS = (4,)

@@ -1,4 +1,4 @@
-"""Another way to write `register_buffer`."""
+"""Buffer: a tensor in a module that is saved but not trained, as with `register_buffer`."""
 
 from tinygrad_nlp.engine import Tensor
 

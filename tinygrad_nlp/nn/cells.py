@@ -1,7 +1,7 @@
-"""One step of a recurrent network: from an input and the old state to the new state.
+"""RNN, LSTM and GRU cells. A cell computes one time step: the new hidden state from the old one.
 
-In the step functions, `from_x` is W_ih x + b_ih, and `from_h` is W_hh h + b_hh. Each holds the
-scores of all the gates side by side, so that one matrix product computes them.
+In the step functions, `from_x` is `W_ih x + b_ih`, and `from_h` is `W_hh h + b_hh`. Each holds the
+scores (pre-activations) of all the gates side by side, so one matrix product computes them all.
 """
 
 import math
@@ -17,14 +17,17 @@ from tinygrad_nlp.support.dtypes import DType
 
 
 def rnn_step(from_x: Tensor, from_h: Tensor, nonlinearity: str) -> Tensor:
-    """The new h: tanh or relu of the sum of the input's and the old state's scores."""
+    """The new hidden state h of a simple RNN: tanh or relu of `from_x + from_h`."""
     scores = from_x + from_h
     h = scores.tanh() if nonlinearity == "tanh" else scores.relu()
     return h
 
 
 def lstm_step(from_x: Tensor, from_h: Tensor, old_c: Tensor) -> tuple[Tensor, Tensor]:
-    """The cell c is only scaled and added to, so its gradient can travel far back in time."""
+    """The new hidden state h and cell state c of an LSTM.
+
+    The cell state is only scaled and added to, so its gradient vanishes slowly over time.
+    """
     scores = from_x + from_h
     input_score, forget_score, candidate_score, output_score = scores.chunk(4, dim=-1)
     input_gate = input_score.sigmoid()
@@ -37,7 +40,11 @@ def lstm_step(from_x: Tensor, from_h: Tensor, old_c: Tensor) -> tuple[Tensor, Te
 
 
 def gru_step(from_x: Tensor, from_h: Tensor, old_h: Tensor) -> Tensor:
-    """The update gate says how much of h to keep, and the reset gate what the candidate sees."""
+    """The new hidden state h of a GRU.
+
+    The update gate chooses how much of the old h to keep. The reset gate chooses how much of the
+    old h goes into the candidate.
+    """
     x_reset, x_update, x_new = from_x.chunk(3, -1)
     h_reset, h_update, h_new = from_h.chunk(3, -1)
     reset_gate = (x_reset + h_reset).sigmoid()
@@ -48,20 +55,22 @@ def gru_step(from_x: Tensor, from_h: Tensor, old_h: Tensor) -> Tensor:
 
 
 class Recurrent(Module):
-    """What cells and layers share: their weights, and the checks of their arguments."""
+    """The base class of recurrent cells and layers: their weights, and checks of their inputs."""
 
     GATES = 1
     STATES = 1
 
     def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
         if min(input_size, hidden_size) < 1:
-            raise ValueError(f"sizes must be at least 1, got {input_size} and {hidden_size}")
+            raise ValueError(
+                f"input_size and hidden_size must be at least 1, got {input_size} and {hidden_size}"
+            )
         self.input_size = input_size
         self.hidden_size = hidden_size
         self.bias = bias
 
     def reset_parameters(self) -> None:
-        """Draw all weights and biases uniformly from [-k, k], for k = 1 / sqrt(hidden_size)."""
+        """Draw all weights and biases uniformly from [-k, k], for `k = 1 / sqrt(hidden_size)`."""
         bound = 1 / math.sqrt(self.hidden_size)
         for parameter in self.parameters():
             parameter.detach().uniform_(-bound, bound)
@@ -94,12 +103,12 @@ class Recurrent(Module):
     def _start(
         self, given: Tensor | Sequence[Tensor] | None, shape: tuple[int, ...], input: Tensor
     ) -> list[Tensor]:
-        """The state as a list, [h] or [h, c]. It is zero unless one is given."""
+        """The initial state as a list, [h] or [h, c]. It is zeros unless one is given."""
         if given is None:
             return [zeros(shape, dtype=input.dtype) for _ in range(self.STATES)]
         state = [given] if isinstance(given, Tensor) else list(given)
         if [part.shape for part in state] != [shape] * self.STATES:
-            wanted = "a pair (h, c), each" if self.STATES == 2 else "a state"
+            wanted = "a pair (h, c), each" if self.STATES == 2 else "a hidden state"
             raise ShapeError(
                 f"{type(self).__name__} needs {wanted} of shape {shape}, "
                 f"got {' and '.join(str(part.shape) for part in state)}"
@@ -109,7 +118,7 @@ class Recurrent(Module):
 
 
 class _Cell(Recurrent):
-    """Input is (batch, input_size) or (input_size,), and the state likewise with hidden_size."""
+    """The base class of the cells. The input is (batch, input_size) or (input_size,)."""
 
     def __init__(
         self,
@@ -127,7 +136,7 @@ class _Cell(Recurrent):
         self.reset_parameters()
 
     def _scores(self, input: Tensor, hx: Tensor | Sequence[Tensor] | None) -> list[Tensor]:
-        """from_x, from_h, and the parts of the state."""
+        """The arguments of a step function: from_x, from_h, and the parts of the old state."""
         self._check_input(input, dims=(1, 2))
         state = self._start(hx, (*input.shape[:-1], self.hidden_size), input)
         old_h = state[0]
@@ -137,10 +146,15 @@ class _Cell(Recurrent):
 
 
 class RNNCell(_Cell):
-    """One step of a simple RNN: h' = tanh(W_ih x + b_ih + W_hh h + b_hh), or the same with relu.
+    """One time step of a simple RNN, which computes the new hidden state h'.
 
-    x is (batch, input_size) and h is (batch, hidden_size). Both may leave out the batch. You write
-    the loop over time: pass h back in, or every step starts from zeros. RNN has the loop built in.
+        h' = tanh(W_ih x + b_ih + W_hh h + b_hh)
+
+    `nonlinearity="relu"` uses ReLU instead of tanh. The input x is (batch, input_size), and the
+    hidden state h is (batch, hidden_size). The batch dimension is optional.
+
+    You write the loop over time yourself. Pass h back in, or every step starts from zeros. The
+    layer RNN has this loop built in.
 
     >>> cell = nn.RNNCell(4, 8)
     >>> h = None
@@ -163,20 +177,22 @@ class RNNCell(_Cell):
         self.nonlinearity = checked_nonlinearity(nonlinearity)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        """The new h, from one step's input and the old h, which is zeros by default."""
+        """The new hidden state, from one step's input and the old state `hx` (default: zeros)."""
         from_x, from_h, _ = self._scores(input, hx)
         return rnn_step(from_x, from_h, self.nonlinearity)
 
 
 class LSTMCell(_Cell):
-    """One step of an LSTM, whose state is a pair: the output h and the memory c.
+    """One time step of an LSTM. Its state is a pair: the hidden state h and the cell state c.
 
         i, f, g, o = the four parts of W_ih x + b_ih + W_hh h + b_hh
         c' = sigmoid(f) * c + sigmoid(i) * tanh(g)
         h' = sigmoid(o) * tanh(c')
 
-    x is (batch, input_size), and h and c are (batch, hidden_size). All may leave out the batch.
-    Pass the state as one pair: `cell(x, (h, c))`, not `cell(x, h, c)`.
+    i, f and o give the input gate, the forget gate and the output gate. g gives the candidate.
+
+    The input x is (batch, input_size), and h and c are (batch, hidden_size). The batch dimension is
+    optional. Pass the state as one pair: `cell(x, (h, c))`, not `cell(x, h, c)`.
 
     >>> cell = nn.LSTMCell(4, 8)
     >>> h, c = cell(torch.ones(2, 4))
@@ -189,13 +205,13 @@ class LSTMCell(_Cell):
     STATES = 2
 
     def forward(self, input: Tensor, hx: Sequence[Tensor] | None = None) -> tuple[Tensor, Tensor]:
-        """The new (h, c), from one step's input and the old (h, c), which are zeros by default."""
+        """The new (h, c), from one step's input and the old `hx = (h, c)` (default: zeros)."""
         from_x, from_h, _, old_c = self._scores(input, hx)
         return lstm_step(from_x, from_h, old_c)
 
 
 class GRUCell(_Cell):
-    """One step of a GRU, whose gates choose how much of the old state h to keep.
+    """One time step of a GRU. Its gates choose how much of the old hidden state h to keep.
 
         x_r, x_z, x_n = the three parts of W_ih x + b_ih
         h_r, h_z, h_n = the three parts of W_hh h + b_hh
@@ -203,7 +219,8 @@ class GRUCell(_Cell):
         z = sigmoid(x_z + h_z)
         h' = z * h + (1 - z) * tanh(x_n + r * h_n)
 
-    x is (batch, input_size) and h is (batch, hidden_size). Both may leave out the batch.
+    r is the reset gate, and z is the update gate. The input x is (batch, input_size), and h is
+    (batch, hidden_size). The batch dimension is optional.
 
     >>> cell = nn.GRUCell(4, 8)
     >>> h = cell(torch.ones(2, 4))
@@ -214,12 +231,12 @@ class GRUCell(_Cell):
     GATES = 3
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        """The new h, from one step's input and the old h, which is zeros by default."""
+        """The new hidden state, from one step's input and the old state `hx` (default: zeros)."""
         return gru_step(*self._scores(input, hx))
 
 
 def checked_nonlinearity(name: str) -> str:
-    """The name itself, if it is "tanh" or "relu". Any other is an error."""
+    """Return `name` if it is "tanh" or "relu". Otherwise raise a ValueError."""
     if name not in ("tanh", "relu"):
         raise ValueError(f"nonlinearity must be 'tanh' or 'relu', got {name!r}")
     return name

@@ -1,5 +1,7 @@
-"""The options of `cross_entropy` and `nll_loss`: other shapes, ignored targets, class weights,
-label smoothing, and probabilities as targets. The usual case in losses.py needs none of this.
+"""The options of `cross_entropy` and `nll_loss`. The usual case, in losses.py, needs none of them.
+
+They are: other shapes, ignored targets, class weights, label smoothing, and probabilities as
+targets. The "scores" here are logits in `cross_entropy`, and log-probabilities in `nll_loss`.
 """
 
 from typing import NamedTuple
@@ -15,7 +17,7 @@ from tinygrad_nlp.support.subscripts import check_ids
 
 
 class Examples(NamedTuple):
-    """Scores and targets of any shape, laid out with one row for each example."""
+    """Scores and targets of any shape, flattened to one row for each example."""
 
     scores: Tensor  # (N, C)
     ids: Tensor  # (N,). An ignored target has id 0 here, and its loss is set to 0 afterwards.
@@ -24,11 +26,12 @@ class Examples(NamedTuple):
 
 
 def cross_entropy_of_ids(examples: Examples, weight: Tensor | None, smoothing: float) -> Tensor:
-    """The loss of each example."""
-    scores, ids = examples.scores, examples.ids
+    """The loss of each example, where the targets are class ids."""
+    scores = examples.scores
+    ids = examples.ids
     op = tuned.twin_if_large(losses.CrossEntropy(), scores.array)
     if isinstance(op, tuned.CrossEntropy) and weight is None:
-        op.smoothing = float(smoothing)  # the twin smooths without another large array
+        op.smoothing = float(smoothing)  # the tuned twin needs no extra array for this
         return apply(op, scores, ids)
     loss = apply_summing(op, scores, ids)
     if weight is not None:
@@ -42,14 +45,14 @@ def cross_entropy_of_ids(examples: Examples, weight: Tensor | None, smoothing: f
 def cross_entropy_of_probabilities(
     input: Tensor, target: Tensor, weight: Tensor | None, smoothing: float
 ) -> Tensor:
-    """The loss of each example, where the target has the shape of the scores."""
+    """The loss of each example, where the targets are probabilities in the shape of the logits."""
     scores = _classes_last("cross_entropy", input, weight)
     wanted = _classes_last("cross_entropy", floating(target), None)
     if not target.is_floating_point() and not _is_one_hot(wanted):
         raise ShapeError(
-            f"cross_entropy got integer targets in the shape of the scores, {input.shape}. "
-            "Class ids need one dimension fewer, and probabilities a floating point dtype. For "
-            "one score for each example, use binary_cross_entropy_with_logits"
+            f"cross_entropy got integer targets in the shape of the logits, {input.shape}. "
+            "Class ids need one dimension fewer, and probabilities need a floating point dtype. "
+            "If each example has only one logit, use binary_cross_entropy_with_logits"
         )
     smoothed = wanted * (1 - smoothing) + smoothing / scores.shape[-1]
     return _by_definition(scores, smoothed, weight)
@@ -79,7 +82,7 @@ def as_examples(
 def reduced_examples(
     loss: Tensor, examples: Examples, weight: Tensor | None, reduction: str
 ) -> Tensor:
-    """Like `reduced`, but ignored targets do not count, and a mean divides by the class weights."""
+    """Like `reduced`, but it skips ignored targets, and "mean" is weighted by the class weights."""
     counts = examples.counts
     if not counts.all():
         loss = loss.where(wrap(counts), 0)
@@ -93,7 +96,7 @@ def reduced_examples(
 
 
 def reduced(loss: Tensor, reduction: str) -> Tensor:
-    """From a loss for each example to what the caller asked for."""
+    """Apply `reduction` to the losses of the examples: their mean, their sum, or no change."""
     if reduction == "mean":
         return loss.mean()
     if reduction == "sum":
@@ -112,7 +115,7 @@ def _by_definition(scores: Tensor, target: Tensor | float, weight: Tensor | None
 
 
 def _is_one_hot(rows: Tensor) -> bool:
-    """Whether these can only be what `one_hot` gave. One row or one column could be class ids."""
+    """Whether these are clearly one-hot rows. A vector or one column could also be class ids."""
     values = rows.array
     is_table = values.ndim > 1 and values.shape[-1] > 1
     return is_table and bool(np.isin(values, (0, 1)).all() and (values.sum(-1) == 1).all())

@@ -1,4 +1,7 @@
-"""Modules that hold other modules. In a plain list, `parameters()` would not find them."""
+"""Containers of modules and parameters: Sequential, ModuleList, ModuleDict and others.
+
+`parameters()` does not look inside a plain Python list or dict, so a model uses these instead.
+"""
 
 import itertools
 import operator
@@ -14,7 +17,7 @@ from tinygrad_nlp.nn.subclassing import class_of_slice
 
 
 class _Row(Module):
-    """Modules in order, named "0", "1" and so on."""
+    """The base class of ModuleList and Sequential: modules in order, named "0", "1" and so on."""
 
     def append(self, module: Module) -> Self:
         """Add a module at the end."""
@@ -46,7 +49,7 @@ class _Row(Module):
         self.add_module(self._name_at(index), module)
 
     def insert(self, index: int, module: Module) -> Self:
-        """Put a module before position `index`, and number all modules again."""
+        """Insert a module before position `index`, and renumber all modules."""
         if index >= len(self) and self._is_numbered():
             return self.append(module)
         self.add_module("new module", module)  # it is checked before anything is moved
@@ -55,7 +58,7 @@ class _Row(Module):
         return self._renumber(modules)
 
     def pop(self, key: int | slice) -> Any:
-        """Remove and return the module at `key`, and number the others again."""
+        """Remove and return the module at position `key`, and renumber the others."""
         if self._child_names and key in (-1, len(self) - 1) and self._is_numbered():
             return Parts(self, "modules").pop(str(len(self) - 1))
         modules = list(self)
@@ -72,7 +75,7 @@ class _Row(Module):
         return joined.extend([*self, *other])
 
     def _is_numbered(self) -> bool:
-        """Whether the names go from "0" to the last position, judged by the two ends."""
+        """Whether the modules are named "0", "1" and so on. It checks only the first and last."""
         return (
             next(reversed(self._child_names), None) == str(len(self) - 1)
             and "0" in self._child_names
@@ -87,9 +90,10 @@ class _Row(Module):
 
 
 class ModuleList(_Row):
-    """A list of modules whose parameters are found, as those in a plain Python list are not.
+    """A list of modules. Unlike in a plain Python list, `parameters()` finds their parameters.
 
-    It has no `forward`: loop over it in your own. To chain the modules, use Sequential.
+    It has no `forward`, so loop over it in your own `forward`. To call the modules one after
+    another, you can use Sequential instead.
 
     >>> layers = nn.ModuleList([nn.Linear(4, 4) for _ in range(3)])
     >>> x = torch.ones(4)
@@ -113,7 +117,7 @@ class ModuleList(_Row):
         return name if name in self._child_names else super()._name_at(index)
 
     def __repr__(self) -> str:
-        """A run of modules that print alike is shown once, as `(0-11): 12 x Block(...)`."""
+        """Neighbouring modules that print the same are shown once: `(0-11): 12 x Block(...)`."""
         lines = []
         first = 0
         for text, run in itertools.groupby(map(repr, self)):
@@ -125,10 +129,11 @@ class ModuleList(_Row):
 
 
 class Sequential(_Row):
-    """A chain of modules: Sequential(f, g)(x) is g(f(x)).
+    """A chain of modules: `Sequential(f, g)(x)` is `g(f(x))`.
 
-    Give the modules one by one, not in a list. Or give one dict, which names them. Each module gets
-    one argument, so the pair that an LSTM returns does not suit a Linear layer after it.
+    Pass the modules as separate arguments, not in a list. To name them, pass one dict instead. Each
+    module gets the whole output of the one before. So a Linear layer cannot follow an LSTM here,
+    because an LSTM returns a tuple.
 
     >>> model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))
     >>> model(torch.ones(5, 4)).shape
@@ -159,7 +164,10 @@ class Sequential(_Row):
 
 
 class ModuleDict(Module):
-    """Modules by name. As in PyTorch, a name may not be one of Module's own, such as "train"."""
+    """A dict of modules. Unlike in a plain Python dict, `parameters()` finds their parameters.
+
+    As in PyTorch, a key cannot be the name of one of the class's own attributes, such as "train".
+    """
 
     def __init__(self, modules: Mapping[str, Module] | Iterable[Any] | None = None) -> None:
         super().__init__()
@@ -171,8 +179,7 @@ class ModuleDict(Module):
             self[name] = module
 
     def __setitem__(self, name: str, module: Module) -> None:
-        if hasattr(type(self), name) or "." in name:
-            raise KeyError(f"{name!r} cannot name a module: it is taken, or has a dot in it")
+        _check_key(self, name, "module")
         self.add_module(name, module)
 
     def __getitem__(self, name: str) -> Module:
@@ -211,7 +218,7 @@ class ModuleDict(Module):
 
 
 class ParameterList(Module):
-    """A list of parameters that `parameters()` finds, as it does not in a plain Python list."""
+    """A list of parameters. Unlike in a plain Python list, `parameters()` finds them."""
 
     def __init__(self, values: Iterable[Tensor] | None = None) -> None:
         self._size = 0
@@ -220,11 +227,11 @@ class ParameterList(Module):
 
     @cached_property
     def _size(self) -> int:
-        """Counted only for an old pickle. A subclass's own parameters are not in the list."""
+        """Computed only for an old pickle. A subclass's own parameters are not in the list."""
         return sum(name.isdigit() for name in self._part_names["parameters"])
 
     def append(self, value: Tensor) -> Self:
-        """Add a parameter at the end. A plain tensor is made a Parameter."""
+        """Add a parameter at the end. A plain tensor is converted to a Parameter."""
         size = len(self)
         setattr(self, str(size), value if isinstance(value, Parameter) else Parameter(value))
         self._size = size + 1
@@ -243,7 +250,10 @@ class ParameterList(Module):
 
 
 class ParameterDict(Module, MutableMapping[str, Parameter]):
-    """Parameters by name, which `parameters()` finds. A plain tensor is made a Parameter."""
+    """A dict of parameters. Unlike in a plain Python dict, `parameters()` finds them.
+
+    A plain tensor is converted to a Parameter when you add it.
+    """
 
     # Compared by identity, like any module, and not by content, like a mapping.
     __hash__ = Module.__hash__
@@ -261,8 +271,7 @@ class ParameterDict(Module, MutableMapping[str, Parameter]):
         return dict.fromkeys(self._part_names["parameters"])
 
     def __setitem__(self, name: str, value: Tensor) -> None:
-        if hasattr(type(self), name) or "." in name:
-            raise KeyError(f"{name!r} cannot name a parameter: it is taken, or has a dot in it")
+        _check_key(self, name, "parameter")
         setattr(self, name, value if isinstance(value, Parameter) else Parameter(value))
         self._keys[name] = None
 
@@ -287,9 +296,9 @@ class ParameterDict(Module, MutableMapping[str, Parameter]):
 
 
 class DataParallel(Module):
-    """A wrapper for scripts written for several GPUs. Here it only calls `module`.
+    """A wrapper for scripts that were written for several GPUs. Here it only calls `module`.
 
-    As in PyTorch, the keys of its state_dict begin with "module.".
+    As in PyTorch, the keys of its `state_dict` begin with "module.".
     """
 
     def __init__(
@@ -300,6 +309,15 @@ class DataParallel(Module):
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Call the wrapped module with the same arguments."""
         return self.module(*args, **kwargs)
+
+
+def _check_key(container: Module, name: str, kind: str) -> None:
+    """The key becomes an attribute, and a part of a path such as "layers.name.weight"."""
+    if hasattr(type(container), name) or "." in name:
+        raise KeyError(
+            f"{name!r} cannot name a {kind}: it has a dot in it, or it is already an attribute "
+            f"of {type(container).__name__}. Choose another name"
+        )
 
 
 def _position(index: int, length: int) -> int:

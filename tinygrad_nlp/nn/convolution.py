@@ -1,4 +1,4 @@
-"""Convolution: the same Linear layer on each window of a sequence, or of a grid."""
+"""1D and 2D convolution, computed as one Linear layer that is applied to each sliding window."""
 
 import math
 from typing import ClassVar
@@ -9,7 +9,7 @@ from tinygrad_nlp.errors import ShapeError
 from tinygrad_nlp.nn.linear import linear
 from tinygrad_nlp.nn.module import Module, Parameter
 from tinygrad_nlp.nn.pooling import MaxPool1d, avg_pool1d, max_pool1d  # noqa: F401 (old pickles)
-from tinygrad_nlp.nn.windows import each, pad, padded, windows  # noqa: F401
+from tinygrad_nlp.nn.windows import each, pad, padded, windows  # noqa: F401 (old pickles)
 from tinygrad_nlp.support.dtypes import DType
 from tinygrad_nlp.support.subscripts import Sizes
 
@@ -23,7 +23,11 @@ def conv1d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """What Conv1d computes, for input (batch, in, length) and weight (out, in / groups, kernel)."""
+    """1D convolution: what a Conv1d layer computes, with a kernel `weight` that you pass.
+
+    `input` is (batch, in_channels, length), and `weight` is
+    (out_channels, in_channels / groups, kernel_size).
+    """
     return _convolve(1, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -36,7 +40,11 @@ def conv2d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """What Conv2d computes, for input (batch, in, H, W) and weight (out, in / groups, *kernel)."""
+    """2D convolution: what a Conv2d layer computes, with a kernel `weight` that you pass.
+
+    `input` is (batch, in_channels, height, width), and `weight` is (out_channels, in_channels /
+    groups, kernel_height, kernel_width).
+    """
     return _convolve(2, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -65,7 +73,10 @@ def _convolve(
     dilation = each(dilation, dims)
     if isinstance(padding, str):
         if padding != "valid" and (padding != "same" or max(stride) != 1):
-            raise ValueError("padding must be a number, 'valid', or with stride 1 'same'")
+            raise ValueError(
+                "padding must be a number, 'valid' or 'same', and 'same' needs a stride of 1: "
+                f"got padding={padding!r} and stride={stride}"
+            )
         missing = [gap * (size - 1) * (padding == "same") for size, gap in zip(kernel, dilation)]
     elif min(missing := [2 * amount for amount in each(padding, dims)]) < 0:
         raise ShapeError(f"{name} needs a padding of at least 0, got {padding}")
@@ -82,7 +93,7 @@ def _convolve(
 
 
 class _Conv(Module):
-    """What Conv1d and Conv2d share: everything but the number of dimensions."""
+    """The base class of Conv1d and Conv2d, which differ only in the number of dimensions."""
 
     _DIMS: ClassVar[int]
     bias: Parameter | None
@@ -105,9 +116,12 @@ class _Conv(Module):
         dtype: DType | None = None,
     ) -> None:
         if groups < 1 or in_channels % groups or out_channels % groups:
-            raise ValueError(f"{in_channels} and {out_channels} channels make no {groups} groups")
+            raise ValueError(
+                f"in_channels={in_channels} and out_channels={out_channels} must both be "
+                f"divisible by groups={groups}, which must be at least 1"
+            )
         if padding_mode != "zeros":
-            raise NotImplementedError("only padding_mode='zeros' is supported: call pad first")
+            raise NotImplementedError("only padding_mode='zeros' is supported: call F.pad first")
         self.in_channels = in_channels
         self.out_channels = out_channels
         self.groups = groups
@@ -123,7 +137,10 @@ class _Conv(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(fan_in)."""
+        """Draw the weight and the bias uniformly from [-k, k], for `k = 1 / sqrt(fan_in)`.
+
+        `fan_in` is the number of inputs that one output is computed from.
+        """
         bound = 1 / math.sqrt(math.prod(self.weight.shape[1:]) or 1)
         self.weight.detach().uniform_(-bound, bound)
         if self.bias is not None:
@@ -134,27 +151,28 @@ class _Conv(Module):
         return self._conv_forward(input, self.weight, self.bias)
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """The layer's convolution with other weights, for subclasses that change them."""
+        """The layer's convolution with the given weights. A subclass may pass other ones."""
         settings = self.stride, self.padding, self.dilation, self.groups
         return _convolve(self._DIMS, input, weight, bias, *settings)
 
     def extra_repr(self) -> str:
         """The channels, kernel size and stride, and the padding and groups if they are set."""
         sizes = f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}"
-        padding = f", padding={self.padding}" * any(self.padding)
-        return f"{sizes}, stride={self.stride}{padding}" + f", groups={self.groups}" * (
-            self.groups > 1
-        )
+        padding = f", padding={self.padding}" if any(self.padding) else ""
+        groups = f", groups={self.groups}" if self.groups > 1 else ""
+        return f"{sizes}, stride={self.stride}{padding}{groups}"
 
 
 class Conv1d(_Conv):
-    """The same Linear layer on each window of `kernel_size` positions: it detects n-grams.
+    """1D convolution: a learned kernel slides along the sequence. In a text, it detects n-grams.
 
         y[o, t] = bias[o] + sum over c and k of weight[o, c, k] * x[c, t * stride + k * dilation]
 
-    It takes (batch, in_channels, length) and gives (batch, out_channels, windows). With dilation 1,
-    windows = (length + 2 * padding - kernel_size) // stride + 1. An Embedding puts the channels
-    last, so transpose its output first.
+    This is the same as one Linear layer that is applied to each window of `kernel_size` positions.
+
+    It takes (batch, in_channels, length) and gives (batch, out_channels, windows). With a dilation
+    of 1, `windows = (length + 2 * padding - kernel_size) // stride + 1`. An Embedding puts the
+    channels last, so transpose its output first.
 
     >>> embedded = torch.ones(2, 10, 16)  # (batch, length, embedding_dim)
     >>> nn.Conv1d(16, 32, kernel_size=3)(embedded.transpose(1, 2)).shape
@@ -165,6 +183,11 @@ class Conv1d(_Conv):
 
 
 class Conv2d(_Conv):
-    """The same Linear layer on each patch of an image (batch, in_channels, height, width)."""
+    """2D convolution: a learned kernel slides over an image.
+
+    It takes (batch, in_channels, height, width) and gives
+    (batch, out_channels, new_height, new_width). `kernel_size`, `stride`, `padding` and `dilation`
+    are each one number, or a pair for the height and the width.
+    """
 
     _DIMS = 2

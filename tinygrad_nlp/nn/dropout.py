@@ -1,4 +1,4 @@
-"""Dropout: in training, each unit is silenced at random, so none can lean on another."""
+"""Dropout: during training, random activations are set to zero, which reduces overfitting."""
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """Zero each element with probability p, and scale the others by 1 / (1 - p).
+    """Set each element to zero with probability `p`, and scale the others by `1 / (1 - p)`.
 
-    The scaling keeps the expected value, so evaluation has nothing to do: inverted dropout.
-    This function does not know about `model.eval()`, so pass `training=self.training`.
+    The scaling keeps the expected value the same, so evaluation needs no scaling. This is called
+    inverted dropout. `model.eval()` does not affect this function, so pass
+    `training=self.training`.
 
     >>> F.dropout(torch.ones(1000), p=0.75).unique()
     tensor([0., 4.])
@@ -28,7 +29,10 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
 def dropout1d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
-    """Drop whole channels of (batch, channels, length)."""
+    """Set each whole channel of (batch, channels, length) to zero with probability `p`.
+
+    The other channels are scaled by `1 / (1 - p)`. With `training=False`, nothing changes.
+    """
     if input.ndim not in (2, 3):
         raise ShapeError(f"dropout1d needs (batch, channels, length), got {input.shape}")
     return _dropped(input, outline((*input.shape[:-1], 1)), p, training, inplace)
@@ -37,11 +41,15 @@ def dropout1d(
 def dropout2d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
-    """Drop whole channels of (batch, channels, ...)."""
+    """Set each whole channel of (batch, channels, height, width) to zero with probability `p`.
+
+    The other channels are scaled by `1 / (1 - p)`. With `training=False`, nothing changes.
+    """
     return _dropped(input, outline(input.shape[:2] + (1,) * (input.ndim - 2)), p, training, inplace)
 
 
 def _dropped(x: Tensor, units: Array, p: float, training: bool, inplace: bool) -> Tensor:
+    """Apply dropout to `x`, with one random choice for each element of `units`."""
     check_probability(p)
     if not training or p == 0:
         return x
@@ -66,9 +74,10 @@ class _Dropout(Module):
 
 
 class Dropout(_Dropout):
-    """In training, zeroes each element with probability p, and scales the others by 1 / (1 - p).
+    """In training mode, sets each element to zero with probability `p`. This reduces overfitting.
 
-    The shape stays the same. Call `eval()` before you predict, or the predictions are random.
+    The other elements are scaled by `1 / (1 - p)`. The shape stays the same. Call `eval()` before
+    you predict, or the predictions are random.
 
     >>> layer = nn.Dropout(p=0.5)
     >>> layer(torch.ones(1000)).unique()
@@ -83,7 +92,7 @@ class Dropout(_Dropout):
 
 
 class Dropout1d(_Dropout):
-    """Dropout of whole channels: one random choice holds for all positions of a sequence."""
+    """Dropout of whole channels: a channel is set to zero at all positions of a sequence."""
 
     def forward(self, input: Tensor) -> Tensor:
         """In training, drop random channels of (batch, channels, length) or (channels, length)."""
@@ -91,7 +100,7 @@ class Dropout1d(_Dropout):
 
 
 class Dropout2d(_Dropout):
-    """Dropout of whole channels: one random choice holds for all pixels of an image."""
+    """Dropout of whole channels: a channel is set to zero at all pixels of an image."""
 
     def forward(self, input: Tensor) -> Tensor:
         """In training, drop random channels of (batch, channels, height, width)."""

@@ -1,4 +1,4 @@
-"""From token ids to vectors: one vector for each token, or one for each bag of tokens."""
+"""Embeddings: from token ids to vectors, one for each token or one for each bag of tokens."""
 
 from itertools import pairwise
 from typing import Any, Self
@@ -16,7 +16,9 @@ from tinygrad_nlp.support.subscripts import check_ids
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
-    """Ids (...) as rows (..., num_classes) that are 1 at the id and 0 elsewhere.
+    """One-hot encoding: each id becomes a vector that is 1 at that id and 0 elsewhere.
+
+    Ids of shape (...) give (..., num_classes). By default, `num_classes` is the largest id plus 1.
 
     >>> F.one_hot(torch.tensor([2, 0]), 3).tolist()
     [[0, 0, 1], [1, 0, 0]]
@@ -36,13 +38,16 @@ def embedding(
     scale_grad_by_freq: bool = False,
     sparse: bool = False,
 ) -> Tensor:
-    """The rows of `weight` (vocabulary, width) for the ids `input` (...), as (..., width).
+    """Look up the row of the embedding matrix `weight` for each id in `input`.
 
-    This equals one_hot(input) @ weight, without all the multiplications by zero. With `max_norm`,
-    a row that is used and is longer than that, by the `norm_type`-norm, is scaled down in `weight`.
+    `weight` is (vocabulary_size, embedding_dim). Ids of shape (...) give (..., embedding_dim). The
+    result equals `one_hot(input) @ weight`, but needs no multiplications.
 
-    >>> table = torch.tensor([[0.0, 0.0], [1.0, 2.0], [3.0, 4.0]])
-    >>> F.embedding(torch.tensor([2, 1]), table).tolist()
+    With `max_norm`, a row that is looked up and has a larger norm is scaled down, in `weight`
+    itself. `norm_type` is the p of that p-norm.
+
+    >>> matrix = torch.tensor([[0.0, 0.0], [1.0, 2.0], [3.0, 4.0]])
+    >>> F.embedding(torch.tensor([2, 1]), matrix).tolist()
     [[3.0, 4.0], [1.0, 2.0]]
     """
     _check_lookup("Embedding", input, weight)
@@ -64,9 +69,10 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int | None = None,
 ) -> Tensor:
-    """The sum, mean or max of each bag's embeddings. Padding does not count; an empty bag gives 0.
+    """The sum, mean or max of the embeddings in each bag. A bag is a group of ids, such as a text.
 
-    `input` is (bags, length), or holds the bags end to end, with their starts in `offsets`.
+    `input` is (bags, length). It may also be one vector with all bags joined, and then `offsets`
+    says where each bag starts. Ids equal to `padding_idx` are skipped. An empty bag gives zeros.
     """
     _check_lookup("EmbeddingBag", input, weight)
     if mode not in ("sum", "mean", "max"):
@@ -99,14 +105,14 @@ def embedding_bag(
 
 def pool(vectors: Tensor, rows: Array, bounds: Array, shares: Array) -> Tensor:
     """A weighted sum of vectors for each bag. The op `Pool` describes the arguments."""
-    if vectors.dtype == float16:  # too coarse for a long sum
+    if vectors.dtype == float16:  # too imprecise for a long sum
         return pool(vectors.float(), rows, bounds, shares).half()
     op = matrix.Pool(rows, bounds, shares.astype(vectors.dtype))
     return apply(tuned.twin_if_large(op, vectors.array), vectors)
 
 
 class _Table(Module):
-    """What Embedding and EmbeddingBag share."""
+    """The base class of Embedding and EmbeddingBag, which holds the embedding matrix."""
 
     max_norm: float | None = None
     norm_type = 2.0
@@ -142,7 +148,10 @@ class _Table(Module):
 
     @classmethod
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, **options: Any) -> Self:
-        """A layer around an existing (vocabulary, width) table. `options` go to the constructor."""
+        """Make a layer from an existing embedding matrix (vocabulary_size, embedding_dim).
+
+        The matrix is not trained, unless you pass `freeze=False`. `options` go to the constructor.
+        """
         if embeddings.ndim != 2:
             raise ShapeError(f"embeddings must be (vocabulary, width), got {embeddings.shape}")
         rows, width = embeddings.shape
@@ -151,7 +160,7 @@ class _Table(Module):
         return layer
 
     def reset_parameters(self) -> None:
-        """Draw the table from the standard normal distribution, and set the padding row to 0."""
+        """Draw the matrix from the standard normal distribution, and set the padding row to 0."""
         self.weight.detach().normal_()
         self._fill_padding_idx_with_zero()
 
@@ -160,24 +169,25 @@ class _Table(Module):
             self.weight.detach()[self.padding_idx] = 0
 
     def extra_repr(self) -> str:
-        """The table's size and options, for printing."""
+        """The size of the embedding matrix, and the options that are set."""
         padding = "" if self.padding_idx is None else f", padding_idx={self.padding_idx}"
         sparse = ", sparse=True" if self.sparse else ""
         return f"{self.num_embeddings}, {self.embedding_dim}{padding}{sparse}"
 
 
 class Embedding(_Table):
-    """A table with one learned vector for each token. It starts standard normal.
+    """An embedding matrix, with one learned vector for each token of the vocabulary.
 
-    It takes integer ids (...) and gives their rows of `weight`, as (..., embedding_dim). Every id
-    must be below `num_embeddings`, the size of the vocabulary.
+    It takes integer ids of shape (...) and gives their rows of `weight`, as (..., embedding_dim).
+    Every id must be below `num_embeddings`, the size of the vocabulary. The initial weights come
+    from the standard normal distribution.
 
     >>> ids = torch.tensor([[4, 1, 0], [2, 2, 7]])  # two texts of three tokens
     >>> nn.Embedding(10, 5)(ids).shape
     (2, 3, 5)
 
-    The row `padding_idx` starts at zero and gets no gradient. With `sparse`, the gradient holds
-    only the rows that were looked up, and optimizers update only those.
+    The row `padding_idx` starts at zero and gets no gradient. With `sparse=True`, the gradient
+    holds only the rows that were looked up, and optimizers update only those rows.
     """
 
     def forward(self, input: Tensor) -> Tensor:
@@ -196,8 +206,9 @@ class Embedding(_Table):
 class EmbeddingBag(_Table):
     """One vector for each text: the mean, sum or max of its tokens' embeddings.
 
-    It takes ids (texts, length) and gives (texts, embedding_dim). Tokens equal to `padding_idx` do
-    not count. The texts may also lie end to end in one vector, with their starts in `offsets`.
+    It takes ids (texts, length) and gives (texts, embedding_dim). Tokens equal to `padding_idx` are
+    skipped. You can also join all texts into one vector of ids, and pass `offsets` to say where
+    each text starts.
 
     >>> bag = nn.EmbeddingBag.from_pretrained(torch.tensor([[0.0], [2.0], [4.0]]), padding_idx=0)
     >>> bag(torch.tensor([[1, 2], [2, 0]])).tolist()
@@ -220,7 +231,10 @@ class EmbeddingBag(_Table):
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
-        """From ids (texts, length), or ids (tokens,) and offsets (texts,), to (texts, width)."""
+        """From ids (texts, length) to vectors (texts, embedding_dim).
+
+        With `offsets` of shape (texts,), the ids are one vector (tokens,) instead.
+        """
         if self.max_norm is not None:
             _check_lookup("EmbeddingBag", input, self.weight)
             _limit_rows(input, self.weight, self.max_norm, self.norm_type)
@@ -236,7 +250,7 @@ class EmbeddingBag(_Table):
         )
 
     def extra_repr(self) -> str:
-        """The table's size, options and mode, for printing."""
+        """The size of the embedding matrix, the options that are set, and the mode."""
         return f"{super().extra_repr()}, mode={self.mode!r}"
 
 
@@ -254,7 +268,7 @@ def _refuse_scaling(scale_grad_by_freq: bool) -> None:
 
 
 def _limit_rows(ids: Tensor, weight: Tensor, max_norm: float, norm_type: float) -> None:
-    """As in PyTorch, a row that is too long is scaled down in the table when it is used."""
+    """Scale down the rows `ids` of `weight` whose norm is above `max_norm`, as PyTorch does."""
     table = weight.detach()
     used = ids.unique()
     lengths = table[used].norm(norm_type, dim=1, keepdim=True)

@@ -1,6 +1,6 @@
-"""Layers as plain functions: `import tinygrad_nlp.nn.functional as F`.
+"""Layers and losses as plain functions: `import tinygrad_nlp.nn.functional as F`.
 
-Each is defined in the file of its layer.
+Each function is defined in the same file as its layer.
 """
 
 from tinygrad_nlp.api.aliases import sigmoid, tanh

@@ -1,4 +1,4 @@
-"""Hooks on a module: users' functions that see, and may replace, what goes in and out of it."""
+"""Module hooks: functions that can inspect or replace a module's inputs, outputs and gradients."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ Function = Callable[..., Any]
 
 @dataclass(eq=False)
 class Hook:
-    """A function registered on a module. `remove()` or the end of a `with` block takes it off."""
+    """A function that is registered on a module.
+
+    To unregister the function, call `remove()`, or use the hook in a `with` block.
+    """
 
     kind: str
     function: Function
@@ -25,7 +28,7 @@ class Hook:
     among: list["Hook"]
 
     def remove(self) -> None:
-        """Take the hook off its module. A second call does nothing."""
+        """Remove the hook from its module. A second call does nothing."""
         if self in self.among:
             self.among.remove(self)
 
@@ -39,29 +42,37 @@ class Hook:
 def register_forward_pre_hook(
     self: "Module", hook: Function, *, prepend: bool = False, with_kwargs: bool = False
 ) -> Hook:
-    """`hook(module, args)` runs before `forward`. It may return other arguments."""
+    """Call `hook(module, args)` before each `forward`. The hook may return new arguments.
+
+    To remove the hook, call `remove()` on the result.
+    """
     return _register(self, "before", hook, prepend, with_kwargs)
 
 
 def register_forward_hook(
     self: "Module", hook: Function, *, prepend: bool = False, with_kwargs: bool = False
 ) -> Hook:
-    """`hook(module, args, output)` runs after `forward`. It may return another output."""
+    """Call `hook(module, args, output)` after each `forward`. The hook may return a new output.
+
+    To remove the hook, call `remove()` on the result.
+    """
     return _register(self, "after", hook, prepend, with_kwargs)
 
 
 def register_full_backward_hook(self: "Module", hook: Function, prepend: bool = False) -> Hook:
-    """`hook(module, grad_input, grad_output)` runs in the backward pass.
+    """Call `hook(module, grad_input, grad_output)` during each backward pass.
 
-    Both gradients are tuples. It may return another grad_input.
+    `grad_input` and `grad_output` are tuples with the gradients of the module's inputs and outputs.
+    The hook may return a new `grad_input`. To remove the hook, call `remove()` on the result.
     """
     return _register(self, "backward", hook, prepend, False)
 
 
 def _register(module: "Module", kind: str, hook: Function, first: bool, with_kwargs: bool) -> Hook:
     hooks: list[Hook] = vars(module).setdefault("_module_hooks", [])
-    hooks.insert(0 if first else len(hooks), made := Hook(kind, hook, with_kwargs, hooks))
-    return made
+    registered = Hook(kind, hook, with_kwargs, hooks)
+    hooks.insert(0 if first else len(hooks), registered)
+    return registered
 
 
 def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -85,7 +96,11 @@ def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, A
 
 
 class _Watch:
-    """One call of a module, between two taps that report the gradients which pass them."""
+    """Runs the backward hooks for one call of a module.
+
+    It adds a tap to the computation graph at the module's inputs, and another at its outputs. A tap
+    is a node that reports the gradients that pass through it.
+    """
 
     def __init__(self, module: "Module", hooks: list[Hook]) -> None:
         self.module = module
@@ -125,7 +140,7 @@ def _is_tracked(value: object) -> bool:
 
 
 def _tapped(values: Sequence[Any], report: Function) -> tuple[Any, ...]:
-    """Copies of the tracked values. Their gradients meet in one node, which calls `report`."""
+    """Copy the values that require a gradient. Their gradients then go to `report` together."""
     tracked = [at for at, value in enumerate(values) if _is_tracked(value)]
     if not tracked:
         return tuple(values)
@@ -139,6 +154,8 @@ def _tapped(values: Sequence[Any], report: Function) -> tuple[Any, ...]:
 
 @dataclass
 class _Arrival(Op):
+    """Stores the gradient of one value, so that `_Meeting` can report it."""
+
     arrived: dict[int, Tensor]
     position: int
     reads = ()
@@ -155,6 +172,8 @@ class _Arrival(Op):
 
 @dataclass
 class _Meeting(Op):
+    """Its backward rule runs after every `_Arrival`, and reports all their gradients at once."""
+
     report: Function
     arrived: dict[int, Tensor]
     positions: list[int]

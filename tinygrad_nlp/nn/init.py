@@ -1,7 +1,8 @@
-"""Starting values for weights. Each function fills a tensor in place, outside the graph.
+"""Weight initialization. Each function fills a tensor in place, outside the computation graph.
 
-The scales keep the variance of a signal about the same from layer to layer: Xavier's for tanh
-and the like, Kaiming's for ReLU, which drops half of it.
+Xavier and Kaiming initialization keep the variance of the activations about the same from layer to
+layer. Xavier suits tanh and similar functions. Kaiming suits ReLU, which sets half of its inputs to
+zero. `fan_in` and `fan_out` are a layer's numbers of inputs and outputs.
 """
 
 import math
@@ -30,23 +31,26 @@ __all__ = [
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
-    """Fill with `val`."""
+    """Fill the tensor with `val`, in place."""
     tensor.detach().fill_(val)
     return tensor
 
 
 def zeros_(tensor: Tensor) -> Tensor:
-    """Fill with 0. This suits biases: with weights of 0, all hidden units would learn the same."""
+    """Fill the tensor with 0, in place.
+
+    Use this for biases. If all weights were 0, all hidden units would learn the same thing.
+    """
     return constant_(tensor, 0)
 
 
 def ones_(tensor: Tensor) -> Tensor:
-    """Fill with 1."""
+    """Fill the tensor with 1, in place."""
     return constant_(tensor, 1)
 
 
 def eye_(tensor: Tensor) -> Tensor:
-    """Fill a matrix with 1 on the diagonal and 0 elsewhere."""
+    """Fill a matrix with the identity matrix, in place: 1 on the diagonal and 0 elsewhere."""
     rows, columns = tensor.shape
     tensor.detach().copy_(np.eye(rows, columns))
     return tensor
@@ -55,7 +59,7 @@ def eye_(tensor: Tensor) -> Tensor:
 def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
-    """Fill with draws from the uniform distribution between a and b."""
+    """Fill the tensor with samples from the uniform distribution between `a` and `b`, in place."""
     tensor.detach().uniform_(a, b, generator=generator)
     return tensor
 
@@ -63,7 +67,7 @@ def uniform_(
 def normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
-    """Fill with draws from the normal distribution with this mean and standard deviation."""
+    """Fill the tensor with samples from the normal distribution with this `mean` and `std`."""
     tensor.detach().normal_(mean, std, generator=generator)
     return tensor
 
@@ -71,7 +75,7 @@ def normal_(
 def trunc_normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
 ) -> Tensor:
-    """Fill with draws from a normal distribution, with everything outside [a, b] cut off."""
+    """Fill the tensor with samples from a truncated normal distribution, which stay in [a, b]."""
     if not a < b:
         raise ValueError(f"trunc_normal_ needs a below b, got {a} and {b}")
     if not tensor.is_meta:
@@ -80,16 +84,20 @@ def trunc_normal_(
 
 
 def xavier_normal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
-    """Fill with normal draws of standard deviation gain * sqrt(2 / (fan_in + fan_out))."""
+    """Xavier (Glorot) initialization, with samples from a normal distribution.
+
+    The standard deviation is `gain * sqrt(2 / (fan_in + fan_out))`, for a weight matrix of shape
+    (fan_out, fan_in).
+    """
     return normal_(tensor, 0, _xavier_std(tensor, gain))
 
 
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0) -> Tensor:
-    """Fill with uniform draws from [-k, k], for k = gain * sqrt(6 / (fan_in + fan_out)).
+    """Xavier (Glorot) initialization, with samples from the uniform distribution on [-k, k].
 
-    A Linear layer's weight is (fan_out, fan_in). This scale keeps the variance of the activations
-    and of the gradients about the same from layer to layer. It needs at least 2 dimensions, so it
-    is not for biases.
+    `k = gain * sqrt(6 / (fan_in + fan_out))`, for a weight matrix of shape (fan_out, fan_in). This
+    keeps the variance of the activations and of the gradients about the same from layer to layer.
+    The tensor needs at least 2 dimensions, so do not use this for biases.
 
     >>> weight = nn.init.xavier_uniform_(torch.empty(200, 400))
     >>> round(weight.abs().max().item(), 2)  # k = sqrt(6 / 600)
@@ -101,9 +109,11 @@ def xavier_uniform_(tensor: Tensor, gain: float = 1.0) -> Tensor:
 def kaiming_normal_(
     tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
 ) -> Tensor:
-    """Fill with normal draws of standard deviation gain / sqrt(fan_in), for layers with ReLU.
+    """Kaiming (He) initialization for layers with ReLU, with samples from a normal distribution.
 
-    The gain is `calculate_gain(nonlinearity, a)`, by default sqrt(2). `mode` may choose "fan_out".
+    The standard deviation is `gain / sqrt(fan_in)`, for a weight matrix of shape (fan_out, fan_in).
+    The gain is `calculate_gain(nonlinearity, a)`, which is `sqrt(2)` by default. `mode="fan_out"`
+    uses `fan_out` instead of `fan_in`.
     """
     return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity))
 
@@ -111,21 +121,25 @@ def kaiming_normal_(
 def kaiming_uniform_(
     tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
 ) -> Tensor:
-    """Fill with uniform draws from [-k, k], for k = gain * sqrt(3 / fan_in).
+    """Kaiming (He) initialization for layers with ReLU, with uniform samples from [-k, k].
 
-    The variance and the arguments are those of `kaiming_normal_`.
+    `k = gain * sqrt(3 / fan_in)`, for a weight matrix of shape (fan_out, fan_in). The variance and
+    the arguments are the same as in `kaiming_normal_`.
     """
     return _uniform_with_std(tensor, _kaiming_std(tensor, a, mode, nonlinearity))
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
-    """Fill with random orthonormal rows, or columns if those are fewer, times `gain`."""
+    """Fill the tensor with a random orthogonal matrix, times `gain`.
+
+    The rows are orthonormal. If there are fewer columns than rows, the columns are orthonormal.
+    """
     if tensor.is_meta:
         return tensor
     rows = len(tensor)
     columns = _fans(tensor)["fan_in"]
     q, r = np.linalg.qr(stream().tall_normal(outline((rows, columns), tensor.dtype)))
-    q = q * np.sign(np.diag(r))  # QR alone favours some directions
+    q = q * np.sign(np.diag(r))  # without this, QR makes some directions more likely than others
     tensor.detach().copy_(gain * (q if rows >= columns else q.T).reshape(tensor.shape))
     return tensor
 
@@ -142,9 +156,10 @@ kaiming_uniform = kaiming_uniform_
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
-    """The factor for weights that makes up for how much this nonlinearity shrinks a signal.
+    """The recommended factor for the initial weights of a layer with this activation function.
 
-    `param` is the negative slope of "leaky_relu".
+    The factor compensates for how much the function shrinks its input. `param` is the negative
+    slope of "leaky_relu".
     """
     slope = 0.01 if param is None else param
     gains = {"linear": 1, "conv1d": 1, "conv2d": 1, "sigmoid": 1, "tanh": 5 / 3, "selu": 3 / 4}
@@ -155,7 +170,7 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
 
 
 def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, ...]:
-    """PyTorch's private name, which copies of its layers call."""
+    """A private function of PyTorch. Code that was copied from PyTorch's layers calls it."""
     return tuple(_fans(tensor).values())
 
 

@@ -1,4 +1,4 @@
-"""Layers that learn their input's size from their first input, and then become the plain layer."""
+"""Lazy layers, which infer their input size from the first input and become ordinary layers."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
@@ -16,7 +16,7 @@ NOT_YET = "a lazy layer's weights do not exist yet: call it on an input first"
 
 
 class UninitializedBuffer(Tensor):
-    """A tensor with no shape yet. It keeps its identity, so an optimizer may hold it already."""
+    """A tensor with no shape yet. It stays the same object, so an optimizer can already hold it."""
 
     _becomes: ClassVar[Any] = Tensor
 
@@ -42,7 +42,7 @@ class UninitializedBuffer(Tensor):
         return self
 
     def _nothing(self) -> Tensor:
-        """As in PyTorch, `weight.data.normal_()` does nothing yet."""
+        """An empty tensor, so that `weight.data.normal_()` does nothing yet, as in PyTorch."""
         return self.new_zeros(0)
 
     data = property(_nothing, Tensor.__dict__["data"].fset)
@@ -57,47 +57,44 @@ class UninitializedParameter(UninitializedBuffer, Parameter):
     _becomes = Parameter
 
 
-def _own_tensors(module: Module) -> dict[str, Tensor]:
-    return dict(
-        module._parts_of_kind("parameters", Tensor) + module._parts_of_kind("buffers", Tensor)
-    )
-
-
 class _Lazy(Module):
-    """It is built as the plain layer for no inputs, and its tensors are then filled in."""
+    """The base class of lazy layers. It builds the ordinary layer with an input size of 0.
+
+    The first input then gives the real size, and the tensors get their shapes and values.
+    """
 
     _plain: ClassVar[Any]
     _size_name: ClassVar[str]
-    cls_to_become: ClassVar[Any]  # a subclass sets None to stay what it is
+    cls_to_become: ClassVar[Any]  # a subclass sets this to None to keep its own class
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self._settings = args, options
         with without_draws():
             self._plain.__init__(self, 0, *args, **options)
-        for tensor in _own_tensors(self).values():
+        for tensor in self._own_tensors().values():
             if tensor.ndim:
                 is_weight = isinstance(tensor, Parameter)
                 tensor.__class__ = UninitializedParameter if is_weight else UninitializedBuffer
 
     def has_uninitialized_params(self) -> bool:
         """Whether a parameter or a buffer still has no shape."""
-        return any(isinstance(x, UninitializedBuffer) for x in _own_tensors(self).values())
+        return any(isinstance(x, UninitializedBuffer) for x in self._own_tensors().values())
 
     def reset_parameters(self) -> None:
-        """Reset the weights as the plain layer does, if they exist yet."""
+        """Initialize the weights as the ordinary layer does, if they exist yet."""
         if getattr(self, self._size_name) and not self.has_uninitialized_params():
             self._plain.reset_parameters(self)
 
     def initialize_parameters(self, input: Tensor) -> None:
-        """Make the weights for this input's size, unless they were loaded."""
+        """Create the weights for this input's size, unless `load_state_dict` has done so."""
         size = self._size_of(input)
         setattr(self, self._size_name, size)
         if not self.has_uninitialized_params():
             return
         args, options = self._settings
         with without_draws():
-            shaped = _own_tensors(self._plain(size, *args, **options))
-        for name, tensor in _own_tensors(self).items():
+            shaped = self._plain(size, *args, **options)._own_tensors()
+        for name, tensor in self._own_tensors().items():
             if isinstance(tensor, UninitializedBuffer) and name in shaped:
                 tensor.materialize(shaped[name].shape)
         self.reset_parameters()
@@ -114,7 +111,7 @@ class _Lazy(Module):
         return super().__call__(*args, **kwargs)
 
     def forward(self, input: Tensor) -> Any:
-        """Make the weights for this input's size, become the plain layer, and run it."""
+        """Create the weights for this input's size, become the ordinary layer, and run it."""
         plain = self._plain
         self._initialize_once(input)
         self.__class__ = self.cls_to_become or type(self)
@@ -125,7 +122,7 @@ class _Lazy(Module):
 
 
 class LazyLinear(_Lazy, Linear):
-    """A Linear layer that takes `in_features` from its first input: `LazyLinear(out_features)`."""
+    """A Linear layer that infers `in_features` from its first input: `LazyLinear(out_features)`."""
 
     _plain = Linear
     cls_to_become = Linear
@@ -136,7 +133,7 @@ class LazyLinear(_Lazy, Linear):
 
 
 class LazyConv1d(_Lazy, Conv1d):
-    """A Conv1d that takes `in_channels` from its first input. Leave that argument out."""
+    """A Conv1d that infers `in_channels` from its first input. Leave that argument out."""
 
     _plain = Conv1d
     cls_to_become = Conv1d
@@ -147,7 +144,7 @@ class LazyConv1d(_Lazy, Conv1d):
 
 
 class LazyConv2d(_Lazy, Conv2d):
-    """A Conv2d that takes `in_channels` from its first input. Leave that argument out."""
+    """A Conv2d that infers `in_channels` from its first input. Leave that argument out."""
 
     _plain = Conv2d
     cls_to_become = Conv2d
@@ -158,7 +155,7 @@ class LazyConv2d(_Lazy, Conv2d):
 
 
 class LazyBatchNorm1d(_Lazy, _BatchNorm):
-    """A BatchNorm1d that takes `num_features` from its first input. Leave that argument out."""
+    """A BatchNorm1d that infers `num_features` from its first input. Leave that argument out."""
 
     _plain = BatchNorm1d
     cls_to_become = BatchNorm1d
@@ -167,7 +164,7 @@ class LazyBatchNorm1d(_Lazy, _BatchNorm):
 
 
 class LazyBatchNorm2d(_Lazy, _BatchNorm):
-    """A BatchNorm2d that takes `num_features` from its first input. Leave that argument out."""
+    """A BatchNorm2d that infers `num_features` from its first input. Leave that argument out."""
 
     _plain = BatchNorm2d
     cls_to_become = BatchNorm2d

@@ -1,4 +1,4 @@
-"""The fully connected layer."""
+"""The linear (fully connected) layer, and the layers Flatten and Unflatten that go with it."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from tinygrad_nlp.support.dtypes import DType
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """input @ weight.T + bias: what a Linear layer computes, with weights that you give it.
+    """`input @ weight.T + bias`: what a Linear layer computes, with weights that you pass.
 
     `input` is (..., in), `weight` is (out, in), `bias` is (out,) and the result is (..., out).
 
@@ -35,11 +35,11 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 class Linear(Module):
-    """y = x W^T + b: each output is a weighted sum of all the inputs, plus a bias.
+    """`y = x W^T + b`: each output is a weighted sum of all the inputs, plus a bias.
 
-    It takes (..., in_features) and gives (..., out_features). `weight` is
-    (out_features, in_features). The input must be floating point: token ids go through an
-    Embedding first.
+    This is also called a fully connected layer. It takes (..., in_features) and gives
+    (..., out_features). `weight` is (out_features, in_features). The input must be floating point,
+    so pass token ids through an Embedding first.
 
     >>> nn.Linear(3, 2)(torch.ones(5, 3)).shape
     (5, 2)
@@ -64,7 +64,7 @@ class Linear(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(in_features)."""
+        """Draw the weight and the bias uniformly from [-k, k], for `k = 1 / sqrt(in_features)`."""
         bound = 1 / math.sqrt(self.weight.shape[1] or 1)
         self.weight.detach().uniform_(-bound, bound)  # the same memory, outside the graph
         if self.bias is not None:
@@ -109,4 +109,7 @@ class Unflatten(Module):
 
 
 class NonDynamicallyQuantizableLinear(Linear):
-    """A Linear layer, with PyTorch's class for `out_proj`: `type(m) == nn.Linear` skips it."""
+    """A Linear layer under the class name that PyTorch uses for attention's `out_proj`.
+
+    As in PyTorch, code that tests `type(m) == nn.Linear` therefore skips `out_proj`.
+    """

@@ -1,4 +1,4 @@
-"""The functions of `losses`, as modules that remember their settings."""
+"""The common losses as modules. Each stores its settings and calls its function in losses.py."""
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn import losses
@@ -6,7 +6,7 @@ from tinygrad_nlp.nn.module import Module
 
 
 def old_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
-    """Older courses say `size_average=False` for "sum", and `reduce=False` for "none"."""
+    """Translate the old arguments: `size_average=False` is "sum", and `reduce=False` is "none"."""
     if size_average is None and reduce is None:
         return reduction
     return "none" if reduce is False else "sum" if size_average is False else "mean"
@@ -30,20 +30,20 @@ class _WeightedLoss(_Loss):
 
 
 class CrossEntropyLoss(_WeightedLoss):
-    """-log softmax(scores)[target]: the loss for choosing one of C classes.
+    """`-log softmax(logits)[target]`: the loss for choosing one of C classes.
 
-    Give it raw scores (logits). It applies softmax itself: with a softmax before it there is no
-    error, but the model learns badly.
+    Pass logits: the model's raw scores, with no softmax applied. This loss applies the softmax
+    itself. A second softmax before it raises no error, but the model then learns badly.
 
-    Scores are (N, C) and targets are class ids (N,). For sequences, the classes still go in
-    dimension 1: (N, C, length) and (N, length). Targets may also be probabilities, in the shape of
-    the scores.
+    The logits are (N, C), and the targets are class ids (N,). For sequences, the classes still go
+    in dimension 1: the logits are (N, C, length), and the targets are (N, length). The targets may
+    also be probabilities, in the shape of the logits.
 
-    Targets equal to `ignore_index`, such as padding, do not count. `weight` (C,) scales each
-    class's loss. `label_smoothing` spreads that share of each target evenly over all classes.
-    `reduction` is "mean", "sum", or "none" for one loss per target.
+    Targets equal to `ignore_index`, such as padding, are skipped. `weight` (C,) scales the loss of
+    each class. `label_smoothing` is the fraction of each target's probability that is spread evenly
+    over all classes. `reduction` is "mean", "sum", or "none" for one loss per target.
 
-    Equal scores give log(C), which is about the loss to expect before training:
+    Equal logits give log(C), which is about the loss to expect before training:
 
     >>> nn.CrossEntropyLoss()(torch.zeros(2, 4), torch.tensor([0, 3]))
     tensor(1.3863)
@@ -63,7 +63,7 @@ class CrossEntropyLoss(_WeightedLoss):
         self.label_smoothing = label_smoothing
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The loss of raw scores (N, C, ...) against class ids (N, ...), or probabilities."""
+        """The loss for logits (N, C, ...) and targets that are ids (N, ...) or probabilities."""
         return losses.cross_entropy(
             input,
             target,
@@ -75,11 +75,12 @@ class CrossEntropyLoss(_WeightedLoss):
 
 
 class NLLLoss(_WeightedLoss):
-    """-input[target]: the negative log-likelihood of the right class.
+    """`-input[target]`: the negative log-likelihood of the correct class.
 
-    The input is log-probabilities (N, C), as LogSoftmax gives, and targets are class ids (N,). It
-    takes no logarithm itself, so raw scores or probabilities give a wrong loss and no error.
-    LogSoftmax and then NLLLoss is CrossEntropyLoss, which explains the arguments.
+    The input is log-probabilities (N, C), such as the output of LogSoftmax. The targets are class
+    ids (N,). This loss takes no logarithm itself, so logits or probabilities give a wrong loss
+    without an error. LogSoftmax followed by NLLLoss equals CrossEntropyLoss, and the arguments mean
+    the same as there.
 
     >>> probabilities = torch.tensor([[0.5, 0.25, 0.25]])
     >>> nn.NLLLoss()(probabilities.log(), torch.tensor([0]))
@@ -98,17 +99,17 @@ class NLLLoss(_WeightedLoss):
         self.ignore_index = ignore_index
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The loss of log-probabilities (N, C, ...) against class ids (N, ...)."""
+        """The loss for log-probabilities (N, C, ...) and class ids (N, ...)."""
         return losses.nll_loss(
             input, target, self.weight, ignore_index=self.ignore_index, reduction=self.reduction
         )
 
 
 class BCELoss(_WeightedLoss):
-    """-t log(p) - (1 - t) log(1 - p): binary cross-entropy, for yes-or-no targets t.
+    """`-t log(p) - (1 - t) log(1 - p)`: binary cross-entropy, for yes-or-no targets t.
 
-    The input p is probabilities, as Sigmoid gives, and the targets have the same shape. For raw
-    scores use BCEWithLogitsLoss, which is also more exact.
+    The input p is probabilities, such as the output of Sigmoid. The targets have the same shape.
+    For logits, use BCEWithLogitsLoss, which is also more numerically stable.
 
     >>> loss = nn.BCELoss(reduction="none")
     >>> loss(torch.tensor([0.9, 0.9]), torch.tensor([1.0, 0.0]))
@@ -116,16 +117,19 @@ class BCELoss(_WeightedLoss):
     """
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The loss of probabilities against targets of the same shape, both from 0 to 1."""
+        """The loss for probabilities and targets of the same shape, both between 0 and 1."""
         return losses.binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
 
 
 class BCEWithLogitsLoss(_Loss):
-    """-t log(sigmoid(x)) - (1 - t) log(1 - sigmoid(x)): Sigmoid and BCELoss in one exact step.
+    """Binary cross-entropy of logits: Sigmoid and BCELoss in one numerically stable step.
 
-    Give it raw scores x, with no Sigmoid before it. The targets t have the same shape, so squeeze
-    scores (N, 1) for targets (N,). Each element is its own yes-or-no question, which suits texts
-    with several labels. `pos_weight` multiplies the first term: above 1, it helps a rare label.
+        loss = -t log(sigmoid(x)) - (1 - t) log(1 - sigmoid(x))
+
+    Pass logits x, with no Sigmoid applied. The targets t must have the same shape, so squeeze
+    logits (N, 1) if the targets are (N,). Each element is a separate yes-or-no question, which
+    suits multi-label classification. `pos_weight` multiplies the first term. A value above 1 gives
+    more weight to the positive examples of a rare label.
 
     >>> loss = nn.BCEWithLogitsLoss(reduction="none")
     >>> loss(torch.tensor([0.0, 2.0, -2.0]), torch.tensor([1.0, 1.0, 1.0]))
@@ -148,29 +152,29 @@ class BCEWithLogitsLoss(_Loss):
         self.register_buffer("pos_weight", pos_weight)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The loss of raw scores against targets of the same shape, from 0 to 1."""
+        """The loss for logits and targets of the same shape. The targets are between 0 and 1."""
         return losses.binary_cross_entropy_with_logits(
             input, target, self.weight, reduction=self.reduction, pos_weight=self.pos_weight
         )
 
 
 class MSELoss(_Loss):
-    """The mean of (input - target)^2 over all elements: the usual loss for regression.
+    """Mean squared error: the mean of `(input - target)^2`. It is the usual loss for regression.
 
-    The two shapes must be equal, so squeeze predictions (N, 1) for targets (N,).
+    The two shapes must be equal, so squeeze predictions (N, 1) if the targets are (N,).
 
     >>> nn.MSELoss()(torch.tensor([1.0, 5.0]), torch.tensor([1.0, 2.0]))
     tensor(4.5000)
     """
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The squared error of predictions against targets of the same shape."""
+        """The squared error between predictions and targets of the same shape."""
         return losses.mse_loss(input, target, reduction=self.reduction)
 
 
 class L1Loss(_Loss):
-    """The mean of |input - target| over all elements. Outliers count less than in MSELoss."""
+    """Mean absolute error: the mean of `|input - target|`. Outliers count less than in MSELoss."""
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The absolute error of predictions against targets of the same shape."""
+        """The absolute error between predictions and targets of the same shape."""
         return losses.l1_loss(input, target, reduction=self.reduction)

@@ -1,4 +1,4 @@
-"""Loss functions. `reduction` is "mean", "sum", or "none" for one loss per example."""
+"""The common loss functions. `reduction` is "mean", "sum", or "none" for one loss per example."""
 
 import numpy as np
 
@@ -21,24 +21,25 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    """-log softmax(input)[target]: the loss of a classifier, or of a language model.
+    """`-log softmax(input)[target]`: the loss of a classifier, or of a language model.
 
-    `input` holds raw scores (N, C), with no softmax applied, and `target` class ids (N,). A model
-    that gives all C classes the same score has a loss of log C:
+    `input` holds logits (N, C): raw scores, with no softmax applied. `target` holds class ids (N,).
+    A model that gives all C classes the same logit has a loss of log(C):
 
     >>> F.cross_entropy(torch.zeros(1, 4), torch.tensor([2]))
     tensor(1.3863)
 
-    The scores may also be (C,) or (N, C, ...), and `target` may hold probabilities in their shape.
-    Targets equal to `ignore_index` do not count, which is how padding is left out. `weight` (C,)
-    scales each class's loss. `label_smoothing` spreads that share of each target over all classes.
+    The logits may also be (C,) or (N, C, ...). `target` may also hold probabilities, in the shape
+    of the logits. Targets equal to `ignore_index`, such as padding, are skipped. `weight` (C,)
+    scales the loss of each class. `label_smoothing` is the fraction of each target's probability
+    that is spread evenly over all classes.
     """
     if weight is None and not label_smoothing and _is_usual(input, target, ignore_index):
         # One op gives the loss of each example, and `reduced` takes their mean.
         op = tuned.twin_if_large(losses.CrossEntropy(), input.array)
         return reduced(apply(op, input, constant(target.array)), reduction)
 
-    # The rest serves the options.
+    # The rest of this function handles the options and the other shapes.
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be between 0 and 1, got {label_smoothing}")
     if target.shape == input.shape:
@@ -52,7 +53,7 @@ def cross_entropy(
 
 
 def _is_usual(input: Tensor, target: Tensor, ignore_index: int) -> bool:
-    """Whether these are scores (N, C) and N class ids, of which none is ignored or out of range."""
+    """Whether these are logits (N, C) and N class ids, of which none is ignored or out of range."""
     scores = input.array
     ids = target.array
     if scores.ndim != 2 or scores.dtype not in (np.float32, np.float64):
@@ -71,9 +72,10 @@ def nll_loss(
     ignore_index: int = -100,
     reduction: str = "mean",
 ) -> Tensor:
-    """-input[target], the negative log-likelihood, for log-probabilities (N, C) and ids (N,).
+    """`-input[target]`: the negative log-likelihood, for log-probabilities (N, C) and ids (N,).
 
-    After `log_softmax`, this equals `cross_entropy`, whose other shapes and options it shares.
+    `log_softmax` followed by this function equals `cross_entropy`. The other accepted shapes, and
+    the options, are the same as in `cross_entropy`.
 
     >>> F.nll_loss(torch.tensor([[0.25, 0.75]]).log(), torch.tensor([0]))  # -log 0.25
     tensor(1.3863)
@@ -89,9 +91,9 @@ def nll_loss(
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
-    """-t log p - (1 - t) log(1 - p), for probabilities p and targets t of the same shape.
+    """`-t log(p) - (1 - t) log(1 - p)`, for probabilities p and targets t of the same shape.
 
-    For raw scores, use `binary_cross_entropy_with_logits`, which is more exact.
+    For logits, use `binary_cross_entropy_with_logits`, which is more numerically stable.
 
     >>> F.binary_cross_entropy(torch.tensor([0.5]), torch.tensor([1.0]))  # log 2
     tensor(0.6931)
@@ -101,7 +103,7 @@ def binary_cross_entropy(
         if not ((tensor.array >= 0) & (tensor.array <= 1)).all():
             raise RuntimeError(
                 f"binary_cross_entropy needs every {name} between 0 and 1: "
-                "for raw scores, use binary_cross_entropy_with_logits"
+                "for logits, use binary_cross_entropy_with_logits"
             )
     loss = apply(losses.BinaryCrossEntropy(), *promote(floating(input), target))
     return reduced(loss if weight is None else loss * weight, reduction)
@@ -115,10 +117,11 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
-    """`binary_cross_entropy` of sigmoid(input), but exact however large the scores are.
+    """`binary_cross_entropy` of `sigmoid(input)`, but accurate even for very large logits.
 
-    It is the loss for yes-or-no answers, such as many labels to a text. `input` holds raw scores,
-    and `target` zeros and ones in the same shape. `pos_weight` scales the loss where it is 1.
+    This is the loss for yes-or-no questions, as in multi-label classification. `input` holds
+    logits, and `target` holds zeros and ones in the same shape. `pos_weight` scales the loss where
+    the target is 1.
 
     >>> F.binary_cross_entropy_with_logits(torch.tensor([-200.0]), torch.tensor([1.0]))
     tensor(200.)
@@ -131,7 +134,7 @@ def binary_cross_entropy_with_logits(
 
 
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
-    """(input - target)^2, the squared error, for two tensors of the same shape.
+    """Mean squared error: the mean of `(input - target)^2`, for two tensors of the same shape.
 
     >>> F.mse_loss(torch.tensor([1.0, 5.0]), torch.tensor([1.0, 2.0]))  # (0 + 9) / 2
     tensor(4.5000)
@@ -141,7 +144,7 @@ def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tenso
 
 
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
-    """|input - target|, the absolute error, for two tensors of the same shape."""
+    """Mean absolute error: the mean of `|input - target|`, for two tensors of the same shape."""
     _check_same_shape("l1_loss", input, target)
     return reduced((input - target).abs(), reduction)
 

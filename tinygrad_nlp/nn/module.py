@@ -1,4 +1,4 @@
-"""Parameter and Module: weights, and the objects that own them."""
+"""Module, the base class of all layers and models, and Parameter, a tensor that is trained."""
 
 import weakref
 from collections import OrderedDict
@@ -13,10 +13,10 @@ from tinygrad_nlp.support import dtypes
 
 
 class Parameter(Tensor):
-    """A tensor that a Module counts among its weights, so that an optimizer trains it.
+    """A trainable tensor. A Module lists it in `parameters()`, so that an optimizer updates it.
 
-    It shares the memory of `data`, and requires a gradient by default. A plain tensor is left out
-    of `parameters()`, even one with `requires_grad=True`.
+    It shares the memory of `data`, and requires a gradient by default. `parameters()` leaves out a
+    plain tensor, even one with `requires_grad=True`.
 
     >>> layer = nn.Module()
     >>> layer.scale = nn.Parameter(torch.ones(3))
@@ -42,7 +42,7 @@ class Parameter(Tensor):
 
 
 class IncompatibleKeys(NamedTuple):
-    """The names that only the module has (missing), or only the state_dict (unexpected)."""
+    """The keys that only the module has (missing), or only the `state_dict` has (unexpected)."""
 
     missing_keys: list[str]
     unexpected_keys: list[str]
@@ -57,10 +57,12 @@ class IncompatibleKeys(NamedTuple):
 
 
 class Module:
-    """A layer or a model. A subclass makes its parts in `__init__`, and computes in `forward`.
+    """The base class of all layers and models.
 
-    Its parameters are the Parameters that you assign to its attributes, and its children are the
-    Modules. Layers in a plain Python list are not found, and so not trained: use ModuleList.
+    A subclass creates its layers in `__init__`, and computes its output in `forward`. Each
+    Parameter that you assign to an attribute becomes one of the module's parameters. Each Module
+    that you assign becomes a child module. Layers in a plain Python list are not found, so they are
+    not trained. Use ModuleList for them.
 
     >>> class Classifier(nn.Module):
     ...     def __init__(self):
@@ -127,22 +129,23 @@ class Module:
         registry.record(self, name, None)
 
     def add_module(self, name: str, module: "Module | None") -> None:
-        """Make `module` a child, as the attribute `name`. None only keeps a place for one."""
+        """Add `module` as a child, under the attribute `name`. None only reserves the name."""
         if module is not None and not isinstance(module, Module):
             raise TypeError(f"{type(self).__name__} holds Modules, not {module!r:.60}")
         setattr(self, name, module)
         registry.record(self, name, "modules")
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
-        """Make `param` a parameter, as the attribute `name`. None only keeps a place for one."""
+        """Add `param` as a parameter, under the attribute `name`. None only reserves the name."""
         setattr(self, name, param)
         if param is None:
             registry.record(self, name, "parameters")
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
-        """Keep a tensor that is part of the model's state but is not learned, such as a mask.
+        """Add a buffer: a tensor that belongs to the model but is not trained, such as a mask.
 
-        It becomes the attribute `name`. With `persistent=False`, `state_dict` leaves it out.
+        The tensor becomes the attribute `name`. With `persistent=False`, `state_dict` leaves it
+        out.
 
         >>> layer = nn.Linear(3, 2)
         >>> layer.register_buffer("mask", torch.ones(2))
@@ -167,17 +170,20 @@ class Module:
     # Listing the parts. One that is shared, such as a tied weight, is listed once.
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
-        """(name, module) for each module directly inside this one."""
+        """The pairs (name, module) for the modules directly inside this one."""
         return _distinct(self._child_modules())
 
     def named_modules(self) -> Iterator[tuple[str, "Module"]]:
-        """(path, module) for this module, whose path is "", and for all modules inside it."""
+        """The pairs (path, module) for this module, whose path is "", and all modules inside it."""
         return ((path.removesuffix("."), module) for path, module in self._tree("", set()))
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
-        """(path, parameter) for each parameter. `recurse=False` leaves out the children's.
+        """The pairs (path, parameter) for the parameters of this module and all modules inside it.
+
+        `recurse=False` gives only this module's own parameters. A shared parameter, such as a tied
+        weight, appears once, unless you pass `remove_duplicate=False`.
 
         >>> model = nn.Sequential(nn.Linear(3, 2), nn.ReLU())
         >>> [(name, parameter.shape) for name, parameter in model.named_parameters()]
@@ -195,7 +201,7 @@ class Module:
         return _distinct(named) if remove_duplicate else named
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
-        """(path, buffer) for each buffer of this module and of all modules inside it."""
+        """The pairs (path, buffer) for the buffers of this module and all modules inside it."""
         return _distinct(
             (path + name, tensor)
             for path, module in self._tree("", set())
@@ -211,9 +217,10 @@ class Module:
         return (module for _, module in self.named_modules())
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
-        """The parameters of this module and of all modules inside it: what an optimizer needs.
+        """The parameters of this module and of all modules inside it. Pass them to an optimizer.
 
-        The result is an iterator, so a second loop over it finds nothing. Call this again instead.
+        The result is an iterator, so a second loop over it finds nothing. Call `parameters()` again
+        for each loop.
 
         >>> sum(parameter.numel() for parameter in nn.Linear(3, 2).parameters())
         8
@@ -240,13 +247,20 @@ class Module:
         named = ((name, vars(self).get(name)) for name in self._part_names[kind])
         return [(name, value) for name, value in named if isinstance(value, cls)]
 
+    def _own_tensors(self) -> dict[str, Tensor]:
+        """This module's own parameters and then its own buffers, by name."""
+        parameters = self._parts_of_kind("parameters", Tensor)
+        buffers = self._parts_of_kind("buffers", Tensor)
+        return dict(parameters + buffers)
+
     def _child_modules(self) -> list[tuple[str, "Module"]]:
         return self._parts_of_kind("modules", Module)
 
     def _tree(self, path: str, seen: set[int] | None) -> Iterator[tuple[str, "Module"]]:
         """This module and all modules inside it, each with a path such as "blocks.0.".
 
-        With a set for the ids that it has `seen`, it goes into each module only once.
+        If `seen` is a set, it collects the ids of the modules, and each module is visited only
+        once.
         """
         if seen is not None:
             if id(self) in seen:
@@ -259,9 +273,10 @@ class Module:
     # Acting on the whole tree
 
     def train(self, mode: bool = True) -> Self:
-        """Put this module and all modules inside it in training mode, which they start in.
+        """Put this module and all modules inside it in training mode. A new module is in that mode.
 
-        It trains nothing. It only sets `training`, which layers such as Dropout look at.
+        This method does not train anything. It only sets the attribute `training`, which changes
+        what layers such as Dropout do.
 
         >>> nn.Dropout().eval().train().training
         True
@@ -274,7 +289,8 @@ class Module:
     def eval(self) -> Self:
         """Switch to evaluation mode: dropout is off, and BatchNorm uses its running statistics.
 
-        Gradients are still recorded. To save that work, also use `torch.no_grad()`.
+        The computation graph is still recorded. To save that time and memory, also use
+        `torch.no_grad()`.
 
         >>> nn.Dropout(0.9).eval()(torch.ones(3))
         tensor([1., 1., 1.])
@@ -319,11 +335,14 @@ class Module:
     def state_dict(
         self, destination: dict[str, Any] | None = None, prefix: str = "", keep_vars: bool = False
     ) -> dict[str, Tensor]:
-        """Every parameter and persistent buffer, by its path: what to save of a model.
+        """A dict of every parameter and persistent buffer, by its path. Save this in a checkpoint.
 
-        The tensors share the model's memory, so they change as it trains. To keep the best weights
-        so far, use `copy.deepcopy(model.state_dict())`. They are detached, unless you set
-        `keep_vars`. They are added to `destination`, if you give one, with `prefix` in each key.
+        The tensors share the model's memory, so they change during training. To keep the best
+        weights so far, use `copy.deepcopy(model.state_dict())`.
+
+        The tensors are detached from the computation graph, unless you pass `keep_vars=True`. If
+        you pass a dict as `destination`, the tensors are added to it. Each key begins with
+        `prefix`.
 
         >>> list(nn.Sequential(nn.Linear(3, 2)).state_dict())
         ['0.weight', '0.bias']
@@ -335,10 +354,11 @@ class Module:
     def load_state_dict(
         self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False
     ) -> IncompatibleKeys:
-        """Copy values into the parameters and buffers. If a shape does not fit, none is copied.
+        """Copy the values of a `state_dict` into this module's parameters and buffers.
 
-        A missing or an unexpected name is an error. With `strict=False`, it is only reported.
-        With `assign`, the module takes the state_dict's own memory and dtypes.
+        A wrong shape raises an error, and then nothing is copied. A missing or unexpected key
+        raises an error too. With `strict=False`, such keys are returned instead. With
+        `assign=True`, the module uses the memory and the dtypes of the given tensors.
 
         >>> trained = nn.Linear(3, 2)
         >>> nn.Linear(3, 2).load_state_dict(trained.state_dict())
@@ -372,11 +392,14 @@ class Module:
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Cast the floating point parameters and buffers in place. Arguments as in `Tensor.to`."""
-        Tensor().to(*args, **kwargs)  # so that a module with no weights refuses a GPU too
+        Tensor().to(*args, **kwargs)  # raises an error for a GPU, even if there are no weights
         return self._apply(lambda x: x.to(*args, **kwargs) if x.is_floating_point() else x)
 
     def to_empty(self, *, device: str | None, recurse: bool = True) -> Self:
-        """Give each parameter and buffer new memory, full of zeros: for a model made on "meta"."""
+        """Give each parameter and buffer new memory, filled with zeros.
+
+        Use this for a model that was created on the device "meta", whose tensors have no memory.
+        """
         return self._apply(lambda x: x.new_zeros(x.shape, device=device), recurse)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
@@ -384,9 +407,7 @@ class Module:
         if recurse:
             for child in self.children():
                 child._apply(fn)
-        for _, tensor in self._parts_of_kind("parameters", Tensor) + self._parts_of_kind(
-            "buffers", Tensor
-        ):
+        for tensor in self._own_tensors().values():
             tensor.data = fn(tensor.data)
             if tensor.grad is not None:
                 tensor.grad = fn(tensor.grad)
@@ -409,7 +430,10 @@ class Module:
         return self.to(dtypes.float16)
 
     def bfloat16(self) -> Self:
-        """NumPy has no bfloat16. After `compat.install()` this gives float32, or else an error."""
+        """Cast to float32 after `compat.install()`, because NumPy has no bfloat16.
+
+        Without `compat.install()`, this raises an error.
+        """
         return self.to(dtypes.bfloat16)
 
     def float(self) -> Self:
@@ -417,7 +441,7 @@ class Module:
         return self.to(dtypes.float32)
 
 
-# A graph knows its parameters, but not their owners. `explain` finds their paths through this.
+# A computation graph holds parameters, but not their modules. `explain` finds those here.
 living_modules: weakref.WeakValueDictionary[int, Module] = weakref.WeakValueDictionary()
 
 

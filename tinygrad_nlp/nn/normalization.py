@@ -1,4 +1,4 @@
-"""Layer normalization: each vector is brought to mean 0 and variance 1, then scaled and shifted."""
+"""Layer normalization and RMS normalization, which normalize each vector on its own."""
 
 from collections.abc import Sequence
 
@@ -21,15 +21,12 @@ def layer_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
-    """(input - mean) / sqrt(variance + eps) * weight + bias, over the last dimensions."""
+    """`(input - mean) / sqrt(variance + eps) * weight + bias`: layer normalization.
+
+    The mean and the variance are over the last dimensions, whose sizes are `normalized_shape`.
+    """
     shape = as_shape([normalized_shape])
-    if not shape or input.shape[-len(shape) :] != shape:
-        raise ShapeError(
-            f"LayerNorm({shape}) got input of shape {input.shape}: it must end in {shape}"
-        )
-    for name, tensor in ("weight", weight), ("bias", bias):
-        if tensor is not None and tensor.shape != shape:
-            raise ShapeError(f"LayerNorm({shape}) needs a {name} of that shape, not {tensor.shape}")
+    _check_shapes("LayerNorm", shape, input, weight, bias)
     op = activations.Standardize(tuple(range(-len(shape), 0)), float(eps))
     output = apply_summing(tuned.twin_if_large(op, input.array), floating(input))
     output = output if weight is None else output * weight
@@ -37,11 +34,12 @@ def layer_norm(
 
 
 class LayerNorm(Module):
-    """(x - mean) / sqrt(variance + eps) * weight + bias, for each vector on its own.
+    """`(x - mean) / sqrt(variance + eps) * weight + bias`, for each vector on its own.
 
-    The mean and the variance are over the last dimensions, whose sizes are `normalized_shape`.
-    For (batch, length, width), give only the width, or the tokens of a text are mixed. The shape
-    stays the same. Unlike BatchNorm1d, it does the same in training and in evaluation.
+    The mean and the variance are over the last dimensions, whose sizes are `normalized_shape`. For
+    input (batch, length, width), pass only the width. Otherwise the tokens of a text are normalized
+    together. The shape stays the same. Unlike BatchNorm1d, this layer does the same in training
+    mode and in evaluation mode.
 
     >>> nn.LayerNorm(3)(torch.tensor([[1.0, 2.0, 3.0], [10.0, 20.0, 30.0]])).detach()
     tensor([[-1.2247,  0.0000,  1.2247],
@@ -80,7 +78,7 @@ class LayerNorm(Module):
             self.bias.detach().fill_(0)
 
     def forward(self, input: Tensor) -> Tensor:
-        """Normalize (..., *normalized_shape). The shape stays the same."""
+        """Normalize an input `(..., *normalized_shape)`. The shape stays the same."""
         return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
 
     def extra_repr(self) -> str:
@@ -95,12 +93,12 @@ def rms_norm(
     weight: Tensor | None = None,
     eps: float | None = None,
 ) -> Tensor:
-    """input / sqrt(mean(input^2) + eps) * weight: LayerNorm without the mean, as in Llama."""
+    """`input / sqrt(mean(input^2) + eps) * weight`: root mean square normalization, as in Llama.
+
+    The mean is over the last dimensions, whose sizes are `normalized_shape`.
+    """
     shape = as_shape([normalized_shape])
-    if not shape or input.shape[-len(shape) :] != shape or getattr(weight, "shape", shape) != shape:
-        raise ShapeError(
-            f"RMSNorm({shape}) got input of shape {input.shape}: it must end in {shape}"
-        )
+    _check_shapes("RMSNorm", shape, input, weight, None)
     x = input.float() if input.dtype.itemsize < 4 else input  # squares overflow float16
     squares = x.square().mean(range(-len(shape), 0), keepdim=True)
     output = x / (squares + (float(np.finfo(x.dtype).eps) if eps is None else eps)).sqrt()
@@ -108,10 +106,11 @@ def rms_norm(
 
 
 class RMSNorm(Module):
-    """x / sqrt(mean(x^2) + eps) * weight: LayerNorm without centring or a bias, as in Llama.
+    """`x / sqrt(mean(x^2) + eps) * weight`: root mean square normalization, as in Llama.
 
-    The mean is over the last dimensions, whose sizes are `normalized_shape`. The shape stays the
-    same. By default, `eps` is the machine epsilon of the dtype that it computes in.
+    Unlike LayerNorm, it does not subtract the mean, and it has no bias. The mean of the squares is
+    over the last dimensions, whose sizes are `normalized_shape`. The shape stays the same. By
+    default, `eps` is the machine epsilon of the dtype that the layer computes in.
 
     >>> nn.RMSNorm(2)(torch.tensor([3.0, 4.0])).detach()
     tensor([0.8485, 1.1314])
@@ -142,7 +141,7 @@ class RMSNorm(Module):
             self.weight.detach().fill_(1)
 
     def forward(self, input: Tensor) -> Tensor:
-        """Normalize (..., *normalized_shape). The shape stays the same."""
+        """Normalize an input `(..., *normalized_shape)`. The shape stays the same."""
         return rms_norm(input, self.normalized_shape, self.weight, self.eps)
 
     def extra_repr(self) -> str:
@@ -150,3 +149,15 @@ class RMSNorm(Module):
         return (
             f"{self.normalized_shape}, eps={self.eps}, elementwise_affine={self.elementwise_affine}"
         )
+
+
+def _check_shapes(
+    layer: str, shape: tuple[int, ...], input: Tensor, weight: Tensor | None, bias: Tensor | None
+) -> None:
+    if not shape or input.shape[-len(shape) :] != shape:
+        raise ShapeError(
+            f"{layer}({shape}) got input of shape {input.shape}: it must end in {shape}"
+        )
+    for name, tensor in ("weight", weight), ("bias", bias):
+        if tensor is not None and tensor.shape != shape:
+            raise ShapeError(f"{layer}({shape}) needs a {name} of that shape, not {tensor.shape}")

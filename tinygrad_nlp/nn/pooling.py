@@ -1,4 +1,4 @@
-"""Pooling: the largest or the mean value of each window. By default the windows do not overlap."""
+"""Max pooling and average pooling: the largest value or the mean of each sliding window."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,10 +26,11 @@ def max_pool1d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
-    """The largest value in each window of (batch, channels, length).
+    """Max pooling of (batch, channels, length): the largest value in each window.
 
-    With `ceil_mode`, the last window may reach past the end. With `return_indices`, the result is
-    a pair: the values and their positions.
+    A window has `kernel_size` positions. By default, the windows do not overlap. With
+    `ceil_mode=True`, the last window may extend past the end. With `return_indices=True`, the
+    result is a pair: the values and their positions.
     """
     return _max_pool(input, return_indices, 1, kernel_size, stride, padding, dilation, ceil_mode)
 
@@ -43,21 +44,21 @@ def max_pool2d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
-    """The largest value in each window of (batch, channels, height, width)."""
+    """Max pooling of (batch, channels, height, width): the largest value in each window."""
     return _max_pool(input, return_indices, 2, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 def avg_pool1d(
     input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Tensor:
-    """The mean of each window of (batch, channels, length). Padding counts as zeros."""
+    """Average pooling of (batch, channels, length). Padding counts as zeros in the mean."""
     return _mean(_windows(input, 0, 1, kernel_size, stride, padding))
 
 
 def avg_pool2d(
     input: Tensor, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Tensor:
-    """The mean of each window of (batch, channels, height, width). Padding counts as zeros."""
+    """Average pooling of (batch, channels, height, width). Padding counts as zeros in the mean."""
     return _mean(_windows(input, 0, 2, kernel_size, stride, padding))
 
 
@@ -72,12 +73,12 @@ def adaptive_max_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
 
 
 def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
-    """Mean pooling of (batch, channels, length) to `output_size` positions, from any length."""
+    """Average pooling of (batch, channels, length) to `output_size` positions, from any length."""
     return _adapted(input, 1, output_size, _mean)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
-    """Mean pooling of (batch, channels, height, width) to `output_size`, from any size."""
+    """Average pooling of (batch, channels, height, width) to `output_size`, from any size."""
     return _adapted(input, 2, output_size, _mean)
 
 
@@ -108,14 +109,14 @@ def _windows(
     dilation: Sizes = 1,
     ceil_mode: bool = False,
 ) -> Tensor:
-    """With each window's numbers in the last dimension."""
+    """The sliding windows over the last `dims` dimensions. Each is flattened to a vector."""
     sizes = kernel_size, stride or kernel_size, padding, dilation
     kernel, steps, widths, gaps = (each(size, dims) for size in sizes)
     margins = []
     for length, size, step, width, gap in zip(x.shape[-dims:], kernel, steps, widths, gaps):
         if not 0 <= width <= size // 2:
             raise ShapeError(
-                f"pooling needs a padding from 0 to half the kernel {size}, got {width}"
+                f"pooling needs a padding from 0 to half the kernel size {size}, got {width}"
             )
         room = length + 2 * width - gap * (size - 1) - 1
         extra = -room % step if ceil_mode else 0
@@ -124,13 +125,14 @@ def _windows(
 
 
 def _adapted(x: Tensor, dims: int, sizes: OutputSize, pool: Callable[[Tensor], Tensor]) -> Tensor:
+    """Adaptive pooling: split each of the last `dims` dimensions into spans, and pool each span."""
     counts = sizes if isinstance(sizes, Sequence) else [sizes] * dims
     if len(counts) != dims:
         raise ShapeError(f"adaptive pooling needs one output size or {dims}, got {sizes}")
     for dim, wanted in zip(range(-1, -dims - 1, -1), reversed(counts)):
         x = x.movedim(dim, -1)
         length = x.shape[-1]
-        count = x.shape[-1] if wanted is None else wanted
+        count = length if wanted is None else wanted
         spans = (
             slice(n * length // count, math.ceil((n + 1) * length / count)) for n in range(count)
         )
@@ -181,11 +183,11 @@ class _MaxPool(_Pool):
 
 
 class MaxPool1d(_MaxPool):
-    """The largest value in each window of `kernel_size` positions, for each channel.
+    """Max pooling: the largest value in each window of `kernel_size` positions, for each channel.
 
     It takes (batch, channels, length). The stride is `kernel_size` by default, which gives
-    (batch, channels, length // kernel_size): what is left at the end is dropped, unless `ceil_mode`
-    is set. For the maximum over a whole text, use `AdaptiveMaxPool1d(1)`.
+    (batch, channels, length // kernel_size). Positions that are left over at the end are dropped,
+    unless you pass `ceil_mode=True`. For the maximum over a whole text, use `AdaptiveMaxPool1d(1)`.
 
     >>> nn.MaxPool1d(2)(torch.tensor([[[1.0, 5.0, 3.0, 2.0, 9.0]]]))
     tensor([[[5., 3.]]])
@@ -195,19 +197,19 @@ class MaxPool1d(_MaxPool):
 
 
 class MaxPool2d(_MaxPool):
-    """The largest value in each window of (batch, channels, height, width)."""
+    """Max pooling of (batch, channels, height, width): the largest value in each window."""
 
     _pool = max_pool2d
 
 
 class AvgPool1d(_Pool):
-    """The mean of each window of (batch, channels, length). Padding counts as zeros."""
+    """Average pooling of (batch, channels, length). Padding counts as zeros in the mean."""
 
     _pool = avg_pool1d
 
 
 class AvgPool2d(_Pool):
-    """The mean of each window of (batch, channels, height, width). Padding counts as zeros."""
+    """Average pooling of (batch, channels, height, width). Padding counts as zeros in the mean."""
 
     _pool = avg_pool2d
 
@@ -240,12 +242,12 @@ class AdaptiveMaxPool2d(_AdaptivePool):
 
 
 class AdaptiveAvgPool1d(_AdaptivePool):
-    """Mean pooling of (batch, channels, length) to `output_size` positions, from any length."""
+    """Average pooling of (batch, channels, length) to `output_size` positions, from any length."""
 
     _pool = adaptive_avg_pool1d
 
 
 class AdaptiveAvgPool2d(_AdaptivePool):
-    """Mean pooling of (batch, channels, height, width) to `output_size`, from any size."""
+    """Average pooling of (batch, channels, height, width) to `output_size`, from any size."""
 
     _pool = adaptive_avg_pool2d

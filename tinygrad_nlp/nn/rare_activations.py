@@ -1,4 +1,4 @@
-"""Activations that fewer models use, each a formula of the commoner ones."""
+"""The less common activation functions, such as ELU, GLU and PReLU, as functions and as layers."""
 
 from tinygrad_nlp.api.creation import empty, empty_like
 from tinygrad_nlp.engine import Tensor
@@ -12,25 +12,27 @@ SELU_SCALE = 1.0507009873554805
 
 
 def glu(input: Tensor, dim: int = -1) -> Tensor:
-    """A gated linear unit: a * sigmoid(b), where a and b are the two halves along `dim`."""
+    """The gated linear unit: `a * sigmoid(b)`, where a and b are the two halves along `dim`."""
     if input.size(dim) % 2:
-        raise ShapeError(f"glu halves dimension {dim}, which is odd in shape {input.shape}")
+        raise ShapeError(
+            f"glu splits dimension {dim} in half, but its size is odd in shape {input.shape}"
+        )
     values, gates = input.chunk(2, dim)
     return (values * gates.sigmoid()).contiguous()
 
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
-    """x where x > 0, else alpha * (exp(x) - 1)."""
+    """The exponential linear unit: `x` where `x > 0`, else `alpha * (exp(x) - 1)`."""
     return _maybe_in_place(lambda x: x.where(x > 0, alpha * x.clamp(max=0).expm1()), input, inplace)
 
 
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
-    """1.0507 * elu(x, alpha=1.6733). These constants keep a mean of 0 and a variance of 1."""
+    """`1.0507 * elu(x, alpha=1.6733)`. These constants keep a mean of 0 and a variance of 1."""
     return _maybe_in_place(lambda x: SELU_SCALE * elu(x, SELU_ALPHA), input, inplace)
 
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
-    """x * tanh(softplus(x)): a smooth ReLU."""
+    """`x * tanh(softplus(x))`: a smooth form of ReLU."""
     return _maybe_in_place(lambda x: x * softplus(x).tanh(), input, inplace)
 
 
@@ -53,27 +55,27 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
-    """A leaky ReLU whose slope is learned: one, or one for each channel in dimension 1."""
+    """A leaky ReLU with a learned slope. `weight` has one, or one per channel (dimension 1)."""
     slopes = weight.reshape([-1, *[1] * (input.ndim - 2)] if input.ndim else [])
     return input.where(input > 0, input * slopes)
 
 
 def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, *, dim: int = -1) -> Tensor:
-    """A random, nearly one-hot sample from softmax(logits), through which gradients pass.
+    """A differentiable random sample from `softmax(logits)`, as an almost one-hot vector.
 
-    A lower temperature `tau` makes it closer to one-hot. With `hard`, the value is one-hot, and the
-    gradient is still that of the soft sample.
+    A lower temperature `tau` makes the sample closer to one-hot. With `hard=True`, the value is
+    exactly one-hot, but the gradient is still that of the soft sample. This is called the
+    straight-through estimator.
     """
-    soft = ((logits - empty(logits.shape, dtype=logits.dtype).exponential_().log()) / tau).softmax(
-        dim
-    )
+    gumbel_noise = -empty(logits.shape, dtype=logits.dtype).exponential_().log()
+    soft = ((logits + gumbel_noise) / tau).softmax(dim)
     if not hard:
         return soft
     return empty_like(soft).scatter_(dim, soft.argmax(dim, True), 1.0) - soft.detach() + soft
 
 
 class GLU(Module):
-    """A gated linear unit: the second half of the input says how much of the first half passes."""
+    """The gated linear unit: the second half of the input is a gate for the first half."""
 
     def __init__(self, dim: int = -1) -> None:
         self.dim = dim
@@ -88,14 +90,14 @@ class GLU(Module):
 
 
 class ELU(Module):
-    """Like ReLU above zero. Below zero, it falls smoothly towards -alpha."""
+    """The exponential linear unit: like ReLU above 0. Below 0, it falls smoothly towards -alpha."""
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         self.alpha = alpha
         self.inplace = inplace
 
     def forward(self, input: Tensor) -> Tensor:
-        """x where x > 0, else alpha * (exp(x) - 1)."""
+        """`x` where `x > 0`, else `alpha * (exp(x) - 1)`."""
         return elu(input, self.alpha, self.inplace)
 
 
@@ -116,7 +118,10 @@ class Mish(_InPlace):
 
 
 class Softplus(Module):
-    """log(1 + exp(beta x)) / beta: a smooth ReLU. Where beta x > threshold, it gives x itself."""
+    """`log(1 + exp(beta * x)) / beta`: a smooth form of ReLU.
+
+    Where `beta * x` is above `threshold`, the result is x itself.
+    """
 
     def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None:
         self.beta = beta
@@ -148,7 +153,7 @@ class ReLU6(Hardtanh):
 
 
 class PReLU(Module):
-    """A LeakyReLU whose slope is learned: one slope, or one for each channel in dimension 1."""
+    """A LeakyReLU with a learned slope. It has one slope, or one for each channel (dimension 1)."""
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25) -> None:
         self.num_parameters = num_parameters
@@ -161,5 +166,5 @@ class PReLU(Module):
         init.constant_(self.weight, self.init)
 
     def forward(self, input: Tensor) -> Tensor:
-        """x where x > 0, else weight * x."""
+        """`x` where `x > 0`, else `weight * x`."""
         return prelu(input, self.weight)

@@ -1,4 +1,4 @@
-"""Losses between distributions, for regression with outliers, and for ranking."""
+"""The less common losses: KL divergence, Huber loss, and the losses for ranking and similarity."""
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.nn.class_losses import reduced
@@ -15,9 +15,11 @@ def kl_div(
     reduction: str = "mean",
     log_target: bool = False,
 ) -> Tensor:
-    """target * (log target - input), for log-probabilities as `input`.
+    """The Kullback-Leibler (KL) divergence: `target * (log(target) - input)`.
 
-    Only reduction="batchmean" gives the mean divergence: "mean" also divides by the classes.
+    `input` holds log-probabilities. `target` holds probabilities, or log-probabilities with
+    `log_target=True`. Use `reduction="batchmean"` for the mean divergence of the examples. The
+    default, "mean", also divides by the number of classes.
     """
     _check_same_shape("kl_div", input, target)
     if log_target:
@@ -32,7 +34,7 @@ def kl_div(
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
-    """Half the squared error up to `delta`, and from there a straight line."""
+    """The Huber loss: `error^2 / 2` where `|error| < delta`, and linear for larger errors."""
     _check_same_shape("huber_loss", input, target)
     error = input - target
     loss = (error.square() / 2).where(error.abs() < delta, delta * (error.abs() - delta / 2))
@@ -42,7 +44,7 @@ def huber_loss(
 def smooth_l1_loss(
     input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
-    """error^2 / (2 beta) where |error| < beta, else |error| - beta / 2."""
+    """`error^2 / (2 * beta)` where `|error| < beta`, else `|error| - beta / 2`."""
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
     return huber_loss(input, target, reduction, beta) / beta
@@ -51,14 +53,21 @@ def smooth_l1_loss(
 def margin_ranking_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:
-    """max(0, margin - target * (input1 - input2)). A target of 1 ranks input1 higher, -1 input2."""
+    """`max(0, margin - target * (input1 - input2))`: a loss for ranking pairs.
+
+    `target` is 1 where `input1` should be the higher score, and -1 where `input2` should.
+    """
     return reduced((margin - target * (input1 - input2)).clamp(min=0), reduction)
 
 
 def cosine_embedding_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:
-    """1 - cosine where the target is 1 (alike), and max(0, cosine - margin) where it is -1."""
+    """A loss on the cosine similarity of pairs of vectors.
+
+    It is `1 - cosine` where `target` is 1 (a similar pair), and `max(0, cosine - margin)` where
+    `target` is -1 (a dissimilar pair).
+    """
     cosine = cosine_similarity(input1, input2, -1)
     return reduced(
         (target == 1) * (1 - cosine) + (target == -1) * (cosine - margin).relu(), reduction
@@ -75,16 +84,20 @@ def triplet_margin_loss(
     *,
     reduction: str = "mean",
 ) -> Tensor:
-    """max(0, margin + distance(anchor, positive) - distance(anchor, negative))."""
+    """The triplet loss: `max(0, margin + d(anchor, positive) - d(anchor, negative))`.
+
+    The distance d is `pairwise_distance`, which is Euclidean by default.
+    """
     near = pairwise_distance(anchor, positive, p, eps)
     far = pairwise_distance(anchor, negative, p, eps)
     return reduced((margin + near - far).clamp(min=0), reduction)
 
 
 class KLDivLoss(_Loss):
-    """The Kullback-Leibler divergence: target * (log target - input).
+    """The Kullback-Leibler (KL) divergence: `target * (log(target) - input)`.
 
-    Only reduction="batchmean" gives the mean divergence: "mean" also divides by the classes.
+    Use `reduction="batchmean"` for the mean divergence of the examples. The default, "mean", also
+    divides by the number of classes.
     """
 
     def __init__(
@@ -103,26 +116,26 @@ class KLDivLoss(_Loss):
 
 
 class HuberLoss(_Loss):
-    """Half the squared error up to `delta`, then a straight line, so that outliers count less."""
+    """`error^2 / 2` up to an error of `delta`, and linear above that, so outliers count less."""
 
     def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
         self.reduction = reduction
         self.delta = delta
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The loss of predictions against targets of the same shape."""
+        """The loss for predictions and targets of the same shape."""
         return huber_loss(input, target, self.reduction, self.delta)
 
 
 class SmoothL1Loss(_Loss):
-    """L1Loss, but quadratic for errors below `beta`. It is HuberLoss(delta=beta) / beta."""
+    """Like L1Loss, but quadratic for errors below `beta`. It is `HuberLoss(delta=beta) / beta`."""
 
     def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
         self.reduction = reduction
         self.beta = beta
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        """The loss of predictions against targets of the same shape."""
+        """The loss for predictions and targets of the same shape."""
         return smooth_l1_loss(input, target, reduction=self.reduction, beta=self.beta)
 
 
@@ -133,7 +146,7 @@ class _MarginLoss(_Loss):
 
 
 class MarginRankingLoss(_MarginLoss):
-    """max(0, margin - target * (input1 - input2)): one score should beat the other by `margin`."""
+    """`max(0, margin - target * (input1 - input2))`: one score should be higher by `margin`."""
 
     def forward(self, input1: Tensor, input2: Tensor, target: Tensor) -> Tensor:
         """`target` is 1 where input1 should be the higher score, and -1 where input2 should."""
@@ -141,15 +154,18 @@ class MarginRankingLoss(_MarginLoss):
 
 
 class CosineEmbeddingLoss(_MarginLoss):
-    """1 - cosine for vectors that should be alike, and max(0, cosine - margin) for the others."""
+    """`1 - cosine` for vectors that should be similar, and `max(0, cosine - margin)` for others."""
 
     def forward(self, input1: Tensor, input2: Tensor, target: Tensor) -> Tensor:
-        """The inputs are (N, width). `target` (N,) is 1 for pairs that are alike, else -1."""
+        """The inputs are (N, width). `target` (N,) is 1 for a similar pair, and otherwise -1."""
         return cosine_embedding_loss(input1, input2, target, self.margin, reduction=self.reduction)
 
 
 class TripletMarginLoss(_Loss):
-    """The anchor should be closer to the positive than to the negative, by at least `margin`."""
+    """The triplet loss, which pulls an anchor towards a positive example.
+
+    The anchor should be closer to the positive than to the negative example, by at least `margin`.
+    """
 
     def __init__(self, margin: float = 1.0, p: float = 2.0, *, reduction: str = "mean") -> None:
         self.margin = margin

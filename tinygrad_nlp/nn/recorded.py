@@ -1,17 +1,17 @@
-"""What a layer does for the stepper, while `explain.recording` takes a pass down."""
+"""Helpers with which a layer shows its steps while `explain.recording` records a forward pass."""
 
 from tinygrad_nlp.engine.grad_mode import mode
 
 
 def is_recorded() -> bool:
-    """If so, a layer takes its textbook form: a fused op would hide its steps."""
+    """Whether a pass is being recorded. A layer then avoids fused ops, which hide their steps."""
     return mode.observer is not None and mode.grad_enabled and mode.observer.is_recording()
 
 
 def begin_part(name: str) -> None:
-    """Put a name such as "step3" before the names of the tensors that the caller makes next.
+    """Put a prefix such as "step3" before the names of the tensors that the caller creates next.
 
-    It lasts until the caller begins another part, or returns. "" is no part.
+    The prefix lasts until the caller begins another part, or returns. "" means no prefix.
     """
     if mode.observer and mode.grad_enabled:
         mode.observer.part_began(name)

@@ -1,8 +1,9 @@
-"""Recurrent layers: a cell run over a sequence, in one or both directions, layer upon layer.
+"""The recurrent layers RNN, GRU and LSTM: loops over time, over directions and over stacked layers.
 
-Every input is first laid out as in a PackedSequence, so one loop serves all its forms: `rows` has
-one row for each token, step after step, and `sizes` says how many rows each step has. A state is a
-list: [h], or [h, c] for an LSTM. `begin_part` computes nothing. It names tensors for the stepper.
+Every input is first converted to the layout of a PackedSequence, so one loop handles all kinds of
+input. `rows` has one row for each token, ordered by time step. `sizes` says how many rows each time
+step has. A state is a list: [h], or [h, c] for an LSTM. `begin_part` computes nothing. It only
+names tensors for the stepper.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,7 +25,7 @@ from tinygrad_nlp.support.dtypes import Array, DType
 
 
 class _Layers(Recurrent):
-    """What RNN, GRU and LSTM share: the loops over layers, directions and time."""
+    """The base class of RNN, GRU and LSTM: the loops over layers, directions and time."""
 
     proj_size = 0
 
@@ -57,11 +58,14 @@ class _Layers(Recurrent):
         self.reset_parameters()
 
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
-        """The last layer's h at every step, and the final state of every layer and direction.
+        """Return the last layer's hidden state at every time step, and the final states.
 
-        `input` is (time, batch, input_size), or with `batch_first` (batch, time, input_size), or
-        (time, input_size), or a PackedSequence. `hx` is the first state, zeros by default. A state
-        is (layers * directions, batch, hidden_size), even with `batch_first`. An LSTM's is a pair.
+        `input` is (time, batch, input_size), or (batch, time, input_size) with `batch_first=True`.
+        It may also be one sequence (time, input_size), or a PackedSequence.
+
+        `hx` is the initial hidden state, which is zeros by default. The initial and the final state
+        are (layers * directions, batch, hidden_size), even with `batch_first=True`. For an LSTM,
+        each is a pair (h, c).
         """
         run: Any = self._on_packed if isinstance(input, PackedSequence) else self._on_padded
         output, state = run(input, hx)
@@ -77,7 +81,9 @@ class _Layers(Recurrent):
         by_time = input.transpose(0, 1) if is_swapped else input
         steps, *batch, _ = by_time.shape
         if not steps:
-            raise ShapeError(f"{type(self).__name__} needs at least one step, got {input.shape}")
+            raise ShapeError(
+                f"{type(self).__name__} needs at least one time step, got {input.shape}"
+            )
         shape = self._state_shape(*batch)
         size = batch[0] if batch else 1
         start = [part.reshape(self._state_shape(size)) for part in self._start(hx, shape, input)]
@@ -110,7 +116,7 @@ class _Layers(Recurrent):
             outputs = []
             for direction in self._directions:
                 begin_part(self._part_name(layer, "reverse" if direction else "forward"))
-                # To read backwards is to read the mirrored sequence forwards.
+                # The reverse direction reads the reversed sequence from its start.
                 inputs = rows[mirrored] if direction else rows
                 own_start = [part[len(finals)] for part in start]
                 output, final = self._scan(inputs, sizes, own_start, f"_l{layer}{direction}")
@@ -125,7 +131,7 @@ class _Layers(Recurrent):
         self, inputs: Tensor, sizes: list[int], state: Sequence[Tensor], suffix: str
     ) -> tuple[Tensor, list[Tensor]]:
         """For one layer and direction: h after every step, and each sequence's final state."""
-        # The inputs do not depend on the state, so one product serves all the steps.
+        # The inputs do not depend on the state, so one matrix product covers all time steps.
         from_inputs = linear(inputs, *self._weights("ih", suffix))
         weight_hh, bias_hh = self._weights("hh", suffix)
         states = []
@@ -147,7 +153,7 @@ class _Layers(Recurrent):
     _step: Callable[..., Sequence[Tensor]]
 
     def _part_name(self, layer: int, direction: str = "") -> str:
-        """Such as "layer1.reverse", for the stepper. It names only what there are several of."""
+        """A name for the stepper, such as "layer1.reverse". It omits a sole layer or direction."""
         names = [f"layer{layer}"] if self.num_layers > 1 else []
         if self.bidirectional and direction:
             names.append(direction)
@@ -179,7 +185,7 @@ class _Layers(Recurrent):
         return [list(weights[at : at + count]) for at in range(0, len(weights), count)]
 
     def flatten_parameters(self) -> None:
-        """PyTorch compacts the weights for a GPU here. On the CPU there is nothing to do."""
+        """Does nothing. In PyTorch, it rearranges the weights in a GPU's memory."""
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         super()._apply(fn, recurse)
@@ -194,11 +200,17 @@ class _Layers(Recurrent):
 
 
 class RNN(_Layers):
-    """h_t = tanh(W_ih x_t + b_ih + W_hh h_(t-1) + b_hh) at each step t, or the same with relu.
+    """A simple recurrent neural network. At each time step t, it computes a hidden state:
 
-    It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
-    returns the last layer's h at every step, (time, batch, directions * hidden_size), and the final
-    h, (layers * directions, batch, hidden_size). `dropout` acts only between layers.
+        h_t = tanh(W_ih x_t + b_ih + W_hh h_(t-1) + b_hh)
+
+    `nonlinearity="relu"` uses ReLU instead of tanh. `dropout` is applied only between stacked
+    layers.
+
+    It takes (time, batch, input_size), or (batch, time, input_size) with `batch_first=True`. It
+    returns `output, h`. `output` is the last layer's hidden state at every time step:
+    (time, batch, directions * hidden_size), or with the batch first. `h` is the final hidden state:
+    (layers * directions, batch, hidden_size).
 
     >>> output, h = nn.RNN(4, 8)(torch.ones(5, 2, 4))
     >>> output.shape, h.shape
@@ -224,11 +236,16 @@ class RNN(_Layers):
 
 
 class GRU(_Layers):
-    """A gated RNN: h_t = z * h_(t-1) + (1 - z) * candidate. GRUCell has the gates' formulas.
+    """A gated recurrent unit: an RNN whose update gate z chooses how much of the state to keep.
 
-    It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
-    returns the last layer's h at every step, (time, batch, directions * hidden_size), and the final
-    h, (layers * directions, batch, hidden_size), which `batch_first` does not change.
+        h_t = z * h_(t-1) + (1 - z) * candidate
+
+    See GRUCell for the formulas of the gates.
+
+    It takes (time, batch, input_size), or (batch, time, input_size) with `batch_first=True`. It
+    returns `output, h`. `output` is the last layer's hidden state at every time step:
+    (time, batch, directions * hidden_size), or with the batch first. `h` is the final hidden state:
+    (layers * directions, batch, hidden_size), even with `batch_first=True`.
 
     >>> gru = nn.GRU(4, 8, num_layers=3, batch_first=True)
     >>> output, h = gru(torch.ones(2, 5, 4))
@@ -243,18 +260,24 @@ class GRU(_Layers):
 
 
 class LSTM(_Layers):
-    """An RNN with a memory c: c_t = f * c_(t-1) + i * g, and h_t = o * tanh(c_t).
+    """Long short-term memory: an RNN with a cell state c as well as a hidden state h.
 
-    LSTMCell has the gates' formulas. Use it for second derivatives. For speed, this layer runs a
-    whole sequence as one op. Under `explain.recording()` it goes step by step, with named gates.
+        c_t = forget_gate * c_(t-1) + input_gate * candidate
+        h_t = output_gate * tanh(c_t)
 
-    It takes (time, batch, input_size): the batch comes first only with `batch_first=True`. It
-    returns `output, (h, c)`. `output` is the last layer's h at every step,
-    (time, batch, directions * hidden_size). The final h and c are each
-    (layers * directions, batch, hidden_size), even with `batch_first`.
+    See LSTMCell for the formulas of the gates.
 
-    It reads padding like any other input. For the state at each sequence's own end, pack the batch
-    with `pack_padded_sequence`.
+    It takes (time, batch, input_size), or (batch, time, input_size) with `batch_first=True`. It
+    returns `output, (h, c)`. `output` is the last layer's hidden state at every time step:
+    (time, batch, directions * hidden_size), or with the batch first. The final h and c are each
+    (layers * directions, batch, hidden_size), even with `batch_first=True`.
+
+    The layer treats padding like any other input. To get the state at each sequence's real end,
+    pack the batch with `pack_padded_sequence`.
+
+    For speed, this layer computes a whole sequence as one op, which has no second derivative. Use
+    LSTMCell if you need one. Under `explain.recording()`, the layer goes step by step, with named
+    gates.
 
     >>> lstm = nn.LSTM(4, 8, batch_first=True, bidirectional=True)
     >>> output, (h, c) = lstm(torch.ones(3, 5, 4))
@@ -285,7 +308,7 @@ class LSTM(_Layers):
 
 
 def _at_the_ends(steps: Sequence[Tensor]) -> Tensor:
-    """Each sequence's row of its last step. The longest sequences come first, and end last."""
+    """Each sequence's state at its last step. The longest sequences come first, and end last."""
     ends = [steps[-1]]
     for later, earlier in pairwise(reversed(steps)):
         if len(earlier) > len(later):

@@ -1,6 +1,7 @@
-"""The record of which attributes are a module's parts, and views of it as PyTorch's three dicts.
+"""A module's record of its parts: which attributes are parameters, buffers and child modules.
 
-The parts themselves are ordinary attributes. The record holds only their names, in order.
+The parts themselves are ordinary attributes. The record holds only their names, in order. PyTorch's
+dicts `_parameters`, `_buffers` and `_modules` are views of this record.
 """
 
 from collections.abc import Iterator, MutableMapping
@@ -18,7 +19,7 @@ Names = dict[str, dict[str, bool]]
 
 
 def first_names(module: "Module") -> Names:
-    """A new record. An old pickle has none, so all the parts that a module already has count."""
+    """A new record, with the parts that the module already has. An old pickle has no record."""
     names: Names = {kind: {} for kind in KINDS}
     names["buffers"].update(vars(module).pop("_buffers_saved", {}))
     for name, value in vars(module).items():
@@ -31,7 +32,7 @@ def first_names(module: "Module") -> Names:
 
 
 def record(module: "Module", name: str, kind: str | None, is_saved: bool = True) -> None:
-    """Note that `name` is a part of this kind, or no part. A known name keeps its place."""
+    """Record `name` as a part of this kind, or as no part. A known name keeps its position."""
     for other, names in module._part_names.items():
         if other == kind:
             names[name] = is_saved
@@ -40,7 +41,7 @@ def record(module: "Module", name: str, kind: str | None, is_saved: bool = True)
 
 
 class Registry:
-    """The attribute `_parameters`, `_buffers` or `_modules`. A module may set its own instead."""
+    """The attribute `_parameters`, `_buffers` or `_modules`. A module may overwrite it."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -50,7 +51,7 @@ class Registry:
 
 
 class Parts(MutableMapping[str, Any]):
-    """A module's parts of one kind, by name. A part that is absent, such as a bias, is None."""
+    """A dict view of a module's parts of one kind. An absent part, such as a bias, is None."""
 
     def __init__(self, module: "Module", kind: str) -> None:
         self.module = module
@@ -81,7 +82,7 @@ class Parts(MutableMapping[str, Any]):
 
 
 def restore(self: "Module", state: dict[str, Any]) -> None:
-    """`__setstate__`. In a module that PyTorch pickled, the parts are in its three dicts."""
+    """`Module.__setstate__`. It also reads PyTorch's pickles, whose parts are in three dicts."""
     state = dict(state)  # a copy, since entries are removed below
     names = state.pop("_part_names", None)
     if "_non_persistent_buffers_set" in state and "_modules" in state:

@@ -1,4 +1,4 @@
-"""Comparing vectors by their direction, their distance, or a learned form."""
+"""Comparing vectors: cosine similarity, pairwise distance and the bilinear layer."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from tinygrad_nlp.nn.module import Module, Parameter
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
-    """x / max(|x|, eps): scales each vector along `dim` to length 1, measured by the p-norm.
+    """`x / max(|x|, eps)`: scales each vector along `dim` to length 1, measured by the p-norm.
 
     The shape stays the same. `dim` is 1 by default, so for (batch, length, width) pass `dim=-1`.
 
@@ -21,10 +21,11 @@ def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
-    """x1 . x2 / (|x1| |x2|): 1 for the same direction, 0 for a right angle, -1 for opposites.
+    """`dot(x1, x2) / (|x1| |x2|)`: 1 for the same direction, 0 for a right angle, -1 for opposites.
 
-    The inputs are broadcast, and dimension `dim` is summed away: (N, width) gives (N,). It compares
-    row i with row i, not all pairs. `dim` is 1 by default, so for two single vectors pass `dim=0`.
+    The inputs are broadcast, and the result has no dimension `dim`: two inputs (N, width) give
+    (N,). It compares row i with row i, not all pairs. `dim` is 1 by default, so for two single
+    vectors pass `dim=0`.
 
     >>> words = torch.tensor([[5.0, 0.0], [0.0, 1.0], [-3.0, 4.0]])
     >>> F.cosine_similarity(words, torch.tensor([[1.0, 0.0]]))
@@ -36,7 +37,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 
 
 class CosineSimilarity(Module):
-    """x1 . x2 / (|x1| |x2|): the cosine of the angle between vectors, from -1 to 1."""
+    """`dot(x1, x2) / (|x1| |x2|)`: the cosine of the angle between two vectors, from -1 to 1."""
 
     def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
         self.dim = dim
@@ -50,7 +51,10 @@ class CosineSimilarity(Module):
 def pairwise_distance(
     x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
 ) -> Tensor:
-    """The p-norm of x1 - x2 + eps along the last dimension: row i against row i, not all pairs."""
+    """The distance between matching rows: the p-norm of `x1 - x2 + eps` along the last dimension.
+
+    It compares row i with row i. For the distances between all pairs, use `torch.cdist`.
+    """
     return (x1 - x2 + eps).norm(p, -1, keepdim)
 
 
@@ -68,13 +72,13 @@ class PairwiseDistance(Module):
 
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A learned comparison: output k is input1 . weight[k] . input2 + bias[k]."""
+    """What a Bilinear layer computes: output k is `input1 @ weight[k] @ input2 + bias[k]`."""
     output = einsum("...i,kij,...j->...k", input1, weight, input2)
     return output if bias is None else output + bias
 
 
 class Bilinear(Module):
-    """A learned comparison of two vectors: output k is x1 . weight[k] . x2 + bias[k]."""
+    """A learned comparison of two vectors: output k is `x1 @ weight[k] @ x2 + bias[k]`."""
 
     bias: Parameter | None
 
@@ -89,7 +93,7 @@ class Bilinear(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        """Draw the weight and the bias uniformly from [-k, k], for k = 1 / sqrt(in1_features)."""
+        """Draw the weight and the bias uniformly from [-k, k], for `k = 1 / sqrt(in1_features)`."""
         bound = self.weight.shape[1] ** -0.5
         self.weight.detach().uniform_(-bound, bound)
         if self.bias is not None:

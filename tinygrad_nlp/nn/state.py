@@ -1,7 +1,8 @@
-"""Saving and loading a module's state. Each module in the tree takes its turn, as in PyTorch.
+"""The work behind `Module.state_dict` and `Module.load_state_dict`.
 
-So a subclass can change what happens to its own part of the state. It overrides `state_dict`,
-`_save_to_state_dict` or `_load_from_state_dict`, or has `get_extra_state` and `set_extra_state`.
+As in PyTorch, each module in the tree handles its own tensors, so a subclass can change how they
+are saved or loaded. To do that, it overrides `state_dict`, `_save_to_state_dict` or
+`_load_from_state_dict`, or it defines `get_extra_state` and `set_extra_state`.
 """
 
 import itertools
@@ -51,7 +52,7 @@ def load(module: "Module", state: Mapping[str, Any], strict: bool) -> tuple[list
     missing: list[str] = []
     unexpected: list[str] = []
     errors: list[str] = []
-    writes: list[Write] = []  # they wait until all is checked, so that a failed load loses nothing
+    writes: list[Write] = []  # they run after all checks, so a failed load changes nothing
     metadata = getattr(state, "_metadata", {})
 
     def visit(part: "Module", given: State, prefix: str) -> None:
@@ -85,7 +86,7 @@ def load(module: "Module", state: Mapping[str, Any], strict: bool) -> tuple[list
 
 
 def share_memory(module: "Module", state: Mapping[str, Any]) -> None:
-    """Point each of the module's tensors at the memory of the one with its key in `state`."""
+    """Make each of the module's tensors use the memory of the tensor with its key in `state`."""
     for key, tensor in module.state_dict(keep_vars=True).items():
         if isinstance(tensor, Tensor) and key in state:
             tensor.data = state[key].detach()
@@ -115,7 +116,7 @@ def _plan(
     unexpected: list[str],
     errors: list[str],
 ) -> list[Write]:
-    """The writes that load one module's own state. What does not fit is added to the lists."""
+    """The copies that will load one module's own state. Any mismatch is added to the lists."""
     own: State = {prefix + name: tensor for name, tensor in _saved_tensors(module).items()}
     writes = []
     for key in own:
@@ -152,12 +153,11 @@ def _copy(tensor: Tensor, value: Tensor) -> None:
 
 def _saved_tensors(module: "Module") -> dict[str, Tensor]:
     is_saved = module._part_names["parameters"] | module._part_names["buffers"]
-    parts = module._parts_of_kind("parameters", Tensor) + module._parts_of_kind("buffers", Tensor)
-    return {name: tensor for name, tensor in parts if is_saved[name]}
+    return {name: tensor for name, tensor in module._own_tensors().items() if is_saved[name]}
 
 
 def _by_child(module: "Module", given: State, prefix: str) -> dict[str | None, State]:
-    """The entries below `prefix`, by the name of the child that they are for, or else by None."""
+    """The entries under `prefix`, grouped by their child module's name. The rest is at None."""
     children = dict(module._child_modules())
     shares: dict[str | None, State] = {}
     for key, value in given.items():

@@ -1,4 +1,4 @@
-"""Care for users' subclasses, whose methods may take other arguments than PyTorch's do."""
+"""Support for users' subclasses of layers, whose methods may differ from PyTorch's."""
 
 import copy
 import inspect
@@ -9,7 +9,7 @@ from tinygrad_nlp.random import drawing_from, stream
 
 
 def overrides(module: object, base: type, name: str) -> bool:
-    """Whether the module has another method of this name than `base` has."""
+    """Whether the module overrides the method `name` of the class `base`."""
     return getattr(getattr(module, name), "__func__", None) is not getattr(base, name)
 
 
@@ -25,9 +25,10 @@ def accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> bool:
 
 
 def init_mixin(init: Callable[..., None], args: Any, kwargs: Any) -> None:
-    """Call the `__init__` that follows Module's, as Mixin's does in `class A(Module, Mixin)`.
+    """Call the next `__init__` after Module's, such as Mixin's in `class A(Module, Mixin)`.
 
-    If it needs arguments and gets none, the subclass calls it itself, as it must in PyTorch.
+    If that method needs arguments and none were given, it is skipped. The subclass then calls it
+    itself, as it must in PyTorch.
     """
     is_objects = getattr(init, "__objclass__", None) is object
     if not is_objects and (args or kwargs or accepts(init)):
@@ -35,7 +36,7 @@ def init_mixin(init: Callable[..., None], args: Any, kwargs: Any) -> None:
 
 
 def class_of_slice(row: object, plain: type) -> Any:
-    """A container's own class, unless that is built from something else than modules."""
+    """The class for a slice of a container: its own if that takes modules, and else `plain`."""
     init = type(row).__init__
     _, *arguments = inspect.signature(init).parameters.values()
     takes_modules = any(a.name == "modules" or a.kind == a.VAR_POSITIONAL for a in arguments[:1])
@@ -43,10 +44,11 @@ def class_of_slice(row: object, plain: type) -> Any:
 
 
 def reset_in_turn(child: Any, reset_parent: Callable[[], None]) -> None:
-    """Reset a child and then its parent, which may change the child's weights.
+    """Initialize a child layer and then its parent, which may overwrite the child's weights.
 
-    In this package's own random stream, the parent's numbers come before the child's. So there
-    the child first gets spare numbers, and draws again for the weights that the parent left alone.
+    With PyTorch's random numbers, the child draws first. With this package's own, the parent must
+    draw first. So the child is first filled from a spare generator. After the parent's turn, the
+    child draws again, for the weights that the parent did not change.
     """
     if stream().is_pytorchs:
         child.reset_parameters()

@@ -1,12 +1,13 @@
 """The Transformer (Vaswani et al., 2017): an encoder and a decoder, each a stack of layers.
 
-A layer is a few steps, and each step adds its result to what it was given:
+A layer has two or three sublayers. Each adds its result to its input (a residual connection):
 
-    encoder layer: attend to the source, then feed forward
-    decoder layer: attend to the target so far, attend to the encoder's output, then feed forward
+    encoder layer: self-attention, then a feed-forward network
+    decoder layer: self-attention, attention to the encoder's output, then a feed-forward network
 
-Inputs are vectors, (length, batch, d_model) or batch first. Embeddings and positions are up to you.
-Masks are those of MultiheadAttention: True, or -inf, where attention is not allowed.
+The inputs are vectors: (length, batch, d_model), or with the batch first. You add the token and
+position embeddings yourself. As in MultiheadAttention, a mask is True or -inf where attention is
+not allowed.
 """
 
 import copy
@@ -43,6 +44,8 @@ _DECODER_OPTIONS = {
 
 
 class _Layer(Module):
+    """The base class of the encoder layer and the decoder layer, which creates their sublayers."""
+
     _ATTENTIONS: tuple[str, ...]
     self_attn: MultiheadAttention
     multihead_attn: MultiheadAttention
@@ -89,7 +92,7 @@ class _Layer(Module):
     def _sa_block(
         self, x: Tensor, attn_mask: Mask, key_padding_mask: Mask, is_causal: bool = False
     ) -> Any:
-        """The self-attention step. A subclass may replace it, or any other block."""
+        """The self-attention sublayer. A subclass may override it, like the other blocks."""
         return self.dropout1(_attend(self.self_attn, x, x, attn_mask, key_padding_mask, is_causal))
 
     def _feed_forward(self, x: Tensor) -> Any:
@@ -104,12 +107,12 @@ def _attend(
 
 
 def _additive(mask: Mask, x: Tensor) -> Mask:
-    """An encoder's layers and blocks get their masks as numbers to add to the scores."""
+    """The mask as numbers to add to the attention scores, as PyTorch's encoder passes it on."""
     return None if mask is None else _as_scores(mask, x.dtype, hides=True)
 
 
 def _says_causal(mask: Mask, is_causal: bool | None) -> bool:
-    """The hint `is_causal`. If none was given, whether the mask is the causal one."""
+    """The hint `is_causal`. If the caller gave none, whether `mask` is the causal mask."""
     if is_causal is not None or mask is None or mask.ndim != 2:
         return bool(is_causal)
     causal = Transformer.generate_square_subsequent_mask(len(mask))
@@ -122,11 +125,13 @@ class TransformerEncoderLayer(_Layer):
         x = norm1(x + self_attn(x))
         x = norm2(x + linear2(activation(linear1(x))))
 
-    With `norm_first`, each step is x + f(norm(x)) instead. In training, each also has dropout.
+    With `norm_first=True` (pre-norm), each line is `x = x + f(norm(x))` instead. In training mode,
+    each sublayer also applies dropout.
 
-    It takes (length, batch, d_model) and keeps the shape. The batch comes first only with
+    It takes (length, batch, d_model) and keeps the shape. For (batch, length, d_model), pass
     `batch_first=True`. If you forget that, there is no error, but the texts of a batch attend to
-    each other. It does not know the order of the tokens: add position embeddings to its input.
+    each other. The layer does not know the order of the tokens, so add position embeddings to its
+    input.
 
     >>> layer = nn.TransformerEncoderLayer(8, nhead=2, dim_feedforward=32, batch_first=True)
     >>> layer(torch.ones(2, 5, 8)).shape
@@ -144,12 +149,14 @@ class TransformerEncoderLayer(_Layer):
     ) -> Any:
         """The new vectors, in the shape of `src`.
 
-        `src_mask` is (length, length) and `src_key_padding_mask` is (batch, length). Both are True,
-        or -inf, where attention is not allowed. `is_causal` only says that `src_mask` is causal.
+        `src_mask` is (length, length), and `src_key_padding_mask` is (batch, length). Both are True
+        or -inf where attention is not allowed. `is_causal=True` does not create a mask. It only
+        says that `src_mask` is a causal mask.
         """
         x = src
         masks = _additive(src_mask, x), _additive(src_key_padding_mask, x)
-        # The sums give gradients a straight path. The paper normalises after them, GPT before.
+        # The residual connections (x + ...) give the gradient a direct path through the layer.
+        # The original paper normalizes after each sublayer, and GPT-2 before it.
         if self.norm_first:
             x = x + self._sa_block(self.norm1(x), *masks, is_causal=is_causal)
             return x + self._ff_block(self.norm2(x))
@@ -157,21 +164,23 @@ class TransformerEncoderLayer(_Layer):
         return self.norm2(x + self._ff_block(x))
 
     def _ff_block(self, x: Tensor) -> Any:
-        """The feed-forward step."""
+        """The feed-forward sublayer."""
         return self.dropout2(self._feed_forward(x))
 
 
 class TransformerDecoderLayer(_Layer):
-    """Self-attention, attention to the encoder's output `memory`, and a feed-forward network.
+    """Self-attention, cross-attention to the encoder's output, and a feed-forward network.
 
         x = norm1(x + self_attn(x))
         x = norm2(x + multihead_attn(x, memory))
         x = norm3(x + linear2(activation(linear1(x))))
 
-    With `norm_first`, each step is x + f(norm(x)) instead. In training, each also has dropout.
+    With `norm_first=True` (pre-norm), each line is `x = x + f(norm(x))` instead. In training mode,
+    each sublayer also applies dropout.
 
-    The target is (T, batch, d_model) and the memory (S, batch, d_model), unless `batch_first` is
-    set. Pass a causal `tgt_mask`, or each position sees the token that it should predict.
+    The target `tgt` is (T, batch, d_model), and the encoder's output `memory` is
+    (S, batch, d_model). With `batch_first=True`, the batch comes first. Pass a causal `tgt_mask`,
+    or each position can see the token that it should predict.
 
     >>> layer = nn.TransformerDecoderLayer(8, nhead=2, dim_feedforward=32, batch_first=True)
     >>> mask = nn.Transformer.generate_square_subsequent_mask(3)
@@ -216,17 +225,20 @@ class TransformerDecoderLayer(_Layer):
         key_padding_mask: Mask,
         is_causal: bool = False,
     ) -> Any:
-        """The step that attends to the encoder's output."""
+        """The cross-attention sublayer, which attends to the encoder's output."""
         attended = _attend(self.multihead_attn, x, mem, attn_mask, key_padding_mask, is_causal)
         return self.dropout2(attended)
 
     def _ff_block(self, x: Tensor) -> Any:
-        """The feed-forward step."""
+        """The feed-forward sublayer."""
         return self.dropout3(self._feed_forward(x))
 
 
 class TransformerEncoder(Module):
-    """`num_layers` copies of an encoder layer, which start with equal weights, and then `norm`."""
+    """A stack of `num_layers` copies of `encoder_layer`, followed by the optional layer `norm`.
+
+    The copies start with the same weights, but each is trained on its own.
+    """
 
     def __init__(
         self,
@@ -263,7 +275,10 @@ class TransformerEncoder(Module):
 
 
 class TransformerDecoder(Module):
-    """`num_layers` copies of a decoder layer, which start with equal weights, and then `norm`."""
+    """A stack of `num_layers` copies of `decoder_layer`, followed by the optional layer `norm`.
+
+    The copies start with the same weights, but each is trained on its own.
+    """
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
         self.layers = ModuleList(copy.deepcopy(decoder_layer) for _ in range(num_layers))
@@ -283,12 +298,14 @@ class TransformerDecoder(Module):
 
 
 class Transformer(Module):
-    """An encoder and a decoder, as for translation: decoder(tgt, memory=encoder(src)).
+    """An encoder and a decoder, as used for translation: `decoder(tgt, memory=encoder(src))`.
 
-    `src` is (S, batch, d_model) and `tgt` is (T, batch, d_model), unless `batch_first` is set. The
-    result has the shape of `tgt`. You add the token and position embeddings before it, and a Linear
-    layer to the vocabulary after it. It makes no mask itself: pass a causal `tgt_mask`, or each
-    position sees the token that it should predict.
+    The source `src` is (S, batch, d_model), and the target `tgt` is (T, batch, d_model). With
+    `batch_first=True`, the batch comes first. The result has the shape of `tgt`.
+
+    You add the token and position embeddings before this module, and a Linear layer after it that
+    gives the logits over the vocabulary. The module creates no mask itself. Pass a causal
+    `tgt_mask`, or each position can see the token that it should predict.
 
     >>> model = nn.Transformer(8, 2, num_encoder_layers=1, num_decoder_layers=1, batch_first=True)
     >>> mask = nn.Transformer.generate_square_subsequent_mask(3)
@@ -370,9 +387,9 @@ class Transformer(Module):
     def generate_square_subsequent_mask(
         sz: int, device: str | None = None, dtype: DType | None = None
     ) -> Tensor:
-        """The causal mask (sz, sz). Added to the scores, it hides all later positions.
+        """The causal mask (sz, sz), which stops each position from attending to later positions.
 
-        It is -inf above the diagonal, and 0 elsewhere.
+        It is -inf above the diagonal and 0 elsewhere, and it is added to the attention scores.
 
         >>> nn.Transformer.generate_square_subsequent_mask(3)[1].tolist()
         [0.0, 0.0, -inf]
@@ -381,7 +398,7 @@ class Transformer(Module):
 
 
 def _pytorch_skips_padding(encoder: TransformerEncoder, x: Tensor, padding: Tensor) -> bool:
-    """In evaluation PyTorch may take a fast path, which leaves zeros where the padding is."""
+    """Whether PyTorch would take its fast path for evaluation, which gives zeros at the padding."""
     layer = encoder.layers[0]
     is_padding = padding.bool()
     return (

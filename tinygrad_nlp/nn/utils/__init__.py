@@ -1,4 +1,4 @@
-"""Helpers for training."""
+"""Helpers for training: gradient clipping, padding and packing, and parameters as one vector."""
 
 from tinygrad_nlp.nn.utils import rnn
 from tinygrad_nlp.nn.utils.clipping import clip_grad_norm_, clip_grad_value_

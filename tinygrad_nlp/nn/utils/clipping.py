@@ -1,4 +1,4 @@
-"""Gradient clipping, so that one steep batch cannot throw the weights far away."""
+"""Gradient clipping, which limits exploding gradients so that one batch cannot ruin the weights."""
 
 import math
 import warnings
@@ -20,10 +20,11 @@ def clip_grad_norm_(
     norm_type: float = 2.0,
     error_if_nonfinite: bool = False,
 ) -> Tensor:
-    """Multiply all gradients by min(1, max_norm / norm), where norm is that of them all together.
+    """Gradient clipping: scale all gradients in place so that their norm is at most `max_norm`.
 
-    The direction of the gradient stays the same. Returns the norm from before. Call it after
-    `backward()` and before the optimizer's `step()`: anywhere else it does not limit the step.
+    The norm is that of all gradients together, as one vector. Their direction stays the same. The
+    function returns the norm from before clipping. Call it after `backward()` and before the
+    optimizer's `step()`. Anywhere else, it does not limit the step.
 
     >>> weight = nn.Parameter(torch.zeros(2))
     >>> weight.grad = torch.tensor([3.0, 4.0])
@@ -49,7 +50,7 @@ def clip_grad_norm_(
 
 
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
-    """Hold every element of every gradient within [-clip_value, clip_value]."""
+    """Clamp every element of every gradient to [-clip_value, clip_value], in place."""
     if not clip_value >= 0:
         raise ValueError(f"clip_value must be at least 0, got {clip_value}")
     for grad in _gradient_values(parameters):
@@ -67,7 +68,7 @@ def _gradient_values(parameters: Tensor | Iterable[Tensor]) -> list[Array]:
     if not grads and isinstance(parameters, Iterator):
         warnings.warn(
             "nothing was clipped, since this generator of parameters is empty or used up: "
-            "call model.parameters() anew, or keep a list",
+            "call model.parameters() again, or keep a list",
             stacklevel=3,
         )
     return [g.rows.values if isinstance(g, SparseGrad) else g.array for g in grads if g is not None]

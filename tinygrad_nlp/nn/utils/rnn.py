@@ -1,4 +1,4 @@
-"""Batches of sequences of unequal length: padded to a rectangle, or packed without padding."""
+"""Padding and packing, the two ways to put sequences of different lengths in one batch."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -24,9 +24,10 @@ __all__ = [
 class PackedSequence(NamedTuple):
     """A batch of sequences without padding, as `pack_padded_sequence` makes it.
 
-    `data` holds step 0 of every sequence, longest first, then their step 1, and so on.
-    `batch_sizes[t]` is how many sequences have a step t. The indices lead from the batch's order to
-    longest first, and back. They are None with `enforce_sorted=True`.
+    `data` holds time step 0 of every sequence, longest sequence first, then time step 1, and so on.
+    `batch_sizes[t]` is the number of sequences that have a time step t. `sorted_indices` sorts the
+    batch by length, and `unsorted_indices` restores its order. Both are None with
+    `enforce_sorted=True`.
     """
 
     data: Tensor
@@ -45,11 +46,11 @@ def pad_sequence(
     padding_value: float = 0.0,
     padding_side: str = "right",
 ) -> Tensor:
-    """Stack tensors (length, ...) of different lengths, filling the end of the shorter ones.
+    """Stack tensors (length, ...) of different lengths, and pad the end of the shorter ones.
 
-    The result is (longest, batch, ...). The batch comes first only with `batch_first=True`. For
-    token ids, `padding_value` should be the id of the padding token. `padding_side="left"` fills
-    the start instead, so that all prompts end together.
+    The result is (longest, batch, ...), or (batch, longest, ...) with `batch_first=True`. For token
+    ids, `padding_value` should be the id of the padding token. `padding_side="left"` pads the start
+    instead, so that all prompts end at the same position.
 
     >>> texts = [torch.tensor([5, 6, 7]), torch.tensor([8])]
     >>> nn.utils.rnn.pad_sequence(texts, batch_first=True)
@@ -72,10 +73,11 @@ def pack_padded_sequence(
     batch_first: bool = False,
     enforce_sorted: bool = True,
 ) -> PackedSequence:
-    """Drop the padding, so that a recurrent layer stops at each sequence's own end.
+    """Remove the padding, so that a recurrent layer stops at each sequence's real end.
 
-    `input` is (longest, batch, ...), or with `batch_first` (batch, longest, ...). `lengths` are the
-    lengths without padding. Pass `enforce_sorted=False` unless they are sorted, longest first.
+    `input` is (longest, batch, ...), or (batch, longest, ...) with `batch_first=True`. `lengths`
+    are the lengths without padding. Pass `enforce_sorted=False` unless the sequences are sorted by
+    length, longest first.
 
     >>> padded = torch.tensor([[5, 6, 7], [8, 0, 0]])
     >>> packed = nn.utils.rnn.pack_padded_sequence(padded, [3, 1], batch_first=True)
@@ -131,7 +133,7 @@ def pad_packed_sequence(
 
 
 def packed_places(batch_sizes: list[int]) -> tuple[Array, ...]:
-    """For each packed row, its step and its sequence."""
+    """For each row of a packed sequence, its time step and the number of its sequence."""
     return np.nonzero(np.arange(batch_sizes[0]) < np.array(batch_sizes)[:, None])
 
 
@@ -143,6 +145,7 @@ def _spread(
     batch_first: bool,
     value: float,
 ) -> Tensor:
+    """A padded batch, with each row at its time step (`times`) in its sequence (`members`)."""
     padded = full(
         (*(shape[::-1] if batch_first else shape), *rows.shape[1:]), value, dtype=rows.dtype
     )

@@ -1,4 +1,4 @@
-"""All of a model's weights as one vector, and back."""
+"""Converting all of a model's parameters to one vector, and back."""
 
 from collections.abc import Iterable
 
