@@ -1,4 +1,4 @@
-"""Optimizers and learning-rate schedules."""
+"""Optimizers and learning rate schedulers."""
 
 from tinygrad_nlp.optim import lr_scheduler
 from tinygrad_nlp.optim.adam import Adam, AdamW, NAdam, NAdamW, SparseAdam

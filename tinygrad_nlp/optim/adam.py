@@ -1,4 +1,4 @@
-"""Adam and its variants. They combine momentum with a separate step size for each weight."""
+"""Adam and its variants. They combine momentum with an adaptive learning rate for each weight."""
 
 import math
 from collections.abc import Mapping
@@ -15,17 +15,19 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class Adam(Optimizer):
-    """Gradient descent with momentum, and a separate step size for each weight.
+    """Gradient descent with momentum, and an adaptive learning rate for each weight.
 
-    At step t, for each weight w with gradient g:
+    At step t, for each weight w with gradient g, and with the learning rate `lr`:
 
         m = beta1 m + (1 - beta1) g        m_hat = m / (1 - beta1^t)
         v = beta2 v + (1 - beta2) g^2      v_hat = v / (1 - beta2^t)
         w = w - lr m_hat / (sqrt(v_hat) + eps)
 
-    m and v are running means of g and g^2. They start at 0, so they are too small at first, and
-    m_hat and v_hat correct this bias. `weight_decay` adds weight_decay w to g: see also `AdamW`.
-    With `amsgrad`, v_hat is made from the largest v so far.
+    m and v are running averages of g and g^2. They start at 0, so they are too small at first.
+    `m_hat` and `v_hat` correct this, which is called bias correction.
+
+    `weight_decay` adds `weight_decay * w` to g, which is L2 regularization. For decoupled weight
+    decay, use `AdamW`. With `amsgrad=True`, `v_hat` is computed from the largest v so far.
 
     The first step moves each weight by about `lr`, whether its gradient is small or large:
 
@@ -86,10 +88,10 @@ class Adam(Optimizer):
 
 
 class AdamW(Adam):
-    """Adam with decoupled weight decay: w = (1 - lr weight_decay) w, and then Adam's step.
+    """Adam with decoupled weight decay: `w = (1 - lr * weight_decay) * w`, and then Adam's step.
 
-    `Adam` adds the decay to the gradient, where it is divided by sqrt(v_hat). Here every weight
-    shrinks by the same factor, whatever its gradients are:
+    `Adam` adds the weight decay to the gradient, so the decay is divided by `sqrt(v_hat)` too. In
+    AdamW, every weight shrinks by the same factor, whatever its gradients are:
 
     >>> w = torch.tensor([1.0, 10.0], requires_grad=True)
     >>> optimizer = torch.optim.AdamW([w], lr=0.1, weight_decay=0.5)
@@ -114,7 +116,7 @@ class AdamW(Adam):
         )
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Continue from a `state_dict()`. The decay stays decoupled, even if `Adam` saved it."""
+        """Resume from a `state_dict()`. Weight decay stays decoupled, even if `Adam` saved it."""
         super().load_state_dict(state_dict)
         for group in self.param_groups:
             group["decoupled_weight_decay"] = True
@@ -123,7 +125,8 @@ class AdamW(Adam):
 class SparseAdam(Adam):
     """Adam for sparse gradients only. It updates just the rows that have a gradient.
 
-    As in PyTorch, it adds eps before the bias correction of v, where `Adam` adds it after.
+    Use it with `Embedding(sparse=True)`. As in PyTorch, it adds `eps` before the bias correction of
+    the second moment v, while `Adam` adds it after.
     """
 
     def __init__(
@@ -148,7 +151,11 @@ class SparseAdam(Adam):
 
 
 class NAdam(Optimizer):
-    """Adam with Nesterov momentum: each step mixes this gradient with the next step's momentum."""
+    """Adam with Nesterov momentum: a step mixes the current gradient with the next step's momentum.
+
+    The momentum coefficient rises during training, from half of beta1 towards beta1.
+    `momentum_decay` sets how fast. The other arguments are as in `Adam`.
+    """
 
     _own_setting = "momentum_decay"
 
@@ -199,7 +206,7 @@ class NAdam(Optimizer):
 
 
 class NAdamW(NAdam):
-    """`NAdam` with `decoupled_weight_decay=True`. As in NAdam, `weight_decay` is 0 by default."""
+    """`NAdam` with decoupled weight decay, as in `AdamW`. `weight_decay` is 0 by default."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Optimizers that give each weight its own step size: larger where gradients have been small."""
+"""Adagrad, RMSprop, Adadelta and Adamax: optimizers with an adaptive learning rate per weight."""
 
 import numpy as np
 
@@ -9,10 +9,15 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class Adagrad(Optimizer):
-    """s = s + g^2, then w = w - lr g / (sqrt(s) + eps), for each weight w with gradient g.
+    """Gradient descent with a smaller learning rate for weights that have had large gradients.
 
-    s only grows, so the same gradient gives smaller and smaller steps. The embedding of a rare
-    word keeps a small s, and so it still takes large steps late in training.
+    For each weight w with gradient g, and with the learning rate `lr`:
+
+        s = s + g^2
+        w = w - lr g / (sqrt(s) + eps)
+
+    s only grows, so the same gradient gives smaller and smaller steps. The embedding of a rare word
+    keeps a small s, so it still takes large steps late in training.
 
     >>> w = torch.tensor([0.0], requires_grad=True)
     >>> optimizer = torch.optim.Adagrad([w], lr=1.0)
@@ -57,10 +62,15 @@ class Adagrad(Optimizer):
 
 
 class RMSprop(Optimizer):
-    """s = alpha s + (1 - alpha) g^2, then w = w - lr g / (sqrt(s) + eps).
+    """Gradient descent that divides each gradient by the root mean square of the recent ones.
 
-    Unlike Adagrad's sum, the running mean s forgets old gradients, so the steps do not shrink to
-    0. With `centered`, s is replaced by the variance of the gradient g.
+    For each weight w with gradient g, and with the learning rate `lr`:
+
+        s = alpha s + (1 - alpha) g^2
+        w = w - lr g / (sqrt(s) + eps)
+
+    Unlike Adagrad's sum, the running average s forgets old gradients, so the steps do not shrink to
+    0. With `centered=True`, the variance of the gradient replaces s.
 
     s starts at 0 and has no bias correction, so the first step is 10 times `lr` by default:
 
@@ -117,9 +127,11 @@ class RMSprop(Optimizer):
 
 
 class Adadelta(Optimizer):
-    """RMSprop whose step is scaled by the size of its recent steps, so that lr can stay at 1.
+    """Like RMSprop, but each step is also scaled by the size of the recent steps.
 
-    `rho` is the share of the old value that each of its two running means keeps at a step.
+    The learning rate `lr` can therefore stay at 1. Adadelta keeps running averages of the squared
+    gradients and of the squared steps. `rho` is the fraction of its old value that each average
+    keeps at a step.
     """
 
     _own_setting = "rho"
@@ -152,7 +164,7 @@ class Adadelta(Optimizer):
 
 
 class Adamax(Optimizer):
-    """Adam that divides by the largest recent gradient, instead of the root mean square."""
+    """Like Adam, but it divides by the largest recent gradient, not by the root mean square."""
 
     _own_setting = "betas"
 

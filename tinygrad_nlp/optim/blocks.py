@@ -1,4 +1,4 @@
-"""Running an update rule on a large parameter, block by block, or on a sparse gradient's rows."""
+"""Applying an optimizer's update rule to a large parameter in blocks, or to a sparse gradient."""
 
 import copy
 from collections.abc import Callable
@@ -15,13 +15,13 @@ State: TypeAlias = dict[str, Any]
 Rule: TypeAlias = Callable[[Array, Array, State, Group], None]
 Method = TypeVar("Method")
 
-SMALL = 16_384  # numbers. Up to this size, the faster rules of tuned.py save too little time.
+SMALL = 16_384  # numbers. Up to this size, the tuned twins in tuned.py save too little time.
 
-# A rule passes over its arrays a dozen times. Blocks of this many numbers stay in the cache.
+# An update rule reads its arrays about a dozen times. Blocks of this size stay in the CPU cache.
 BLOCK_SIZE = 65_536
 
-# The momentum of a word that stays unseen decays into denormal floats, which many processors
-# handle slowly. Every so many steps, what is about to get there is set to zero.
+# If a word does not occur for a long time, its momentum decays into denormal floats, which many
+# processors handle slowly. So every FLUSH_EVERY steps, a value below FLUSH_BELOW is set to zero.
 FLUSH_EVERY = 64
 FLUSH_BELOW = {np.float32: 1e-30, np.float64: 1e-300}
 MOMENTA = ("momentum_buffer", "exp_avg")
@@ -31,10 +31,10 @@ TINY_EPS = 1e-20
 
 
 def elementwise(twin: Rule | None = None) -> Callable[[Method], Method]:
-    """Marks an `_update` that treats each number separately, and only edits its state in place.
+    """Mark an `_update` that treats each number separately, and changes its state only in place.
 
-    Such a rule may run block by block. On large arrays, the faster `twin` runs instead of it.
-    The method is not wrapped, so a debugger steps straight into it.
+    Such an update rule can run block by block. On large arrays, its faster version `twin` runs
+    instead. The method is not wrapped, so a debugger steps straight into it.
     """
 
     def mark(update: Method) -> Method:
@@ -45,7 +45,7 @@ def elementwise(twin: Rule | None = None) -> Callable[[Method], Method]:
 
 
 def needs_detour(rule: Rule, parameter: Tensor, grad: Tensor) -> bool:
-    """False if one call of `rule` on the whole arrays will do. Else use `update_in_blocks`."""
+    """Whether the update needs `update_in_blocks`. If not, one call of `rule` is enough."""
     is_plain = hasattr(rule, "twin") and not grad.is_sparse
     return not (is_plain and grad.array.shape == parameter.array.shape and grad.array.size <= SMALL)
 
@@ -99,7 +99,7 @@ def flush(buffers: dict[str, Array], group: Group) -> None:
 
 
 def _suits_a_twin(weights: Array, group: Group) -> bool:
-    """A twin scales eps and lr down. In float16, or from a tiny eps, that can round them to 0."""
+    """A twin scales eps and lr down. In float16, or with a tiny eps, that can round them to 0."""
     return weights.dtype.type is not np.float16 and not _has_tiny_eps(group)
 
 
@@ -109,7 +109,7 @@ def _has_tiny_eps(group: Group) -> bool:
 
 
 def _kept(value: Any, weight: Array, weights: Array, buffer: Array | None, rows: Any) -> Any:
-    """What to store after a rule of the user's has written `state[name] = value`."""
+    """The value to store after a user's own update rule has assigned `state[name] = value`."""
     if not isinstance(value, np.ndarray | np.floating) or (np.isscalar(value) and weights.ndim):
         return value
     if value.shape != weight.shape:

@@ -15,12 +15,12 @@ def decay(weight: Array, grad: Array, group: Group) -> Array:
 
 
 def largest_so_far(v: Array, state: State) -> Array:
-    """AMSGrad divides by the largest v that each weight has had, so that it does not forget it."""
+    """For AMSGrad: update and return the largest second moment v that each weight has had."""
     largest: Array = state["max_exp_avg_sq"]
     largest[...] = np.maximum(largest, v)
     return largest
 
 
 def rising_momentum(step: int, group: Group) -> float:
-    """NAdam's mu, which rises from half of beta1 towards beta1."""
+    """NAdam's momentum coefficient mu, which rises from half of beta1 towards beta1."""
     return float(group["betas"][0] * (1 - 0.5 * 0.96 ** (step * group["momentum_decay"])))

@@ -1,4 +1,7 @@
-"""Learning-rate schedules. Call `scheduler.step()` after `optimizer.step()`, or after an epoch."""
+"""Learning rate schedulers, which change an optimizer's learning rate during training.
+
+Call `scheduler.step()` after each `optimizer.step()`, or once after each epoch.
+"""
 
 import bisect
 import math
@@ -40,9 +43,9 @@ _LRScheduler = LRScheduler  # its old name, which many courses subclass
 
 
 class LambdaLR(LRScheduler):
-    """lr = the first lr * lr_lambda(t), after t calls of `step`.
+    """Multiplies the initial learning rate by `lr_lambda(t)`, after t calls of `step`.
 
-    A list of functions gives each parameter group its own.
+    `lr_lambda` may also be a list, with one function for each parameter group.
 
     >>> optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
     >>> warm_up = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: min((t + 1) / 4, 1.0))
@@ -68,7 +71,7 @@ class LambdaLR(LRScheduler):
         super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
-        """Each group's first learning rate, times its `lr_lambda(last_epoch)`."""
+        """Each group's initial learning rate, times its `lr_lambda(last_epoch)`."""
         return [lr * factor(self.last_epoch) for lr, factor in zip(self.base_lrs, self.lr_lambdas)]
 
     def state_dict(self) -> dict[str, Any]:
@@ -77,7 +80,7 @@ class LambdaLR(LRScheduler):
         return {**super().state_dict(), "lr_lambdas": attributes}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`. Make the schedule with the same `lr_lambda` first."""
+        """Resume from a `state_dict()`. First create the scheduler with the same `lr_lambda`."""
         super().load_state_dict(state_dict)
         for factor, attributes in zip(self.lr_lambdas, state_dict.get("lr_lambdas", ())):
             if attributes:
@@ -85,10 +88,11 @@ class LambdaLR(LRScheduler):
 
 
 class WarmupDecayLR(LambdaLR):
-    """Raises the learning rate linearly for `warmup_steps`, and then follows `decay`.
+    """Learning rate warm-up: a linear rise for `warmup_steps` steps, followed by a decay.
 
-    "linear" and "cosine" lower it to 0 at `total_steps`, and "constant" keeps it. The warm-up
-    avoids large steps while Adam's running means are still poor estimates.
+    `decay="linear"` and `decay="cosine"` lower the learning rate to 0 at `total_steps`.
+    `decay="constant"` keeps it. The warm-up avoids large steps while Adam's running averages are
+    still poor estimates. PyTorch does not have this class.
     """
 
     def __init__(
@@ -106,13 +110,14 @@ class WarmupDecayLR(LambdaLR):
         super().__init__(optimizer, factor)
 
 
-# The next five scale the current learning rate, not the first one, so schedules can be combined.
+# The next five schedulers scale the current learning rate, not the initial one. So several of them
+# can work on one optimizer at the same time.
 
 
 class StepLR(LRScheduler):
     """Multiplies the learning rate by `gamma` every `step_size` steps.
 
-    After t calls of `step`, lr = the first lr * gamma^(t // step_size).
+    After t calls of `step`, the learning rate is `initial_lr * gamma^(t // step_size)`.
 
     >>> optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
     >>> scheduler = torch.optim.lr_scheduler.StepLR(optimizer, step_size=2, gamma=0.5)
@@ -126,7 +131,8 @@ class StepLR(LRScheduler):
     def __init__(
         self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1
     ) -> None:
-        self.step_size, self.gamma = step_size, gamma
+        self.step_size = step_size
+        self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
@@ -145,7 +151,8 @@ class MultiStepLR(LRScheduler):
         gamma: float = 0.1,
         last_epoch: int = -1,
     ) -> None:
-        self.milestones, self.gamma = list(milestones), gamma
+        self.milestones = list(milestones)
+        self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
@@ -158,7 +165,7 @@ class MultiStepLR(LRScheduler):
         return {**super().state_dict(), "milestones": Counter(self.milestones)}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`, whose milestones may be a `Counter` or a list."""
+        """Resume from a `state_dict()`, whose milestones may be a `Counter` or a list."""
         super().load_state_dict(state_dict)
         self.milestones = list(Counter(self.milestones).elements())
 
@@ -171,9 +178,10 @@ class ExponentialLR(StepLR):
 
 
 class LinearLR(LRScheduler):
-    """Scales the learning rate by a factor that changes linearly: a warm-up, or a decay.
+    """Multiplies the learning rate by a factor that changes linearly, for a warm-up or a decay.
 
-    The factor goes from `start_factor` to `end_factor` in `total_iters` steps, and stays there.
+    The factor goes from `start_factor` to `end_factor` in `total_iters` steps, and then stays at
+    `end_factor`.
     """
 
     def __init__(
@@ -184,12 +192,17 @@ class LinearLR(LRScheduler):
         total_iters: int = 5,
     ) -> None:
         if not (0 < start_factor <= 1 and 0 <= end_factor <= 1):
-            raise ValueError("start_factor must be in (0, 1], and end_factor in [0, 1]")
-        self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
+            raise ValueError(
+                f"start_factor must be in (0, 1], and end_factor in [0, 1], got {start_factor} and "
+                f"{end_factor}"
+            )
+        self.start_factor = start_factor
+        self.end_factor = end_factor
+        self.total_iters = total_iters
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
-        """The current learning rates, times this step's factor, divided by the last step's."""
+        """The current learning rates, times this step's factor, divided by the previous factor."""
         step = self.last_epoch
         if step > self.total_iters:
             return rates_of(self.optimizer)
@@ -204,8 +217,11 @@ class LinearLR(LRScheduler):
 class CosineAnnealingLR(LRScheduler):
     """Lowers the learning rate to `eta_min` along half a cosine wave of `T_max` steps.
 
-    After t calls of `step`, lr = eta_min + (the first lr - eta_min) (1 + cos(pi t / T_max)) / 2.
-    After `T_max` steps, it rises again.
+    After t calls of `step`:
+
+        lr = eta_min + (initial_lr - eta_min) (1 + cos(pi t / T_max)) / 2
+
+    After `T_max` steps, the learning rate rises again.
 
     >>> optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
     >>> scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, T_max=4)
@@ -219,27 +235,32 @@ class CosineAnnealingLR(LRScheduler):
     def __init__(
         self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, last_epoch: int = -1
     ) -> None:
-        self.T_max, self.eta_min = T_max, eta_min
+        self.T_max = T_max
+        self.eta_min = eta_min
         rates = rates_of(optimizer)
         super().__init__(optimizer, last_epoch)
-        set_rates(optimizer, rates)  # as in PyTorch, a resumed run starts where it stopped
+        set_rates(optimizer, rates)  # as in PyTorch, resuming keeps the saved learning rates
         self._last_lr = rates
 
     def get_lr(self) -> list[float]:
         """The current learning rates, moved one step along the cosine wave."""
-        step, floor, rates = self.last_epoch, self.eta_min, rates_of(self.optimizer)
+        step = self.last_epoch
+        lowest = self.eta_min
+        rates = rates_of(self.optimizer)
         if step == 0:
             return rates
-        now, before = half_cosine(step / self.T_max), half_cosine((step - 1) / self.T_max)
-        if (step - 1) % (2 * self.T_max) == self.T_max:  # at the floor, no ratio leads back up
-            return [lr + (base - floor) * now for lr, base in zip(rates, self.base_lrs)]
-        return [floor + (lr - floor) * now / before for lr in rates]
+        now = half_cosine(step / self.T_max)
+        before = half_cosine((step - 1) / self.T_max)
+        if (step - 1) % (2 * self.T_max) == self.T_max:  # `before` is 0, so it cannot be divided by
+            return [lr + (base - lowest) * now for lr, base in zip(rates, self.base_lrs)]
+        return [lowest + (lr - lowest) * now / before for lr in rates]
 
 
 class CosineAnnealingWarmRestarts(LRScheduler):
-    """Lowers the learning rate towards `eta_min` along half a cosine wave, and then starts again.
+    """Cosine annealing that restarts from the initial learning rate at the end of each cycle.
 
-    The first wave takes `T_0` steps, and each later one `T_mult` times as many as the one before.
+    In each cycle, the learning rate falls towards `eta_min` along half a cosine wave. The first
+    cycle has `T_0` steps. Each later cycle has `T_mult` times as many steps as the one before.
     """
 
     def __init__(
@@ -247,22 +268,24 @@ class CosineAnnealingWarmRestarts(LRScheduler):
     ) -> None:
         if min(T_0, T_mult) < 1:
             raise ValueError(f"T_0 and T_mult must be at least 1, got {T_0} and {T_mult}")
-        self.T_0, self.T_mult, self.eta_min = T_0, T_mult, eta_min
+        self.T_0 = T_0
+        self.T_mult = T_mult
+        self.eta_min = eta_min
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
-        """eta_min + (the first lr - eta_min) (1 + cos(pi t / T)) / 2, at step t of a wave of T."""
+        """`eta_min + (initial_lr - eta_min) (1 + cos(pi t / T)) / 2`, at step t of a cycle of T."""
         step, length = self._place_in_wave()
         height = half_cosine(step / length)
         return [self.eta_min + (lr - self.eta_min) * height for lr in self.base_lrs]
 
     def state_dict(self) -> dict[str, Any]:
-        """The settings and progress. PyTorch continues from step `T_cur` of a wave of `T_i`."""
+        """The settings and progress. PyTorch resumes at step `T_cur` of a cycle of `T_i` steps."""
         step, length = self._place_in_wave()
         return {**super().state_dict(), "T_cur": step, "T_i": length}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`. The place in the wave follows from `last_epoch`."""
+        """Resume from a `state_dict()`. The position in the cycle is computed from `last_epoch`."""
         if state_dict.get("T_cur", 0) % 1:
             raise ValueError(
                 "this state was saved after step(epoch) with a fraction of an epoch, "
@@ -271,7 +294,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         super().load_state_dict({k: v for k, v in state_dict.items() if k not in ("T_cur", "T_i")})
 
     def _place_in_wave(self) -> tuple[int, int]:
-        """The steps taken in the current wave, and its length."""
+        """The number of steps taken in the current cycle, and the length of that cycle."""
         step = max(self.last_epoch, 0)  # it is -1 while it waits in PyTorch's SequentialLR
         length = self.T_0
         while step >= length:
@@ -281,19 +304,24 @@ class CosineAnnealingWarmRestarts(LRScheduler):
 
 
 class SequentialLR(LRScheduler):
-    """One schedule after another. Each begins at its milestone, from the first learning rate."""
+    """Runs several schedulers one after another, such as a warm-up and then a decay.
+
+    `milestones` lists the steps at which the next scheduler takes over. Each scheduler starts from
+    the initial learning rate.
+    """
 
     def __init__(
         self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int]
     ) -> None:
         if len(milestones) != len(schedulers) - 1:
             raise ValueError("SequentialLR needs one milestone fewer than it has schedulers")
-        self._schedulers, self._milestones = list(schedulers), list(milestones)
+        self._schedulers = list(schedulers)
+        self._milestones = list(milestones)
         super().__init__(optimizer)
 
     @records_last_lr
     def step(self) -> None:
-        """Take a step of the current schedule, or at a milestone begin the next one."""
+        """Take a step of the current scheduler. At a milestone, start the next scheduler."""
         self.last_epoch += 1
         current = self._schedulers[bisect.bisect_right(self._milestones, self.last_epoch)]
         if self.last_epoch in (0, *self._milestones):
@@ -305,11 +333,11 @@ class SequentialLR(LRScheduler):
         self._last_lr = rates_of(self.optimizer)
 
     def state_dict(self) -> dict[str, Any]:
-        """Its own progress and that of each schedule, for a checkpoint."""
+        """The progress of this scheduler and of each scheduler inside it, for a checkpoint."""
         return {**super().state_dict(), "_schedulers": [s.state_dict() for s in self._schedulers]}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`, and restore each schedule too."""
+        """Resume from a `state_dict()`, and restore each scheduler inside this one too."""
         for scheduler, state in zip(self._schedulers, state_dict["_schedulers"], strict=True):
             scheduler.load_state_dict(state)
         super().load_state_dict({**state_dict, "_schedulers": self._schedulers})
@@ -318,8 +346,9 @@ class SequentialLR(LRScheduler):
 class ReduceLROnPlateau(LRScheduler):
     """Multiplies the learning rate by `factor` when a metric stops improving.
 
-    That is after more than `patience` calls of `step(metric)` in a row with no new best value.
-    Use `mode="min"` for a loss, and `mode="max"` for an accuracy.
+    Call `step(metric)` after each epoch, for example with the validation loss. The learning rate is
+    lowered after more than `patience` calls in a row without a new best value. Use `mode="min"` for
+    a loss, and `mode="max"` for an accuracy.
     """
 
     def __init__(
@@ -336,15 +365,17 @@ class ReduceLROnPlateau(LRScheduler):
     ) -> None:
         if mode not in ("min", "max") or threshold_mode not in ("rel", "abs") or factor >= 1:
             raise ValueError(
-                "mode must be 'min' or 'max', threshold_mode 'rel' or 'abs', and factor below 1"
+                "mode must be 'min' or 'max', threshold_mode 'rel' or 'abs', and factor below 1, "
+                f"got {mode!r}, {threshold_mode!r} and {factor}"
             )
-        self.optimizer, self.mode, self.factor, self.patience = optimizer, mode, factor, patience
-        self.threshold, self.threshold_mode, self.cooldown, self.eps = (
-            threshold,
-            threshold_mode,
-            cooldown,
-            eps,
-        )
+        self.optimizer = optimizer
+        self.mode = mode
+        self.factor = factor
+        self.patience = patience
+        self.threshold = threshold
+        self.threshold_mode = threshold_mode
+        self.cooldown = cooldown
+        self.eps = eps
         self.min_lrs = (
             list(min_lr) if isinstance(min_lr, Sequence) else [min_lr] * len(optimizer.param_groups)
         )
@@ -354,7 +385,7 @@ class ReduceLROnPlateau(LRScheduler):
 
     @records_last_lr
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
-        """Record a value, such as the validation loss, and lower the learning rate if it is due."""
+        """Record a metric, such as the validation loss, and lower the learning rate if needed."""
         self.last_epoch += 1
         self._last_lr = rates_of(self.optimizer)
         sign = -1 if self.mode == "min" else 1
@@ -362,11 +393,14 @@ class ReduceLROnPlateau(LRScheduler):
         needed = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
         self.num_bad_epochs += 1
         if sign * float(metrics) > sign * needed:
-            self.best, self.num_bad_epochs = float(metrics), 0
+            self.best = float(metrics)
+            self.num_bad_epochs = 0
         if self.cooldown_counter:
-            self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
+            self.cooldown_counter = self.cooldown_counter - 1
+            self.num_bad_epochs = 0
         if self.num_bad_epochs > self.patience:
-            self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
+            self.cooldown_counter = self.cooldown
+            self.num_bad_epochs = 0
             set_rates(self.optimizer, self.get_lr())
             self._last_lr = rates_of(self.optimizer)
 
@@ -378,7 +412,7 @@ class ReduceLROnPlateau(LRScheduler):
 
 
 def _attributes_to_save(factor: Callable[[int], float]) -> dict[str, Any] | None:
-    """None for a function. A callable object may count or remember, so its data is saved."""
+    """None for a function. A callable object may have state, so its data attributes are saved."""
     if isinstance(factor, FunctionType) or not hasattr(factor, "__dict__"):
         return None
     return {name: value for name, value in vars(factor).items() if _is_data(value)}

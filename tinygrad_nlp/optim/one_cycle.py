@@ -1,4 +1,4 @@
-"""The one-cycle schedule, which changes the momentum as well as the learning rate."""
+"""The one-cycle scheduler, which changes the momentum as well as the learning rate."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,10 +11,11 @@ from tinygrad_nlp.optim.scheduler import LRScheduler, half_cosine, records_last_
 class OneCycleLR(LRScheduler):
     """The learning rate rises to `max_lr` and falls to almost 0. The momentum does the opposite.
 
-    The rise takes the share `pct_start` of the steps. Call `step` after every batch.
+    `pct_start` is the fraction of the steps in which the learning rate rises. Call `step` after
+    every batch.
 
-    As in PyTorch, the highest and lowest values are kept in the optimizer's parameter groups.
-    The schedule's own state only says which of them each phase begins and ends with.
+    As in PyTorch, the highest and lowest values are stored in the optimizer's parameter groups. The
+    scheduler's own state only says with which of those values each phase begins and ends.
     """
 
     def __init__(
@@ -33,8 +34,13 @@ class OneCycleLR(LRScheduler):
         final_div_factor: float = 1e4,
     ) -> None:
         self.total_steps = total_steps or (epochs or 0) * (steps_per_epoch or 0)
-        if self.total_steps < 1 or anneal_strategy not in ("cos", "linear"):
-            raise ValueError("OneCycleLR needs its number of steps, and 'cos' or 'linear'")
+        if self.total_steps < 1:
+            raise ValueError(
+                "OneCycleLR needs its number of steps: pass total_steps, or both epochs and "
+                "steps_per_epoch"
+            )
+        if anneal_strategy not in ("cos", "linear"):
+            raise ValueError(f"anneal_strategy must be 'cos' or 'linear', got {anneal_strategy!r}")
         self._schedule_phases = _rise_and_fall(pct_start * self.total_steps - 1, self.total_steps)
         self._anneal_func_type = anneal_strategy
         self.cycle_momentum = cycle_momentum
@@ -47,9 +53,12 @@ class OneCycleLR(LRScheduler):
         super().__init__(optimizer)
 
     def get_lr(self) -> list[float]:
-        """The learning rates at this point of the cycle. Past `total_steps`, it is an error."""
+        """The learning rates at this step. After `total_steps` steps, it raises an error."""
         if self.last_epoch > self.total_steps:
-            raise ValueError(f"OneCycleLR was made for {self.total_steps} steps, and got more")
+            raise ValueError(
+                f"OneCycleLR was made for {self.total_steps} steps, but step() was called more "
+                "often: pass a larger total_steps"
+            )
         self._convert_old_state()  # if `__setstate__` could not
         return [self._now("lr", group) for group in self._groups()]
 
@@ -68,17 +77,18 @@ class OneCycleLR(LRScheduler):
         return {**super().state_dict(), "use_beta1": "betas" in self.optimizer.param_groups[0]}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`. Load the optimizer's too, before or after."""
+        """Resume from a `state_dict()`. Load the optimizer's state too, before or after."""
         super().load_state_dict(state_dict)
         self._convert_old_state()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if hasattr(self.optimizer, "param_groups"):  # one that holds its schedule is rebuilt later
+        # An optimizer that refers to its scheduler is not completely unpickled yet.
+        if hasattr(self.optimizer, "param_groups"):
             self._convert_old_state()
 
     def _groups(self) -> list[Group]:
-        """Those that the schedule was made for. A group that is added later keeps its own rate."""
+        """The parameter groups that existed at the start. A later group keeps its learning rate."""
         return self.optimizer.param_groups[: len(self.base_lrs)]
 
     def _now(self, setting: str, group: Group) -> float:
@@ -95,7 +105,7 @@ class OneCycleLR(LRScheduler):
         return left * start + (1 - left) * end
 
     def _convert_old_state(self) -> None:
-        """Older checkpoints and pickles hold the values at the start, the peak and the end."""
+        """Convert an older checkpoint, whose scheduler held the start, peak and end values."""
         state = vars(self)
         if not state.keys() >= {"peak", "is_cosine", "factors", "momenta"}:
             return

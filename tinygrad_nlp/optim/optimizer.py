@@ -1,4 +1,4 @@
-"""What all optimizers share: parameter groups, state, and the loop over the parameters."""
+"""Optimizer, the base class of all optimizers: parameter groups, state and the update loop."""
 
 import copy
 import warnings
@@ -18,14 +18,14 @@ from tinygrad_nlp.support.dtypes import Array
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
 
-required = object()  # PyTorch's default for a setting that has none, which copied optimizers import
+required = object()  # marks a setting with no default. Optimizers copied from PyTorch import it.
 
 
 class CommonSwitches(TypedDict, total=False):
-    """PyTorch's other keyword arguments.
+    """PyTorch's other keyword arguments for an optimizer.
 
-    `foreach` and `fused` choose among its implementations, and change nothing here. `maximize` is
-    not supported, so it must be False.
+    `foreach` and `fused` choose among PyTorch's implementations, and change nothing here.
+    `maximize` is not supported, so it must be False.
     """
 
     foreach: bool | None
@@ -34,17 +34,20 @@ class CommonSwitches(TypedDict, total=False):
 
 
 class Switches(CommonSwitches, total=False):
-    """Those of an optimizer other than Adam and AdamW. It has no AMSGrad, so that must be False."""
+    """The same for an optimizer without AMSGrad, in which `amsgrad` must be False too."""
 
     amsgrad: bool
 
 
 class Optimizer:
-    """Changes parameters so that the loss falls, using the gradients that `backward()` found.
+    """The base class of all optimizers. An optimizer uses the gradients to lower the loss.
 
-    `params` is the tensors to train, such as `model.parameters()`. It may also be a list of dicts,
-    each with its own "params" and settings. `param_groups` holds the settings, and `state` holds
-    what the optimizer remembers about each parameter.
+    `params` is the tensors to train, such as `model.parameters()`. It may also be a list of
+    parameter groups. A parameter group is a dict with its own "params" and its own settings, such
+    as the learning rate "lr".
+
+    The attribute `param_groups` holds the settings. The attribute `state` holds what the optimizer
+    remembers about each parameter, such as its momentum.
 
     >>> w = torch.tensor([0.0], requires_grad=True)
     >>> optimizer = torch.optim.SGD([w], lr=0.25)
@@ -56,10 +59,11 @@ class Optimizer:
     >>> round(w.item(), 3)
     3.0
 
-    A subclass gives its update rule as `_update`, on NumPy arrays, or overrides `step`.
+    To write your own optimizer, subclass this class. Define the update rule on NumPy arrays in
+    `_update`, or override `step`.
     """
 
-    _own_setting: str | None = None  # one that the state_dict of most other optimizers lacks
+    _own_setting: str | None = None  # a setting that most other optimizers do not have
 
     def __init__(self, params: Params, defaults: Mapping[str, Any]) -> None:
         if isinstance(params, Tensor):
@@ -78,8 +82,8 @@ class Optimizer:
     def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
         """Update, in place, every parameter that has a gradient. Call it after `backward()`.
 
-        It leaves the gradients as they are. `closure` is a function that computes the loss and
-        its gradients. If you give one, it is called first, and its loss is returned.
+        It does not clear the gradients. The optional `closure` is a function that computes the loss
+        and its gradients. `step` calls it first, and returns its loss.
 
         >>> w = torch.tensor([1.0, 2.0], requires_grad=True)
         >>> optimizer = torch.optim.SGD([w], lr=0.1)
@@ -100,7 +104,7 @@ class Optimizer:
         return loss
 
     def _move(self, parameter: Tensor, grad: Tensor, group: Group) -> None:
-        """One parameter's step: hand its plain arrays to the update rule, `_update`."""
+        """Update one parameter: pass its plain arrays to the update rule, `_update`."""
         state = self.state[parameter]
         self._begin_step(parameter, state, group)
         buffers = {name: value.array for name, value in state.items() if isinstance(value, Tensor)}
@@ -138,15 +142,18 @@ class Optimizer:
                 parameter.grad.zero_()
 
     def _update(self, weight: Array, grad: Array, state: State, group: Group) -> None:
-        """Edit `weight` in place, and keep what you need in `state`. `grad` must stay as it is."""
+        """The update rule. Change `weight` in place, and keep what you need in `state`.
+
+        Do not change `grad`.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no update rule")
 
     def _buffers(self, group: Group) -> dict[str, float]:
-        """The arrays that the rule keeps for each parameter, and the value that they start at."""
+        """The arrays that the update rule keeps for each parameter, with their initial values."""
         return {}
 
     def _begin_step(self, parameter: Tensor, state: State, group: Group) -> None:
-        """Count the step, and create the arrays that the rule needs and `state` does not have."""
+        """Count the step, and create the arrays that the update rule needs, if they are missing."""
         state["step"] = int(state.get("step", 0)) + 1
         for name, start in sorted(self._buffers(group).items()):
             if state.get(name) is None:
@@ -156,7 +163,9 @@ class Optimizer:
         """Add parameters with their own settings, such as a lower learning rate for embeddings."""
         given = param_group["params"]
         if isinstance(given, set):
-            raise TypeError("a set has no fixed order, which a state_dict relies on: pass a list")
+            raise TypeError(
+                "the parameters are in a set, but a state_dict needs a fixed order: pass a list"
+            )
         parameters = [given] if isinstance(given, Tensor) else list(given)
         if not parameters and isinstance(given, Iterator):
             warnings.warn("this group's generator of parameters is empty or used up", stacklevel=3)
@@ -173,10 +182,10 @@ class Optimizer:
         self.param_groups.append(group)
 
     def state_dict(self) -> dict[str, Any]:
-        """The state and the settings, for a checkpoint. Parameters appear as their positions.
+        """The state and the settings, for a checkpoint. Each parameter appears as its index.
 
-        The state is the optimizer's own, so the next step changes it, with its count of steps.
-        To keep the state of this moment, use `copy.deepcopy(optimizer.state_dict())`.
+        The result is not a copy, so the next step changes it, including its step count. To keep the
+        current state, use `copy.deepcopy(optimizer.state_dict())`.
         """
         positions = {parameter: at for at, parameter in enumerate(self._parameters())}
         return {
@@ -188,11 +197,15 @@ class Optimizer:
         }
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Continue from what `state_dict()` gave. It is copied, so later steps do not change it."""
+        """Resume from a `state_dict()`. The dict is copied, so later steps do not change it."""
         saved = copy.deepcopy(state_dict)
         sizes = [len(group["params"]) for group in saved["param_groups"]]
-        if sizes != [len(group["params"]) for group in self.param_groups]:
-            raise ValueError(f"the state_dict is for parameter groups of other sizes: {sizes}")
+        own_sizes = [len(group["params"]) for group in self.param_groups]
+        if sizes != own_sizes:
+            raise ValueError(
+                f"the state_dict is for parameter groups of other sizes: it has {sizes} "
+                f"parameters, and the optimizer has {own_sizes}"
+            )
         for group in saved["param_groups"]:
             _check_supported(group, self.defaults)
             _check_same_kind(group, self)
@@ -219,7 +232,7 @@ class Optimizer:
 
 
 def _fitted(state: State, parameter: Tensor, buffers: set[str]) -> State:
-    """Saved state in the parameter's dtype. Counters, which are tensors in PyTorch, keep theirs."""
+    """Cast a saved state to the parameter's dtype, except for the tensors that are counters."""
     for name, value in state.items():
         if not isinstance(value, Tensor) or name in ("step", "mu_product"):
             continue
@@ -242,18 +255,18 @@ def check_switches(switches: CommonSwitches) -> None:
 
 
 def _check_supported(group: Group, defaults: Group) -> None:
-    """An optimizer of your own that has such a setting among its defaults implements it."""
+    """Raise an error for an unsupported setting. One that is among `defaults` is supported."""
     for name in ("amsgrad", "maximize"):  # a group may carry any other key, such as a name
         if group.get(name) and name not in defaults:
             raise ValueError(f"{name} is not supported by tinygrad_nlp in this optimizer")
 
 
 def _check_same_kind(saved_group: Group, optimizer: Optimizer) -> None:
-    """With another rule's count of steps and none of its own means, a rule takes wrong steps."""
+    """Reject another optimizer's state: its step count without our averages gives wrong steps."""
     if optimizer._own_setting and optimizer._own_setting not in saved_group:
         raise ValueError(
             f"the state_dict is from another kind of optimizer than "
-            f"{type(optimizer).__name__}: it has no {optimizer._own_setting}"
+            f"{type(optimizer).__name__}: it has no setting {optimizer._own_setting}"
         )
 
 

@@ -1,4 +1,4 @@
-"""What all learning-rate schedules share: counting steps, setting the rates, and their state."""
+"""LRScheduler, the base class of all learning rate schedulers, and its helper functions."""
 
 import math
 from typing import Any, TypeVar
@@ -10,19 +10,21 @@ _RECORDING_STEPS: set[object] = set()
 
 
 def records_last_lr(step: Step) -> Step:
-    """Marks a `step` method that stores the learning rates for `get_last_lr`."""
+    """Mark a `step` method that stores the learning rates for `get_last_lr`."""
     _RECORDING_STEPS.add(step)
     return step
 
 
 class LRScheduler:
-    """Changes an optimizer's learning rates during training. A subclass gives `get_lr`.
+    """The base class of learning rate schedulers. A subclass defines `get_lr`.
 
-    `last_epoch` counts your calls of `step`, and `base_lrs` has each group's first learning rate.
+    A scheduler changes an optimizer's learning rates during training. The attribute `last_epoch`
+    counts your calls of `step`. The attribute `base_lrs` holds the initial learning rate of each
+    parameter group.
     """
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
-        """To resume, load the optimizer's state first, and pass the `last_epoch` that was done."""
+        """To resume, load the optimizer's state first, and pass the last finished `last_epoch`."""
         self.optimizer = optimizer
         for group in optimizer.param_groups:
             if last_epoch != -1 and "initial_lr" not in group:
@@ -40,27 +42,28 @@ class LRScheduler:
     def step(self) -> None:
         """Count one more step, and set each group's learning rate to what `get_lr` gives."""
         self.last_epoch += 1
-        # A `get_lr` that builds on `get_last_lr` must see what others did to the rates meanwhile.
+        # A `get_lr` that builds on `get_last_lr` must see changes that other code has made.
         self._last_lr = rates_of(self.optimizer)
         set_rates(self.optimizer, self.get_lr())
         self._last_lr = rates_of(self.optimizer)
 
     def get_last_lr(self) -> list[float]:
-        """The learning rate of each parameter group, as this schedule's last step left it.
+        """The learning rate of each parameter group, as this scheduler's last step set it.
 
-        If something else has changed a rate since, `optimizer.param_groups` has the one in use.
+        If other code has changed a learning rate since then, `optimizer.param_groups` has the value
+        in use.
         """
-        # A user's own `step` may set the rates and keep no record. An old checkpoint has none.
+        # A user's own `step` may not store `_last_lr`, and an old checkpoint does not have it.
         if type(self).step not in _RECORDING_STEPS or not hasattr(self, "_last_lr"):
             return rates_of(self.optimizer)
         return list(self._last_lr)
 
     def state_dict(self) -> dict[str, Any]:
-        """The settings and progress, for a checkpoint. It has no optimizer and no functions."""
+        """The settings and progress, for a checkpoint. The optimizer and functions are left out."""
         return {k: v for k, v in vars(self).items() if k not in ("optimizer", "lr_lambdas")}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Continue from a `state_dict()`. The learning rates are in the optimizer's own state."""
+        """Resume from a `state_dict()`. The learning rates are in the optimizer's own state."""
         vars(self).pop("_last_lr", None)  # if the state has none, ours would be out of date
         vars(self).update({k: v for k, v in state_dict.items() if k != "lr_lambdas"})
 

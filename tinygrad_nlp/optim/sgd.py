@@ -1,4 +1,4 @@
-"""Stochastic gradient descent: a step against the gradient, with or without momentum."""
+"""Stochastic gradient descent (SGD), with or without momentum."""
 
 from typing import Unpack
 
@@ -10,11 +10,13 @@ from tinygrad_nlp.support.dtypes import Array
 
 
 class SGD(Optimizer):
-    """Stochastic gradient descent: w = w - lr g, for each weight w with gradient g.
+    """Stochastic gradient descent: `w = w - lr * g`, for each weight w with gradient g.
 
-    With `momentum`, a velocity v = momentum v + (1 - dampening) g takes the place of g. The first
-    v is g itself. `nesterov` looks one step ahead, and uses g + momentum v. `weight_decay` adds
-    weight_decay w to g before all this.
+    `lr` is the learning rate. `weight_decay` first adds `weight_decay * w` to g.
+
+    With `momentum`, the step uses a velocity `v = momentum * v + (1 - dampening) * g` instead of g.
+    The first v is g itself. With `nesterov=True`, the step looks ahead, and uses
+    `g + momentum * v`.
 
     With momentum, the steps grow while the gradient stays the same:
 

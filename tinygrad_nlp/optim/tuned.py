@@ -1,7 +1,8 @@
-"""Faster forms of the rules in adam.py, for large parameters. A test compares each with its rule.
+"""Tuned twins: faster versions of the update rules in adam.py, for large parameters.
 
-Most of the time goes into passes over the arrays. So these work in place with one spare array,
-and apply the bias corrections to single numbers, not to the arrays m and v.
+Most of the time is spent on passes over the arrays. So these versions work in place with one spare
+array, and apply the bias corrections to single numbers instead of the arrays m and v. A test
+compares each version with its plain update rule.
 """
 
 import math
@@ -31,7 +32,8 @@ def nadam(weight: Array, grad: Array, state: State, group: Group) -> None:
     if group["weight_decay"]:
         grad = decay(weight, grad, group)
     m, root, correction = _track_moments(grad, state, group)
-    mu, mu_next = rising_momentum(state["step"], group), rising_momentum(state["step"] + 1, group)
+    mu = rising_momentum(state["step"], group)
+    mu_next = rising_momentum(state["step"] + 1, group)
     grad_share = (1 - mu) / (1 - state["mu_product"])
     m_share = mu_next / (1 - state["mu_product"] * mu_next)
     step = np.divide(grad_share * grad + m_share * m, root, out=root)
@@ -42,7 +44,9 @@ def nadam(weight: Array, grad: Array, state: State, group: Group) -> None:
 def _track_moments(grad: Array, state: State, group: Group) -> tuple[Array, Array, float]:
     """Returns m, `root` and `correction`. The divisor sqrt(v_hat) + eps is root / correction."""
     beta1, beta2 = group["betas"]
-    m, v, spare = state["exp_avg"], state["exp_avg_sq"], np.empty_like(grad)
+    m = state["exp_avg"]
+    v = state["exp_avg_sq"]
+    spare = np.empty_like(grad)
     m *= beta1
     m += np.multiply(grad, 1 - beta1, out=spare)
     v *= beta2

@@ -1,4 +1,4 @@
-"""`utils.data` and `utils.tensorboard`, as in PyTorch."""
+"""Data loading (`utils.data`) and TensorBoard logs (`utils.tensorboard`), as in PyTorch."""
 
 from tinygrad_nlp.utils import data, tensorboard
 

@@ -16,14 +16,24 @@ METHODS = (
 
 
 class SummaryWriter:
-    """It has the METHODS above, with PyTorch's arguments."""
+    """Writes logs for TensorBoard to the folder `log_dir`.
+
+    These methods take PyTorch's arguments: `add_scalar`, `add_scalars`, `add_histogram`,
+    `add_text`, `add_image`, `add_images`, `add_figure`, `add_embedding`, `add_pr_curve`,
+    `add_hparams`, `flush` and `close`. If the library tensorboardX is not installed, they log
+    nothing, and you get one warning.
+    """
 
     def __init__(self, log_dir: Any = None, comment: str = "", **options: Any) -> None:
-        self.log_dir, self._writer = log_dir and os.fspath(log_dir), None
+        self.log_dir = log_dir and os.fspath(log_dir)
+        self._writer = None
         try:
             import tensorboardX
         except ImportError:
-            _say_once("nothing is logged for TensorBoard, since tensorboardX is not installed")
+            _say_once(
+                "nothing is logged for TensorBoard, since tensorboardX is not installed: "
+                "pip install tensorboardX"
+            )
         else:
             self._writer = tensorboardX.SummaryWriter(self.log_dir, comment, **options)
             self.log_dir = self._writer.logdir
@@ -38,7 +48,7 @@ class SummaryWriter:
             getattr(self._writer, method)(*_plain(args), **_plain(kwargs))
 
     def add_graph(self, *args: Any, **kwargs: Any) -> None:
-        """Logs nothing, and says so once. `explain.graph` draws the graph."""
+        """Logs nothing, and warns once. To draw the computation graph, use `explain.graph`."""
         _say_once("add_graph logs nothing in tinygrad_nlp: explain.graph draws the graph")
 
     def get_logdir(self) -> Any:
@@ -53,6 +63,7 @@ class SummaryWriter:
 
 
 def _plain(value: Any) -> Any:
+    """`value` with its tensors converted to NumPy arrays or numbers, which tensorboardX accepts."""
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, tuple):

@@ -1,4 +1,4 @@
-"""PyTorch's way to serve examples in batches."""
+"""Data sets, samplers and the DataLoader, which serve examples in batches as in PyTorch."""
 
 from tinygrad_nlp.utils.data.dataloader import DataLoader, default_collate, get_worker_info
 from tinygrad_nlp.utils.data.dataset import (

@@ -1,4 +1,4 @@
-"""A DataLoader asks a sampler for indices, the data set for examples, and joins them to batches."""
+"""The DataLoader. It takes indices from a sampler, looks up the examples, and batches them."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,7 +17,11 @@ from tinygrad_nlp.utils.data.sampler import BatchSampler, RandomSampler, Sequent
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
-    """A list of examples as one example whose numbers and tensors have a batch dimension."""
+    """Combine a list of examples into one batch. This is the DataLoader's default `collate_fn`.
+
+    Numbers, arrays and tensors are stacked along a new first dimension. Tuples and dicts are
+    combined field by field. Strings stay as they are.
+    """
     first = batch[0]
     if isinstance(first, str | bytes):
         return batch
@@ -37,7 +41,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
 
 
 def _converted(example: Any) -> Any:
-    """With its arrays as tensors."""
+    """The example with its NumPy arrays converted to tensors."""
     if isinstance(example, Mapping):
         return {key: _converted(value) for key, value in example.items()}
     if isinstance(example, list | tuple):
@@ -46,16 +50,18 @@ def _converted(example: Any) -> Any:
 
 
 def get_worker_info() -> None:
-    """None stands for the main process, and there is no other."""
+    """Always None, which means the main process. There are no worker processes here."""
 
 
 class DataLoader(Generic[Example]):
-    """Goes through a data set in batches. One `for` loop over it is one epoch.
+    """Iterates over a data set in batches. One `for` loop over it is one epoch.
 
-    Examples of shape (...) are stacked into a batch of shape (batch_size, ...), and tuples and
-    dicts part by part. The last batch may be smaller, unless `drop_last` leaves it out. `shuffle`
-    gives each epoch a new order. For texts of different lengths, pass a `collate_fn`: it gets the
-    list of examples, and returns the padded batch.
+    Examples of shape (...) are stacked into a batch of shape (batch_size, ...). Tuples and dicts
+    are stacked field by field. The last batch may be smaller, unless `drop_last=True` leaves it
+    out. `shuffle=True` gives each epoch a new order.
+
+    For texts of different lengths, pass a `collate_fn`. That function gets the list of examples,
+    and returns the padded batch.
 
     >>> from tinygrad_nlp.utils.data import DataLoader
     >>> examples = [(torch.tensor([4, 7]), 0), (torch.tensor([5, 2]), 1), (torch.tensor([9, 3]), 1)]
@@ -67,7 +73,8 @@ class DataLoader(Generic[Example]):
 
     generator: Generator | None = None
 
-    persistent_workers = _has_workers_seed = False
+    persistent_workers = False
+    _has_workers_seed = False
 
     def __init__(
         self,
@@ -88,7 +95,8 @@ class DataLoader(Generic[Example]):
         persistent_workers: bool = False,
     ) -> None:
         """`batch_size=None` gives single examples. All loading happens in this process."""
-        self.generator, self.num_workers = generator, 0
+        self.generator = generator
+        self.num_workers = 0
         self.persistent_workers = persistent_workers
         self._streams = isinstance(dataset, IterableDataset)
         orders = [bool(shuffle), sampler is not None, batch_sampler is not None, self._streams]
@@ -112,11 +120,13 @@ class DataLoader(Generic[Example]):
                 else SequentialSampler(dataset)
             )
         assert sampler is not None
-        self.dataset, self.sampler = dataset, sampler
+        self.dataset = dataset
+        self.sampler = sampler
         self.collate_fn: Callable[[Any], Any] = collate_fn or (
             default_collate if batch_size is not None else _converted
         )
-        self.batch_size, self.drop_last = batch_size if batch_sampler is None else None, drop_last
+        self.batch_size = batch_size if batch_sampler is None else None
+        self.drop_last = drop_last
         self.batch_sampler: Any = batch_sampler
         if batch_sampler is None and batch_size is not None:
             self.batch_sampler = BatchSampler(sampler, batch_size, drop_last)

@@ -1,4 +1,4 @@
-"""A data set is anything with a length and an example at each index."""
+"""Data set classes, and `random_split`. A data set has a length, and an example at each index."""
 
 import bisect
 import itertools
@@ -15,7 +15,7 @@ Example = TypeVar("Example", covariant=True)
 
 
 class Dataset(Generic[Example]):
-    """Examples that can be looked up by index. A subclass gives `__getitem__` and `__len__`.
+    """The base class of data sets. A subclass defines `__getitem__` and `__len__`.
 
     >>> class NextWord(torch.utils.data.Dataset):
     ...     def __init__(self, words):
@@ -39,14 +39,14 @@ class Dataset(Generic[Example]):
 
 
 class IterableDataset(Dataset[Example]):
-    """Subclasses give `__iter__`, for examples that only come in order."""
+    """A data set that is read in order, such as a stream. A subclass defines `__iter__`."""
 
     def __iter__(self) -> Iterator[Example]:
         raise NotImplementedError(f"{type(self).__name__} has no __iter__ method")
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
-    """Example i is a tuple with row i of each tensor. All must have the same first dimension.
+    """A data set of tensors of equal length. Example i is a tuple with row i of each tensor.
 
     >>> ids = torch.tensor([[4, 7], [5, 2], [9, 3]])
     >>> labels = torch.tensor([0, 1, 1])
@@ -86,7 +86,8 @@ class Subset(Dataset[Example]):
     """The examples of `dataset` at `indices`, in that order. Nothing is copied."""
 
     def __init__(self, dataset: Dataset[Example], indices: Sequence[int]) -> None:
-        self.dataset, self.indices = dataset, indices
+        self.dataset = dataset
+        self.indices = indices
 
     def __getitem__(self, index: Any) -> Example:
         return self.dataset[self.indices[index]]
@@ -98,10 +99,10 @@ class Subset(Dataset[Example]):
 def random_split(
     dataset: Any, lengths: Sequence[float], generator: Generator | None = None
 ) -> list[Subset[Any]]:
-    """Divide a data set at random into parts that share no example.
+    """Split a data set at random into parts, such as a training set and a validation set.
 
-    `lengths` are numbers of examples, or fractions that add up to 1. For the same parts in every
-    run, pass `generator=torch.Generator().manual_seed(0)`.
+    No example is in two parts. `lengths` are numbers of examples, or fractions that add up to 1. To
+    get the same split every time, pass `generator=torch.Generator().manual_seed(0)`.
 
     >>> train, validation = torch.utils.data.random_split(range(10), [0.8, 0.2])
     >>> len(train), len(validation)
@@ -114,7 +115,7 @@ def random_split(
         sizes = [size + (part < total - sum(sizes)) for part, size in enumerate(sizes)]
     if sum(sizes) != total or min(sizes) < 0:
         raise ValueError(
-            f"the lengths {list(lengths)} must add up to 1, or to the data set's {total}"
+            f"the lengths {list(lengths)} must add up to 1, or to the data set's size, {total}"
         )
     order = iter(randperm(total, generator=generator).tolist())
     return [Subset(dataset, list(itertools.islice(order, size))) for size in sizes]

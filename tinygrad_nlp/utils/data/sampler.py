@@ -1,4 +1,4 @@
-"""A sampler says in which order the examples come."""
+"""Samplers, which choose the order in which a DataLoader reads the examples."""
 
 import itertools
 import math
@@ -14,10 +14,13 @@ Index = TypeVar("Index", covariant=True)
 
 
 class Sampler(Generic[Index]):
-    """Subclasses give `__iter__`, and usually `__len__`."""
+    """The base class of samplers, which give the indices of the examples for a DataLoader.
+
+    A subclass defines `__iter__`, and usually `__len__`.
+    """
 
     def __init__(self, data_source: Sized | None = None) -> None:
-        """Older subclasses pass their data on, which nothing needs."""
+        """`data_source` is not used. It is accepted because older subclasses pass it."""
 
     def __iter__(self) -> Iterator[Index]:
         raise NotImplementedError(f"{type(self).__name__} has no __iter__ method")
@@ -38,7 +41,10 @@ class SequentialSampler(Sampler[int]):
 
 @dataclass(eq=False)
 class RandomSampler(Sampler[int]):
-    """A data set's indices, in a new random order each time. `replacement` lets them repeat."""
+    """A data set's indices, in a new random order each time.
+
+    With `replacement=True`, an index may be drawn more than once.
+    """
 
     data_source: Sized
     replacement: bool = False
@@ -50,10 +56,10 @@ class RandomSampler(Sampler[int]):
         if not size:
             raise ValueError("there is nothing to sample: the data set is empty")
         generator = self.generator or stream().branch()
-        if self.replacement:  # a stretch at a time, since some ask for billions
-            stretch = 32 if stream(generator).is_pytorchs else 2**20
-            for done in range(0, len(self), stretch):
-                count = min(stretch, len(self) - done)
+        if self.replacement:  # in chunks, because some programs ask for billions of samples
+            chunk = 32 if stream(generator).is_pytorchs else 2**20
+            for done in range(0, len(self), chunk):
+                count = min(chunk, len(self) - done)
                 yield from randint(size, (count,), generator=generator).tolist()
             return
         # PyTorch ends with one more shuffle, even if it needs none of it.
@@ -98,7 +104,10 @@ class WeightedRandomSampler(Sampler[int]):
 
 @dataclass(eq=False)
 class BatchSampler(Sampler[list[Any]]):
-    """Another sampler's indices, in lists. With `drop_last`, a short last one is left out."""
+    """Groups another sampler's indices into lists of `batch_size`.
+
+    With `drop_last=True`, a shorter last list is left out.
+    """
 
     sampler: Iterable[Any]
     batch_size: int
