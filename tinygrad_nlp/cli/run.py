@@ -1,4 +1,4 @@
-"""run."""
+"""The command `run`, which runs a PyTorch script or notebook with this package as `torch`."""
 
 import os
 from contextlib import ExitStack
@@ -20,16 +20,23 @@ PAGE_START = b"<!doctype html>"
 
 
 def run(
-    script: Annotated[Path, typer.Argument(metavar="SCRIPT")],
-    args: Annotated[list[str] | None, typer.Argument(metavar="[ARGS]...")] = None,
+    script: Annotated[
+        Path, typer.Argument(metavar="SCRIPT", help="A .py file or an .ipynb notebook.")
+    ],
+    args: Annotated[
+        list[str] | None, typer.Argument(metavar="[ARGS]...", help="The arguments for the script.")
+    ] = None,
     html: Annotated[
-        Path | None, new_file("Write a page that steps through the first backward pass.")
+        Path | None, new_file("Write a web page that steps through the first backward pass.")
     ] = None,
     diagnose: Annotated[
-        bool, typer.Option("--diagnose", help="Name likely mistakes in the training loop.")
+        bool, typer.Option("--diagnose", help="Report likely mistakes in the training loop.")
     ] = False,
 ) -> None:
-    """Run a PyTorch script or notebook on this engine. Options go before SCRIPT."""
+    """Run a PyTorch script or notebook with tinygrad_nlp in place of torch.
+
+    Put --html and --diagnose before SCRIPT. Everything after SCRIPT is passed to the script.
+    """
     with ExitStack() as watchers:
         if diagnose:
             watchers.enter_context(watch())
@@ -41,7 +48,7 @@ def run(
 
 
 def _check_page(page: Path, script: Path, args: list[str]) -> None:
-    """The script may import or read any file, so the page only replaces a file that is a page."""
+    """Do not overwrite a file that the script may read: the page may only replace another page."""
     check_output(page, script=script)
     for arg in args:
         if os.path.isfile(name := arg.rpartition("=")[2]):

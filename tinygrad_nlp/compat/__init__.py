@@ -1,4 +1,4 @@
-"""Running code that was written for PyTorch. Nothing is aliased until `install` is called."""
+"""Running code that was written for PyTorch. Only `install` and `run` change `import torch`."""
 
 from tinygrad_nlp.compat.aliases import install
 from tinygrad_nlp.compat.launcher import run

@@ -1,4 +1,4 @@
-"""`torch.accelerator`, as PyTorch has it on a machine with none."""
+"""`torch.accelerator`, which behaves as in PyTorch on a machine without an accelerator."""
 
 from tinygrad_nlp.compat.cuda import device_count, is_available
 

@@ -1,4 +1,4 @@
-"""Making `import torch` give this package."""
+"""`install`, which makes `import torch` and its submodules give this package."""
 
 import importlib
 import os
@@ -18,12 +18,14 @@ from tinygrad_nlp.random import use_streams_of
 
 PACKAGE = "tinygrad_nlp"
 
+# The submodules of torch that have the same path in this package.
 SAME_NAMES = [
     "autograd", "autograd.function", "autograd.functional", "distributions", "linalg", "nn",
     "nn.functional", "nn.init", "nn.utils", "nn.utils.rnn", "optim", "optim.lr_scheduler",
     "optim.optimizer", "random", "testing", "utils", "utils.data", "utils.data.dataloader",
     "utils.data.dataset", "utils.data.sampler", "utils.tensorboard",
 ]  # fmt: skip
+# Those that have another path here. "" means that it is an attribute of its parent module.
 OTHER_NAMES = {
     **{name: f"compat.{name}" for name in ("accelerator", "amp", "backends", "cuda", "version")},
     **dict.fromkeys(["distributed", "nn.parallel", "utils.data.distributed"], "compat.distributed"),
@@ -42,7 +44,8 @@ OTHER_NAMES = {
     "utils.checkpoint": "compat.checkpoint",
     "utils.tensorboard.writer": "utils.tensorboard",
 }
-# PyTorch has a file for each class or family in these. Here the package stands for any of them.
+# In PyTorch, these packages have one file per class or family. Here each file name is an alias of
+# the whole package.
 FILES = {
     "nn.modules": "activation batchnorm container conv dropout linear module normalization "
     "pooling rnn sparse transformer",
@@ -51,14 +54,14 @@ FILES = {
     "distributions": "bernoulli categorical multinomial normal uniform",
 }
 
-ADVICE = "docs/pytorch.md lists what is."
+ADVICE = 'see "What is supported" in docs/pytorch.md.'
 
 
 def install() -> None:
-    """From now on, `torch` and its submodules are this package's, with PyTorch's random numbers.
+    """Make `import torch` give this package, with PyTorch's random numbers.
 
-    That holds for this process and for every Python that it starts, such as a worker of
-    `multiprocessing` or a notebook's `!python train.py`.
+    Call it before anything imports `torch`. It affects this process, and every Python process that
+    this one starts, such as a `multiprocessing` worker or a notebook's `!python train.py`.
     """
     package = sys.modules[PACKAGE]
     if sys.modules.get("torch") is package:
@@ -68,7 +71,8 @@ def install() -> None:
             "the real torch is already imported, and the two cannot be mixed. "
             "Restart Python or the notebook's kernel, and call install() first."
         )
-    sys.modules["torch"], vars(package)["__version__"] = package, VERSION
+    sys.modules["torch"] = package
+    vars(package)["__version__"] = VERSION
     _explain_missing_names(package, "torch")
     for alias, own in sorted(({name: name for name in SAME_NAMES} | OTHER_NAMES).items()):
         parent, _, child = f"torch.{alias}".rpartition(".")
@@ -92,17 +96,17 @@ def install() -> None:
 
 
 def _pass_on_to_children() -> None:
-    """A new Python starts afresh. There `import torch` must find stand_in/torch.py first."""
+    """Make `import torch` in a child process find stand_in/torch.py, which calls `install`."""
     folder = str(Path(__file__).with_name("stand_in"))
-    sys.path.insert(0, folder)  # `multiprocessing` hands this on
+    sys.path.insert(0, folder)  # `multiprocessing` passes sys.path to its workers
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.getenv("PYTHONPATH")]))
 
 
 def _not_supported(name: str) -> str:
     if library := asking_library():
         return (
-            f"{library} needs {name}, which is not supported by {PACKAGE}. Libraries that are "
-            "built on PyTorch's insides do not run here: docs/pytorch.md says what to use."
+            f"{library} needs {name}, which is not supported by {PACKAGE}. Libraries that "
+            "depend on PyTorch's internals do not run here. See docs/pytorch.md for what to use."
         )
     return f"{name} is not supported by {PACKAGE}: {ADVICE}"
 
@@ -115,6 +119,7 @@ def _alias(name: str, module: ModuleType) -> None:
 
 
 def _explain_missing_names(module: ModuleType, alias: str) -> None:
+    """Make a missing attribute of `module` raise an error that says it is not supported."""
     find_late = vars(module).get("__getattr__")
     if hasattr(find_late, "explains"):
         return
@@ -127,17 +132,18 @@ def _explain_missing_names(module: ModuleType, alias: str) -> None:
             pass
         raise AttributeError(_not_supported(f"{alias}.{name}"))
 
-    vars(find)["explains"], vars(module)["__getattr__"] = True, find
+    vars(find)["explains"] = True
+    vars(module)["__getattr__"] = find
 
 
 class _Finder(MetaPathFinder):
     def find_spec(self, name: str, *_: Any) -> None:
-        """Or else `import torch.tensor` would run one of our files again, under that name."""
+        """Reject other submodules. Else `import torch.tensor` would run one of our files again."""
         if name.startswith("torch."):
             raise ModuleNotFoundError(_not_supported(name), name=name)
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
-        """Books begin by printing `importlib.metadata.version("torch")`."""
+        """Support `importlib.metadata.version("torch")`, which the code of some books prints."""
         from importlib.metadata import Distribution
 
         class StandIn(Distribution):

@@ -1,4 +1,4 @@
-"""`torch.amp`. Mixed precision only saves time and memory, so here its tools are switched off."""
+"""`torch.amp`, automatic mixed precision. It only saves time and memory, and is off here."""
 
 import warnings
 from contextlib import ContextDecorator
@@ -12,9 +12,10 @@ __all__ = ["GradScaler", "autocast"]
 
 
 class autocast(ContextDecorator):
-    """A `with` block or decorator that changes no dtype.
+    """A `with` block or decorator for mixed precision. Here it changes no dtype.
 
-    If it is enabled, it says so. For the CPU, it is an error unless `install` has been called.
+    If you enable it, a message says that it is switched off. Enabling it for the CPU raises an
+    error, unless `compat.install()` has been called.
     """
 
     def __init__(
@@ -30,7 +31,7 @@ class autocast(ContextDecorator):
 
 
 class GradScaler:
-    """Switched off, it leaves the loss and the gradients as they are."""
+    """PyTorch's loss scaling for mixed precision. Here it changes neither loss nor gradients."""
 
     def __init__(self, device: str = "cuda", *, enabled: bool = True, **scales: float) -> None:
         _check_off("GradScaler", device, enabled)
@@ -44,10 +45,10 @@ class GradScaler:
         return optimizer.step(*args, **kwargs)
 
     def unscale_(self, optimizer: Any) -> None:
-        """Nothing was scaled."""
+        """Does nothing, because nothing was scaled."""
 
     def update(self, new_scale: float | None = None) -> None:
-        """The scale stays 1."""
+        """Does nothing: the scale stays 1."""
 
     def get_scale(self) -> float:
         """Always 1."""
@@ -62,7 +63,7 @@ class GradScaler:
         return {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """It has no state."""
+        """Does nothing, because there is no state."""
 
 
 def _check_off(tool: str, device: str, enabled: bool) -> None:

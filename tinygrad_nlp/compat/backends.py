@@ -1,4 +1,4 @@
-"""`torch.backends`, which scripts ask about accelerators before they choose the CPU."""
+"""`torch.backends`, which scripts use to check for a GPU before they choose the CPU."""
 
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -9,7 +9,7 @@ __all__ = ["cuda", "cudnn", "mps"]
 
 
 def _backend(name: str, **flags: Any) -> Any:
-    """Its flags may be set. As in PyTorch, they concern a device that is not there."""
+    """A module for a missing device. As in PyTorch, its flags can be set and have no effect."""
     module = ModuleType(f"torch.backends.{name}")
     vars(module).update(flags, is_available=is_available, is_built=is_available)
     return module

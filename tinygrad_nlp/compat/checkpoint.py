@@ -1,4 +1,4 @@
-"""`torch.utils.checkpoint`, which trades time for memory. Here it saves none, and says so."""
+"""`torch.utils.checkpoint`, gradient checkpointing. Here it only warns that it saves no memory."""
 
 import warnings
 from collections.abc import Callable

@@ -1,7 +1,7 @@
-"""Just enough of complex numbers for rotary positions, as Llama's own code writes them.
+"""The complex numbers that Llama's own code needs for rotary position embeddings (RoPE).
 
-To multiply x + iy by cos(a) + i sin(a) is to turn the point (x, y) by the angle a. The engine knows
-only real numbers, so each complex number is kept as such a pair. Gradients then need no new rule.
+Multiplying x + iy by cos(a) + i sin(a) rotates the point (x, y) by the angle a. The engine has only
+real numbers, so each complex number is stored as such a pair. No new backward rule is needed.
 """
 
 from __future__ import annotations
@@ -17,12 +17,12 @@ from tinygrad_nlp.support.subscripts import Size, as_dim, as_shape
 
 
 def polar(abs: Tensor, angle: Tensor) -> ComplexTensor:
-    """The complex numbers abs * (cos(angle) + i sin(angle))."""
+    """The complex numbers `abs * (cos(angle) + i sin(angle))`."""
     return view_as_complex(stack([abs * angle.cos(), abs * angle.sin()], -1))
 
 
 def complex(real: Tensor, imag: Tensor) -> ComplexTensor:
-    """The complex numbers real + i imag."""
+    """The complex numbers with the real parts `real` and the imaginary parts `imag`."""
     return view_as_complex(stack(list(broadcast_tensors(real, imag)), -1))
 
 
@@ -53,7 +53,7 @@ def _refuse(*arguments: object) -> NoReturn:
 class ComplexTensor(Tensor):
     """A tensor of complex64. It is a Tensor, so that a module can keep it as a buffer."""
 
-    # Every method of Tensor that is not written again below reads `array`, and so is refused.
+    # Every method of Tensor that is not overridden below reads `array`, and so raises an error.
     array = property(_refuse, _refuse)
     dtype: Any = complex64
 
@@ -76,9 +76,11 @@ class ComplexTensor(Tensor):
 
     def mul(self, other: Any) -> ComplexTensor:
         """(a + ib)(c + id) = (ac - bd) + i(ad + bc). The other factor may also be real."""
-        a, b = self.real, self.imag
+        a = self.real
+        b = self.imag
         if isinstance(other, ComplexTensor):
-            c, d = other.real, other.imag
+            c = other.real
+            d = other.imag
             return view_as_complex(stack([a * c - b * d, a * d + b * c], -1))
         return view_as_complex(stack([a * other, b * other], -1))
 
@@ -116,7 +118,7 @@ class ComplexTensor(Tensor):
     # What a module does with its buffers
 
     def to(self, *targets: Any, **options: Any) -> ComplexTensor:
-        """This tensor on the CPU, where it is already. A cast to real numbers is refused."""
+        """This tensor, which is on the CPU already. Casting it to a dtype raises an error."""
         if any(map(_names_a_dtype, (*targets, options.get("dtype")))):
             _refuse()
         return ComplexTensor(self._pairs.to(*targets, **options))
@@ -130,7 +132,7 @@ class ComplexTensor(Tensor):
         return self._pairs.numel() // 2
 
     def detach(self) -> ComplexTensor:
-        """The same memory, outside the graph."""
+        """The same memory, outside the computation graph."""
         return ComplexTensor(self._pairs.detach())
 
     @property

@@ -1,4 +1,4 @@
-"""`torch.cuda`, as PyTorch has it on a machine with no GPU."""
+"""`torch.cuda`, which behaves as in PyTorch on a machine without a GPU."""
 
 from tinygrad_nlp.support.devices import check_device
 
@@ -22,14 +22,14 @@ def device_count() -> int:
 
 
 def manual_seed(seed: int) -> None:
-    """It seeds the GPUs, and there are none."""
+    """Does nothing, because there is no GPU to seed."""
 
 
 manual_seed_all = manual_seed
 
 
 def empty_cache() -> None:
-    """It frees the GPUs' memory, and there is none."""
+    """Does nothing, because there is no GPU memory to free."""
 
 
 def is_bf16_supported() -> bool:
@@ -54,7 +54,7 @@ current_device = get_device_name = set_device = synchronize
 
 
 class FloatTensor:
-    """A type of tensor on a GPU. Old scripts name it, and then choose the CPU's type."""
+    """A tensor type for a GPU. Old scripts can name it, but creating one raises an error."""
 
     def __init__(self, *data_or_sizes: object) -> None:
         raise TypeError("tinygrad_nlp runs on the CPU only: leave out the .cuda of this type")

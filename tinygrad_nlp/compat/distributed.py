@@ -1,4 +1,4 @@
-"""`torch.distributed` and `nn.parallel`. Scripts import them, and on one CPU they go unused."""
+"""`torch.distributed` and `nn.parallel`. Scripts can import them, but training uses one process."""
 
 import enum
 import math
@@ -38,7 +38,8 @@ is_initialized = is_available
 def init_process_group(*args: Any, **kwargs: Any) -> NoReturn:
     """Raises an error, since training in several processes is not supported."""
     raise RuntimeError(
-        "training in several processes is not supported by tinygrad_nlp: run the script in one"
+        "training in several processes is not supported by tinygrad_nlp: "
+        "run the script in one process"
     )
 
 
@@ -47,14 +48,14 @@ all_reduce = all_gather = broadcast = reduce = init_process_group
 
 
 class DistributedDataParallel(Module):
-    """It can be imported, but making one raises an error: training runs in one process."""
+    """It can be imported, but creating one raises an error, because training uses one process."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         init_process_group()
 
 
 class DistributedSampler(Sampler[int]):
-    """One worker's share of the examples. Without a process group, it needs to be told whose."""
+    """The indices of one worker's part of a data set. You must pass `num_replicas` and `rank`."""
 
     def __init__(
         self,
@@ -67,15 +68,21 @@ class DistributedSampler(Sampler[int]):
     ) -> None:
         if num_replicas is None or rank is None:
             init_process_group()
-        self.dataset, self.num_replicas, self.rank = dataset, num_replicas, rank
-        self.shuffle, self.seed, self.drop_last, self.epoch = shuffle, seed, drop_last, 0
+        self.dataset = dataset
+        self.num_replicas = num_replicas
+        self.rank = rank
+        self.shuffle = shuffle
+        self.seed = seed
+        self.drop_last = drop_last
+        self.epoch = 0
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each epoch, or every epoch is shuffled into the same order."""
         self.epoch = epoch
 
     def __iter__(self) -> Iterator[int]:
-        size, generator = len(self.dataset), Generator().manual_seed(self.seed + self.epoch)
+        size = len(self.dataset)
+        generator = Generator().manual_seed(self.seed + self.epoch)
         order = randperm(size, generator=generator).tolist() if self.shuffle else range(size)
         return (order[(self.rank + n * self.num_replicas) % size] for n in range(len(self)))
 

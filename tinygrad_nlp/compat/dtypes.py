@@ -1,4 +1,4 @@
-"""What `install` changes about dtypes, which are NumPy's own."""
+"""The changes that `install` makes to the dtypes, which are NumPy's own objects."""
 
 import gc
 import sys
@@ -9,7 +9,7 @@ from tinygrad_nlp.support.dtypes import bfloat16, float32
 
 
 def adapt_dtypes() -> None:
-    """Let float32 stand in for bfloat16, and give every dtype `is_floating_point`."""
+    """Use float32 in place of bfloat16, and give every dtype the attribute `is_floating_point`."""
     bfloat16.stand_in = float32
     # NumPy's dtype allows neither a subclass nor setattr, so this writes into the class's own dict.
     (attributes,) = gc.get_referents(vars(np.dtype))

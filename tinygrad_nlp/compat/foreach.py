@@ -1,6 +1,6 @@
-"""`torch._foreach_add_` and its family: one call for a list of tensors, to save time on a GPU.
+"""`torch._foreach_add_` and similar functions, which apply one operation to a list of tensors.
 
-Hand-written optimizers use them. Here each is a plain loop.
+They save time on a GPU, so custom optimizers use them. Here each one is a plain loop.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""`torch.jit`. It only makes PyTorch faster, so here it leaves the code as it is."""
+"""`torch.jit`, PyTorch's TorchScript compiler. Here its functions leave the code unchanged."""
 
 from typing import Any
 

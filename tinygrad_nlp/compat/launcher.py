@@ -1,4 +1,4 @@
-"""Running a script or a notebook, with `torch` resolving to this package."""
+"""Running a script or a notebook in which `import torch` gives this package."""
 
 import importlib
 import runpy
@@ -15,9 +15,10 @@ from tinygrad_nlp.support.files import PathLike
 
 
 def run(script: PathLike, args: Sequence[str] = ()) -> int:
-    """Run a Python script, or the cells of an .ipynb notebook up to the first error.
+    """Run a Python script or an .ipynb notebook in which `import torch` gives this package.
 
-    Returns the exit status, unless the script calls `sys.exit` itself.
+    `args` are the script's command-line arguments. A notebook stops at its first error. The
+    function returns the exit status, unless the script calls `sys.exit` itself.
     """
     path = Path(script)
     if not path.is_file():
@@ -50,6 +51,7 @@ def _notebook(path: PathLike) -> Callable[[], object]:
 
 
 def _is_of(script: PathLike, file: str) -> bool:
+    """Whether `file`, from a traceback, is the script or one of the notebook's cells."""
     return file == str(script) or file.startswith(f"{script}, cell ")
 
 

@@ -13,9 +13,10 @@ __all__ = ["LBFGS"]
 
 
 class LBFGS(Optimizer):
-    """Newton's method, with the curvature estimated from the last `history_size` moves.
+    """L-BFGS: like Newton's method, but it estimates the curvature from the recent updates.
 
-    One `step(closure)` makes up to `max_iter` moves. There is no line search.
+    It remembers the last `history_size` updates. One `step(closure)` makes up to `max_iter`
+    updates. There is no line search.
     """
 
     _own_setting = "history_size"
@@ -46,7 +47,10 @@ class LBFGS(Optimizer):
 
     @no_grad()
     def step(self, closure: Callable[[], Tensor]) -> Tensor:  # type: ignore[override]
-        """`closure` clears the gradients, calls `backward()` and returns the loss."""
+        """Make up to `max_iter` updates, and return the loss from before them.
+
+        `closure` must clear the gradients, compute the loss, call `backward()` and return the loss.
+        """
         (group,) = self.param_groups
         if group["line_search_fn"] is not None:
             raise NotImplementedError("a line search is not supported by tinygrad_nlp's LBFGS")
@@ -93,7 +97,7 @@ def _plan_move(state: State, grad: Tensor, lr: float, history_size: int) -> None
     state["n_iter"] = state.get("n_iter", 0) + 1
     if state["n_iter"] == 1:
         state.update(old_dirs=[], old_stps=[], ro=[], H_diag=1)
-        lr *= min(1.0, 1 / grad.abs().sum().item())  # nothing is known yet, so begin with care
+        lr *= min(1.0, 1 / grad.abs().sum().item())  # no curvature is known yet: a small step
     else:
         _remember(state, state["t"] * state["d"], grad - state["prev_flat_grad"], history_size)
     state.update(d=_inverse_hessian_times(-grad, state), t=lr, prev_flat_grad=grad)

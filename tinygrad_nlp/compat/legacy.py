@@ -1,4 +1,4 @@
-"""Names that PyTorch code expects on `torch`, and that the engine itself has no use for."""
+"""Names that PyTorch code expects on `torch`, and that the engine itself does not use."""
 
 import math
 from types import SimpleNamespace
@@ -53,9 +53,15 @@ __all__ = [
 
 mps = xpu = cuda  # other accelerators, of which there are none either
 has_cuda = has_mps = False
-contiguous_format, preserve_format = "contiguous_format", "preserve_format"
-dtype, iinfo = np.dtype, np.iinfo
-e, inf, nan, newaxis, pi = math.e, math.inf, math.nan, None, math.pi
+contiguous_format = "contiguous_format"
+preserve_format = "preserve_format"
+dtype = np.dtype
+iinfo = np.iinfo
+e = math.e
+inf = math.inf
+nan = math.nan
+newaxis = None
+pi = math.pi
 
 
 def finfo(type: Any = np.float32, *, dtype: Any = None) -> Any:

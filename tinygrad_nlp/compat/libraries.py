@@ -1,4 +1,4 @@
-"""Libraries that are built on PyTorch's insides. They cannot run here, so we say what to use."""
+"""Clear import errors for libraries that depend on PyTorch's internals and cannot run here."""
 
 import importlib.util
 import re
@@ -32,12 +32,12 @@ TRANSFORMERS_MODELS = re.compile(
 
 
 def refuse_libraries() -> None:
-    """From now on, importing such a library is an error that names it."""
+    """From now on, importing such a library raises an error that says what to use instead."""
     sys.meta_path.insert(0, _Refuser())
     find_spec = importlib.util.find_spec
 
     def find_usable_spec(name: str, package: str | None = None) -> ModuleSpec | None:
-        """transformers and `datasets` import what they find installed, so it must look absent."""
+        """Hide such a library, because transformers and `datasets` import it if they find it."""
         return None if _is_library(name) else find_spec(name, package)
 
     importlib.util.find_spec = find_usable_spec
@@ -59,7 +59,7 @@ class _Refuser(MetaPathFinder):
 
 
 def _is_library(name: str) -> bool:
-    """A course may have a file of its own with such a name, as peft.py."""
+    """Whether `name` is such a library, and not a user's own file with that name, as peft.py."""
     if name not in INSTEAD:
         return False
     spec = PathFinder.find_spec(name)
@@ -70,7 +70,7 @@ def _is_library(name: str) -> bool:
 
 
 def asking_library() -> str | None:
-    """The installed library whose code asked for a part of torch just now, if it was one."""
+    """The name of the installed library that is now asking for a part of torch, or None."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith((PACKAGE, "<frozen ")):
         frame = frame.f_back

@@ -1,6 +1,6 @@
-"""`torch.nn.modules.loss`, from which courses take the base classes of their own losses.
+"""`torch.nn.modules.loss`, from which courses import the base classes for their own losses.
 
-It also has the old way to choose a reduction, for the loss functions.
+This file also adds the old arguments `size_average` and `reduce` to the loss functions.
 """
 
 import functools
@@ -17,7 +17,7 @@ OLD_FUNCTIONS = (
 
 
 def accept_old_reductions() -> None:
-    """Let `F.cross_entropy` and its like take `size_average` and `reduce`, as the layers do."""
+    """Let the loss functions take `size_average` and `reduce`, as the loss layers do."""
     for name in OLD_FUNCTIONS:
         setattr(nn.functional, name, _with_old_reductions(getattr(nn.functional, name)))
 

@@ -1,4 +1,4 @@
-"""`torch.multiprocessing`: Python's own, and `spawn`. Tensors are copied, and never shared."""
+"""`torch.multiprocessing`: Python's own module, plus `spawn`. Tensors are copied, never shared."""
 
 import multiprocessing
 from collections.abc import Callable

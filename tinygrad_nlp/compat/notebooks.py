@@ -31,7 +31,7 @@ def code_cells(path: PathLike) -> list[Any]:
 
 
 def run_cells(path: PathLike, cells: list[Any]) -> None:
-    """Run them in the notebook's folder, as Jupyter does. The first error is raised."""
+    """Run the cells in the notebook's folder, as Jupyter does, and raise the first error."""
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # no windows
     warnings.filterwarnings("ignore", "To exit: use")  # IPython's answer to sys.exit
     with TemporaryDirectory() as profile, contextlib.chdir(Path(path).parent):
@@ -53,7 +53,7 @@ class _Compiler(CachingCompiler):
     cell_name = ""
 
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
-        """What a traceback, the page and the watcher show in place of a file's name."""
+        """The name that tracebacks, `--html` and `--diagnose` show instead of a file name."""
         return self.cell_name
 
 

@@ -1,4 +1,4 @@
-"""`torch.onnx`. Scripts import it for an export that is usually optional."""
+"""`torch.onnx`. Scripts can import it, but exporting a model raises an error."""
 
 from typing import Any, NoReturn
 

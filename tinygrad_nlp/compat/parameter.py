@@ -1,4 +1,4 @@
-"""`torch.nn.parameter`."""
+"""`torch.nn.parameter`, another path from which scripts import Parameter and Buffer."""
 
 from tinygrad_nlp.nn.buffer import Buffer
 from tinygrad_nlp.nn.lazy import UninitializedBuffer, UninitializedParameter

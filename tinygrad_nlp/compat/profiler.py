@@ -1,4 +1,4 @@
-"""`torch.profiler` and `torch.autograd.profiler`. They run the block, and measure nothing."""
+"""`torch.profiler` and `torch.autograd.profiler`. Here they run the code and measure nothing."""
 
 from contextlib import ContextDecorator
 from enum import Enum

@@ -1,4 +1,4 @@
-"""`torch.serialization`: naming the classes that `load` may build without `weights_only=False`."""
+"""`torch.serialization`: allowing `load` to create certain classes without `weights_only=False`."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,9 +10,9 @@ __all__ = ["add_safe_globals", "safe_globals"]
 
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:
-    """From now on, a file may call these classes and functions. So name only harmless ones.
+    """Allow files that `load` reads to call these classes and functions. Name only harmless ones.
 
-    An item may also be a pair of a class and the name that the file has for it.
+    An item may also be a pair: a class, and the name that the file uses for that class.
     """
     for item in safe_globals:
         if isinstance(item, tuple):
@@ -23,7 +23,10 @@ def add_safe_globals(safe_globals: Iterable[Any]) -> None:
 
 @contextmanager
 def safe_globals(safe_globals: Iterable[Any]) -> Iterator[None]:
-    """As `add_safe_globals`, but only inside the `with` block."""
+    """Inside the `with` block, allow files that `load` reads to call these classes and functions.
+
+    The items are the same as for `add_safe_globals`.
+    """
     before = dict(allowed)
     try:
         add_safe_globals(safe_globals)

@@ -1,4 +1,4 @@
-"""PyTorch's switches for the whole process. Each either holds here already, or is an error."""
+"""PyTorch's global settings: the default dtype and device, threads, and the random state."""
 
 import json
 import warnings
@@ -15,7 +15,7 @@ from tinygrad_nlp.support.dtypes import DType, float32, usable
 
 
 def set_default_device(device: str | None) -> None:
-    """Accepts "cpu" and "meta", and raises an error for a GPU."""
+    """Set the device of new tensors to "cpu" or "meta". A GPU raises an error."""
     defaults[0] = META if is_meta(device or CPU) else CPU
 
 
@@ -29,7 +29,8 @@ def set_default_dtype(d: DType) -> None:
     dtype = getattr(d, "dtype", d)  # the old spelling gives a type, such as FloatTensor
     if np.dtype(usable(dtype)) != float32:
         raise NotImplementedError(
-            "another default than float32 is not supported by tinygrad_nlp: pass dtype="
+            "a default dtype other than float32 is not supported by tinygrad_nlp: "
+            "pass dtype= when you create a tensor or a layer"
         )
 
 
@@ -42,17 +43,17 @@ def get_default_dtype() -> DType:
 
 
 def set_float32_matmul_precision(precision: str) -> None:
-    """It permits less precision, and never demands it."""
+    """Does nothing. In PyTorch it allows less precise matrix products, but never requires them."""
     if precision not in ("highest", "high", "medium"):
         raise ValueError(f"precision must be 'highest', 'high' or 'medium', got {precision!r}")
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """There are no others."""
+    """Does nothing, because all algorithms here are deterministic."""
 
 
 def set_num_threads(num: int) -> None:
-    """Only matrix products use threads here, those of NumPy's linear algebra library."""
+    """Set the number of threads for NumPy's matrix products. Nothing else uses threads here."""
     if not IN_BROWSER:  # it has one thread
         import threadpoolctl
 
@@ -69,24 +70,26 @@ def get_num_threads() -> int:
 
 
 def compile(model: Any = None, **options: Any) -> Any:
-    """Compiling changes no result, only the speed. There is no compiler, so the model stays."""
-    warnings.warn("tinygrad_nlp has no compiler, so this runs as it is written", stacklevel=2)
+    """Return the model unchanged, with a warning. In PyTorch, compiling changes only the speed."""
+    warnings.warn("tinygrad_nlp has no compiler, so torch.compile changes nothing", stacklevel=2)
     return (lambda function: function) if model is None else model
 
 
 def get_rng_state() -> Tensor:
-    """The default stream's state, as bytes. They are not PyTorch's."""
+    """The state of the default random number generator, as bytes. PyTorch cannot use them."""
     source = stream()
     state = {"bits": source.rng.bit_generator.state, "own": {**vars(source), "rng": None}}
     return to_json(json.loads(json.dumps(state, default=np.ndarray.tolist)))
 
 
 def set_rng_state(new_state: Tensor) -> None:
-    """Put the default random numbers back to a state that `get_rng_state` gave."""
+    """Restore the default random number generator to a state from `get_rng_state`."""
     source = stream()
     try:
         state = from_json(new_state)
         source.rng.bit_generator.state = state["bits"]
     except (ValueError, LookupError, TypeError) as error:
-        raise ValueError("set_rng_state needs what get_rng_state gave on this engine") from error
+        raise ValueError(
+            "set_rng_state needs a state from tinygrad_nlp's own get_rng_state"
+        ) from error
     vars(source).update(state["own"], rng=source.rng)

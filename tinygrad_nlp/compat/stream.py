@@ -1,7 +1,7 @@
-"""PyTorch's random numbers on a CPU, draw for draw.
+"""A random number generator that gives the same numbers as PyTorch does on a CPU.
 
-The source is the Mersenne Twister, read as 32-bit words. A float32 is made of one word's low 24
-bits, and a float64 of the low 53 bits of two.
+It is the Mersenne Twister, read as 32-bit words. A float32 is made from the low 24 bits of one
+word, and a float64 from the low 53 bits of two words.
 """
 
 import math
@@ -12,10 +12,12 @@ import numpy as np
 from tinygrad_nlp.random import Generator, Stream
 from tinygrad_nlp.support.dtypes import Array, DType, float32, float64
 
-BLOCK = 16  # normal numbers are made so many at a time
+BLOCK = 16  # PyTorch draws from the normal distribution in blocks of this size
 
 
 class PyTorchStream(Stream):
+    """Each method uses PyTorch's algorithm, and consumes as many random words as PyTorch does."""
+
     is_pytorchs = True
     first_seed = 67280421310721
 
@@ -31,7 +33,8 @@ class PyTorchStream(Stream):
 
     def uniform(self, like: Array, low: float, high: float) -> Array:
         exact = _precision(like)
-        start, width = exact.type(low), exact.type(high) - exact.type(low)
+        start = exact.type(low)
+        width = exact.type(high) - exact.type(low)
         values = (self._fractions(like.size, exact).astype(float64) * width + start).astype(exact)
         values = values.astype(like.dtype)
         return _in_memory_order(np.where(values == like.dtype.type(high), start, values), like)
@@ -40,17 +43,19 @@ class PyTorchStream(Stream):
         if like.size < BLOCK or not like.flags.c_contiguous:
             return _in_memory_order(mean + std * self._normals_in_pairs(like.size), like)
         exact = _precision(like)
-        values, whole = self._fractions(like.size, exact), like.size // BLOCK * BLOCK
+        values = self._fractions(like.size, exact)
+        whole = like.size // BLOCK * BLOCK
         values[:whole] = _normal_blocks(values[:whole])
         if whole < like.size:
             values[-BLOCK:] = _normal_blocks(self._fractions(BLOCK, exact))
         return (values * exact.type(std) + exact.type(mean)).reshape(like.shape)
 
     def truncated_normal(self, like: Array, mean: float, std: float, a: float, b: float) -> Array:
-        """By rejection: from the normal itself if much of it lies within, else from a uniform."""
+        """Rejection sampling: from the normal if much of it is in [a, b], else from a uniform."""
         below_a, below_b = (math.erf((end - mean) / std / math.sqrt(2)) / 2 for end in (a, b))
         peak = (min(max(mean, a), b) - mean) / std
-        result, wanted = np.zeros_like(like), np.ones(like.shape, bool)
+        result = np.zeros_like(like)
+        wanted = np.ones(like.shape, bool)
         while wanted.any():
             if below_b - below_a > 0.3:
                 drawn = self.normal(like, mean, std).astype(like.dtype)
@@ -58,7 +63,8 @@ class PyTorchStream(Stream):
             else:
                 drawn = self.uniform(like, a, b)
                 rejected = self.unit(like) > np.exp((peak**2 - ((drawn - mean) / std) ** 2) / 2)
-            result, wanted = np.where(wanted, drawn, result), wanted & rejected
+            result = np.where(wanted, drawn, result)
+            wanted = wanted & rejected
         return result
 
     def tall_normal(self, like: Array) -> Array:
@@ -88,7 +94,7 @@ class PyTorchStream(Stream):
         return np.array(order, np.int64)
 
     def positions(self, rows: Array, count: int, replacement: bool) -> Array:
-        if count == 1 or not replacement:  # a race, in which each weight is a runner's speed
+        if count == 1 or not replacement:  # the largest weight / exponential sample wins
             scores = rows / self.exponential(rows).astype(_precision(rows))
             return np.argsort(-scores, 1, stable=True)[:, :count]
         totals = rows.astype(_precision(rows)).cumsum(1)
@@ -112,7 +118,7 @@ class PyTorchStream(Stream):
         return (words & (2**bits - 1)).astype(dtype) / dtype.type(2**bits)
 
     def _normals_in_pairs(self, count: int) -> Array:
-        """The Box-Muller transform gives two at once. One that is left over waits for later."""
+        """The Box-Muller transform gives two numbers at once. A leftover one is kept for later."""
         waiting = [] if self._spare_normal is None else [self._spare_normal]
         pairs = (count - len(waiting) + 1) // 2
         turn, length = self._fractions(2 * pairs, float64).reshape(pairs, 2).T
@@ -127,7 +133,8 @@ def _normal_blocks(fractions: Array) -> Array:
 
 
 def _box_muller(length: Array, turn: Array) -> tuple[Array, Array]:
-    radius, angle = np.sqrt(-2 * np.log(1 - length)), 2 * math.pi * turn
+    radius = np.sqrt(-2 * np.log(1 - length))
+    angle = 2 * math.pi * turn
     return radius * np.cos(angle), radius * np.sin(angle)
 
 
@@ -136,7 +143,7 @@ def _precision(like: Array) -> DType:
 
 
 def _in_memory_order(values: Array, like: Array) -> Array:
-    """PyTorch fills a transposed tensor as it lies in memory, not row by row."""
+    """PyTorch fills a transposed tensor in the order of its memory, not row by row."""
     is_expanded = any(size > 1 and not stride for size, stride in zip(like.shape, like.strides))
     order = sorted(range(like.ndim), key=lambda dim: 0 if is_expanded else -abs(like.strides[dim]))
     return values.reshape([like.shape[dim] for dim in order]).transpose(np.argsort(order))

@@ -1,4 +1,4 @@
-"""`save` and `load`. Unless you ask for it, loading never runs code from a file."""
+"""`save` and `load`, for checkpoints. Loading never runs code from a file unless you allow it."""
 
 import json
 import os
@@ -30,7 +30,7 @@ MAX_LAYOUT = 2**24  # characters. With its escapes it must fit in safetensors' 1
 
 
 class EmptyFile(InputError, EOFError):
-    """A loop that loads from one stream until its end expects EOFError, as PyTorch raises."""
+    """The stream is at its end. Code that loads in a loop expects an EOFError, as in PyTorch."""
 
 
 def save(
@@ -42,12 +42,13 @@ def save(
 ) -> None:
     """Write `obj`, such as a model's `state_dict()`, to a path or an open binary file.
 
-    Tensors, and any nesting of them with lists, dicts, numbers and strings, are stored as data. A
-    module or another object is pickled, and loads only with `weights_only=False`.
+    Tensors, numbers and strings are stored as data, also inside nested lists and dicts. A module or
+    any other object is pickled, and loading it needs `weights_only=False`.
 
-    The format is safetensors. Under `run` and `compat.install()` it is PyTorch's, unless the name
-    ends in `.safetensors`, or `obj` holds a whole module or optimizer. `pickle_protocol` changes
-    nothing, because PyTorch reads only protocol 2 by default.
+    The format is safetensors. Under `tinygrad-nlp run` and after `compat.install()`, it is
+    PyTorch's format instead, unless the file name ends in `.safetensors` or `obj` holds a whole
+    module or optimizer. `pickle_protocol` has no effect, because PyTorch reads only protocol 2 by
+    default.
 
     >>> torch.save({"epoch": 3, "weights": torch.tensor([1.0, 2.0])}, "checkpoint.pt")
     >>> torch.load("checkpoint.pt")
@@ -78,7 +79,7 @@ def save(
 def _check_pickle_module(module: ModuleType | None) -> None:
     if module not in (None, pickle):
         raise NotImplementedError(
-            "another pickle_module than pickle is not supported by tinygrad_nlp: leave it out"
+            "a pickle_module other than pickle is not supported by tinygrad_nlp: leave it out"
         )
 
 
@@ -89,11 +90,13 @@ def _save_safetensors(obj: Any, f: PathLike | BinaryIO) -> None:
     except TypeError:
         from tinygrad_nlp.saving import pickles
 
-        tensors, header = pickles.pickled(obj), {"format_version": 2, "pickled": True}
+        tensors = pickles.pickled(obj)
+        header = {"format_version": 2, "pickled": True}
     else:
         header = {"format_version": 1, "layout": layout}
         if len(json.dumps(layout)) > MAX_LAYOUT:  # such as a large vocabulary
-            tensors, header = {**tensors, SAVED_KEY: to_json(layout)}, {"format_version": 2}
+            tensors = {**tensors, SAVED_KEY: to_json(layout)}
+            header = {"format_version": 2}
     write_safetensors(f, tensors, {SAVED_KEY: json.dumps(header)})
 
 
@@ -105,10 +108,10 @@ def load(
     weights_only: bool | None = None,
     mmap: bool | None = None,
 ) -> Any:
-    """Read what `save` or PyTorch's `torch.save` stored, or the tensors of any safetensors file.
+    """Read a file from `save` or from PyTorch's `torch.save`, or any safetensors file.
 
-    With `weights_only=False`, the file may run any code, so use that only on one that you trust.
-    An open file is read from where it stands, and is left at the end of what one `save` wrote.
+    With `weights_only=False`, the file can run any code, so use that only for a file that you
+    trust. An open file is read from its current position, up to the end of one saved object.
 
     >>> trained = nn.Linear(3, 2)
     >>> torch.save(trained.state_dict(), "model.pt")

@@ -1,6 +1,7 @@
-"""Pickles. A pickle is a small program, which calls the functions that it names.
+"""Writing and reading pickles, for objects that are not plain data.
 
-Only a trusted file gets Python's own reader. Any other gets the one in safe_pickles.py.
+A pickle is a small program that calls the functions it names. So only a trusted file is read with
+Python's own unpickler. Any other file is read with the one in safe_pickles.py.
 """
 
 import io
@@ -23,7 +24,7 @@ from tinygrad_nlp.support.subscripts import Size
 
 
 class TrustedReader(pickle.Unpickler):
-    """`stored` gives what the file keeps outside the pickle."""
+    """Python's own unpickler. `stored(key)` gives data that the file keeps outside the pickle."""
 
     def __init__(self, file: IO[bytes], stored: Callable[[Any], Any]) -> None:
         super().__init__(file, encoding="utf-8")
@@ -35,13 +36,14 @@ class TrustedReader(pickle.Unpickler):
 
 @contextmanager
 def reporting_faults(source: str, is_trusted: bool) -> Iterator[None]:
+    """Turn an error from reading into an InputError that names the file `source`."""
     try:
         yield
     except InputError as error:
         raise type(error)(f"{source}: {error}") from None
     except Exception as error:  # a pickle can fail in any way
         if is_trusted and isinstance(error, AttributeError | ImportError):
-            raise  # a class that the program has yet to define
+            raise  # the file needs a class that the program has not defined yet
         raise InputError(f"{source}: damaged ({error!r:.100}). Copy the file again.") from error
 
 
@@ -66,6 +68,7 @@ def pickled(value: Any) -> dict[str, Tensor]:
 
 
 def unpickled(tensors: Mapping[str, Tensor], source: str, is_trusted: bool) -> Any:
+    """The inverse of `pickled`: rebuild the value from the tensors of the file `source`."""
     parameters: dict[str, Parameter] = {}  # a tied weight must come back as one
 
     def stored(key: tuple[Any, ...]) -> Any:

@@ -1,7 +1,8 @@
-"""Reading what PyTorch's `torch.save` writes, without PyTorch.
+"""Reading the files that PyTorch's `torch.save` writes, without PyTorch.
 
-Its pickle describes each tensor as a view of a storage, whose bytes lie apart: in a member of a zip
-archive or, before version 1.6, after the pickle.
+Such a file has a pickle that describes each tensor as a view of a storage. The bytes of the
+storages are outside the pickle. Each storage is a member of a zip archive, or, before PyTorch 1.6,
+follows the pickle.
 """
 
 import io
@@ -32,18 +33,21 @@ ZIP_START = b"PK\x03\x04"
 OLD_MARK = 0x1950A86A20F9469CFC6C  # the old format's first pickle
 NAMEDTUPLES = "tinygrad_nlp.namedtuples"  # our own record of their fields, which PyTorch ignores
 
-# PyTorch compresses nothing. An archive that was packed again may unpack to this many times its
-# size, and to some bytes more. A pickle gets fewer: one byte can become 200 bytes of objects.
+# PyTorch compresses nothing, but someone may have zipped the archive again. It may unpack to
+# MAX_GROWTH times its size, plus FREE_BYTES. The pickle inside it has a smaller allowance, because
+# one byte of a pickle can become 200 bytes of objects.
 MAX_GROWTH = 10
 FREE_BYTES = 2**26
 FREE_PICKLE_BYTES = 2**19
 
 
 def is_one(start: bytes) -> bool:
+    """Whether a file that begins with these bytes is in one of PyTorch's two formats."""
     return start.startswith(ZIP_START) or OLD_MARK.to_bytes(10, "little") in start[:32]
 
 
 def read(file: IO[bytes], source: str, is_trusted: bool) -> Any:
+    """The object that a file in PyTorch's format holds. `source` names the file in errors."""
     is_zip = file.read(4) == ZIP_START
     file.seek(0)
     if not is_zip:
@@ -63,7 +67,7 @@ def read_first(content: bytes, source: str, is_trusted: bool) -> tuple[Any, int]
 
 
 def _archive_length(content: bytes) -> int:
-    """An archive ends with a record that tells where its list of members is, just before it."""
+    """The length of the first zip archive. Its end record points to the member list before it."""
     for record in re.finditer(rb"PK\x05\x06(?=.{18})", content, re.DOTALL):
         size, start, comment = struct.unpack_from("<IIH", content, record.start() + 12)
         if record.start() - (start + size) in (0, 76):  # zip64 puts 76 bytes between the two
@@ -90,7 +94,9 @@ def _read_archive(file: IO[bytes], is_trusted: bool) -> Any:
     folder = names[0].partition("/")[0]
     storages: dict[str, Storage] = {}
     if f"{folder}/constants.pkl" in names:
-        raise InputError("a TorchScript program, which is not supported. Save its state_dict.")
+        raise InputError(
+            "it is a TorchScript program, which is not supported. Save its state_dict instead."
+        )
     if not is_trusted:
         _check_growth(archive, size)
 
@@ -117,7 +123,7 @@ def _read_archive(file: IO[bytes], is_trusted: bool) -> Any:
 
 
 def _check_growth(archive: zipfile.ZipFile, size: int) -> None:
-    """Before anything is unpacked. Members may overlap, so it is their sum that counts."""
+    """Reject a zip bomb before unpacking it. Members may overlap, so their sizes are summed."""
     members = archive.infolist()
     total = sum(member.file_size for member in members)
     programs = sum(
@@ -133,9 +139,10 @@ def _check_growth(archive: zipfile.ZipFile, size: int) -> None:
 
 
 def _read_old(file: io.BytesIO, is_trusted: bool) -> Any:
-    """Five pickles: a mark, a version, the machine, the data, and the order of the storages.
+    """Read the format from before PyTorch 1.6, which begins with five pickles.
 
-    The numbers follow. They are little-endian, whichever machine wrote them.
+    They are a magic number, a version, a description of the machine, the data, and the order of the
+    storages. The storages' numbers follow. They are little-endian, whichever machine wrote them.
     """
     storages: dict[str, Storage] = {}
     extents: dict[str, tuple[str, int]] = {}  # each storage's dtype, and its bytes in the file

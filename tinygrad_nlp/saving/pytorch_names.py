@@ -1,4 +1,4 @@
-"""What the names in PyTorch's pickles stand for here."""
+"""The mapping from the names in PyTorch's pickles to this package's classes and functions."""
 
 import importlib
 import pickle
@@ -131,7 +131,7 @@ SAFE_NAMES = {
 
 
 class TranslatingReader(TrustedReader):
-    """PyTorch's layers become ours, which have the same names and attributes."""
+    """An unpickler that replaces PyTorch's layers by ours, which have the same attributes."""
 
     def __init__(
         self, file: IO[bytes], stored: Callable[[Any], Any], known: Mapping[str, Any]

@@ -1,6 +1,7 @@
 """Writing the files that PyTorch's `torch.load` reads, without PyTorch.
 
-pytorch_files.py describes the format. The pickle uses PyTorch's names for tensors and their kin.
+pytorch_files.py describes the format. The pickle uses PyTorch's names for tensors, dtypes and
+similar objects.
 """
 
 import collections
@@ -34,7 +35,7 @@ DATASETS = (Dataset, IterableDataset, Subset, TensorDataset)  # their attributes
 
 
 def file_content(value: Any, is_zip: bool) -> bytes:
-    """Raises PicklingError if `value` holds something that PyTorch could not build."""
+    """The bytes of the file. Raises PicklingError if PyTorch could not rebuild `value`."""
     program = io.BytesIO()
     writer = _Writer(program, _is_plain(value), is_zip)
     writer.dump(value)
@@ -78,7 +79,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _simplified(value: Any) -> Any:
-    """Plain data loses its subclasses, such as defaultdict, so that it loads without trust."""
+    """Convert a subclass such as defaultdict to its plain type, which `weights_only` accepts."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):
@@ -97,7 +98,7 @@ def _simplified(value: Any) -> Any:
 
 
 def _memory_of(array: Array) -> tuple[Array, Array]:
-    """A flat array for the storage, and `array` as a view of it. Views share their base's."""
+    """A flat array for the storage, and `array` as a view of it. Views share one storage."""
     base = array
     while isinstance(base.base, np.ndarray):
         base = base.base
@@ -124,10 +125,10 @@ class _Name(str):
 
 
 class _StorageKey(tuple[Any, ...]):
-    """It stands for numbers that are kept outside the pickle."""
+    """A reference to numbers that are stored outside the pickle."""
 
 
-_PythonWriter: Any = pickle._Pickler  # the fast one can name only what it can import
+_PythonWriter: Any = pickle._Pickler  # the C pickler can only name what it can import
 
 
 class _Writer(_PythonWriter):  # type: ignore[misc]
@@ -135,7 +136,7 @@ class _Writer(_PythonWriter):  # type: ignore[misc]
         super().__init__(file, PROTOCOL)
         self.is_plain = is_plain
         self.is_zip = is_zip
-        self.is_in_numpy = False  # there a dtype is NumPy's, and elsewhere it is PyTorch's
+        self.is_in_numpy = False  # inside a NumPy object, a dtype keeps its NumPy name
         self.storages: dict[tuple[Any, ...], tuple[str, Array]] = {}
         self.namedtuples: dict[str, tuple[str, list[str]]] = {}
 

@@ -1,7 +1,8 @@
-"""Reading a pickle that is not trusted. It runs no code, and its cost is bounded by its size.
+"""Reading an untrusted pickle, without running its code and with limited time and memory.
 
-Python's fast reader cannot promise the second: it allocates whatever a length or an index asks for.
-So this builds on the reader that is written in Python, and checks each step that could cost more.
+Python's fast unpickler cannot limit the memory: it allocates whatever a length or an index in the
+file asks for. So this file extends the unpickler that is written in Python. A file gets a budget of
+steps in proportion to its size, and each costly instruction pays from that budget.
 """
 
 import collections
@@ -23,22 +24,23 @@ STEPS_PER_BYTE = 2
 
 
 class UnsafeFile(InputError, pickle.UnpicklingError):
-    """It is not read unless it is trusted. PyTorch raises UnpicklingError for that."""
+    """The file can only be read with `weights_only=False`. PyTorch raises UnpicklingError here."""
 
 
 def refusal(reason: str) -> UnsafeFile:
+    """The error for an unsafe file, with the reason and the way to load it anyway."""
     return UnsafeFile(f"{reason}. If you trust the file, load it with weights_only=False.")
 
 
 def expect(value: Any, *kinds: type) -> Any:
-    """`value`, if it is of one of these kinds. A huge tensor must not pass as a list."""
+    """Return `value` if it has one of these types. A huge tensor must not be accepted as a list."""
     if not isinstance(value, kinds):
         raise pickle.UnpicklingError(f"expected {kinds[0].__name__}, not {type(value).__name__}")
     return value
 
 
 def integers(values: Any) -> tuple[int, ...]:
-    """A shape or its strides."""
+    """Check a shape or its strides, and return it as a tuple."""
     if any(expect(value, int).bit_length() > 64 for value in expect(values, tuple, list)):
         raise pickle.UnpicklingError("a size is too large")
     return tuple(values)
@@ -110,7 +112,10 @@ _PythonReader: Any = pickle._Unpickler
 
 
 class SafeReader(_PythonReader):  # type: ignore[misc]
-    """`stored` gives what the file keeps outside the pickle. It may name SAFE and `known`."""
+    """An unpickler that accepts only the names in SAFE, `known` and `allowed`.
+
+    `stored(key)` gives data that the file keeps outside the pickle.
+    """
 
     def __init__(
         self, file: io.BytesIO, stored: Callable[[Any], Any], known: Mapping[str, Any]

@@ -1,4 +1,4 @@
-"""In a Python that was started after `install`, `import torch` finds this file."""
+"""A child process that was started after `install` finds this file when it imports `torch`."""
 
 import sys
 
