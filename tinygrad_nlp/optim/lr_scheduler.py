@@ -251,7 +251,7 @@ class CosineAnnealingLR(LRScheduler):
             return rates
         now = half_cosine(step / self.T_max)
         before = half_cosine((step - 1) / self.T_max)
-        if (step - 1) % (2 * self.T_max) == self.T_max:  # `before` is 0, so it cannot be divided by
+        if (step - 1) % (2 * self.T_max) == self.T_max:  # `before` is 0: avoid dividing by it
             return [lr + (base - lowest) * now for lr, base in zip(rates, self.base_lrs)]
         return [lowest + (lr - lowest) * now / before for lr in rates]
 
@@ -396,7 +396,7 @@ class ReduceLROnPlateau(LRScheduler):
             self.best = float(metrics)
             self.num_bad_epochs = 0
         if self.cooldown_counter:
-            self.cooldown_counter = self.cooldown_counter - 1
+            self.cooldown_counter -= 1
             self.num_bad_epochs = 0
         if self.num_bad_epochs > self.patience:
             self.cooldown_counter = self.cooldown
