@@ -98,7 +98,7 @@ def test_a_model_is_built_on_meta_as_in_pytorch(run, pytorch):
 
 @pytest.mark.parametrize(
     "name", ["Linear", "Conv1d", "LSTM", "GRUCell", "Embedding", "LayerNorm", "BatchNorm1d",
-             "TransformerDecoderLayer"]
+             "TransformerDecoderLayer", "Transformer"]
 )  # fmt: skip
 def test_a_layer_on_meta_has_no_values_and_draws_none(name):
     sizes = {"Conv1d": (4, 2, 2), "LayerNorm": (4,), "BatchNorm1d": (4,)}.get(name, (4, 2))

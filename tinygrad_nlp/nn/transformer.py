@@ -333,7 +333,8 @@ class Transformer(Module):
     ) -> None:
         settings: Any = (d_model, nhead, dim_feedforward, dropout, activation, layer_norm_eps)
         settings += (batch_first, norm_first, bias, device, dtype)
-        norms = (LayerNorm(d_model, layer_norm_eps, bias=bias, dtype=dtype) for _ in range(2))
+        shared: Any = {"bias": bias, "device": device, "dtype": dtype}
+        norms = (LayerNorm(d_model, layer_norm_eps, **shared) for _ in range(2))
         self.encoder = custom_encoder or TransformerEncoder(
             TransformerEncoderLayer(*settings), num_encoder_layers, next(norms)
         )
