@@ -100,6 +100,19 @@ if __name__ == "__main__":
     assert done.out.split() == ["tinygrad_nlp.engine.tensor", "2.0"], done.err
 
 
+def test_spawn_names_the_worker_that_failed_and_not_one_that_it_stopped(run):
+    done = run(
+        """
+import sys, time, torch.multiprocessing as mp
+def work(number):
+    sys.exit(3) if number == 1 else time.sleep(60)
+if __name__ == "__main__":
+    mp.spawn(work, nprocs=2)
+"""
+    )
+    assert "process 1 ended with status 3" in done.err
+
+
 def test_nothing_is_aliased_unless_asked(python):
     source = (
         "import sys, tinygrad_nlp.compat as compat; assert 'torch' not in sys.modules\n"

@@ -20,13 +20,18 @@ def spawn(
     workers = [context.Process(target=fn, args=(number, *args)) for number in range(nprocs)]
     for worker in workers:
         worker.start()
-    while running := [worker for worker in workers if worker.is_alive()]:
+    while not any(worker.exitcode for worker in workers):
+        running = [worker for worker in workers if worker.exitcode != 0]
+        if not running:
+            return
         running[0].join(0.1)
-        if any(worker.exitcode for worker in workers):  # the others might wait for it for ever
-            for worker in running:
-                worker.terminate()
-    if failed := [number for number, worker in enumerate(workers) if worker.exitcode]:
-        raise RuntimeError(f"process {failed[0]} ended with status {workers[failed[0]].exitcode}")
+    # Find the failed worker first, because stopping the others gives them an exit code too.
+    failed = next(number for number, worker in enumerate(workers) if worker.exitcode)
+    for worker in workers:  # they might wait for the failed one forever
+        worker.terminate()
+    for worker in workers:
+        worker.join()
+    raise RuntimeError(f"process {failed} ended with status {workers[failed].exitcode}")
 
 
 def __getattr__(name: str) -> Any:
