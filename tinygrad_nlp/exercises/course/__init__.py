@@ -1,1 +1,5 @@
-"""The solved files. The blanks are made from them, and students' answers are held against them."""
+"""The course's files, with their solutions. `exercises.start` replaces the solutions with blanks.
+
+Students keep folders that earlier versions wrote, so names, signatures and solutions must not
+change. Docstrings and comments may change: neither the grader nor the check for copies reads them.
+"""

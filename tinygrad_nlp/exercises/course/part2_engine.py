@@ -1,4 +1,4 @@
-"""Part 2. The engine: record the ops as they run, and then walk them backward.
+"""Part 2. The engine: record the computation graph, and run the backward pass through it.
 
 `Tensor` and `apply` are given: read them first. Every operator runs one of your ops from part 1.
 """
@@ -15,18 +15,18 @@ from .part1_rules import Add, Gather, Log, MatMul, Mul, ReLU, Sigmoid, Sum, Tanh
 
 
 class Tensor:
-    """An array, `data`, with the `op` that made it from its `parents`. A leaf has no op.
+    """Given. An array, `data`, with the `op` that computed it from its `parents`. A leaf has no op.
 
-    To compute with `data` is to leave the graph: no gradient comes back that way.
+    A computation on `.data` is not recorded in the graph, so no gradient flows back through it.
     """
 
-    __array_ufunc__ = None  # so that `array * tensor` comes here, and does not go to NumPy
+    __array_ufunc__ = None  # so that `array * tensor` calls our __rmul__, and not NumPy's __mul__
 
     def __init__(self, data: Any, op: Any = None, parents: tuple["Tensor", ...] = ()) -> None:
         self.data: Array = np.asarray(data, dtype=float)
         self.shape = self.data.shape
         self.op, self.parents = op, parents
-        self.grad: Any = None  # an array like `data`, once backward has come by
+        self.grad: Any = None  # an array like `data`, after the backward pass
 
     def __add__(self, other: Any) -> "Tensor":
         return apply(Add(), self, other)
@@ -80,7 +80,7 @@ class Tensor:
 
 
 def apply(op: Op, *inputs: Any) -> Tensor:
-    """Run an op, and remember it. A number or an array among the inputs becomes a leaf."""
+    """Given. Run an op, and record it. An input that is a number or an array becomes a leaf."""
     parents = tuple(x if isinstance(x, Tensor) else Tensor(x) for x in inputs)
     return Tensor(op.forward(*(parent.data for parent in parents)), op, parents)
 
@@ -88,9 +88,9 @@ def apply(op: Op, *inputs: Any) -> Tensor:
 def unbroadcast(grad: Array, shape: tuple[int, ...]) -> Array:
     """Return `grad` summed down to `shape`, the shape of an input that was broadcast.
 
-    In `x + bias`, NumPy uses the bias once for each row of x, and the chain rule sums over uses.
-    Broadcasting does two things, so undo both: it adds axes in front, and it stretches axes of
-    size 1. From (4, 2, 3) to (2, 1), sum axis 0 away, and sum the last axis but keep it.
+    In `x + bias`, NumPy uses the bias once for each row of x, and the chain rule sums over all the
+    uses. Broadcasting adds axes in front, and it stretches axes of size 1. Undo both. To go from
+    (4, 2, 3) to (2, 1), sum over axis 0, and then sum over the last axis with keepdims=True.
 
     A bias of shape (2,) was added to two rows, so it gets 1 + 3 and 2 + 4. A column of shape (2, 1)
     was added to two columns, so it gets 1 + 2 and 3 + 4:
@@ -107,14 +107,18 @@ def unbroadcast(grad: Array, shape: tuple[int, ...]) -> Array:
 
 
 def walk_order(loss: Tensor) -> list[Tensor]:
-    """List `loss` and all that it was made from, once each, every tensor before its parents.
+    """List `loss` and all tensors that it was computed from, once each, each before its parents.
 
-    A tensor's gradient is whole only when all its users have sent their part, so it must wait for
-    them. One way: first count each tensor's uses. Then start from the loss, take one off a parent's
-    count whenever you list a user of it, and list the parent when its count reaches 0. Tensors can
-    be keys of a dict. Do not recurse: an RNN's graph is deeper than Python's 1,000 calls.
+    This is a topological sort. A tensor's gradient is complete only after every tensor that uses it
+    has added to it. One way to find the order is Kahn's algorithm:
 
-    Here `a` is a parent of the loss, but it must also wait for `b`:
+    1. Count how many times each tensor is used as a parent. Tensors can be keys of a dict.
+    2. Start the list with the loss. For each tensor in the list, subtract 1 from the count of each
+       of its parents. When a parent's count reaches 0, append that parent to the list.
+
+    Do not use recursion: the graph of an RNN is deeper than Python's limit of 1,000 calls.
+
+    Here `a` is a parent of the loss. But `b` also uses `a`, so `a` must come after `b`:
 
     >>> a = Tensor(1.0)
     >>> b = a.tanh()
@@ -139,15 +143,16 @@ def walk_order(loss: Tensor) -> list[Tensor]:
 
 
 def backward(loss: Tensor) -> None:
-    """Add d(loss)/d(tensor) to the `grad` of every tensor that `loss`, one number, was made from.
+    """The backward pass: add d(loss)/d(tensor) to the `grad` of every tensor in the loss's graph.
 
-    The loss's own gradient is 1. Go through `walk_order(loss)`. For each tensor with an op, call
+    `loss` holds one number, and its own gradient is 1. Go through `walk_order(loss)`. For each
+    tensor that has an op, call
 
         tensor.op.backward(tensor.grad, tensor.data, *(the data of each parent))
 
     `unbroadcast` each result to its parent's shape, and add it to that parent's `grad`, which is
     None at first. A tensor that is used twice gets the sum of two gradients. Make a new array for
-    that sum: Add hands the very same array to both of its parents.
+    that sum, because Add returns the same array for both of its parents.
 
     In a * b + a, with a = 3 and b = 2, `a` gets 2 through the product and 1 through the sum:
 
@@ -168,15 +173,15 @@ def backward(loss: Tensor) -> None:
 
 
 def numerical_gradient(f: Callable[[Array], float], x: Array, eps: float = 1e-6) -> Array:
-    """The gradient of `f`, from an array to a number, by finite differences. It has x's shape.
+    """The gradient of `f` at x, by finite differences. It has the shape of x.
 
-    This needs no backward rule, so it can check one: it is how part 1 was graded. Nudge one number
-    of x at a time, up and then down, and see how f moves. Leave x as it was. np.ndindex(x.shape)
-    gives every position.
+    `f` takes an array and returns a number. Finite differences need no backward rule, so they can
+    check one: this is how part 1 was graded. Move one element of x at a time, up and then down, and
+    measure how f changes. Leave x unchanged. np.ndindex(x.shape) gives the index of every element.
 
         df/dx[i] = (f(x with x[i] + eps) - f(x with x[i] - eps)) / (2 eps)
 
-    For the sum of squares at [1, 3], with eps = 0.5, the first is (2.25 - 0.25) / 1:
+    For the sum of squares at [1, 3], with eps = 0.5, the first element is (2.25 - 0.25) / 1:
 
     >>> numerical_gradient(lambda x: (x**2).sum(), np.array([1.0, 3.0]), eps=0.5).tolist()
     [2.0, 6.0]

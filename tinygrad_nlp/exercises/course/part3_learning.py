@@ -1,4 +1,4 @@
-"""Part 3. Learning: a loss to make small, noise against learning by heart, and two update rules."""
+"""Part 3. Learning: softmax, the cross-entropy loss, dropout, and two optimizers."""
 
 import numpy as np
 
@@ -8,10 +8,12 @@ from .part2_engine import Tensor, apply
 
 
 class Softmax(Op):
-    """Scores to probabilities, along the last axis: y[i] = e^x[i] / (the sum of all e^x[j]).
+    """Turn logits into probabilities, along the last axis: y[i] = e^x[i] / (the sum of all e^x[j]).
 
-    e^1000 overflows. But y stays the same if one number is taken from all of a row's scores, so
-    take that row's largest. Raising one score lowers all other probabilities, hence the sum in
+    Logits are a model's raw scores, and can be any numbers. e^1000 overflows. But y stays the same
+    if you subtract one number from a whole row, so subtract each row's maximum first.
+
+    Raising one logit lowers all the other probabilities. That is why the gradient has a sum:
 
         dx = y * (grad - sum(grad * y)), with the sum along the last axis, and keepdims=True.
 
@@ -37,16 +39,17 @@ def softmax(scores: Tensor) -> Tensor:
 
 
 class CrossEntropy(Op):
-    """The mean over the rows of -log(the probability of the true class): one number.
+    """The cross-entropy loss: the mean over the rows of -log(the probability of the true class).
 
-    `scores` is (rows, classes), and `self.targets` (rows,) has each row's true class. A probability
-    can round to 0, so do not take its log. With z = a row's scores minus the largest of them:
+    `scores` holds the logits, of shape (rows, classes). `self.targets`, of shape (rows,), holds the
+    true class of each row. The output is one number. A probability can round to 0, so do not take
+    its log. Use this form, where z is a row's logits minus their maximum:
 
         a row's loss = log(sum(e^z)) - z[target]
         d(scores) = grad * (softmax(scores) - one_hot(targets)) / rows
 
-    Softmax().forward gives those probabilities. Two equal scores give a loss of log 2. If the true
-    class is 1, the gradient is [0.5, 0.5] - [0, 1]:
+    Softmax().forward computes the softmax of an array. Two equal logits give a loss of log 2. If
+    the true class is 1, the gradient is [0.5, 0.5] - [0, 1]:
 
     >>> op, scores = CrossEntropy(np.array([1])), np.array([[3.0, 3.0]])
     >>> loss = op.forward(scores)
@@ -72,13 +75,13 @@ def cross_entropy(scores: Tensor, targets: Array) -> Tensor:
 
 
 def dropout(x: Tensor, p: float, training: bool, rng: np.random.Generator) -> Tensor:
-    """In training, set each number to 0 with probability p, so that no unit can rely on another.
+    """In training, set each element to 0 with probability p. This reduces overfitting.
 
-    Divide the others by 1 - p, so that the mean stays what it was. Outside training, return x as
-    it is. rng.random(x.shape) draws numbers from 0 to 1. This needs no new op: multiply x by an
-    array, and Mul sends the gradient back through the same mask.
+    Divide the other elements by 1 - p, so that the expected value stays the same. If `training` is
+    False, return x unchanged. rng.random(x.shape) draws numbers from 0 to 1. You need no new op:
+    multiply x by an array (the mask), and Mul applies the same mask to the gradient.
 
-    With p = 0.5, about half of the 3s become 0, and the others 3 / 0.5:
+    With p = 0.5, about half of the 3s become 0, and the others become 3 / 0.5:
 
     >>> y = dropout(Tensor([3.0] * 100), 0.5, True, np.random.default_rng(0))
     >>> np.unique(y.data).tolist()
@@ -91,7 +94,7 @@ def dropout(x: Tensor, p: float, training: bool, rng: np.random.Generator) -> Te
 
 
 class Optimizer:
-    """Given. `step` moves each weight's `data` against its `grad`, by the learning rate `lr`."""
+    """Given. `step` updates each weight's `data` from its `grad`. `lr` is the learning rate."""
 
     def __init__(self, weights: list[Tensor], lr: float) -> None:
         self.weights, self.lr = weights, lr
@@ -105,15 +108,17 @@ class Optimizer:
 
 
 class SGD(Optimizer):
-    """Gradient descent with momentum: keep moving the way that recent gradients agree on.
+    """Stochastic gradient descent with momentum. The velocity is a decaying sum of past gradients.
 
     For each weight w with gradient g, and its velocity v in `self.v`:
 
         v = momentum * v + g
         w = w - lr * v
 
-    Skip a weight whose `grad` is None: it had no part in the loss. With g = 1 both times, v is 1
-    and then 0.5 * 1 + 1, so w falls from 10 by 2 * 1 and then by 2 * 1.5:
+    Skip a weight whose `grad` is None: the loss did not depend on it.
+
+    With g = 1 in two steps, v is 1 and then 0.5 * 1 + 1. So w falls from 10 by 2 * 1, and then by
+    2 * 1.5:
 
     >>> w = Tensor([10.0])
     >>> w.grad, optimizer = np.array([1.0]), SGD([w], lr=2.0, momentum=0.5)
@@ -135,17 +140,20 @@ class SGD(Optimizer):
 
 
 class Adam(Optimizer):
-    """Momentum, and a step size for each number: a rare word moves as far as a common one.
+    """Momentum, with a step size for each element. A rare word's embedding gets full steps too.
 
     Count the calls of `step` in `self.t`, from 1. For each weight w with gradient g, m and v are
-    running means of g and g^2. They began at 0, which the second line corrects for:
+    moving averages of g and g^2. Keep them in `self.m` and `self.v`. They start at 0, so they are
+    too small in the first steps. The second line, the bias correction, makes up for that:
 
         m = beta1 * m + (1 - beta1) * g          v = beta2 * v + (1 - beta2) * g^2
         m_hat = m / (1 - beta1^t)                v_hat = v / (1 - beta2^t)
         w = w - lr * m_hat / (sqrt(v_hat) + eps)
 
-    Skip a weight whose `grad` is None. At t = 1 with g = 50, m is 5 and v 2.5, m_hat is 50 and
-    v_hat 2,500. So w falls by lr * 50 / 50, however large g is:
+    Skip a weight whose `grad` is None.
+
+    At t = 1 with g = 50, we get m = 5, v = 2.5, m_hat = 50 and v_hat = 2,500. So w falls by
+    lr * 50 / 50. The size of the first step does not depend on the size of g:
 
     >>> w = Tensor([10.0])
     >>> w.grad = np.array([50.0])

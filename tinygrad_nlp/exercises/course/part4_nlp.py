@@ -1,7 +1,8 @@
-"""Part 4. NLP: from words to ids, and models of them.
+"""Part 4. NLP: a vocabulary, CBOW, word2vec, an RNN, attention and perplexity.
 
-No backward rule is needed here. Build on the operators and methods of your Tensor, and the engine
-finds the gradients. Masks and counts are plain arrays: `tensor * array` and `tensor / array` work.
+You write no backward rule here. Use the operators and methods of your Tensor, and the engine
+computes the gradients. Masks and counts can be plain arrays: `tensor * array` and `tensor / array`
+both work. A shape such as (texts, dim) names the size of each axis: `texts` is the batch size.
 """
 
 from collections import Counter
@@ -19,8 +20,8 @@ PAD, UNK = 0, 1
 def build_vocabulary(texts: list[list[str]], min_count: int = 1) -> dict[str, int]:
     """Give an id to each word that occurs at least `min_count` times in all the texts together.
 
-    "<pad>" is 0, and "<unk>", which stands for all other words, is 1. The words follow from 2, the
-    commonest first. Of equally common words, the one that sorts first comes first.
+    "<pad>" has the id 0. "<unk>", which stands for every unknown word, has the id 1. The words
+    follow from 2, the most frequent first. Equally frequent words are in the order of `sorted`.
 
     Here "b" occurs twice, and "a" and "c" once each:
 
@@ -35,11 +36,12 @@ def build_vocabulary(texts: list[list[str]], min_count: int = 1) -> dict[str, in
 
 
 def encode(texts: list[list[str]], vocabulary: dict[str, int]) -> Array:
-    """One integer array of ids, (texts, the longest text's length), so that a batch is one product.
+    """Turn a batch of texts into one integer array of ids, of shape (texts, the longest length).
 
-    A word that the vocabulary lacks is UNK. Shorter texts are filled up at the end with PAD.
+    A word that is not in the vocabulary becomes UNK. Shorter texts are padded at the end with PAD,
+    so that the model can compute the whole batch at once.
 
-    "film" is unknown, and the second text is one word short:
+    "film" is unknown, and the second text needs one PAD:
 
     >>> encode([["good", "film"], ["good"]], {"<pad>": 0, "<unk>": 1, "good": 2}).tolist()
     [[2, 1], [2, 0]]
@@ -51,24 +53,25 @@ def encode(texts: list[list[str]], vocabulary: dict[str, int]) -> Array:
 
 
 class Model:
-    """Given. Its weights are its attributes that are tensors."""
+    """Given. A model's weights are all its attributes that are tensors."""
 
     def weights(self) -> list[Tensor]:
         return [value for value in vars(self).values() if isinstance(value, Tensor)]
 
 
 class CBOW(Model):
-    """A continuous bag of words: the mean of a text's embeddings, and one linear layer on that.
+    """A continuous bag of words: the mean of a text's embeddings, followed by one linear layer.
 
-    `ids` is (texts, length), from `encode`.
+    `ids` comes from `encode`, and has the shape (texts, length). `self.table` is the embedding
+    matrix. `forward` returns the logits, and does not use `training`.
 
         pool(ids)     (texts, dim)      the mean of self.table[ids] over each text's words
         forward(ids)  (texts, classes)  pool(ids) @ self.weight + self.bias
 
-    PAD is no word: it counts neither in the sum nor in the length, or a text's scores would depend
-    on the other texts of its batch. A text with no words pools to zeros. `training` is not needed.
+    PAD is not a word, so leave it out of both the sum and the length. Otherwise a text's logits
+    would depend on the other texts in its batch. For a text with no words, `pool` returns zeros.
 
-    With the embeddings 4 and 8, the mean is (4 + 8) / 2. PAD's 100 has no say:
+    With the embeddings 4 and 8, the mean is (4 + 8) / 2. The embedding of PAD, 100, is ignored:
 
     >>> model = CBOW(words=4, classes=2, rng=np.random.default_rng(0), dim=1)
     >>> model.table = Tensor([[100.0], [0.0], [4.0], [8.0]])
@@ -91,14 +94,15 @@ class CBOW(Model):
 
 
 class DeepCBOW(CBOW):
-    """In CBOW each word casts its own vote, so "not" cannot flip "good". A hidden layer can.
+    """CBOW with a hidden layer, which can learn combinations of words such as "not good".
 
         hidden = relu(pool(ids) @ self.hidden_weight + self.hidden_bias)    (texts, dim)
-        scores = dropout(hidden) @ self.weight + self.bias                  (texts, classes)
+        logits = dropout(hidden) @ self.weight + self.bias                  (texts, classes)
 
-    Dropout takes `self.p`, `training` and `self.rng`. Without the ReLU, two layers would be one.
+    Pass `self.p`, `training` and `self.rng` to `dropout`. Without the ReLU, the two layers would be
+    equal to one linear layer, where "not" cannot reverse the effect of "good".
 
-    A text that pools to 6 has hidden = relu(6 * 1 - 2) = 4, and scores 4 * [1, -1] + [0, 0]:
+    If `pool` gives 6, then hidden = relu(6 * 1 - 2) = 4, and the logits are 4 * [1, -1] + [0, 0]:
 
     >>> model = DeepCBOW(words=3, classes=2, rng=np.random.default_rng(0), dim=1)
     >>> model.table, model.weight = Tensor([[0.0], [0.0], [6.0]]), Tensor([[1.0, -1.0]])
@@ -119,10 +123,12 @@ class DeepCBOW(CBOW):
 
 
 def skipgram_loss(centre: Tensor, context: Tensor, noise: Tensor) -> Tensor:
-    """word2vec's loss: tell a word's true neighbour from k words drawn at random, by dot products.
+    """The loss of word2vec's skip-gram model, with negative sampling.
 
-    `centre` and `context` are (pairs, dim). `noise` is (k, pairs, dim), so `centre` broadcasts
-    against it. With . for the dot product along dim, return the mean over the pairs of
+    It is low when a centre word has a high dot product with a true neighbour (`context`), and low
+    dot products with k random words (`noise`). `centre` and `context` have the shape (pairs, dim).
+    `noise` has the shape (k, pairs, dim), so `centre` broadcasts against it. Below, . is the dot
+    product along dim. Return the mean over the pairs of
 
         -log sigmoid(centre . context) - (the sum over the k of log sigmoid(-centre . noise))
 
@@ -137,11 +143,12 @@ def skipgram_loss(centre: Tensor, context: Tensor, noise: Tensor) -> Tensor:
 
 
 def rnn_cell(x: Tensor, h: Tensor, w_x: Tensor, w_h: Tensor, bias: Tensor) -> Tensor:
-    """Read one word of each text, and return the new state: tanh(x @ w_x + h @ w_h + bias).
+    """One step of an RNN. Return the new hidden state, tanh(x @ w_x + h @ w_h + bias).
 
-    x is (texts, dim), and h, all that is remembered of the words before, is (texts, size). w_x is
-    (dim, size), w_h is (size, size) and the bias (size,). The same weights read every word. The
-    gradient goes back through h to the earlier words: that is backpropagation through time.
+    x, of shape (texts, dim), holds the next word of each text. The hidden state h, of shape
+    (texts, size), summarises the earlier words. w_x is (dim, size), w_h is (size, size) and the
+    bias is (size,). Every step uses the same weights. The gradient flows back through h to the
+    earlier words: this is backpropagation through time.
 
     tanh(2 * 1 + 0.5 * -4 + 1) = tanh 1:
 
@@ -152,15 +159,18 @@ def rnn_cell(x: Tensor, h: Tensor, w_x: Tensor, w_h: Tensor, bias: Tensor) -> Te
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, allowed: Array) -> Tensor:
-    """Each position takes a mean of the values, weighted by how well their keys match its query.
+    """Scaled dot-product attention: each query gets a weighted mean of the values.
 
-    query is (..., n, dim), key (..., m, dim), value (..., m, out), and the result (..., n, out).
-    `allowed` (n, m) says which keys each query may see, at least one: in a language model, no later
-    word. Add -1e9 to the other scores, which makes their weights 0.
+    A value's weight is high if its key matches the query. query is (..., n, dim), key is
+    (..., m, dim), value is (..., m, out), and the result is (..., n, out).
+
+    `allowed` is a boolean mask of shape (n, m). It says which keys each query may attend to, and it
+    allows at least one. In a language model, it hides the later words. Add -1e9 to each score that
+    is not allowed, which makes its weight 0:
 
         softmax(query @ key^T / sqrt(dim) + (0 where allowed, else -1e9)) @ value
 
-    All scores are equal here. The first word sees only itself, and the second takes (2 + 4) / 2:
+    All scores are equal here. The first word sees only itself, and the second gets (2 + 4) / 2:
 
     >>> same, causal = Tensor([[1.0], [1.0]]), np.array([[True, False], [True, True]])
     >>> attention(same, same, Tensor([[2.0], [4.0]]), causal)
@@ -171,14 +181,16 @@ def attention(query: Tensor, key: Tensor, value: Tensor, allowed: Array) -> Tens
 
 
 def perplexity(log_probabilities: Array, targets: Array) -> float:
-    """Among how many equally likely words a language model is choosing, in effect. Less is better.
+    """The perplexity of a language model. Lower is better.
 
-    `log_probabilities` (texts, length, words) has the natural log of its prediction at each place,
-    and `targets` (texts, length) the words that came. Leave out the places where that is PAD.
+    A perplexity of 4 means that the model is as unsure as if it chose among 4 equally likely words.
+    `log_probabilities`, of shape (texts, length, words), holds the natural log of the predicted
+    probabilities at each position. `targets`, of shape (texts, length), holds the true words. Leave
+    out the positions where the target is PAD.
 
-        perplexity = e^(the mean, over all other places of all texts, of -log p[target])
+        perplexity = e^(the mean, over all other positions of all texts, of -log p[target])
 
-    The true words got 1/2 and 1/8. The mean of log 2 and log 8 is log 4:
+    The true words have the probabilities 1/2 and 1/8. The mean of log 2 and log 8 is log 4:
 
     >>> p = np.array([[[0.25, 0.25, 0.5], [0.75, 0.125, 0.125], [0.8, 0.1, 0.1]]])
     >>> round(float(perplexity(np.log(p), np.array([[2, 1, PAD]]))), 3)

@@ -1,6 +1,6 @@
-"""Part 5. The finish: your rules, walk, loss, optimizer and model learn to classify text.
+"""Part 5. A text classifier: train it with your own engine, loss, optimizer and model.
 
-When it passes, run it. The package only reads the data and cuts it into words.
+When both tasks pass, run this file. The package only reads the data and splits it into words.
 
     python part5_finish.py         # the built-in reviews
     python part5_finish.py DATA    # any file, folder or Hub id that `tinygrad-nlp train` reads
@@ -20,13 +20,13 @@ from .part4_nlp import CBOW, DeepCBOW, build_vocabulary, encode
 
 
 def train_step(model: CBOW, optimizer: Optimizer, ids: Array, targets: Array) -> float:
-    """Learn from one batch, and return its loss from before the update, as a plain number.
+    """Train on one batch. Return the loss from before the update, as a plain number.
 
-    Compute the scores with training=True, and their cross-entropy with `targets`. Clear the old
-    gradients, since backward adds to them. Then run backward, and let the optimizer step.
+    Compute the logits with training=True, and their cross-entropy with `targets`. Clear the old
+    gradients, because backward adds to them. Then run backward, and call the optimizer's `step`.
 
-    With zero weights, both classes get 0.5 and the loss is log 2. The bias's gradient is
-    [0.5, -0.5], so at lr=1 it moves to [-0.5, 0.5]:
+    With zero weights, both classes have the probability 0.5, and the loss is log 2. The gradient of
+    the bias is [0.5, -0.5], so with lr=1 the bias becomes [-0.5, 0.5]:
 
     >>> model = CBOW(words=3, classes=2, rng=np.random.default_rng(0))
     >>> model.weight.data *= 0
@@ -44,18 +44,20 @@ def train_step(model: CBOW, optimizer: Optimizer, ids: Array, targets: Array) ->
 def train_classifier(
     texts: list[list[str]], targets: Array, rng: np.random.Generator
 ) -> tuple[CBOW, dict[str, int]]:
-    """Return a trained model and its vocabulary. It must get 85% of the built-in reviews right.
+    """Return a trained model and its vocabulary. It needs 85% accuracy on the built-in reviews.
 
-    It is tested on reviews that it has not seen. This is the one task that is graded with your own
-    versions of all that it uses, so those must pass first.
+    The model is tested on reviews that it has not seen. Unlike the earlier tasks, this task is
+    graded with your own versions of everything that it uses. So those tasks must pass first.
 
-    `targets` (texts,) has each text's class, from 0 up. Build a vocabulary, a model and an
-    optimizer. In each epoch, shuffle the rows with rng.permutation, since files are often sorted by
-    class. Then `encode` them a batch at a time, and call `train_step`.
+    `targets`, of shape (texts,), holds the class of each text, counted from 0. Build a vocabulary,
+    a model and an optimizer. In each epoch, shuffle the rows with rng.permutation, because files
+    are often sorted by class. Then `encode` one batch at a time, and call `train_step`.
 
-    The settings are yours to choose: try lr=0.01 for Adam, 32 texts to a batch, and 3 epochs. A
-    fifth of these reviews turn on the order of their words, where a bag can only guess, so 90% is
-    the most that one can get. Here each word has one class, so all rows come out right:
+    You choose the hyperparameters. Try Adam with lr=0.01, a batch size of 32, and 3 epochs. In a
+    fifth of the reviews, the class depends on the word order. A bag of words can only guess those,
+    so about 90% is the best that it can reach.
+
+    Here each word belongs to one class, so the accuracy is 100%:
 
     >>> texts, targets = [["good"], ["bad"]] * 200, np.array([1, 0] * 200)
     >>> accuracy(*train_classifier(texts, targets, np.random.default_rng(0)), texts, targets)
@@ -76,14 +78,14 @@ def train_classifier(
 def accuracy(
     model: CBOW, vocabulary: dict[str, int], texts: list[list[str]], targets: Array
 ) -> float:
-    """Given. The share of the texts whose true class gets the highest score."""
+    """Given. The fraction of the texts whose true class gets the highest logit."""
     batches = (encode(texts[at : at + 100], vocabulary) for at in range(0, len(texts), 100))
     guesses = np.concatenate([model.forward(ids).data.argmax(1) for ids in batches])
     return float(np.mean(guesses == targets))
 
 
 def read(data: str | None) -> dict[str, tuple[list[list[str]], Array]]:
-    """Given. The words and the class ids of each split. A class that training lacks is -1."""
+    """Given. The words and class ids of each split. A class not in the training set is -1."""
     dataset, tokenize = load_dataset(data), WordTokenizer().tokenize
     if dataset.multi_label:
         raise InputError(f"{data}: its texts have several labels each, and this model gives one")

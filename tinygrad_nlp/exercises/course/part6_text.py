@@ -1,7 +1,8 @@
-"""Part 6. Text: byte-pair encoding (BPE), and a score that is fair to every tokenizer.
+"""Part 6. Text: byte-pair encoding (BPE), and bits per character.
 
-A vocabulary of words meets unknown words, and one of letters makes every text long. BPE lies in
-between. It starts from the 256 bytes, which can spell any text, and adds tokens for common pairs.
+With words as tokens, some words are unknown. With letters as tokens, every text is long. BPE is a
+compromise. It starts from the 256 bytes, which can spell any text, and adds tokens for frequent
+pairs.
 
     list("hé".encode())    # [104, 195, 169]: in UTF-8, one character may take several bytes
 """
@@ -18,12 +19,12 @@ Pair = tuple[int, int]
 
 
 def merge_pair(ids: list[int], pair: Pair, new_id: int) -> list[int]:
-    """Return a new list, with `new_id` in place of every two neighbours that equal `pair`.
+    """Return a new list, with `new_id` in place of every two adjacent ids that equal `pair`.
 
-    Go from left to right, and use each id once: where two pairs overlap, the left one is merged.
-    `ids` may be empty. Leave it as it was.
+    Go from left to right, and use each id once: if two pairs overlap, merge the left one. `ids` may
+    be empty. Do not change `ids` itself.
 
-    The first two 7s become 256. The third has no partner left:
+    The first two 7s become 256. The third 7 is followed by 5, so it stays:
 
     >>> merge_pair([7, 7, 7, 5, 7, 7], (7, 7), 256)
     [256, 7, 5, 256]
@@ -45,11 +46,11 @@ def train_bpe(word_counts: dict[str, int], max_merges: int) -> list[Pair]:
     `word_counts` says how often each word occurs. Spell each word as its UTF-8 bytes. Then repeat
     these steps, up to `max_merges` times:
 
-    1. Count all pairs of neighbours inside the words, each as often as its word occurs. Pairs that
-       overlap all count, so "aaa" has (a, a) twice. No pair reaches from one word into another.
-    2. Take the commonest pair. Of equally common pairs, take the smallest, as Python compares
-       tuples. Stop early if there is no pair with a count of at least 2.
-    3. Use `merge_pair` to put its new token into every word.
+    1. Count all pairs of adjacent ids inside the words, each as often as its word occurs. Pairs
+       that overlap all count, so "aaa" has (a, a) twice. A pair never spans two words.
+    2. Take the most frequent pair. In a tie, take the smallest pair, as Python compares tuples.
+       Stop early if no pair has a count of at least 2.
+    3. Use `merge_pair` to replace that pair with its new token in every word.
 
     "a", "b" and "c" are 97, 98 and 99. (a, b) occurs 2 + 1 times, and becomes 256. Then (256, c)
     occurs twice. After that, no pair is left:
@@ -75,11 +76,11 @@ def train_bpe(word_counts: dict[str, int], max_merges: int) -> list[Pair]:
 
 
 def apply_bpe(word: str, merges: list[Pair]) -> list[int]:
-    """Cut a word into tokens, and return a list of their ids. The word may be new, or empty.
+    """Split a word into tokens, and return a list of their ids. The word may be new, or empty.
 
     Start from its UTF-8 bytes. Apply each merge to the whole word with `merge_pair`, in the order
-    in which they were learned: merges[i] makes the token 256 + i. This cuts a word just as training
-    did. To take the leftmost or the longest match would give other tokens.
+    in which they were learned: merges[i] makes the token 256 + i. This splits a word in the same
+    way as training did. Taking the leftmost or the longest match would give different tokens.
 
     (b, c) was learned first, so it takes the "b" of "abc". Then (a, b) finds nothing to merge:
 
@@ -96,7 +97,7 @@ def apply_bpe(word: str, merges: list[Pair]) -> list[int]:
 class Tokenizer:
     """Given. It learns from a text with your `train_bpe`, and encodes with your `apply_bpe`."""
 
-    # Letters or punctuation, with the space before them. The limit is for scripts without spaces.
+    # Letters or punctuation, with the space before them. The limit is for text without spaces.
     WORD = re.compile(r" ?\w{1,20}| ?[^\w\s]{1,20}|\s")
 
     def __init__(self, text: str, max_merges: int) -> None:
@@ -112,21 +113,21 @@ class Tokenizer:
         return [id for word in words for id in spellings[word]]
 
     def decode(self, ids: list[int]) -> str:
-        """A model may write bytes that spell no character. Each such place is shown as U+FFFD."""
+        """A model may generate bytes that are not valid UTF-8. Those are shown as U+FFFD."""
         return b"".join(self.tokens[id] for id in ids).decode(errors="replace")
 
 
 def bits_per_character(log_probabilities: Array, text: str) -> float:
-    """How many bits a language model needs for one character of `text`, on average. Less is better.
+    """The average number of bits that a language model needs for one character. Lower is better.
 
-    Perplexity is counted per token, so it cannot compare models whose tokens differ. This can.
-    `log_probabilities` (tokens,) has the natural log of the probability that the model gave to each
-    token of the text. The text is not empty, and may have many thousands of tokens. Its characters
-    are what len(text) counts, spaces too.
+    Perplexity is measured per token, so it cannot compare models with different tokenizers. Bits
+    per character can. `log_probabilities`, of shape (tokens,), holds the natural log of the
+    probability that the model gave to each token of `text`. The text is not empty, and may have
+    many thousands of tokens. The number of characters is len(text), which includes spaces.
 
         bits per character = -sum(log_probabilities) / log(2) / the number of characters
 
-    Two tokens got 1/2 and 1/8, which is 1 + 3 bits. They spell 5 characters:
+    Two tokens have the probabilities 1/2 and 1/8, which is 1 + 3 bits. They spell 5 characters:
 
     >>> round(float(bits_per_character(np.log([0.5, 0.125]), "to be")), 3)
     0.8

@@ -1,7 +1,7 @@
 """Part 7. The layers of a transformer, and the LSTM that came before it.
 
 `reshape` and `chunk` are given: they are two more ops for your engine. GELU and LayerNorm are ops
-as in part 1, on arrays. The other tasks work on tensors, as in part 4: the engine finds their
+on arrays, as in part 1. The other tasks work on tensors, as in part 4. The engine computes their
 gradients, so do not compute with `.data`.
 """
 
@@ -14,7 +14,7 @@ from .part4_nlp import Model, attention
 
 
 class Reshape(Op):
-    """Given. The same numbers in the same order, in another shape. One size may be -1."""
+    """Given. The same elements in the same order, in another shape. One size may be -1."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
@@ -46,7 +46,7 @@ class Columns(Op):
 
 
 def chunk(x: Tensor, count: int) -> list[Tensor]:
-    """Given. Cut the last axis into `count` equal pieces, from left to right."""
+    """Given. Split the last axis into `count` equal pieces, from left to right."""
     size = x.shape[-1] // count
     return [apply(Columns(i * size, (i + 1) * size), x) for i in range(count)]
 
@@ -54,18 +54,20 @@ def chunk(x: Tensor, count: int) -> list[Tensor]:
 def lstm_cell(
     x: Tensor, h: Tensor, c: Tensor, w_x: Tensor, w_h: Tensor, bias: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Read one word of each text, and return (new h, new c). Gates decide what the memory c keeps.
+    """One step of an LSTM. Return (new h, new c): the hidden state and the cell state.
 
-    In `rnn_cell`, a gradient shrinks at every word on its way back. Here c is only scaled and added
-    to, so a gradient can go far. x is (texts, dim), h and c are (texts, size), w_x is
-    (dim, 4 * size), w_h is (size, 4 * size) and the bias (4 * size,). The four pieces are, in this
-    order, the input gate, the forget gate, the candidate and the output gate:
+    In `rnn_cell`, the gradient usually shrinks at every step back: the vanishing gradient problem.
+    Here c is only scaled by a gate and added to, so its gradient can last for many steps.
+
+    x is (texts, dim), h and c are (texts, size), w_x is (dim, 4 * size), w_h is (size, 4 * size)
+    and the bias is (4 * size,). The four pieces are, in this order, the input gate, the forget
+    gate, the candidate and the output gate:
 
         i, f, g, o = chunk(x @ w_x + h @ w_h + bias, 4)
         new c = sigmoid(f) * c + sigmoid(i) * tanh(g)
         new h = sigmoid(o) * tanh(new c)
 
-    With all weights 0, each gate is 0.5 and the candidate 0. So c falls from 2 to 1, and h is
+    With all weights 0, each gate is 0.5 and the candidate is 0. So c falls from 2 to 1, and h is
     0.5 * tanh 1:
 
     >>> one, zeros = Tensor([[1.0]]), Tensor(np.zeros((1, 4)))
@@ -83,17 +85,18 @@ GELU_B = 0.044715
 
 
 class GELU(Op):
-    """A smooth ReLU, in GPT-2's form: near x for a large x, and near 0 far below 0, even at -1000.
+    """A smooth ReLU, in the tanh approximation that GPT-2 uses.
 
-    With a = GELU_A and b = GELU_B, number by number:
+    y is close to x for a large x, and close to 0 for a very negative x, even -1000. With a = GELU_A
+    and b = GELU_B, element by element:
 
         t = tanh(a * (x + b * x^3))
         y = 0.5 * x * (1 + t)
         dy/dx = 0.5 * (1 + t) + 0.5 * x * (1 - t^2) * a * (1 + 3 * b * x^2)
 
-    Write x * x * x. NumPy's x**3 is far slower, and your GPT will spend much of its time here.
+    Write x * x * x. NumPy's x**3 is much slower, and your GPT will spend much of its time here.
 
-    At x = 0, t is 0 and the slope 0.5. At x = 10, t is 1, so y is 10 and the slope 1:
+    At x = 0, t is 0 and the derivative is 0.5. At x = 10, t is 1, y is 10 and the derivative is 1:
 
     >>> x = np.array([0.0, 10.0])
     >>> y = GELU().forward(x)
@@ -117,20 +120,20 @@ def gelu(x: Tensor) -> Tensor:
 class LayerNorm(Op):
     """Layer normalisation: give each token's vector a mean of 0 and a variance of 1, then rescale.
 
-    So every layer gets inputs of a steady size, however deep the model. x is (..., dim), and gain
-    and bias are (dim,). Each mean below is along the last axis, with keepdims=True. eps is
-    `self.eps`, which keeps a row of equal numbers from giving 0 / 0.
+    This keeps the inputs of every layer at a similar scale, even in a deep model. x is (..., dim),
+    and gain and bias are (dim,). Each mean below is along the last axis, with keepdims=True. eps is
+    `self.eps`, which prevents 0 / 0 when all elements of a row are equal.
 
         std = sqrt(mean((x - mean(x))^2) + eps)
         z = (x - mean(x)) / std
         y = z * gain + bias
 
-    Each number of x also moves its row's mean and std, hence the two means in dx:
+    Each element of x also changes the mean and the std of its row. That is why dx has two means:
 
         dz = grad * gain
         dx = (dz - mean(dz) - z * mean(dz * z)) / std        d(gain) = grad * z       d(bias) = grad
 
-    As in Add, you may leave the last two in the shape of `grad`. A gain may be 0.
+    As in Add, you may leave d(gain) and d(bias) in the shape of `grad`. A gain may be 0.
 
     [1, 5] has the mean 3 and the std 2, so z is [-1, 1]. With grad = [3, 4], the gain gets [-3, 4]:
 
@@ -163,19 +166,19 @@ def layer_norm(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
 def multi_head_attention(
     x: Tensor, w_query: Tensor, w_key: Tensor, w_value: Tensor, w_out: Tensor, heads: int
 ) -> Tensor:
-    """Causal self-attention with several heads, so that a token can look for several things.
+    """Causal self-attention with several heads, so that a token can attend to several things.
 
     x and the result are (texts, length, dim), and each weight is (dim, dim). Each head has
     size = dim // heads columns: head 0 has the first `size` of them, head 1 the next, and so on.
 
-    1. The queries are x @ w_query, the keys x @ w_key, and the values x @ w_value.
+    1. The queries are x @ w_query, the keys are x @ w_key, and the values are x @ w_value.
     2. `reshape` each to (texts, length, heads, size), and transpose the two middle axes.
-    3. Call your `attention` of part 4, which divides the scores by sqrt(size). It is causal: a
-       token may see itself and the tokens before it, and no later one: np.tri(length, dtype=bool).
-    4. Undo step 2, which puts the heads side by side again. Return that @ w_out.
+    3. Call your `attention` from part 4, which divides the scores by sqrt(size). Pass the causal
+       mask np.tri(length, dtype=bool): a token may see only itself and the tokens before it.
+    4. Undo step 2, which concatenates the heads. Return that @ w_out.
 
-    Here all scores are 0, and the values are x. The first token sees only itself. For the second,
-    head 0 takes (2 + 4) / 2, and head 1 takes (10 + 30) / 2:
+    Here all scores are 0, and the values are x. The first token sees only itself. For the second
+    token, head 0 gives (2 + 4) / 2, and head 1 gives (10 + 30) / 2:
 
     >>> x, zeros, eye = Tensor([[[2, 10], [4, 30]]]), Tensor(np.zeros((2, 2))), Tensor(np.eye(2))
     >>> multi_head_attention(x, zeros, zeros, eye, eye, heads=2)
@@ -192,10 +195,10 @@ def multi_head_attention(
 
 
 class TransformerBlock(Model):
-    """Attention moves information between tokens. Then a feed-forward layer works on each alone.
+    """Attention moves information between tokens. Then a feed-forward layer transforms each token.
 
-    Each of the two reads a normalised copy of x (this is "pre-norm"), and adds its result to x
-    itself. These residual connections give the gradient a direct way back through many blocks.
+    Each of the two layers reads a normalised copy of x (this is "pre-norm"), and adds its result to
+    x. These residual connections give the gradient a direct path back through many blocks.
     x and the result are (texts, length, dim). All weights, and `heads`, are attributes of self.
 
         x = x + multi_head_attention(layer_norm(x, gain1, bias1), the four weights, heads)

@@ -1,4 +1,4 @@
-"""Part 8. Training and using a model: yes-or-no labels, a transformer's optimizer, and sampling."""
+"""Part 8. Training and using a model: binary labels, AdamW, gradient clipping, and sampling."""
 
 import numpy as np
 
@@ -10,17 +10,17 @@ from .part3_learning import Adam, Softmax
 
 
 class BinaryCrossEntropy(Op):
-    """The loss for yes-or-no questions, such as the tags of a text that may have several.
+    """The loss for yes-or-no questions, such as whether a text has each of several tags.
 
-    Each score x stands for the probability p = sigmoid(x) of a yes. `self.targets` has the shape of
-    `scores`, which may be any. A target y is 1 for yes, 0 for no, or a number in between. The loss
-    is the mean, over all numbers, of -y log p - (1 - y) log(1 - p). But at x = 1000 or -1000, p
-    rounds to 1 or 0. This form is equal, and safe:
+    `scores` holds the logits, in any shape. A logit x means that the probability of a yes is
+    p = sigmoid(x). `self.targets` has the same shape. A target y is 1 for yes, 0 for no, or a
+    number in between. The loss is the mean, over all elements, of -y log p - (1 - y) log(1 - p).
+    But at x = 1000 or -1000, p rounds to 1 or 0. So use this equal, numerically stable form:
 
-        one number's loss = max(x, 0) - x * y + log(1 + e^-|x|)
-        d(scores) = grad * (sigmoid(x) - y) / how many numbers there are
+        one element's loss = max(x, 0) - x * y + log(1 + e^-|x|)
+        d(scores) = grad * (sigmoid(x) - y) / the number of elements
 
-    Sigmoid().forward gives p. Scores of 0 mean p = 0.5, and a loss of log 2. The gradient is
+    Sigmoid().forward gives p. Logits of 0 mean p = 0.5, and a loss of log 2. The gradient is
     [0.5 - 1, 0.5 - 0] / 2:
 
     >>> op, scores = BinaryCrossEntropy(np.array([1.0, 0.0])), np.array([0.0, 0.0])
@@ -41,16 +41,18 @@ class BinaryCrossEntropy(Op):
 
 
 def precision_recall_f1(guesses: Array, targets: Array, label: int) -> tuple[float, float, float]:
-    """How well the class `label` is found. If 1% of mail is spam, accuracy hides a useless filter.
+    """Return the precision, the recall and the F1 score of the class `label`, in this order.
 
-    `guesses` and `targets` are (texts,), with class ids from 0 up. There may be many classes. A hit
-    is a text whose guess and target are both `label`.
+    Accuracy misleads when a class is rare. If 1% of mail is spam, a filter that finds no spam still
+    has 99% accuracy.
 
-        precision = hits / the texts guessed as `label`
-        recall = hits / the texts whose target is `label`
+    `guesses` (the predictions) and `targets` have the shape (texts,), and hold class ids counted
+    from 0. There may be many classes. A hit, or true positive, is a text whose guess and target are
+    both `label`. Each result is 0 if its denominator is 0.
+
+        precision = hits / the number of texts guessed as `label`
+        recall = hits / the number of texts whose target is `label`
         F1 = 2 * precision * recall / (precision + recall)
-
-    Return the three in this order. Each is 0 where its denominator is 0.
 
     Class 1 is guessed twice, with one hit, and 4 texts have it. F1 is 2 * 0.5 * 0.25 / 0.75:
 
@@ -68,18 +70,18 @@ def precision_recall_f1(guesses: Array, targets: Array, label: int) -> tuple[flo
 
 
 class AdamW(Adam):
-    """Adam with weight decay: each step also shrinks the weights a little, against overfitting.
+    """Adam with weight decay: each step also shrinks the weights a little, to reduce overfitting.
 
-    The decay is decoupled, which means that it is no part of the gradient, nor of m and v. First
+    The decay is decoupled: it is not part of the gradient, or of m and v. First compute
 
         w = w - lr * weight_decay * w
 
-    and then comes Adam's step, for which you can call super().step(). Only a weight with two or
-    more axes decays: biases, gains and single numbers, of shape (), do not. A weight whose `grad`
-    is None does not change at all. Read `self.lr` in each step, since a schedule changes it. Leave
-    the gradients as they are.
+    and then take Adam's step, for which you can call super().step(). Only a weight with two or more
+    axes decays. Biases, gains and scalars, of shape (), do not. A weight whose `grad` is None does
+    not change at all. Read `self.lr` in each step, because a learning rate schedule changes it. Do
+    not change the gradients.
 
-    The decay takes 0.1 * 0.5 * 10 from 10. Then Adam's first step takes lr, as in part 3:
+    The decay subtracts 0.1 * 0.5 * 10 from 10. Then Adam's first step subtracts lr, as in part 3:
 
     >>> w = Tensor([[10.0]])
     >>> w.grad = np.array([[50.0]])
@@ -101,14 +103,15 @@ class AdamW(Adam):
 def warmup_cosine(step: int, steps: int, warmup: int, peak: float) -> float:
     """The learning rate for `step`, which counts from 1 to `steps`. 0 <= warmup < steps.
 
-    Adam's first steps rest on few gradients, so the rate starts low: that is the warm-up. After it,
-    the rate falls along half a cosine wave, to floor = peak / 10, so that the weights can settle.
+    In its first steps, Adam has seen only a few gradients, so the learning rate starts low. This is
+    the warm-up. Then the learning rate falls along half a cosine wave, from `peak` to its minimum,
+    floor = peak / 10. The small steps at the end help the weights to converge.
 
         while step <= warmup:   peak * step / warmup
         after that:             floor + (peak - floor) * (1 + cos(pi * progress)) / 2
                                 with progress = (step - warmup) / (steps - warmup)
 
-    Two steps lead up to 10. Step 3 is halfway down to the floor of 1, at 1 + 9 / 2:
+    The learning rate rises to 10 in two steps. At step 3 it is halfway down to 1, at 1 + 9 / 2:
 
     >>> [round(float(warmup_cosine(step, steps=4, warmup=2, peak=10)), 3) for step in (1, 2, 3, 4)]
     [5.0, 10.0, 5.5, 1.0]
@@ -121,13 +124,13 @@ def warmup_cosine(step: int, steps: int, warmup: int, peak: float) -> float:
 
 
 def clip_grad_norm(weights: list[Tensor], max_norm: float) -> float:
-    """Shrink a gradient that is too long, so that one odd batch cannot wreck the weights.
+    """Gradient clipping: limit the gradient's norm, so that one batch cannot cause a huge update.
 
-        norm = sqrt(the sum of the squares of all numbers in the `grad` of all weights)
+        norm = sqrt(the sum of the squares of all elements in the `grad` of all weights)
 
-    If norm > max_norm, multiply each `grad` by max_norm / norm, with no eps. Make new arrays, since
-    two weights may hold the very same one. A `grad` that is None stays None, and counts as 0.
-    Return the norm from before the clipping.
+    If norm > max_norm, multiply each `grad` by max_norm / norm, with no eps. Make new arrays,
+    because two weights may share one gradient array. A `grad` that is None stays None, and counts
+    as 0. Return the norm from before the clipping.
 
     The gradients 3 and 4 have the norm 5, so both are multiplied by 1 / 5:
 
@@ -145,13 +148,14 @@ def clip_grad_norm(weights: list[Tensor], max_norm: float) -> float:
 
 
 def top_p(probabilities: Array, p: float) -> Array:
-    """Keep only the nucleus: the fewest tokens whose probabilities add up to at least p.
+    """Nucleus sampling: keep the fewest tokens whose probabilities add up to at least p.
 
-    Unlikely tokens are so many that one of them would often be drawn, and spoil the text.
-    `probabilities` is (tokens,), and 0 < p <= 1. Take tokens from the likeliest down, until their
-    sum is p or more, or none is left. Of equally likely tokens, take the lower id first: see
-    np.argsort with kind="stable". Return a new array in the order of the ids, with 0 for all other
-    tokens, and divided by its sum.
+    There are so many unlikely tokens that one of them would often be drawn, and spoil the text.
+    `probabilities` has the shape (tokens,), and 0 < p <= 1. Take the tokens in order, the most
+    likely first, until their sum is at least p or no token is left. In a tie, take the lower id
+    first: see np.argsort with kind="stable".
+
+    Return a new array in the order of the ids. Set all other tokens to 0, and divide by the sum.
 
     0.5 is less than 0.7, and 0.5 + 0.3 is enough. Both are divided by 0.8:
 
@@ -167,14 +171,16 @@ def top_p(probabilities: Array, p: float) -> Array:
 
 
 def sample(scores: Array, temperature: float, p: float, rng: np.random.Generator) -> int:
-    """Draw the id of the next token from a model's `scores` (tokens,), which may be as big as 1000.
+    """Draw the id of the next token. `scores` holds a model's logits, of shape (tokens,).
 
-    A temperature below 1 favours the likely tokens, and one above 1 evens the chances out.
+    A logit may be as large as 1000. A temperature below 1 favours the likely tokens, and a
+    temperature above 1 makes the probabilities more equal.
 
-        chances = top_p(softmax(scores / temperature), p)
+        probabilities = top_p(softmax(scores / temperature), p)
 
-    Softmax().forward works on arrays. Draw with `rng` alone, in any way: rng.choice takes the
-    chances as p=. At temperature 0, return the id of the highest score, the lowest id in a tie.
+    Softmax().forward works on arrays. Draw in any way, but only with `rng`: for example, rng.choice
+    takes the probabilities as p=. At temperature 0, return the id of the highest logit. In a tie,
+    return the lowest id.
 
     At temperature 0.5, the odds 1 : 2 : 3 become 1 : 4 : 9. The last two have 13/14, which is more
     than 0.9, so token 0 is never drawn:

@@ -1,6 +1,6 @@
-"""Part 9. Your own GPT: your tokenizer, blocks, optimizer and sampler learn to write.
+"""Part 9. Your own GPT: train it with your tokenizer, transformer blocks and optimizer.
 
-When it passes, run it. It takes some minutes, and all of it runs on your engine.
+When all tasks pass, run this file. It takes a few minutes, and all of it runs on your engine.
 
     python part9_gpt.py              # on Python's own manual
     python part9_gpt.py TEXT_FILE    # on any text in UTF-8. A megabyte is a good size.
@@ -25,7 +25,7 @@ from .part6_text import Tokenizer, bits_per_character
 from .part7_transformer import TransformerBlock, layer_norm, reshape
 from .part8_training import AdamW, clip_grad_norm, sample, warmup_cosine
 
-# The settings of a run. If you change them, judge by the validation text, and not by the test text.
+# The hyperparameters. If you tune them, compare results on the validation set, not the test set.
 MERGES = 256
 CONTEXT = 32
 DIM = 64
@@ -34,7 +34,7 @@ LAYERS = 2
 BATCH_SIZE = 16
 STEPS = 4000
 LEARNING_RATE = 0.006
-MAX_EPOCHS = 8  # a short text gets fewer steps, or the model would learn it by heart
+MAX_EPOCHS = 8  # a short text gets fewer steps, to limit overfitting
 MIN_CHARACTERS = 2_000
 MAX_CHARACTERS = 2_000_000
 
@@ -49,18 +49,19 @@ class Stack(Model):
 
 
 class GPT(Stack):
-    """At each place of a text, a score for every token that could come next.
+    """A language model. At each position of a text, it gives the logits of the next token.
 
-    `ids` is (texts, length), with length <= self.context. The scores are (texts, length, tokens).
-    Attention has no sense of order, so each place 0, 1, ... adds an embedding of its own. No id is
-    padding here. The table of embeddings also gives the scores, which is called weight tying.
+    `ids` is (texts, length), with length <= self.context. The logits are (texts, length, tokens).
+    No id is padding here. Attention ignores the order of the tokens, so each position 0, 1, ...
+    adds its own position embedding. The embedding matrix, `self.table`, is also the output layer.
+    This is called weight tying.
 
         x = self.table[ids] + self.positions[np.arange(length)]
         x = block.forward(x), for each of self.blocks in turn
-        scores = layer_norm(x, self.gain, self.bias) @ self.table.transpose(0, 1)
+        logits = layer_norm(x, self.gain, self.bias) @ self.table.transpose(0, 1)
 
-    With no blocks, token 0 at place 0 is [1, 0] + [0, 5], which is normalised to [-1, 1]. Its dot
-    products with the table's rows are -1 and 2:
+    With no blocks, token 0 at position 0 is [1, 0] + [0, 5], which is normalised to [-1, 1]. Its
+    dot products with the rows of `self.table` are -1 and 2:
 
     >>> model = GPT(tokens=2, context=1, dim=2, heads=1, layers=0, rng=np.random.default_rng(0))
     >>> model.table, model.positions = Tensor([[1.0, 0.0], [0.0, 2.0]]), Tensor([[0.0, 5.0]])
@@ -88,14 +89,14 @@ class GPT(Stack):
 def get_batch(ids: Array, size: int, length: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Cut `size` windows from one long text, and return (inputs, targets), both (size, length).
 
-    A text is its own label: each input's target is the token after it. `ids` is (tokens,), with
+    The target of each input token is the token after it. `ids` has the shape (tokens,), with
     tokens > length. For each row, draw a start with `rng`, independently of the other rows. Every
     start that leaves room for the targets is equally likely. Both results are arrays of integers.
 
         inputs[row] = ids[start : start + length]
         targets[row] = ids[start + 1 : start + length + 1]
 
-    Here there is room only for a start of 0:
+    Here the only possible start is 0:
 
     >>> [each.tolist() for each in get_batch(np.array([5, 6, 7]), 2, 2, np.random.default_rng(0))]
     [[[5, 6], [5, 6]], [[6, 7], [6, 7]]]
@@ -113,14 +114,14 @@ def generate(
     p: float,
     rng: np.random.Generator,
 ) -> list[int]:
-    """Write `count` tokens after the prompt, one at a time. Return a list of only the new ones.
+    """Generate `count` tokens after the prompt, one at a time. Return a list of the new ones only.
 
-    The prompt has at least one token, and may be longer than the context. Leave it as it was. For
+    The prompt has at least one token, and may be longer than the context. Do not change it. For
     each new token, give `model.forward` the last `model.context` tokens so far (or all, if there
-    are fewer), as an array of shape (1, length). Then `sample` from the scores at the last place.
-    It takes an array, so use their `.data`: no gradient is needed here.
+    are fewer), as an array of shape (1, length). Then call `sample` on the logits of the last
+    position. `sample` takes an array, so pass their `.data`: no gradient is needed here.
 
-    This model has no blocks. Its gain of -1 makes it give the best score to the other token:
+    This model has no blocks. With a gain of -1, it always gives the other token the highest logit:
 
     >>> rng = np.random.default_rng(0)
     >>> model = GPT(tokens=2, context=2, dim=2, heads=1, layers=0, rng=rng)
@@ -136,7 +137,7 @@ def generate(
 
 
 def next_token_loss(model: GPT, inputs: Array, targets: Array) -> Tensor:
-    """Given. The mean cross-entropy over all places of all texts."""
+    """Given. The mean cross-entropy over all positions of all texts."""
     scores = model.forward(inputs)
     return cross_entropy(reshape(scores, (targets.size, -1)), targets.reshape(-1))
 
@@ -149,19 +150,20 @@ def train_gpt(
     rng: np.random.Generator,
     report: Callable[[int, float], None],
 ) -> None:
-    """Train the model on the text `ids` (tokens,). For each step, from 1 to `steps`:
+    """Train the model on the text `ids`, of shape (tokens,). For each step, from 1 to `steps`:
 
     1. Set `optimizer.lr` with `warmup_cosine`. The warm-up is steps // 10, and the peak is the
-       rate that the optimizer came with.
+       learning rate that the optimizer had before the first step.
     2. Get a new batch of BATCH_SIZE windows of `model.context` tokens, and its `next_token_loss`.
     3. Clear the old gradients, run backward, and clip the gradients to a norm of 1.
-    4. Let the optimizer step. Call report(step, loss), with the loss as a plain number.
+    4. Call the optimizer's `step`. Then call report(step, loss), with the loss as a plain number.
 
-    This task is graded with your own versions of all that a GPT uses, so those must pass first. A
-    tiny GPT trains on the built-in reviews for some seconds. It must need fewer bits per character
-    than a character trigram on other reviews, and write words that occur in them.
+    This task is graded with your own versions of everything that a GPT uses, so those tasks must
+    pass first. The grader trains a tiny GPT on the built-in reviews for a few seconds. On held-out
+    reviews, the GPT must need fewer bits per character than a character trigram model. Most words
+    that it generates must occur in its training text.
 
-    In this text, 1 follows 0, 2 follows 1, and 0 follows 2. The model learns to go on with it:
+    In this text, 1 follows 0, 2 follows 1, and 0 follows 2. The model learns to continue it:
 
     >>> rng = np.random.default_rng(0)
     >>> model = GPT(tokens=3, context=4, dim=8, heads=2, layers=1, rng=rng)
@@ -183,9 +185,9 @@ def train_gpt(
 
 
 def gpt_bits(model: GPT, tokenizer: Tokenizer, text: str) -> float:
-    """Given. The model's bits per character on a text, which it reads as if after a line break.
+    """Given. The model's bits per character on a text. A line break is the first token's context.
 
-    The windows overlap by half, so that no token has to be guessed from just a few before it.
+    The windows overlap by half, so that a token at the start of a window still has enough context.
     """
     ids = np.array(tokenizer.encode("\n") + tokenizer.encode(text))
     stride, chances = (model.context + 1) // 2, []
@@ -198,10 +200,11 @@ def gpt_bits(model: GPT, tokenizer: Tokenizer, text: str) -> float:
 
 
 def trigram_bits(train: str, text: str) -> float:
-    """Given. The score to beat: each character is guessed from counts of the two before it.
+    """Given. The baseline: the bits per character of a character trigram model.
 
-    Kneser-Ney smoothing takes 0.75 from each count, and shares it out as a shorter context says.
-    The shorter contexts count after how many different characters they were seen.
+    It predicts each character from the two before it, by counting. Kneser-Ney smoothing subtracts
+    0.75 from each count, and distributes that probability as the next shorter context predicts.
+    A shorter context counts how many different characters came before it, and not its occurrences.
     """
     after: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for at in range(2, len(train)):
@@ -222,7 +225,7 @@ def trigram_bits(train: str, text: str) -> float:
 
 
 def read_text(file: str | None) -> str:
-    """Given. The text of a file, or Python's manual. If it cannot be used, the program ends."""
+    """Given. The text of a file, or Python's manual. If the file is unusable, the program ends."""
     if file is None:
         manual = "".join(load_corpus().documents())
         return re.sub(r"(?m)^ *[+|].*[-+|]\n", "", manual)  # no tables, or the GPT draws only those
@@ -233,7 +236,7 @@ def read_text(file: str | None) -> str:
         sys.exit(f"Error: cannot read {file}: {error.strerror}.")
     except UnicodeError:
         text = "\0"
-    if "\0" in text:  # UTF-16 can pass for UTF-8, with a NUL beside each letter
+    if "\0" in text:  # UTF-16 can be valid UTF-8, with a NUL beside each letter
         sys.exit(f"Error: {file} is not text in UTF-8. Save it as UTF-8.")
     if len(text) < MIN_CHARACTERS:
         sys.exit(f"Error: {file} is too short. It needs at least {MIN_CHARACTERS:,} characters.")
@@ -243,14 +246,14 @@ def read_text(file: str | None) -> str:
 
 
 def printable(text: str) -> str:
-    """Given. A terminal would obey control characters, and may not have every script."""
+    """Given. Replace control characters, and characters that the terminal cannot show."""
     shown = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
     encoding = sys.stdout.encoding or "utf-8"
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def run_gpt(text: str) -> None:
-    """Given. Train on the first 90% of the text. The next 5% validate, and the last 5% test."""
+    """Given. Train on the first 90% of the text. Validate on the next 5%, and test on the rest."""
     held_out, rng = len(text) // 20, np.random.default_rng(0)
     train = text[: -2 * held_out]
     print(f"Learning a tokenizer from {len(train):,} characters.", flush=True)
