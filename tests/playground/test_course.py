@@ -1,5 +1,6 @@
 """The course in the page, and its work on the way to and from the command line."""
 
+import re
 import shutil
 
 import pytest
@@ -74,6 +75,14 @@ def test_the_task_that_is_edited_becomes_the_current_one(visitor, server):
     visitor.open("#course")
     visitor.write(SOLVED[PART1].partition("\n\n\nclass Sum")[0], "#course-editor")
     assert visitor.text("#task-name") == "Mul"
+
+
+def test_a_blank_with_the_docstring_of_another_version_is_still_to_do(visitor, server):
+    server.replaced["runtime/"] = None
+    visitor.open("#course")
+    reworded = re.sub(r'(?s)""".*?"""', '"""Other words."""', with_add("return grad, grad"))
+    visitor.write(reworded, "#course-editor")
+    assert (statuses(visitor)["Add"], statuses(visitor)["Mul"]) == ("edited", "to do")
 
 
 def test_stop_ends_a_grading_that_would_never_end(visitor):

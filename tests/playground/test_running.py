@@ -112,7 +112,7 @@ def test_a_run_reads_an_added_file_and_leaves_nothing_for_the_next(page, write):
     page.click("#files button")
     looks = "import os, torch\nprint(os.listdir(), hasattr(torch, 'left'))\nimport pandas"
     assert page.run(looks).startswith("['main.py'] False\n")
-    assert "The playground has Python, NumPy" in page.output()
+    assert "The playground has only Python, NumPy" in page.output()
 
 
 def test_a_program_reaches_neither_the_saved_work_nor_another_host(page, other_server):

@@ -7,7 +7,7 @@ const TOTAL = downloads.reduce((sum, { size }) => sum + size, 0);
 // Resolves to a Blob for each name. `onProgress` gets the bytes so far, and all that there are.
 export async function downloadPython(onProgress) {
   if (location.protocol === "file:") {
-    throw new Error("A browser does not let a page that is opened as a file load Python. Serve this folder, as `make serve` does.");
+    throw new Error("This page was opened as a file, so the browser cannot load Python. Serve this folder with a web server, as `make serve` does.");
   }
   const failure = new AbortController();
   let bytes = 0;
@@ -32,7 +32,7 @@ async function download({ name, path }, count, signal) {
   const counted = response.body.pipeThrough(new TransformStream({ transform: count }));
   const unpacked = counted.pipeThrough(new DecompressionStream("gzip"));
   const bytes = await new Response(unpacked).arrayBuffer().catch(() => {
-    throw new Error(`The download of ${name} broke off, or the file is damaged.`);
+    throw new Error(`The download of ${name} was interrupted, or the file is damaged.`);
   });
   const type = { js: "text/javascript", wasm: "application/wasm" }[name.split(".").at(-1)];
   return [name, new Blob([bytes], { type })];

@@ -29,8 +29,8 @@ export async function loadFolder(chosen) {
   if (atRisk.length && !(await mayReplace(`Replace your work in ${atRisk.join(", ")}?`, downloadFolder))) return;
   for (const part of changed) part.saved.replace(texts.get(part));
   const loaded = texts.size === 1 ? [...texts.keys()][0].file : `${texts.size} files`;
-  const leftOut = others.length ? ` Left out, as not of the course: ${others.slice(0, 5).join(", ")}.` : "";
-  notify("folder", `Loaded ${loaded}. Press “Grade all” to bring the marks up to date.${leftOut}`);
+  const leftOut = others.length ? ` These files are not part of the course, and were skipped: ${others.slice(0, 5).join(", ")}.` : "";
+  notify("folder", `Loaded ${loaded}. Press “Grade all” to update the marks.${leftOut}`);
 }
 
 async function read(chosen) {
@@ -65,7 +65,7 @@ async function contentsOf(file) {
   try {
     return Object.entries(unzipSync(bytes, { filter }));
   } catch {
-    throw new Error(`${file.name} is damaged, is not a zip, or holds too much.`);
+    throw new Error(`${file.name} is damaged, is not a zip, or is too large.`);
   }
 }
 
@@ -73,6 +73,6 @@ function decode(name, bytes) {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
-    throw new Error(`${name} is not UTF-8 text. Save it as that, and load it again.`);
+    throw new Error(`${name} is not UTF-8 text. Save it as UTF-8, and load it again.`);
   }
 }

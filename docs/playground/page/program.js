@@ -37,7 +37,7 @@ export function runIfFirstExample() {
 export async function openLink(hash) {
   const code = await programIn(hash).catch(() => null);
   if (code === null) {
-    notify("link", "This link's program cannot be read. The link may have been cut short. Your own work is as it was.");
+    notify("link", "This link's program cannot be read. The link may be incomplete. Your own work was not changed.");
   } else if (await replaceProgram(code, "the program from this link")) {
     notify("link", "This program came from a link, and it has not run. Read it, and then press Run.");
   }

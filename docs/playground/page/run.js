@@ -33,7 +33,7 @@ export class Runner {
     });
     this.#job = job;
     showStatus("busy", "Waiting for Python…");
-    hideStepper("It will appear here when the program calls backward().");
+    hideStepper("The backward pass will appear here when the program calls backward().");
     const ending = await job.ended;
     if (job === this.#job) this.#showEnding(ending, (performance.now() - began) / 1000, isWatched);
   }
@@ -56,7 +56,7 @@ export class Runner {
   #showEnding({ kind, message }, seconds, isWatched) {
     if (kind === "not started") {
       this.clear();
-      return showStatus("stopped", "Not run, since Python did not start");
+      return showStatus("stopped", "Not run, because Python did not start");
     }
     if (kind === "crash") this.#showProblem("error", "Python stopped", message, null);
     if (!hasStepper()) giveWayToOutput();

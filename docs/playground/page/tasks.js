@@ -6,6 +6,9 @@ import { recall, remember, SavedText } from "./saved.js";
 const STATUSES = ["passed", "failed", "to do"];
 const LONGEST_FEEDBACK = 10_000;
 
+// Saved work keeps the docstrings of the version that it began with, and their wording may differ.
+const withoutDocstrings = (code) => code.replace(/"""[^]*?"""/g, "");
+
 class Task {
   #mark;
 
@@ -19,7 +22,8 @@ class Task {
   get status() {
     const { code } = this.definition();
     if (code === this.#mark?.code) return this.#mark.status;
-    return code === this.definition(this.part.blank).code ? "to do" : "edited";
+    const blank = this.definition(this.part.blank).code;
+    return withoutDocstrings(code) === withoutDocstrings(blank) ? "to do" : "edited";
   }
 
   get lastMark() {

@@ -22,8 +22,8 @@ Send = Callable[[str], None]
 SCRIPT = Path("main.py")
 STEPPER = Path("/tmp/stepper.html")
 ONLY_NUMPY = (
-    "The playground has Python, NumPy, and this package without its recipes and pretrained models. "
-    "For more, install the package on a computer."
+    "The playground has only Python, NumPy and this package, without recipes or pretrained models. "
+    "To use other libraries, install the package on your computer."
 )
 
 
@@ -103,7 +103,7 @@ def _flush() -> None:
 
 
 def _no_input(prompt: object = "") -> NoReturn:
-    raise EOFError("input() cannot ask here. Put the text in the program, or add it as a file.")
+    raise EOFError("input() does not work here. Put the text in the program, or add it as a file.")
 
 
 def _tell(send: Send, kind: str, **fields: object) -> None:
