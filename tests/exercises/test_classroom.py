@@ -1,4 +1,5 @@
 import csv
+import re
 import shlex
 import shutil
 import zipfile
@@ -54,8 +55,8 @@ def test_json_has_a_reason_for_a_missing_hand_in(cli, tmp_path):
         (["part99"], "no task 'part99'"),
         (["--points", "part1"], "--points needs"),
         (["--points", "Div=1"], "no task 'Div'"),
-        (["--points", "Mul=nan"], "from 0 up"),
-        (["--seed", "-1"], "from 0 up"),
+        (["--points", "Mul=nan"], "0 or more"),
+        (["--seed", "-1"], "0 or more"),
     ],
 )
 def test_a_teachers_mistake_is_an_error(cli, tmp_path, monkeypatch, command, mistake, message):
@@ -163,6 +164,24 @@ def test_equal_files_are_pointed_out_but_not_blanks_or_a_few_short_answers():
         "cy": OWN_RULES.replace("b * a", "np.multiply(a, b)"),
         **dict.fromkeys(["blank 1", "blank 2"], BLANKS[RULES]),
         **dict.fromkeys(["begun 1", "begun 2"], begun),
+    }
+    found = likenesses({name: {RULES: text} for name, text in texts.items()}, COURSE)
+    assert {name: hints for name, hints in found.items() if hints} == {
+        "solution": [f"{RULES} equals the solution."],
+        "ann": [f"{RULES} equals that of bo."],
+        "bo": [f"{RULES} equals that of ann."],
+    }
+
+
+def test_folders_with_the_docstrings_of_another_version_are_compared_by_their_code():
+    def reworded(text):
+        return re.sub(r'(?s)""".*?"""', '"""Other words."""', text)
+
+    texts = {
+        "solution": reworded(SOLVED[RULES]),
+        "ann": reworded(OWN_RULES),
+        "bo": OWN_RULES,
+        **dict.fromkeys(["blank 1", "blank 2"], reworded(BLANKS[RULES])),
     }
     found = likenesses({name: {RULES: text} for name, text in texts.items()}, COURSE)
     assert {name: hints for name, hints in found.items() if hints} == {

@@ -142,7 +142,7 @@ def test_the_packages_own_version_earns_nothing(student):
     )
     student.edit(1, "class Mul(Op):", "class Mul(ops.arithmetic.Mul): pass\nclass Older:")
     failures = student.failures(FIRST_HALF)
-    borrowed = {name for name, output in failures.items() if "earns nothing" in output}
+    borrowed = {name for name, output in failures.items() if "gets no points" in output}
     assert borrowed == {"Add", "Mul", "ReLU", "unbroadcast", "Softmax"}
     assert "RecursionError" in failures["backward"]
 
@@ -166,7 +166,7 @@ def test_the_manuals_tasks_of_ones_own(cli, teachers_file, tmp_path):
     assert [(t["score"], t["max_score"]) for t in grade("part6_mine")] == [(0, 1), (0, 2)]
 
     handout.write_text(teachers_file.read_text().replace("grad * 2 * x", "x * grad"))
-    assert grade("Square")[0]["output"].endswith("Hint: The slope of x^2 is 2x.")
+    assert grade("Square")[0]["output"].endswith("Hint: The derivative of x^2 is 2x.")
     assert grade("entropy")[0]["score"] == 2
 
 
@@ -176,7 +176,7 @@ def test_the_manuals_tasks_of_ones_own(cli, teachers_file, tmp_path):
         ("# Grading", "", "a line '# Grading'"),
         ('Task("entropy"', 'Task("entropi"', "entropi must be a function"),
         ('op_task("Square"', 'op_task("Add"', "that the course does not use"),
-        ('("2 * x"', '("3 * x"', "which its solution lacks"),
+        ('("2 * x"', '("3 * x"', "which is not in its solution"),
         ("TASKS =", "TASKS", "cannot read its TASKS"),
         ("np.log2", "np.log3", "the solution of entropy fails"),
     ],
@@ -201,7 +201,7 @@ def test_parts_are_handed_out_with_what_they_import_and_graded_alone(tmp_path):
     "options", [{"seed": -1}, {"points": {"Div": 1}}, {"points": {"Add": float("nan")}}]
 )
 def test_a_wrong_seed_or_wrong_points_are_an_error(student, options):
-    with pytest.raises(InputError, match=r"from 0 up|there is no task"):
+    with pytest.raises(InputError, match=r"0 or more|there is no task"):
         exercises.grade(student.folder, **options)
 
 

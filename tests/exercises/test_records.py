@@ -91,6 +91,19 @@ def test_a_student_checks_them_with_the_folder_alone(folder):
     assert outputs(folder, SOLUTIONS.replace("x.sigmoid()", "(")).keys() == {"swish"}
 
 
+def test_results_keep_the_labels_that_records_in_students_folders_have(folder):
+    cube, entropy, *_ = json.loads((folder / "extra.checks.json").read_text())["tasks"]
+    labels = {label for _, right in from_plain(cube["key"]) for label in right}
+    assert labels == {
+        "The output",
+        "The gradient of x, for grad = 2",
+        "The gradient of x, for grad = -0.7",
+        "The gradient of x, for grad = 2, 3, ... in the output's shape",
+        "The gradient of x, for grad = -0.7, -1.05, ... in the output's shape",
+    }
+    assert {label for _, right in from_plain(entropy["key"]) for label in right} == {"The result"}
+
+
 def test_a_teacher_trusts_no_record(folder, write):
     path = folder / "extra.checks.json"
     path.write_text(path.read_text().replace('"points": 2.0', '"points": 100.0'))

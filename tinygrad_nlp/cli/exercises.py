@@ -1,4 +1,4 @@
-"""The course: start and grade for a student, and grade-class and gradescope for a teacher."""
+"""The `exercises` commands: `start`, `grade`, `grade-class` and `gradescope`."""
 
 import shlex
 import warnings
@@ -13,20 +13,25 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.support.printing import counted
 
-app = typer.Typer(help="A course: build the engine yourself, and have it graded.")
+app = typer.Typer(help="A course: build an autograd engine yourself, and grade your answers.")
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder for the course's files.")]
+HandIn = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The folder with the answers, or a zip of it.")
+]
 Chosen = Annotated[
     str | None,
     typer.Argument(
         metavar="[TASK]",
-        help="A task, a part such as part2, or several between commas. By default, all.",
+        help="A task, a part such as part2, or a comma-separated list. By default, all.",
     ),
 ]
 Tasks = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A teacher's file with more tasks.")
+    Path | None, typer.Option(metavar="FILE", help="A teacher's Python file with extra tasks.")
 ]
-Seed = Annotated[int, typer.Option(help="Another seed draws other inputs.")]
+Seed = Annotated[
+    int, typer.Option(help="The seed of the random inputs that answers are tested on.")
+]
 Points = Annotated[
     list[str] | None,
     typer.Option(
@@ -38,11 +43,16 @@ Points = Annotated[
 @app.command()
 def start(
     folder: Folder,
-    solutions: Annotated[bool, typer.Option("--solutions", help="Write them solved.")] = False,
+    solutions: Annotated[
+        bool, typer.Option("--solutions", help="Write the solutions instead of blanks.")
+    ] = False,
     tasks: Tasks = None,
     parts: Annotated[
         list[str] | None,
-        typer.Option(metavar="PART,...", help="Only these, and the parts that they import from."),
+        typer.Option(
+            metavar="PART,...",
+            help="Write only these parts, such as part1,part2, and those that they import from.",
+        ),
     ] = None,
 ) -> None:
     """Write the course's files into DIR, with blanks to fill in. No file is overwritten."""
@@ -56,26 +66,28 @@ def start(
     for path in written:
         say(f"Wrote {path}")
     if not written:
-        say(f"{folder} has all the files already, and they are left as they are.")
+        say(f"{folder} already has all the files. Nothing was changed.")
     say(f"To see what to do next: tinygrad-nlp exercises grade {shlex.quote(str(folder))}")
 
 
 @app.command()
 def grade(
-    folder: Folder,
+    folder: HandIn,
     task: Chosen = None,
     tasks: Tasks = None,
     seed: Seed = 0,
     points: Points = None,
     handed_out: Annotated[
-        bool, typer.Option(help="Check a teacher's tasks by their record in DIR, if any.")
+        bool,
+        typer.Option(help="Also grade a teacher's tasks, using the .checks.json files in DIR."),
     ] = True,
     as_json: Json = False,
 ) -> None:
-    """Show which tasks in DIR pass, and explain the first that does not. DIR may be a zip.
+    """Show which tasks in DIR pass, and explain the first that does not.
 
-    This runs the code in DIR with your rights: it is no sandbox. The solutions are in the package's
-    source, which students can read. --json prints Gradescope's results format, for any hand-in.
+    This runs the code in DIR with your permissions. It is not a sandbox. Students can read the
+    solutions in the package's source. --json prints the result in Gradescope's format, even if DIR
+    cannot be graded.
     """
     from tinygrad_nlp import exercises
     from tinygrad_nlp.cli.marks import print_marks
@@ -105,17 +117,20 @@ def grade_class(
         ),
     ],
     task: Chosen = None,
-    out: Annotated[Path | None, new_file("A .csv or .xlsx. By default, grades.csv.")] = None,
+    out: Annotated[
+        Path | None, new_file("The table to write: .csv or .xlsx. By default, grades.csv.")
+    ] = None,
     tasks: Tasks = None,
     seed: Seed = 0,
     points: Points = None,
     jobs: Annotated[
-        int | None, typer.Option(help="Hand-ins at once. By default, one for each core.")
+        int | None,
+        typer.Option(help="How many hand-ins to grade at a time. By default, one per CPU core."),
     ] = None,
 ) -> None:
-    """Grade a class into a table, with a row for each hand-in and a column for each task.
+    """Grade a class into a table, with a row for each student and a column for each task.
 
-    This runs the students' code with your rights: it is no sandbox.
+    This runs the students' code with your permissions. It is not a sandbox.
     """
     from tinygrad_nlp import exercises
     from tinygrad_nlp.cli.marks import class_table
@@ -133,23 +148,23 @@ def grade_class(
     say(f"Wrote {out}: {counted(len(graded), 'hand-in')}.")
     say(f"Mean score: {sum(scores) / len(scores):.1f} of {graded[0].report.max_score:g}")
     if 0 in scores:
-        say(f"With no points: {scores.count(0)}. The column 'notes' says why.")
+        say(f"Hand-ins with no points: {scores.count(0)}. The column 'notes' says why.")
     if alike := sum(bool(each.look_at) for each in graded):
         say(
-            f"With a file that equals the solution or another's: {alike}. "
-            "The column 'look at' is a hint, and no proof of copying."
+            f"Hand-ins with the same answers as the solution or another student: {alike}. "
+            "See the column 'look at'. It is a hint, and not proof of copying."
         )
 
 
 @app.command()
 def gradescope(
     task: Chosen = None,
-    out: Annotated[Path | None, new_file("By default, autograder.zip.")] = None,
+    out: Annotated[Path | None, new_file("The zip to write. By default, autograder.zip.")] = None,
     tasks: Tasks = None,
     seed: Seed = 0,
     points: Points = None,
 ) -> None:
-    """Write Gradescope's autograder zip. It holds the solutions, so keep it from students."""
+    """Write an autograder zip for Gradescope. It has the solutions: do not give it to students."""
     from tinygrad_nlp import exercises
     from tinygrad_nlp.recipes.outputs import check_output
 

@@ -48,7 +48,8 @@ def print_marks(report: Report, folder: Path, hide_absent: bool) -> None:
             say(line)
     if failed[1:]:
         say()
-        say(f"{counted(len(failed) - 1, 'more task')} failed. Add a task's name to see why.")
+        others = counted(len(failed) - 1, "more task")
+        say(f"{others} failed. To see why, add a task's name to the command.")
 
 
 def class_table(graded: Sequence[Graded], out: Path) -> Table:

@@ -1,6 +1,7 @@
-"""Ending a worker whose answer is stuck where no line of Python runs.
+"""Stopping a grading process whose answer sleeps, is stuck in C code, or uses too much memory.
 
-It goes by the process's own CPU time, which other programs on a busy machine do not use up.
+Counting lines (limits.py) cannot detect these. The time limit is on the process's own CPU time, so
+other programs on a busy machine do not affect it.
 """
 
 import faulthandler
@@ -22,14 +23,15 @@ IDLE = "Idle\n"
 
 
 def cpu_seconds(task: Task) -> float:
-    """The CPU time for one input: many times what the task's lines take."""
+    """The CPU time that is allowed for one input. It is far more than the allowed lines take."""
     return 5 + 15 * task.seconds
 
 
 class Backstop:
-    """Before it ends the process, it writes the calls that were running to the file `trace`.
+    """Ends the process if an answer exceeds a limit. It first writes the call stack to `trace`.
 
-    That file exists only while an answer runs, so the grader can tell whose fault an end was.
+    That file exists only while an answer runs. So if the process ends and the file is there, the
+    answer was the cause, and not the grader.
     """
 
     def __init__(self, trace: Path) -> None:
@@ -60,7 +62,7 @@ class Backstop:
                 self.trace.unlink()
 
     def _watch(self) -> None:
-        """It counts ticks and not seconds: a machine that holds up the answer holds it up too."""
+        """Idle time is counted in ticks, since a busy machine delays this thread as well."""
         idle, before = 0, 0.0
         while True:
             time.sleep(TICK)
@@ -81,7 +83,7 @@ class Backstop:
 def _set_alarm(file: TextIO, seconds: float) -> None:
     """For a loop in C, such as sum(itertools.count()), during which no Python thread can run."""
     if sys.platform == "win32":
-        # It has no alarm for CPU time. Each tick puts this one off, so it times one call into C.
+        # Windows has no alarm for CPU time. Each tick resets this one, so it times one C call.
         faulthandler.dump_traceback_later(4 * seconds, exit=True, file=file)
     else:
         faulthandler.register(signal.SIGPROF, file, chain=True)

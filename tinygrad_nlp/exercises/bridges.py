@@ -1,6 +1,6 @@
-"""A student's model and optimizer in the shapes that the package's checks and training take.
+"""Adapters that turn a student's model into an `nn.Module`, and their optimizer into ours.
 
-An op needs no bridge: it is an `Op` already.
+An op needs no adapter, because it is already an `Op`.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,11 @@ from tinygrad_nlp.optim.optimizer import Params
 
 
 def as_module(kind: Callable[..., Any]) -> Callable[[int, int], nn.Module]:
-    """For a class such as the course's CBOW: a function of (words, classes) that makes a Module."""
+    """Adapt a model class of the course, such as a student's `CBOW`, for `train` and `gradcheck`.
+
+    Returns a function that takes the vocabulary size and the number of classes, and returns an
+    `nn.Module`. The student's own engine computes that module's output and gradients.
+    """
 
     def make(words: int, classes: int) -> nn.Module:
         return _Module(kind(words, classes, np.random.default_rng(randint(2**31, ()).item())))
@@ -29,7 +33,10 @@ def as_module(kind: Callable[..., Any]) -> Callable[[int, int], nn.Module]:
 
 
 def as_optimizer(kind: Callable[..., Any]) -> type[optim.Optimizer]:
-    """For a class such as the course's Adam: an Optimizer that runs one of it for each weight."""
+    """Adapt an optimizer class of the course, such as a student's `Adam`, for `train`.
+
+    Returns an `optim.Optimizer` subclass. It runs one instance of `kind` for each parameter.
+    """
 
     class Optimizer(optim.Optimizer):
         def __init__(self, params: Params, lr: float = 1e-3) -> None:
@@ -67,7 +74,7 @@ class _Module(nn.Module):
 
 @dataclass
 class StudentsModel(Op):
-    """One op of the package's graph. Inside it, the student's rules and walk do all the work."""
+    """A student's whole model as one op of our graph. Their engine computes its gradients."""
 
     model: Any
     ids: Array

@@ -25,10 +25,10 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Graded:
-    """One hand-in of a class: its file or folder's `name`, and its `report`.
+    """The result for one student: the `name` of their file or folder, and their `Report`.
 
-    `look_at` says which of its files equal the solution, or another hand-in's. That is a hint for
-    the teacher and no proof of copying. It changes no mark.
+    `look_at` lists the files whose answers are the same as the solution, or as another student's.
+    It is a hint for the teacher, and not proof of copying. It changes no mark.
     """
 
     name: str
@@ -46,10 +46,14 @@ def grade_class(
     jobs: int | None = None,
     progress: bool = False,
 ) -> list[Graded]:
-    """Grade each folder, zip or file in `hand_ins`, which is a folder or a zip.
+    """Grade a whole class, and return a `Graded` for each hand-in (one student's submission).
 
-    `jobs` of them run at once, by default one on each core. The other arguments are `grade`'s.
-    A hand-in that cannot be graded gets no points, and the reason in its report's notes.
+    `hand_ins` is a folder or a zip. Each folder, zip or file in it is one hand-in. A hand-in that
+    cannot be graded gets no points, and the notes of its report give the reason. This runs the
+    students' code with your permissions. It is not a sandbox.
+
+    `task`, `tasks`, `seed` and `points` are the same as in `grade`. `jobs` hand-ins are graded at a
+    time, by default one on each CPU core. `progress=True` shows a progress bar.
     """
     refuse_in_browser("grading a class", "processes")
     if jobs is not None and jobs < 1:
@@ -79,7 +83,7 @@ def grade_class(
 def no_marks(
     task: str | None, tasks: PathLike | None, *, seed: int, points: Mapping[str, float] | None
 ) -> Report:
-    """The report for no work. It raises for a teacher's mistake, which must not cost marks."""
+    """The report for an empty hand-in. It raises an error if the teacher's arguments are wrong."""
     with tempfile.TemporaryDirectory() as folder:
         return grade(folder, task, tasks, seed=seed, points=points)
 

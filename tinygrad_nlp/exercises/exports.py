@@ -1,4 +1,4 @@
-"""Telling apart the hand-ins of a class, in a folder or a zip as a learning platform exports it."""
+"""Splitting a learning platform's export, a folder or a zip, into one hand-in for each student."""
 
 import logging
 import re
@@ -37,7 +37,7 @@ def hand_ins_in(export: PathLike, course_files: Collection[str]) -> Iterator[dic
             raise InputError(f"{export}: there are no hand-ins in it.")
         if all(entry.name in course_files for entry in entries):
             raise InputError(
-                f"{export}: this is one hand-in. Name the folder that holds all of them, "
+                f"{export}: this is one hand-in. Give the folder that holds all the hand-ins, "
                 "or use: tinygrad-nlp exercises grade DIR"
             )
         found = {entry.name: entry for entry in entries}
@@ -92,7 +92,7 @@ def _unpacked(archive: Path, folder: Path) -> Path:
     try:
         zipped = zipfile.ZipFile(archive)
     except zipfile.BadZipFile as error:
-        raise InputError(f"{archive}: this is not a folder or a whole zip of hand-ins.") from error
+        raise InputError(f"{archive}: this is not a folder or a valid zip file.") from error
     folder.mkdir()
     with zipped:
         for member in zipped.infolist():

@@ -1,4 +1,4 @@
-"""The zip that Gradescope builds an autograder from."""
+"""Writing the autograder zip for Gradescope."""
 
 import json
 import stat
@@ -64,10 +64,10 @@ def write_autograder(
     seed: int = 0,
     points: Mapping[str, float] | None = None,
 ) -> float:
-    """Write Gradescope's autograder zip, and return the points that a hand-in can earn.
+    """Write an autograder zip for Gradescope to `path`, and return the maximum score.
 
-    It grades as `grade` does with the same arguments. It holds this package and the file `tasks`,
-    and so the solutions: do not give it to students.
+    `task`, `tasks`, `seed` and `points` are the same as in `grade`. The zip contains this package
+    and the file `tasks`, and therefore the solutions. Do not give it to students.
     """
     target = user_path(path)
     if target.suffix.lower() != ".zip":

@@ -21,7 +21,12 @@ from tinygrad_nlp.support.files import PathLike, replacing, user_path
 
 @dataclass(frozen=True)
 class Mark:
-    """`status` is "passed", "failed" or "to do". `place` is the answer's file and line."""
+    """The result of grading one task.
+
+    `name` is the task's name, and `place` is the answer's file and line. `status` is `"passed"`,
+    `"failed"` or `"to do"`. `score` is the points earned, out of `max_score`. `output` explains why
+    the task did not pass.
+    """
 
     name: str
     place: str
@@ -33,7 +38,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Report:
-    """A mark for each task, and `notes` on the hand-in as a whole, such as a renamed file."""
+    """The result of `grade`: a `Mark` for each task, and `notes`, such as on a renamed file."""
 
     marks: list[Mark]
     notes: list[str] = field(default_factory=list)
@@ -52,7 +57,7 @@ class Report:
         return sum(mark.max_score for mark in self.marks)
 
     def to_dict(self) -> dict[str, Any]:
-        """Gradescope's results.json."""
+        """Return the report in the format of Gradescope's `results.json`."""
         keys = "name", "score", "max_score", "output"
         tests = [{key: vars(mark)[key] for key in keys} for mark in self.marks]
         notes = {"output": "\n".join(self.notes)} if self.notes else {}
@@ -66,14 +71,18 @@ def start(
     *,
     parts: Iterable[str] | None = None,
 ) -> list[Path]:
-    """Write the files that `folder` lacks, and return them.
+    """Write the course's files, with blanks, into `folder`. Return the paths that were written.
 
-    `tasks` is a teacher's file. A record comes with it, by which students can check its tasks.
-    `parts`, such as ["part1", "part2"], hands out only those and the parts that they import from.
+    A file that already exists is never overwritten.
+
+    - `solutions=True` writes the solutions instead of blanks.
+    - `tasks` is a teacher's file of extra tasks. A `.checks.json` file is written with it, so that
+      students can check those tasks without the solutions.
+    - `parts`, such as `["part1", "part2"]`, selects these parts and those that they import from.
     """
     syllabus, target, written = Syllabus(tasks), user_path(folder), []
     if target.exists() and not target.is_dir():
-        raise InputError(f"{folder}: this is a file. Name a folder, new or old.")
+        raise InputError(f"{folder}: this is a file. Give the name of a new or existing folder.")
     texts = syllabus.solved if solutions else syllabus.blanks()
     if parts is not None:
         names = parts.split(",") if isinstance(parts, str) else parts
@@ -91,7 +100,11 @@ def start(
 
 
 def load(folder: PathLike, tasks: PathLike | None = None) -> SimpleNamespace:
-    """A student's answers, and the given code, as attributes. It runs them in this process."""
+    """Return the student's answers in `folder`, and the course's given code, as attributes.
+
+    For example, `load("course").Adam` is the student's optimizer. `tasks` is a teacher's file of
+    extra tasks. This runs the student's code in this process.
+    """
     syllabus = Syllabus(tasks)
     with opened(folder, syllabus) as hand_in:
         if not hand_in.files:
@@ -109,18 +122,22 @@ def grade(
     in_process: bool | None = None,
     handed_out: bool = True,
 ) -> Report:
-    """Grade a folder, a zip or one file. This runs its code with your rights: it is no sandbox.
+    """Grade a student's folder, zip or single file, and return a `Report`.
 
-    `task` is a task, a part such as "part2", or several of them between commas. By default, all.
-    `tasks` is a teacher's file. Without it, the records that `start` wrote for a teacher's tasks
-    are used. A student can make those up, so give `handed_out=False` when the marks count.
-    `seed` draws other inputs. `points` maps a task, or a part, to the points for each task.
+    This runs the student's code with your permissions. It is not a sandbox.
 
-    The code runs in a new process where one can be started. `in_process=True` runs it in this one:
-    its lines are limited there too, but it is for you to stop an answer that sleeps.
+    - `task` is a task, a part such as `"part2"`, or a comma-separated list. The default is all.
+    - `tasks` is a teacher's file of extra tasks.
+    - `seed` is the seed of the random inputs.
+    - `points` maps a task's name to its points, or a part's name to the points for each task.
+    - `in_process=True` runs the code in this process. The number of lines that it may run is still
+      limited, but you must stop an answer that sleeps. By default, a new process is used if one can
+      be started.
+    - `handed_out=True` grades a teacher's tasks by the `.checks.json` files in the folder, unless
+      you give `tasks`. A student can change those files, so pass `False` when the marks count.
     """
     if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+        raise InputError(f"the seed must be an integer, 0 or more, not {seed!r}")
     syllabus = Syllabus(tasks)
     with contents(folder) as (everything, notes):
         if handed_out and tasks is None:
@@ -145,12 +162,12 @@ def grade(
 
 
 def _points(syllabus: Syllabus, points: Mapping[str, float]) -> dict[str, float]:
-    """A task's own entry counts before its part's."""
+    """The points for each task. A task's entry overrides its part's entry."""
     worth = {task.name: task.points for task in syllabus.tasks}
     for name in sorted(points, key=lambda name: (-len(syllabus.named(name)), name in worth)):
         value = points[name]
         if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-            raise InputError(f"the points for {name} must be a number from 0 up, not {value!r}")
+            raise InputError(f"the points for {name} must be a number, 0 or more, not {value!r}")
         worth |= {task.name: value for task in syllabus.named(name)}
     return worth
 

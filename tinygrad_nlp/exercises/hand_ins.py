@@ -71,7 +71,7 @@ def contents(hand_in: PathLike) -> Iterator[tuple[dict[str, Path], list[str]]]:
 
 
 def recognised(everything: dict[str, Path], notes: list[str], syllabus: Syllabus) -> HandIn:
-    """Choose among the files. Only their names and texts decide, which no copying changes."""
+    """Find each course file. Only names and contents are used, because copying changes dates."""
     found, texts = HandIn(notes=list(notes)), {}
     for place, path in everything.items():
         if place.lower().endswith(CODE):
@@ -87,10 +87,10 @@ def recognised(everything: dict[str, Path], notes: list[str], syllabus: Syllabus
             best, *others = places
             found.files[file], found.places[file] = everything[best], best
             if Path(best).name != file or others:
-                left_out = f" Not graded: {_some(others)}." if others else ""
+                left_out = f" Not graded: {first_few(others)}." if others else ""
                 found.notes.append(f"{best} is graded as {file}.{left_out}")
     if not found.files:
-        holds = f"It has only {_some(list(everything))}." if everything else "It has no code."
+        holds = f"It has only {first_few(list(everything))}." if everything else "It has no code."
         found.notes.append(
             f"None of the course's files, such as {next(iter(syllabus.solved))}, is in this "
             f"hand-in. {holds} Hand in the .py files, in a folder or a zip."
@@ -142,9 +142,9 @@ def _unpack(archive: Path, place: str, target: Path, room: int, notes: list[str]
                     why = "it has a password" if member.flag_bits & 1 else type(error).__name__
                     notes.append(f"{member.filename:.100} in {place} cannot be unpacked: {why}.")
     except Exception:
-        notes.append(f"{place} is damaged, or it is not a zip. Pack it again.")
+        notes.append(f"{place} is damaged, or it is not a zip. Create the zip again.")
     if left_out:
-        notes.append(f"{place} is too large to unpack. Left out: {_some(left_out)}.")
+        notes.append(f"{place} is too large to unpack. Left out: {first_few(left_out)}.")
     return room
 
 
@@ -158,5 +158,6 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+def first_few(names: list[str], most: int = 5) -> str:
+    """Such as "a, b and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -1,9 +1,10 @@
-"""Finding files whose answers equal the solution's, or those in another hand-in."""
+"""The check for copies: files whose answers equal the solution, or another student's answers."""
 
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
+from tinygrad_nlp.exercises.hand_ins import first_few
 from tinygrad_nlp.exercises.source import statements
 from tinygrad_nlp.exercises.syllabus import Syllabus
 
@@ -35,7 +36,7 @@ def likenesses(
                 elif answers < solution:
                     found[name].append(f"{file} equals the solution where it is filled in.")
                 elif others:
-                    found[name].append(f"{file} equals that of {_some_of(others)}.")
+                    found[name].append(f"{file} equals that of {first_few(others, MOST_NAMED)}.")
     return found
 
 
@@ -66,8 +67,3 @@ def _plain(code: str) -> str:
 def _new_lines(answers: Collection[str], blanks: Collection[str]) -> int:
     given = {line for blank in blanks for line in blank.split("\n")}
     return sum(line not in given for answer in answers for line in answer.split("\n"))
-
-
-def _some_of(names: list[str]) -> str:
-    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + rest

@@ -1,4 +1,4 @@
-"""Limiting an answer's work. Lines are counted, so a slow or busy machine changes no mark."""
+"""Limiting how many lines of Python an answer runs. Unlike time, this is equal on all machines."""
 
 import dis
 import sys
@@ -58,7 +58,8 @@ class Meter:
         limit = self.allowed * (1 if self.lines > self.allowed else FOR_OTHER_PARTS)
         return (
             f"It was stopped after {limit:,} lines of Python for one input, {self.place}.\n"
-            f"{SLOW_OR_ENDLESS} NumPy on whole arrays, or a set in place of a list, takes fewer."
+            f"{SLOW_OR_ENDLESS} "
+            "To run fewer lines, use NumPy on whole arrays, or a set instead of a list."
         )
 
     def on_call(self, frame: FrameType, event: str, arg: Any) -> Any:

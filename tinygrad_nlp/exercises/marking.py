@@ -1,4 +1,4 @@
-"""Holding one answer against the solution, and explaining the smallest input where they differ."""
+"""Comparing one answer with the solution, and explaining the smallest input where they differ."""
 
 import copy
 import textwrap
@@ -35,7 +35,7 @@ def cases_of(task: Task, seed: int = 0) -> list[Case]:
 
 
 def answer_key(syllabus: Syllabus, task: Task, seed: int) -> list[tuple[Case, Any]]:
-    """Each input with its right result. A fault here is the teacher's, and must cost no marks."""
+    """Each input with its right result. If the teacher's code fails, this raises `InputError`."""
     if task.name in syllabus.recorded:
         return syllabus.recorded[task.name].key
     try:
@@ -56,6 +56,7 @@ def outcome(task: Task, work: Any, case: Case, run: Callable[..., Any] | None = 
         with np.errstate(all="ignore"):
             result = run(work, **lent)
         for name, before in case.items():
+            # Records in students' folders store this message and "The result": keep the wording.
             assert _agree(lent[name], before, 1e-12, 0), (
                 f"It edits its argument {name}, which the caller still needs. Work on a copy."
             )
@@ -123,10 +124,10 @@ def describe(error: BaseException, folder: Path) -> str:
     if own:
         lines.append(f"    {Path(own[-1].filename).name}, line {own[-1].lineno}: {own[-1].line}")
     if isinstance(error, ModuleNotFoundError):
-        lines.append("Hint: The course needs only NumPy. Hand in your own files of helpers too.")
+        lines.append("Hint: The course needs only NumPy. Also hand in your own helper files.")
     if isinstance(error, RecursionError):
         lines.append(
-            "Hint: Python stops at 1,000 calls deep. Use a loop and a list, not recursion."
+            "Hint: Python allows only 1,000 nested calls. Use a loop and a list, not recursion."
         )
     return "\n".join(lines)
 

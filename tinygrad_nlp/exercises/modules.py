@@ -1,4 +1,4 @@
-"""Modules made of the solved files, with some of a student's answers in place of the solutions."""
+"""Building the course's modules from the solutions, with some of a student's answers swapped in."""
 
 import builtins
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -10,7 +10,7 @@ from tinygrad_nlp.exercises.source import Statement, needed_for, statements, stu
 
 
 class Unmet(Exception):
-    """An answer is not there, or it uses one that does not pass."""
+    """A task is not defined, or it uses another task that does not pass."""
 
 
 class Modules:

@@ -1,7 +1,7 @@
-"""A record lets students check a teacher's tasks without the solutions.
+"""Records: the `.checks.json` files with which students check a teacher's tasks.
 
-It has the inputs, the right results, and what each mistake gives. Of the code under "# Grading",
-it has only what is needed to run an answer.
+A record has the inputs, the right results, and the results of each known mistake, but no solution.
+Of the code under "# Grading", it has only what is needed to run an answer.
 """
 
 import ast
@@ -66,7 +66,7 @@ def add_records(syllabus: Syllabus, paths: dict[str, Path]) -> list[str]:
                 _add(syllabus, record)
                 syllabus.record_paths.append(path)
         except Exception:  # it may hold anything
-            notes.append(f"{place} is damaged, so its tasks are left out. Get it again.")
+            notes.append(f"{place} is damaged, so its tasks are left out. Ask for a new copy.")
     return notes
 
 
@@ -85,7 +85,7 @@ def _try_out(teachers: Syllabus, record: dict[str, Any]) -> None:
     solution = teachers.solution(task.name)
     for case, right in students.recorded[task.name].key:
         if not same(right, outcome(task, solution, case)):
-            raise ValueError("its `run` needs the solution, or gives other results each time")
+            raise ValueError("its `run` needs the solution, or its results change on each call")
 
 
 def _add(syllabus: Syllabus, record: dict[str, Any]) -> None:

@@ -25,7 +25,7 @@ class Result(NamedTuple):
 
 @dataclass
 class Runner:
-    """`backstop(task)` is put around the student's code, for what no count of lines can see."""
+    """Grades tasks. The student's code runs inside `backstop(task)`, which limits its time."""
 
     syllabus: Syllabus
     hand_in: HandIn
@@ -86,7 +86,7 @@ class Runner:
         if borrowed and not task.may_call_package:
             return Result(
                 "failed",
-                f"It uses the package's {borrowed[0]}, which earns nothing. Write your own.",
+                f"It uses {borrowed[0]} from tinygrad_nlp, so it gets no points. Write your own.",
             )
         with self.backstop(task):  # to compare and to show a result may run the student's code
             folder = self.hand_in.files[self.syllabus.file_of(task.name)].parent
@@ -107,7 +107,7 @@ class Runner:
         )
 
     def _stray_syntax_errors(self, file: str) -> str:
-        """One outside any definition, such as a `return` with no indent, may be the cause."""
+        """A syntax error outside all definitions, such as an unindented `return`, may be why."""
         path = self.hand_in.files[file]
         return "".join(
             f"\nAlso: {describe(statement.code, path.parent)}"

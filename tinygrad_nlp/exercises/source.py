@@ -1,4 +1,4 @@
-"""Python files as text: cutting one into statements, and making blanks of a solved one."""
+"""Python source as text: splitting a file into statements, and replacing solutions with blanks."""
 
 import ast
 import codecs
@@ -30,7 +30,7 @@ class Statement(NamedTuple):
 
 
 def read(path: Path) -> str:
-    """Windows may save a file as UTF-16, and then begins it with a mark that says so."""
+    """Read a source file. Windows may save one as UTF-16, with a byte order mark."""
     with path.open("rb") as file:
         is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return path.read_text("utf-16" if is_utf16 else "utf-8-sig", errors="replace")

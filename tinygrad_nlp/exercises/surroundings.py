@@ -1,4 +1,4 @@
-"""Every answer starts in the same surroundings, and what it changes in them is put back."""
+"""The state of the interpreter while an answer runs. It is restored after each task."""
 
 import importlib
 import io

@@ -1,4 +1,4 @@
-"""The solved files, their tasks and their parts, with a teacher's file if there is one."""
+"""`Syllabus`: the course's solved files, parts and tasks, plus those of a teacher's file."""
 
 import ast
 import re
@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.exercises.checks import TASKS
 from tinygrad_nlp.exercises.modules import Modules
-from tinygrad_nlp.exercises.source import (
-    read,
-    with_blanks,
-)
+from tinygrad_nlp.exercises.source import read, with_blanks
 from tinygrad_nlp.exercises.task import Case, Mistake, Task
 from tinygrad_nlp.support.files import PathLike, real_path, user_path
 
@@ -23,7 +20,7 @@ FIRST_HALF = 5  # files. A teacher may use any name but theirs and those that th
 
 
 class Recorded(NamedTuple):
-    """Of a task with no solution: inputs with their results, and hints with their mistakes'."""
+    """A task as its record has it: (input, right result) pairs, and (hint, wrong results) pairs."""
 
     key: list[tuple[Case, Any]]
     hints: list[tuple[str, list[Any]]]
@@ -98,7 +95,9 @@ class Syllabus:
         (node,) = (n for n in ast.parse(text).body if getattr(n, "name", "") == name)
         before, found, after = (task := ast.get_source_segment(text, node) or "").rpartition(right)
         if not found:
-            raise InputError(f"a mistake of {name} edits {right!r}, which its solution lacks")
+            raise InputError(
+                f"a mistake of {name} replaces {right!r}, which is not in its solution"
+            )
         edited = self.solved | {file: text.replace(task, before + wrong + after)}
         return Modules(edited).flat(self._seen_by(name))
 
@@ -119,10 +118,13 @@ class Syllabus:
         return Modules(self.solved, files, self.homes).flat(present)
 
     def add(self, file: str, text: str, tasks: list[Task]) -> None:
-        """Add a teacher's file. Later parts that use one of its names give way to it."""
+        """Add a teacher's file. A part after part 5 that uses one of its names is removed."""
         first_half = dict(list(self.solved.items())[:FIRST_HALF])
         if file in first_half or not file.endswith(".py"):
-            raise InputError(f"{file}: a file of tasks needs a new name that ends in .py")
+            raise InputError(
+                f"{file}: a file of tasks needs a name that ends in .py, "
+                "and that the course does not use"
+            )
         for task in tasks:
             if _definer(task.name, first_half) or not _definer(task.name, {file: text}):
                 raise InputError(
@@ -148,7 +150,7 @@ class Syllabus:
         handout, *rest = TEACHERS_PART.split(text := read(path), maxsplit=1)
         if not rest:
             raise InputError(
-                f"{path}: a file of tasks has the solutions, a line '# Grading', and then "
+                f"{path}: a file of tasks must have the solutions, a line '# Grading', and then "
                 "TASKS = [Task(...)]"
             )
         try:
@@ -165,7 +167,7 @@ class Syllabus:
                     raise InputError(f"{path}: {error}") from error
 
     def _seen_by(self, name: str) -> list[str]:
-        """All files. Where two have a name, the later one in this list gives it to a task."""
+        """All files, ordered for the task `name`: if two define the same name, the later wins."""
         files = list(self.solved)
         if name in self.homes and self.homes[name] not in self.teachers_files:
             nearest = files[: files.index(self.homes[name]) + 1]

@@ -1,4 +1,4 @@
-"""The process that runs a student's code. The grader starts another if an answer ends this one."""
+"""Running a student's code in a separate process, which is restarted if an answer ends it."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""How each task is graded, and the mistakes that it knows: one file for each part of the course."""
+"""The checks and the hints for each task, in one file for each part of the course."""
 
 from tinygrad_nlp.exercises.checks import (
     engine,

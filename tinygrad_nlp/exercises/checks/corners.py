@@ -1,4 +1,4 @@
-"""Corner cases, which are tried whatever the seed, so that no wrong answer passes by luck."""
+"""Corner cases. They are tested with every seed, so that no wrong answer passes by luck."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

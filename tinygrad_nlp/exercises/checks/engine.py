@@ -1,4 +1,4 @@
-"""Part 2, on small programs that use their tensors more than once."""
+"""The checks and hints for part 2. The inputs are small programs that reuse their tensors."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ FOR_ARRAYS = [
     "loss = (a * b + b).tanh().sum()",
     "c = a + b; loss = (c + a).tanh().sum()",
 ]
-# Too deep to recurse on, and with 2^600 paths. Yet a walk that searches a list has time enough.
+# Too deep for recursion, and with 2^600 paths. But an answer that searches a list is fast enough.
 LONG = "loss = a\nfor _ in range(600): loss = loss * b + loss"
 
 
@@ -58,7 +58,7 @@ def _tensors(work: Any, program: str, **leaves: Any) -> dict[str, Any]:
 
 
 def _order(work: Any, **case: Any) -> Any:
-    """Any order will do in which each tensor comes once, before its parents."""
+    """Any order passes in which each tensor comes once, before its parents."""
     named = _tensors(work, **case)
     _check_order(work.walk_order(named["loss"]), named, "It gives")
     _check_order(work.walk_order(named["loss"]), named, "Called again on the same loss, it gives")
@@ -75,12 +75,12 @@ def _check_order(order: Any, named: dict[str, Any], it_gives: str) -> None:
     assert len(place) == len(order), f"{got} List a tensor once, however often it is used."
     links = [(tensor, parent) for tensor in order for parent in tensor.parents]
     assert {loss, *(parent for _, parent in links)} == place.keys(), (
-        f"{got} The loss, and all that it was made from, must be there, the leaves too."
+        f"{got} List the loss and every tensor that it was computed from, including the leaves."
     )
-    assert order[0] is loss, f"{got} The loss comes first. Is the list back to front?"
+    assert order[0] is loss, f"{got} The loss comes first. Is your list reversed?"
     assert all(place[tensor] < place[parent] for tensor, parent in links), (
-        f"{got} A tensor comes before one of its users. It must wait for the last of them, "
-        "and not be listed when it is first seen."
+        f"{got} A tensor comes before another tensor that uses it. List it after its last use, "
+        "and not when you first see it."
     )
 
 
@@ -135,8 +135,8 @@ SUM_OVER_USES = "parent.grad = grad if parent.grad is None else parent.grad + gr
 TASKS = with_corners([
     Task("unbroadcast", _broadcast, mistakes=[
         (".sum(stretched, keepdims=True)", "",
-         "The sum over stretched axes is not undone: sum those where `shape` has a 1."),
-        ("grad.sum(added)", "grad", "The axes that were added in front must be summed away."),
+         "The stretched axes are not summed: sum over each axis where `shape` has a 1."),
+        ("grad.sum(added)", "grad", "Sum over the axes that broadcasting added in front."),
         (", keepdims=True", "", "An axis of size 1 must stay: sum it with keepdims=True."),
         (".sum(added).sum(", ".mean(added).mean(", "The chain rule takes a sum, not a mean."),
     ]),
@@ -145,22 +145,23 @@ TASKS = with_corners([
         (SUM_OVER_USES, "parent.grad = grad",
          "A tensor that is used twice keeps only one of its gradients. Add them up."),
         ("parent.grad + grad", "np.add(parent.grad, grad, out=np.asarray(parent.grad))",
-         "`+=` edits an array that another tensor has as its gradient too. Write g = g + part."),
+         "`+=` edits an array that is also another tensor's gradient. Write g = g + part."),
         ("grad = unbroadcast(grad, parent.shape)", "pass",
-         "A broadcast is not undone: pass each gradient through `unbroadcast`."),
+         "Broadcasting is not undone: pass each gradient through `unbroadcast`."),
         ("in walk_order(loss)", "in reversed(walk_order(loss))",
          "walk_order begins at the loss already: do not reverse it."),
         ("loss.grad = np.ones_like(loss.data)", "pass", "First set the loss's gradient to 1."),
-        ("if tensor.op is None", "if False", "A leaf has no op, and sends nothing on: skip it."),
-        ("continue", "break", "Other tensors may come after a leaf: `continue`, and do not stop."),
+        ("if tensor.op is None", "if False", "A leaf has no op and no parents: skip it."),
+        ("continue", "break",
+         "Other tensors may come after a leaf: use `continue`, and do not stop."),
     ]),
     Task("numerical_gradient", _function, _slopes, [
         ("(2 * eps)", "eps", "The two points are 2 eps apart."),
         ("f(x - nudge)) / (2 * eps)", "f(x)) / eps",
-         "That is the one-sided difference, whose error is far larger. Nudge both ways."),
-        ("nudge[position] = eps", "nudge[...] = eps", "Nudge one number at a time."),
+         "That is the one-sided difference, which is much less accurate. Move x both up and down."),
+        ("nudge[position] = eps", "nudge[...] = eps", "Change only one element at a time."),
         ("f(x - nudge)", "f(x)",
-         "After a nudge up by eps, it takes 2 eps to get to the point below."),
+         "After you add eps, you must subtract 2 eps to reach x - eps."),
     ]),
 ], CORNERS)
 # fmt: on

@@ -1,4 +1,4 @@
-"""Part 5."""
+"""The checks and hints for part 5: the training step, and the trained classifier's accuracy."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -32,7 +32,7 @@ def _two_steps(work: Any, ids: Array, targets: Array) -> dict[str, Any]:
         )
         found[f"With a DeepCBOW and SGD, the loss of the {call} call"] = loss
         found[f"The bias after the {call} call"] = model.bias.data.copy()
-    return found | {"The table at the end": model.table.data}
+    return found | {"The embedding matrix at the end": model.table.data}
 
 
 def _trained(work: Any, texts: list[list[str]], targets: Array, seed: int = 0) -> Any:
@@ -59,7 +59,7 @@ def _takes_more_classes(work: Any, classes: int) -> None:
     except (IndexError, ValueError) as error:
         raise AssertionError(f"{given} it raised {error!r}.\n{hint}") from None
     scores = model.forward(work.encode(texts[:1], vocabulary))
-    assert scores.shape[1] >= classes, f"{given} it gives {scores.shape[1]} scores.\n{hint}"
+    assert scores.shape[1] >= classes, f"{given} it gives {scores.shape[1]} logits.\n{hint}"
 
 
 def _reaches_the_goal(work: Any, seed: int) -> None:
@@ -75,16 +75,17 @@ def _reaches_the_goal(work: Any, seed: int) -> None:
     by_kind = {str(kind): right[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
     if np.ptp(guesses) == 0 or np.mean(guesses) > 0.65:
         hint = (
-            "It leans to one class. The rows come sorted by class, so shuffle them in each epoch. "
-            "If you do, the learning rate may be far too high."
+            "It mostly predicts one class. The rows are sorted by class: shuffle them each epoch. "
+            "If you already do, the learning rate may be much too high."
         )
     elif by_kind["single words"] > 0.95 and not hasattr(trained[0], "hidden_weight"):
-        hint = 'No sum of votes can learn "not good". That takes a hidden layer: use DeepCBOW.'
+        hint = 'A linear model cannot learn "not good". It needs a hidden layer: use DeepCBOW.'
     else:
         hint = "It has not learned enough. Try another learning rate, or more epochs."
     scores = ", ".join(f"{kind} {share:.0%}" for kind, share in by_kind.items())
     assert right.mean() >= GOAL, (
-        f"It gets {right.mean():.1%} right, and needs {GOAL:.0%}: {scores}.\nHint: {hint}"
+        f"Its accuracy is {right.mean():.1%}, and it needs {GOAL:.0%}. "
+        f"By kind of review: {scores}.\nHint: {hint}"
     )
 
 
@@ -100,7 +101,7 @@ TASKS = with_corners([
     Task("train_step", _batch, _two_steps, count=6, mistakes=[
         ("optimizer.zero_grad()", "pass", "The old gradients are still there: call zero_grad."),
         (CLEAR, "loss.backward()\n    optimizer.zero_grad()",
-         "No weight moves. It takes zero_grad, backward and step, in that order."),
+         "No weight changes. Call zero_grad, backward and step, in that order."),
         ("training=True", "training=False", "Pass training=True, or dropout stays off."),
         ("float(loss.data)", "float(cross_entropy(model.forward(ids, True), targets).data)",
          "Return the loss from before the update."),

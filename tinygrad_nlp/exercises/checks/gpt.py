@@ -1,4 +1,4 @@
-"""Part 9."""
+"""The checks and hints for part 9: the GPT, its batches, its training loop and generation."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from tinygrad_nlp.exercises.task import Case, Task
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.testing import samplers as s
 
-TOKENS = 300  # more than one byte can number
+TOKENS = 300  # so that the ids do not fit into one byte
 ROWS = 2000  # with up to 4 starts, a share is off by 0.1 with a chance below 1e-16
 
 
@@ -31,7 +31,7 @@ def _long_text(rng: s.Rng) -> Case:
 
 
 def _windows(work: Any, ids: Array, length: int) -> dict[str, Any]:
-    """Only what any way of drawing the starts has in common. No id occurs twice in `ids`."""
+    """An answer may draw the starts in any way. No id occurs twice in `ids`."""
     batch = work.get_batch(ids, ROWS, length, np.random.default_rng(0))
     is_pair = isinstance(batch, tuple | list) and len(batch) == 2
     assert is_pair, "It must return two arrays: (inputs, targets)."
@@ -43,7 +43,7 @@ def _windows(work: Any, ids: Array, length: int) -> dict[str, Any]:
     again = work.get_batch(ids, ROWS, length, np.random.default_rng(0))
     other = work.get_batch(ids, ROWS, length, np.random.default_rng(1))
     is_drawn = np.array_equal(batch, again) and (len(rows) == 1 or not np.array_equal(batch, other))
-    assert is_drawn, "Draw the starts with `rng` alone."
+    assert is_drawn, "Draw the starts only with `rng`."
     assert np.allclose(counts / ROWS, 1 / len(rows), atol=0.1), "Each start must be equally likely."
     rng = np.random.default_rng(0)
     pairs = (work.get_batch(ids, 2, length, rng)[0] for _ in range(100))
@@ -85,7 +85,7 @@ def _written(work: Any, context: int, prompt: list[int], **settings: Any) -> dic
 
 
 def _follows_the_recipe(work: Any) -> None:
-    """A short run, with a look at what the model and the optimizer are given."""
+    """Train for a few steps, and check what the model and the optimizer receive."""
     rng, steps = np.random.default_rng(0), 25
     model = with_random_weights(work.GPT(20, 3, 4, 2, 1, rng))
     model.table.data = model.table.data * 5  # so that the gradients need clipping
@@ -101,7 +101,7 @@ def _follows_the_recipe(work: Any) -> None:
         grads = [weight.grad for weight in model.weights()]
         assert all(grad is not None for grad in grads), "The optimizer steps with no gradients."
         norms.append(np.sqrt(sum(np.sum(grad**2) for grad in grads)))
-        assert not np.isnan(norms[-1]), "The gradients of the step before are still there."
+        assert not np.isnan(norms[-1]), "The previous step's gradients were not cleared."
         rates.append(optimizer.lr)
         own_step()
         for weight in model.weights():  # this shows in the next step, unless it is cleared
@@ -153,15 +153,15 @@ CLIP = "clip_grad_norm(model.weights(), 1.0)"
 # fmt: off
 TASKS = [
     Task("GPT", _ids, _scores, count=24, mistakes=[
-        (" + self.positions[np.arange(ids.shape[1])]", "", "Add the embedding of each place."),
+        (" + self.positions[np.arange(ids.shape[1])]", "", "Add the position embeddings."),
         ("[np.arange(ids.shape[1])]", "[np.arange(-ids.shape[1], 0)]",
-         "A text that is shorter than the context still starts at place 0."),
+         "A text that is shorter than the context still starts at position 0."),
         ("x = block.forward(x)", "x = x + block.forward(x)",
          "A block has its residual connections inside. Do not add x again."),
         ("in self.blocks:", "in self.blocks[:1]:", "Go through all of the blocks, in turn."),
         ("layer_norm(x, self.gain, self.bias)", "x", "The last layer_norm is missing."),
         ("self.table.transpose(0, 1)", "self.table.data.T",
-         "`.data` leaves the graph. The table also learns from the scores: transpose the Tensor."),
+         "`.data` is outside the graph. The output layer needs a gradient: transpose the Tensor."),
     ]),
     Task("get_batch", _long_text, _windows, count=12, seconds=10, mistakes=[
         ("ids[places + 1]", "ids[places]", "A target is the token after its input."),
@@ -175,17 +175,19 @@ TASKS = [
         ("ids[len(prompt) :]", "ids", "Return only the new tokens."),
         ("ids[-model.context :]", "ids[: model.context]", "Keep the last tokens, not the first."),
         ("ids[-model.context :]", "ids[-1:]", "The model needs its whole context, not one token."),
-        ("ids[-model.context :]", "prompt[-model.context :]", "The model must see what it wrote."),
-        ("data[0, -1]", "data[0, 0]", "The scores for the next token are at the last place."),
+        ("ids[-model.context :]", "prompt[-model.context :]",
+         "The model must also see the tokens that it has generated."),
+        ("data[0, -1]", "data[0, 0]", "The logits of the next token are at the last position."),
         ("sample(scores.data[0, -1], temperature, p, rng)", "scores.data[0, -1].argmax()",
-         "That always takes the likeliest token. Call `sample`."),
+         "That always takes the most likely token. Call `sample`."),
     ]),
     Task("train_gpt", lambda rng: {"seed": int(rng.integers(1000))}, _beats_the_trigram,
          expect=lambda work, seed: None, count=1, seconds=40, alone=False, mistakes=[
-        ("optimizer.zero_grad()", "pass", "Call zero_grad before backward, which adds to them."),
+        ("optimizer.zero_grad()", "pass",
+         "Call zero_grad before backward, because backward adds to the old gradients."),
         ("steps // 10, peak", "steps // 10, optimizer.lr",
          "optimizer.lr changes in each step. Keep the peak in a variable, before the loop."),
-        ("optimizer.lr = warmup", "_ = warmup", "Assign the new rate to `optimizer.lr`."),
+        ("optimizer.lr = warmup", "_ = warmup", "Assign the new learning rate to `optimizer.lr`."),
         (CLIP, "pass", "Clip after backward, and before the optimizer's step."),
         ("range(1, steps + 1)", "range(1, steps)", "range(1, steps) leaves out the last step."),
     ]),

@@ -1,4 +1,4 @@
-"""Grading a function of the course's tensors: its value, and the gradients that come back."""
+"""Grading a function of the course's tensors by its result and by its inputs' gradients."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from tinygrad_nlp.exercises.checks.ops import upstream
 def value_and_gradients(work: Any, result: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
     assert isinstance(result, work.Tensor), (
         f"It returns {type(result).__name__}, and must return a Tensor."
-        + " To compute with `.data` is to leave the graph." * (result is not None)
+        + " A computation on `.data` is not recorded in the graph." * (result is not None)
     )
     (result * upstream(result.shape)).sum().backward()
     return {"The result": result.data} | {f"The gradient of {n}": t.grad for n, t in inputs.items()}

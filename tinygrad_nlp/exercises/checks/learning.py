@@ -1,4 +1,4 @@
-"""Part 3."""
+"""The checks and hints for part 3: softmax, cross-entropy, dropout and the optimizers."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,12 +13,12 @@ from tinygrad_nlp.exercises.task import Case, Task
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.testing import samplers as s
 
-OVERFLOW = "e^1000 overflows. Take each row's largest score from that row first."
+OVERFLOW = "e^1000 overflows. First subtract each row's maximum from that row."
 ONE_MAXIMUM = "Each row needs its own maximum, or a row far below the others becomes 0 / 0."
 
 
 def _scores(rng: s.Rng, sizes: s.Shape) -> Array:
-    """Some rows are huge, and some are far apart within."""
+    """Logits. Some rows are huge, and in some the elements are far apart."""
     scores = s.values(rng, sizes)
     return s.pick(
         rng, scores, scores, scores + 1000 * s.ids(rng, 3, (*sizes[:-1], 1)), scores * 500
@@ -53,7 +53,7 @@ def _dropped(work: Any, x: str, p: float, training: bool) -> dict[str, Any]:
         assert y.shape == data.shape, "The result must have the shape of x."
         mask: Array = y / data
         assert grad is not None and np.allclose(grad, upstream(y.shape) * mask), (  # noqa: PT018
-            "The gradient does not come back through the mask. "
+            "The gradient does not flow back through the mask. "
             "Multiply the Tensor, not its `.data`."
         )
         return mask
@@ -127,26 +127,27 @@ CORNERS: dict[str, list[Case]] = {
     "Adam": HISTORIES,
 }
 
-UPHILL = "The gradient points uphill: step against it."
+UPHILL = "The gradient points to a higher loss: subtract the step, and do not add it."
 NO_GRADIENT = "if weight.grad is None", "if False", "Skip a weight whose `grad` is None."
-STOPS = "continue", "return", "Skip only the weight with no gradient: `continue`, and do not stop."
+STOPS = "continue", "return", "Skip only the weight with no gradient: use `continue`, do not stop."
 ZERO_GRADIENT = (
     "weight.grad is None",
     "weight.grad is None or not weight.grad.any()",
-    "A gradient of 0 is still a gradient, and the weight moves on. Skip only None.",
+    "A gradient of 0 is still a gradient, and momentum still moves the weight. Skip only None.",
 )
-LOST = "The step is lost: a new array must be assigned to `weight.data`."
+LOST = "The weight does not change: assign the new array to `weight.data`."
 
 # fmt: off
 TASKS = with_corners([
     op_task("Softmax", _rows, [
         ("x - x.max(-1, keepdims=True)", "x", OVERFLOW),
         ("x.max(-1, keepdims=True)", "x.max()", ONE_MAXIMUM),
-        ("powers.sum(-1, keepdims=True)", "powers.sum()", "Each row sums to 1 by itself."),
+        ("powers.sum(-1, keepdims=True)", "powers.sum()",
+         "Each row must sum to 1: sum along the last axis only."),
         ("powers.sum(-1, keepdims=True)", "powers.sum(-1)",
          "Without keepdims=True, the sums line up with the columns, and not the rows."),
         ("out * (grad - (grad * out).sum(-1, keepdims=True))", "grad * out * (1 - out)",
-         "That is the sigmoid's rule. Here each score also moves all other probabilities."),
+         "That is the sigmoid's backward rule. Here each logit changes all the probabilities."),
     ]),
     op_task("CrossEntropy", _classes, [
         ("scores - scores.max(1, keepdims=True)", "scores", OVERFLOW),
@@ -154,22 +155,24 @@ TASKS = with_corners([
         ("np.log(np.exp(z).sum(1)) - z[", "-np.log(Softmax().forward(z))[",
          "A tiny probability rounds to 0, whose log is -inf. Use log(sum(e^z)) - z[target]."),
         ("losses.mean()", "losses.sum()", "The loss is the mean over the rows, not their sum."),
-        (" / len(scores)", "", "The loss is a mean, so its gradient is divided by the rows too."),
+        (" / len(scores)", "",
+         "The loss is a mean, so divide its gradient by the number of rows too."),
         ("grad * (Softmax", "(Softmax", "The chain rule multiplies by `grad`, which may not be 1."),
         ("z[np.arange(len(z)), self.targets]", "z[:, self.targets]",
          "That picks every target from every row. Pair them up: z[np.arange(rows), targets]."),
     ]),
     Task("dropout", _noise, _dropped, count=2, mistakes=[
-        ("(kept / (1 - p))", "kept", "Divide the numbers that stay by 1 - p, to keep the mean."),
-        ("(1 - p)", "p", "A share of 1 - p stays, so divide by that."),
-        (">= p", "< p", "p is the chance of being dropped, and not of being kept."),
+        ("(kept / (1 - p))", "kept",
+         "Divide the elements that are kept by 1 - p, to keep the mean."),
+        ("(1 - p)", "p", "A fraction 1 - p is kept, so divide by 1 - p."),
+        (">= p", "< p", "p is the probability of being dropped, and not of being kept."),
         ("if not training", "if False", "Outside training, nothing is dropped."),
     ]),
     Task("SGD", _steps, _stepping("SGD"), [
         ZERO_GRADIENT,  # of two mistakes that fit equally well, the first gives the hint
         ("v = self.v[i] =", "v =", "The velocity is forgotten between steps: store it in self.v."),
         ("+ weight.grad", "+ (1 - self.momentum) * weight.grad",
-         "That is a running mean, as in Adam. Here the gradient is added whole."),
+         "That is a moving average, as in Adam. Here the whole gradient is added."),
         ("weight.data - self.lr", "weight.data + self.lr", UPHILL),
         ("weight.data = weight", "_ = weight", LOST),
         ("self.momentum", "0.9", "Use self.momentum, which may not be 0.9."),
@@ -187,8 +190,9 @@ TASKS = with_corners([
         ("self.t += 1\n        for i, weight in enumerate(self.weights):",
          "for i, weight in enumerate(self.weights):\n            self.t += weight.grad is not None",
          "t goes up once in each step, and not once for each weight."),
-        ("np.sqrt(v_hat) + self.eps", "np.sqrt(v_hat + self.eps)", "eps goes outside the root."),
-        ("np.sqrt(v_hat)", "v_hat", "v is a mean of squares: divide by its root."),
+        ("np.sqrt(v_hat) + self.eps", "np.sqrt(v_hat + self.eps)",
+         "eps goes outside the square root."),
+        ("np.sqrt(v_hat)", "v_hat", "v is a mean of squares: divide by its square root."),
         ("            weight.data =", "            self.m[i], self.v[i] = m_hat, v_hat\n"
          "            weight.data =", "Store m and v, and not their corrected forms."),
         ("weight.data - self.lr", "weight.data + self.lr", UPHILL),

@@ -1,4 +1,4 @@
-"""Part 4."""
+"""The checks and hints for part 4: the vocabulary, CBOW, word2vec, the RNN cell and attention."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ def _encoded(work: Any, texts: list[list[str]], vocabulary: Any) -> Any:
     except OverflowError as error:
         raise AssertionError(f"It raised OverflowError: {error}\n{SMALL_TYPE}") from None
     assert isinstance(ids, np.ndarray), f"It returns {type(ids).__name__}, and not an array."
-    assert ids.dtype.kind in "iu", "Ids index a table, so they must be integers: see dtype=int."
+    assert ids.dtype.kind in "iu", "Ids are indices, so they must be integers: use dtype=int."
     assert np.iinfo(ids.dtype).max >= len(vocabulary) - 1, f"It gives {ids.dtype}.\n{SMALL_TYPE}"
     return ids
 
@@ -96,7 +96,7 @@ def _deep_scores(work: Any, **case: Any) -> dict[str, Any]:
 
 
 def _in_training(work: Any, p: float) -> dict[str, Any]:
-    """The mask is worked out from the scores, so it may be drawn in any way."""
+    """The mask is computed from the logits, so an answer may draw it in any way."""
     dim = 8
     ids = np.arange(DRAWS // dim)[:, None] % 3 + 1
     model = work.DeepCBOW(4, dim, np.random.default_rng(0), dim)
@@ -121,7 +121,7 @@ def _in_training(work: Any, p: float) -> dict[str, Any]:
         expected = gradients((hidden * mask) @ model.weight + model.bias)
         assert all(g is not None and np.allclose(g, e) for g, e in zip(got, expected)), (
             "In training, the gradients are not those of dropout(hidden) @ weight + bias.\n"
-            "Hint: Dropout goes on the hidden layer alone, and on the Tensor, not its `.data`."
+            "Hint: Apply dropout only to the hidden layer, and to the Tensor, not its `.data`."
         )
         return mask
 
@@ -238,20 +238,21 @@ TASKS = with_corners([
         (">= min_count", "> min_count", "A word that occurs exactly min_count times is kept."),
         (">= min_count", ">= 0", "Leave out the words that are rarer than min_count."),
         ("(-counts[word], word)", "-counts[word]",
-         "Ties go by the alphabet, so that the order of the texts does not matter."),
-        ("(-counts[word], word)", "word", "The commonest word comes first."),
+         "Sort equally frequent words alphabetically, and not by their order in the texts."),
+        ("(-counts[word], word)", "word", "The most frequent word comes first."),
         ("(-counts[word], word)", "(counts[word], word), reverse=True",
-         "reverse=True also reverses the alphabet. Sort by (-count, word)."),
+         "reverse=True also reverses the alphabetical order. Sort by (-count, word)."),
         ("for word in text)", "for word in set(text))",
          "Count repeats within a text too."),
         ('"<pad>", "<unk>", *', "*", 'The ids 0 and 1 are for "<pad>" and "<unk>".'),
     ]),
     Task("encode", _known_words, _encoded, [
-        ("vocabulary.get(word, UNK)", "vocabulary[word]", "A word that it lacks becomes UNK."),
+        ("vocabulary.get(word, UNK)", "vocabulary[word]",
+         "A word that is not in the vocabulary becomes UNK."),
         ("word, UNK", "word, PAD", "An unknown word is UNK. PAD would drop it from the text."),
         (": len(text)]", "-len(text) :]", "The padding goes at the end."),
         ("vocabulary.get(word, UNK)", "vocabulary.get(word) or UNK",
-         'The id of "<pad>" is 0, which `or` and `if` take for False. Use get(word, UNK).'),
+         'The id of "<pad>" is 0, which `or` and `if` treat as False. Use get(word, UNK).'),
     ]),
     Task("CBOW", _bag, _scores, [
         ("ids != PAD", "ids >= 0", IN_THE_MEAN),
@@ -263,7 +264,7 @@ TASKS = with_corners([
         ("np.maximum(is_word.sum(1, keepdims=True), 1)", "is_word.sum(1, keepdims=True)",
          "A text with no words gives 0 / 0. Divide by at least 1."),
         ("self.table[ids]", "Tensor(self.table.data[ids])",
-         "`.data` leaves the graph, so the table cannot learn. Index the Tensor itself."),
+         "`.data` is outside the graph, so the embeddings get no gradient. Index the Tensor."),
         ("weight + self.bias", "weight", "The bias is missing."),
     ]),
     Task("DeepCBOW", _deep_bag, _deep_scores, [
@@ -271,16 +272,17 @@ TASKS = with_corners([
         (" + self.hidden_bias).relu()", ").relu() + self.hidden_bias",
          "The bias goes inside the ReLU."),
         ("self.p, training", "self.p, True",
-         "Pass `training` on, or it always drops units."),
+         "Pass `training` to dropout, or it always drops units."),
         ("self.p, training", "self.p, False",
          "In training, the hidden layer goes through dropout."),
         ("self.p, training", "0.2, training", "Use self.p, which may not be 0.2."),
         ("return dropout(hidden, self.p, training, self.rng) @ self.weight + self.bias",
          "return softmax(dropout(hidden, self.p, training, self.rng) @ self.weight + self.bias)",
-         "Return the scores as they are. The loss takes their softmax."),
+         "Return the logits. The loss function applies the softmax."),
     ]),
     Task("skipgram_loss", _pairs, on_tensors("skipgram_loss", "centre context noise"), [
-        ("-centre * noise", "centre * noise", "Noise words are pushed away: mind their minus."),
+        ("-centre * noise", "centre * noise",
+         "The dot products with the noise words need a minus sign."),
         ("-(near + far)", "(near + far)", "That is the log-likelihood. The loss is its negative."),
         (" / centre.shape[0]", "", "Take the mean over the pairs, and not their sum."),
         ("+ far)", "+ far / noise.shape[0])", "The k noise words are summed, and not averaged."),
@@ -288,31 +290,31 @@ TASKS = with_corners([
          "Each noise word has a sigmoid of its own. Sum over k after the log."),
     ]),
     Task("rnn_cell", _step, on_tensors("rnn_cell", "x h w_x w_h bias"), [
-        (".tanh()", "", "The tanh is missing, which keeps the state between -1 and 1."),
+        (".tanh()", "", "The tanh is missing. It keeps the hidden state between -1 and 1."),
         (" + bias).tanh()", ").tanh() + bias", "The bias goes inside the tanh."),
         (" + h @ w_h", "", "Without the old state h, it remembers nothing."),
         ("h @ w_h", "h @ w_h.transpose(0, 1)", "w_h is not transposed here."),
         ("h @ w_h", "Tensor(h.data) @ w_h",
-         "`h.data` leaves the graph, so no gradient goes back through time."),
+         "`h.data` is outside the graph, so no gradient flows back through time."),
     ]),
     Task("attention", _keys, on_tensors("attention", "query key value"), [
-        ("0, -1e9", "0, -1e4", "A high score gets through that mask. Add -1e9."),
+        ("0, -1e9", "0, -1e4", "That mask is too weak to hide a very high score. Add -1e9."),
         (" / np.sqrt(query.shape[-1])", "", "Divide the scores by sqrt(dim)."),
-        ("np.sqrt(query.shape[-1])", "query.shape[-1]", "Divide by the root of dim."),
+        ("np.sqrt(query.shape[-1])", "query.shape[-1]", "Divide by the square root of dim."),
         (MASKED, "softmax(scores)", "The mask is not used."),
         (MASKED, "(softmax(scores) * allowed)",
          "Mask before the softmax, or the weights no longer sum to 1."),
         (MASKED, "softmax(scores * allowed)",
          "A score of 0 still gets weight, as e^0 = 1. Add -1e9."),
-        ("0, -1e9", "-1e9, 0", "The mask is the wrong way round: True means allowed."),
+        ("0, -1e9", "-1e9, 0", "The mask is inverted: True means allowed."),
         ("transpose(-1, -2)", "transpose(0, 1)", "There may be a batch: swap the last two axes."),
     ]),
     Task("perplexity", _predictions, _perplexity, [
         ("picked[targets != PAD]", "picked", IN_THE_MEAN),
         ("picked[targets != PAD]", "(picked * (targets != PAD))", IN_THE_MEAN),
-        ("np.exp(-picked", "(-picked", "That is the cross-entropy. Perplexity is e to that."),
+        ("np.exp(-picked", "(-picked", "That is the cross-entropy. Perplexity is e to that power."),
         ("np.exp(-picked", "2 ** (-picked", "These are natural logs, so the base is e."),
-        ("np.exp(-picked", "np.exp(picked", "A minus is missing: perplexity is at least 1."),
+        ("np.exp(-picked", "np.exp(picked", "A minus sign is missing: perplexity is at least 1."),
         ("picked[targets != PAD].mean()", "np.mean(picked.mean(1, where=targets != PAD))",
          "Take one mean over all words. A mean of each text's mean favours short texts."),
     ]),

@@ -1,4 +1,4 @@
-"""Grading dropout by what all ways of drawing its mask have in common."""
+"""Grading dropout by the statistics of its mask, so that an answer may draw it in any way."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,14 +20,17 @@ def described_mask(mask_from: Callable[[s.Rng], Array]) -> dict[str, Any]:
     is_dropped = mask == 0
     if 0 < is_dropped.mean() < 1:
         is_varied = all(np.diff(is_dropped, axis=axis).any() for axis in range(mask.ndim))
-        assert is_varied, "Whole rows or columns share one draw.\nHint: Draw anew for each number."
+        assert is_varied, (
+            "Whole rows or columns are dropped together.\n"
+            "Hint: Draw a random number for each element."
+        )
         assert np.any(is_dropped != (mask_from(rng).round(4) == 0)), (
-            "A second call drops the same numbers.\nHint: Draw anew in each call, from `rng`."
+            "A second call drops the same elements.\nHint: Draw from `rng` in each call."
         )
         assert np.all(is_dropped == (mask_from(np.random.default_rng(0)).round(4) == 0)), (
-            "The same seed gives another mask.\nHint: Draw from the `rng` that is given."
+            "The same seed gives a different mask.\nHint: Draw from the `rng` that is given."
         )
     return {
-        "The share of the numbers that is dropped": round(float(is_dropped.mean()), 1),
+        "The fraction of the elements that is dropped": round(float(is_dropped.mean()), 1),
         "The others are multiplied by": np.unique(mask[~is_dropped])[:5],
     }

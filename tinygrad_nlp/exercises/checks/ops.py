@@ -1,4 +1,8 @@
-"""Grading an op as the gradient-check suite checks one: random inputs, and finite differences."""
+"""Grading an op: its gradients are compared with finite differences, on random inputs.
+
+Students' folders hold records of their teacher's tasks (see records.py), and a record stores the
+labels and the error messages that `op_task` gives. So their wording must not change.
+"""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -14,7 +18,7 @@ from tinygrad_nlp.exercises.task import Case, Mistake, Task
 from tinygrad_nlp.ops import Array, Op
 from tinygrad_nlp.testing import samplers as s
 
-# A rule is tried again with `grad` times this, as whole positive numbers hide some mistakes.
+# `backward` is tested again with `grad` times this, because positive integers hide some mistakes.
 FRACTION = -0.35
 
 
@@ -28,7 +32,13 @@ def op_task(
     mistakes: Sequence[Mistake] = (),
     points: float = 1,
 ) -> Task:
-    """The task of writing an Op. A case has its constructor's arguments, and then its inputs."""
+    """Return a `Task` in which the student writes the `Op` subclass `name`.
+
+    The student's output is compared with the solution's, and the student's gradients are compared
+    with finite differences. `cases(rng)` returns a dict with the arguments of the op's constructor
+    and then the op's inputs. By default, it returns one random array `x`. `mistakes` and `points`
+    are the same as in `Task`.
+    """
 
     def run(work: Any, **case: Any) -> dict[str, Any]:
         op, inputs = _built(getattr(work, name), case)
@@ -66,7 +76,7 @@ def op_task(
 
 
 def upstream(shape: tuple[int, ...]) -> Array:
-    """2, 3, 4, ...: easy to follow by hand, and unlike ones it shows a rule that ignores it."""
+    """The gradient 2, 3, 4, ... It is easy to follow, and exposes a rule that ignores it."""
     return np.arange(2.0, 2 + np.prod(shape)).reshape(shape)
 
 

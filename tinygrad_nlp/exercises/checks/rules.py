@@ -1,4 +1,4 @@
-"""Part 1, on the samplers of the gradient-check suite."""
+"""The checks and hints for part 1. The inputs come from the samplers of the gradient checks."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from tinygrad_nlp.exercises.checks.ops import one_array, op_task
 from tinygrad_nlp.exercises.task import Case
 from tinygrad_nlp.testing import samplers as s
 
-CHAIN_RULE = "That is the local slope alone. The chain rule multiplies it by `grad`."
+CHAIN_RULE = "That is only the local derivative. The chain rule multiplies it by `grad`."
 INTEGERS = "An array of integers cuts off the fractions. Start from np.zeros(table.shape)."
 SHAPE_OF_X = "The gradient must have the shape of x: repeat it along the axis that was summed."
 
@@ -18,7 +18,7 @@ SHAPE_OF_X = "The gradient must have the shape of x: repeat it along the axis th
 def drawn(
     sampler: Callable[[s.Rng], s.Sample], names: str, min_dims: int = 1
 ) -> Callable[[s.Rng], Case]:
-    """The suite's samples, without the corners that teach nothing, such as empty arrays."""
+    """A sampler's inputs, without the corner cases that teach nothing, such as empty arrays."""
 
     def case(rng: s.Rng) -> Case:
         while True:
@@ -77,13 +77,13 @@ TASKS = with_corners([
     op_task("Add", drawn(s.common.tensor_pair, "a b"), [
         ("return grad, grad", "return np.ones_like(grad), np.ones_like(grad)", CHAIN_RULE),
         ("return grad, grad", "return grad / 2, grad / 2",
-         "The gradient is not shared out: each input gets all of it."),
+         "Do not split the gradient between the inputs: each input gets all of it."),
         ("return grad, grad", "return grad * a, grad * b",
-         "A sum's slope is 1, whatever its inputs are."),
+         "The derivative of a sum is 1, whatever its inputs are."),
     ]),
     op_task("Mul", drawn(s.common.tensor_pair, "a b"), [
         ("grad * b, grad * a", "grad * a, grad * b",
-         "They are swapped: each input's gradient uses the other input."),
+         "The gradients are swapped: each input's gradient uses the other input."),
         ("grad * b, grad * a", "b + 0 * a, a + 0 * b", CHAIN_RULE),
     ]),
     op_task("Sum", _along_an_axis, [
@@ -91,32 +91,34 @@ TASKS = with_corners([
         ("np.broadcast_to(grad, x.shape)", "grad", SHAPE_OF_X),
         ("if self.axis is not None:", "return (grad,)\n        if False:", SHAPE_OF_X),
         ("np.expand_dims(grad, self.axis)", "grad",
-         "Put the summed axis back first. NumPy lines shapes up from the right."),
+         "Put the summed axis back first. Broadcasting aligns shapes from the right."),
     ]),
     op_task("Transpose", drawn(s.matrices.transpose, "x axis0 axis1", min_dims=2), [
         ("grad.swapaxes(self.axis0, self.axis1)", "grad", "The gradient must be swapped back."),
         ("grad.swapaxes(self.axis0, self.axis1)", "grad.T",
          "`.T` reverses all axes. Swap only the two that forward swapped."),
         ("grad.swapaxes(self.axis0, self.axis1)", "grad.reshape(x.shape)",
-         "reshape gives the right shape, but moves no number back to its place."),
+         "reshape gives the right shape, but it does not move the elements back."),
     ]),
     op_task("MatMul", drawn(s.matrices.matmul, "a b", min_dims=2), [
         ("b.swapaxes(-1, -2), a.swapaxes(-1, -2)", "b.T, a.T",
          "`.T` reverses the batch axes too. Use swapaxes(-1, -2)."),
         ("b.swapaxes(-1, -2), a.swapaxes(-1, -2)", "b, a",
-         "The other input must be transposed. Let the shapes guide you."),
+         "The other input must be transposed. Check that the shapes match."),
         ("a.swapaxes(-1, -2) @ grad", "grad.swapaxes(-1, -2) @ a",
          "That is the transpose of b's gradient. In a matrix product, the order matters."),
-        ("return a @ b", "return a * b", "`*` multiplies number by number. The product is `@`."),
+        ("return a @ b", "return a * b",
+         "`*` multiplies element by element. The matrix product is `@`."),
     ]),
     # At 0, finite differences give neither 0 nor 1. So the solution's own rule is expected.
     replace(op_task("ReLU", one_array, [
-        ("x > 0", "x >= 0", "At x = 0 the gate is shut: the gradient passes only where x > 0."),
+        ("x > 0", "x >= 0", "At x = 0 the gradient is 0. It passes only where x > 0."),
         ("grad * (x > 0)", "1.0 * (x > 0)", CHAIN_RULE),
-        ("grad * (x > 0)", "grad * out", "Where the gate is open, the slope is 1, and not x."),
-        ("grad * (x > 0)", "np.maximum(grad, 0)", "The sign of x opens the gate, not grad's."),
+        ("grad * (x > 0)", "grad * out", "Where x > 0, the derivative is 1, and not x."),
+        ("grad * (x > 0)", "np.maximum(grad, 0)",
+         "The sign of x decides where the gradient passes, and not the sign of `grad`."),
         ("np.maximum(x, 0)", "np.max(x, 0)",
-         "np.max finds the largest along an axis. np.maximum compares number by number."),
+         "np.max finds the maximum along an axis. np.maximum compares element by element."),
     ]), expect=None),
     op_task("Sigmoid", _large_too, [
         ("grad * out * (1 - out)", "out * (1 - out)", CHAIN_RULE),
@@ -124,8 +126,8 @@ TASKS = with_corners([
         ("1 / (1 + np.exp(-x))", "np.exp(x) / (1 + np.exp(x))",
          "e^1000 overflows, and inf / inf is NaN. In 1 / (1 + e^-x), inf does no harm."),
         ("out * (1 - out)", "np.exp(-x) / (1 + np.exp(-x)) ** 2",
-         "e^1000 overflows, and inf / inf is NaN. Write the slope with `out`."),
-        ("np.exp(-x)", "np.exp(x)", "A minus is missing: the sigmoid rises with x."),
+         "e^1000 overflows, and inf / inf is NaN. Write the derivative with `out`."),
+        ("np.exp(-x)", "np.exp(x)", "A minus sign is missing: the sigmoid rises with x."),
     ]),
     op_task("Tanh", one_array, [
         ("grad * (1 - out**2)", "1 - out**2", CHAIN_RULE),
@@ -136,7 +138,7 @@ TASKS = with_corners([
     ]),
     op_task("Gather", drawn(s.indexing.embedding, "ids table"), [
         ("np.add.at(table_grad, self.ids, grad)", "table_grad[self.ids] += grad",
-         "With a repeated id, `g[ids] += grad` keeps one of its gradients only, and so does `=`. "
+         "If an id is repeated, `g[ids] += grad` keeps only one of its gradients, and so does `=`. "
          "np.add.at(g, ids, grad) adds them all."),
         ("return (table_grad,)", "return (grad,)",
          "The gradient must have the table's shape: put each row of `grad` where it came from."),

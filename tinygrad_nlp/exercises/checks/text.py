@@ -1,4 +1,4 @@
-"""Part 6."""
+"""The checks and hints for part 6: byte-pair encoding and bits per character."""
 
 import numpy as np
 
@@ -51,7 +51,7 @@ BYTES = "Start from the UTF-8 bytes, word.encode(). ord() of a character can be 
 # fmt: off
 TASKS = [
     Task("merge_pair", _neighbours, count=80, mistakes=[
-        ("at += 2", "at += 1", "A merge uses up both ids: move on by 2."),
+        ("at += 2", "at += 1", "A merge uses both ids: advance by 2."),
         ("while at < len(ids)", "while at < len(ids) - 1", "The last id is lost."),
         (" and at + 1 < len(ids)", "", "The last id has no neighbour on its right."),
         ("at += 2", "return merged + ids[at + 2 :]", "Merge every such pair, not only the first."),
@@ -60,7 +60,8 @@ TASKS = [
         ("list(word.encode())", "list(map(ord, word))", BYTES),
         ("+= word_counts[word]", "+= 1", "A pair counts as often as its word occurs."),
         ("in pairwise(ids)", "in set(pairwise(ids))", "A pair can occur several times in a word."),
-        ("(-counts[pair], pair)", "-counts[pair]", "Of equally common pairs, take the smallest."),
+        ("(-counts[pair], pair)", "-counts[pair]",
+         "If pairs are equally frequent, take the smallest."),
         ("min(counts, key=lambda pair: (-counts[pair], pair))",
          "max(counts, key=lambda pair: (counts[pair], pair))",
          "max() takes the largest pair in a tie. Take the min() by (-count, pair)."),
@@ -73,13 +74,16 @@ TASKS = [
         ("merges, 256", "merges", "merges[i] makes the token 256 + i."),
         ("enumerate(merges, 256)", "reversed(list(enumerate(merges, 256)))",
          "Apply the merges in the order in which they were learned."),
-        ("ids = merge_pair", "return merge_pair", "Go on after the first merge that fits."),
+        ("ids = merge_pair", "return merge_pair",
+         "Apply all the merges. Do not stop after the first that matches."),
     ]),
     Task("bits_per_character", _scored_text, count=60, mistakes=[
-        (" / np.log(2)", "", "Those are nats. Divide by log(2) to get bits."),
-        ("len(text)", "len(log_probabilities)", "That is per token. Divide by the characters."),
-        ("len(text)", "len(text.encode())", "That is per byte. A character may have several."),
-        ("-log_probabilities", "log_probabilities", "A minus is missing: bits are positive."),
+        (" / np.log(2)", "", "Natural logs give nats, and not bits. Divide by log(2) to get bits."),
+        ("len(text)", "len(log_probabilities)",
+         "That is per token. Divide by the number of characters."),
+        ("len(text)", "len(text.encode())",
+         "That is per byte. One character may take several bytes."),
+        ("-log_probabilities", "log_probabilities", "A minus sign is missing: bits are positive."),
         ("log_probabilities.sum()", "np.log(np.exp(log_probabilities).prod())",
          "A product of many probabilities rounds to 0. Add their logs."),
     ]),

@@ -1,4 +1,4 @@
-"""Part 8."""
+"""The checks and hints for part 8: binary labels, AdamW, its schedule, clipping and sampling."""
 
 from typing import Any
 
@@ -119,7 +119,7 @@ def _verdict(share: float, chance: float) -> str:
 
 
 def _sampled(work: Any, scores: Array) -> dict[str, Any]:
-    """Only what any way of drawing has in common."""
+    """Only the tokens' frequencies are checked, so an answer may draw in any way."""
     found: dict[str, Any] = {}
     for temperature, p, name, given in [
         (1, 1, "scores", scores),
@@ -133,14 +133,14 @@ def _sampled(work: Any, scores: Array) -> dict[str, Any]:
         draws = _draws(work, given, temperature, p, DRAWS)
         shares = np.bincount(draws, minlength=len(scores)) / DRAWS
         title = (
-            f"With {name}, {temperature=} and {p=}, the chances "
-            f"are {chances.round(2).tolist()}. How often each token comes in {DRAWS:,} draws"
+            f"With {name}, {temperature=} and {p=}, the probabilities "
+            f"are {chances.round(2).tolist()}. How often each token is drawn in {DRAWS:,} draws"
         )
         found[title] = [_verdict(share, chance) for share, chance in zip(shares, chances)]
     is_repeatable = _draws(work, scores, 2, 1, 30) == _draws(work, scores, 2, 1, 30)
-    assert is_repeatable, "Draw with `rng` alone, so that the same seed gives the same text."
+    assert is_repeatable, "Draw only with `rng`, so that the same seed gives the same text."
     for greedy in scores, np.array([1.0, 3.0, 3.0]), np.array([1.0, 1.000001]):
-        title = f"The tokens that come with temperature=0, for the scores {greedy.tolist()}"
+        title = f"The tokens drawn with temperature=0, for the scores {greedy.tolist()}"
         found[title] = sorted(set(_draws(work, greedy, 0, 1, 20)))
     return found
 
@@ -152,21 +152,21 @@ CHANCES = "top_p(Softmax().forward(scores / temperature), p)"
 TASKS = [
     exact_op_task("BinaryCrossEntropy", _answers, [
         ("np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))", "np.log1p(np.exp(scores))",
-         "e^1000 overflows. Use the safe form, with max(x, 0) and e^-|x|."),
+         "e^1000 overflows. Use the stable form, with max(x, 0) and e^-|x|."),
         ("losses.mean()",
          "-np.mean(self.targets * np.log(p := Sigmoid().forward(scores))"
          " + (1 - self.targets) * np.log(1 - p))",
-         "p rounds to 0 or 1, and log 0 is -inf. Use the safe form, on the scores."),
+         "p rounds to 0 or 1, and log 0 is -inf. Use the stable form, on the logits."),
         ("losses.mean()", "losses.sum()", "The loss is the mean, and not the sum."),
         (" / scores.size", "", "The loss is a mean, so its gradient is divided too."),
-        ("scores.size", "len(scores)", "The mean is over all numbers, and not only the rows."),
+        ("scores.size", "len(scores)", "The mean is over all elements, and not only the rows."),
         ("grad * (Sigmoid", "(Sigmoid", "The chain rule multiplies by `grad`, which may not be 1."),
     ]),
     Task("precision_recall_f1", _guesses, count=80, mistakes=[
         ("return precision, recall", "return recall, precision",
          "Precision and recall are swapped: precision divides by the guesses."),
         ("if hits == 0", "if False", "Where a denominator is 0, the result is 0."),
-        ("guessed & true", "guesses == targets", "A right guess of another class is no hit."),
+        ("guessed & true", "guesses == targets", "A correct guess of another class is not a hit."),
         ("== label, targets == label", "== 1, targets == 1", "The class is `label`, not always 1."),
         ("2 * precision * recall / (precision + recall)", "(precision + recall) / 2",
          "F1 is the harmonic mean, which is low if either of the two is low."),
@@ -186,43 +186,46 @@ TASKS = [
         ("super().step()", "pass", "After the decay comes Adam's step: call super().step()."),
     ]),
     Task("warmup_cosine", _moment, count=120, mistakes=[
-        ("peak * step /", "peak * (step - 1) /", "Steps count from 1, so the first rate is not 0."),
-        ("peak / 10", "0", "The rate falls to a floor of peak / 10, and not to 0."),
-        ("(peak - floor)", "peak", "The wave reaches from the floor to the peak: peak - floor."),
+        ("peak * step /", "peak * (step - 1) /",
+         "Steps count from 1, so the first learning rate is not 0."),
+        ("peak / 10", "0", "The learning rate falls to peak / 10, and not to 0."),
+        ("(peak - floor)", "peak", "The height of the cosine wave is peak - floor."),
         ("(step - warmup) / (steps - warmup)", "step / steps",
          "The cosine starts where the warm-up ends."),
         ("np.pi * ", "", "Half a wave goes from cos(0) to cos(pi): multiply by pi."),
     ]),
     Task("clip_grad_norm", _gradients, _clipped, count=100, mistakes=[
-        ("if norm > max_norm", "if norm > 0", "A gradient that is short enough stays as it is."),
+        ("if norm > max_norm", "if norm > 0",
+         "Do not change the gradients if their norm is at most max_norm."),
         ("weight.grad = weight.grad * (", "weight.grad *= (",
-         "`*=` shrinks an array twice if two weights hold it. Make a new array."),
+         "`*=` shrinks an array twice if two weights share it. Make a new array."),
         ("np.sqrt(sum(np.sum(weight.grad**2) for", "(sum(np.sqrt(np.sum(weight.grad**2)) for",
-         "That is a sum of norms. Add up all squares first, and take one root."),
+         "That is a sum of norms. Add up all squares first, and take one square root."),
         ("max_norm / norm)", "max_norm / (norm + 1e-6))", "Add no eps: here the norm is not 0."),
         (" if weight.grad is not None", "", "Skip a weight whose `grad` is None."),
         ("return norm", "return min(norm, max_norm)", "Return the norm from before the clipping."),
     ]),
     Task("top_p", _chances, count=100, mistakes=[
-        ("too_few + 1", "too_few", "Keep the token that takes the sum up to p, too."),
+        ("too_few + 1", "too_few", "Also keep the token with which the sum reaches p."),
         ("< p)", "<= p)", "A sum of exactly p is enough."),
-        ("kept / kept.sum()", "kept", "Divide by the sum, so that the chances add up to 1."),
+        ("kept / kept.sum()", "kept", "Divide by the sum, so that the probabilities add up to 1."),
         ("kept / kept.sum()", "kept[order] / kept.sum()", "Return them in the order of the ids."),
         ('np.argsort(-probabilities, kind="stable")',
          'np.argsort(probabilities, kind="stable")[::-1]',
          "[::-1] puts the higher id first in a tie. Sort -probabilities, with a stable sort."),
-        ("(-probabilities", "(probabilities", "Start from the likeliest token."),
+        ("(-probabilities", "(probabilities", "Start from the most likely token."),
     ]),
     Task("sample", _scores, _sampled, count=2, seconds=10, mistakes=[
-        ("scores / temperature", "scores * temperature", "Divide the scores by the temperature."),
+        ("scores / temperature", "scores * temperature", "Divide the logits by the temperature."),
         ("scores / temperature", "scores", "The temperature is not used."),
         (CHANCES, "Softmax().forward(scores / temperature)", "p is not used: call top_p."),
         (CHANCES,
          "Softmax().forward(np.log(top_p(Softmax().forward(scores), p)) / temperature)",
          "The temperature comes first, and then top_p."),
         ("rng.choice(len(chances), p=chances)", "chances.argmax()",
-         "That always takes the likeliest token. Draw one by its chance."),
-        ("temperature == 0", "temperature < 0.01", "Any temperature above 0 still draws."),
+         "That always takes the most likely token. Draw one at random, with these probabilities."),
+        ("temperature == 0", "temperature < 0.01",
+         "Any temperature above 0 still draws at random."),
         ("if temperature == 0", "if False", "Temperature 0 needs a case of its own: the argmax."),
     ]),
 ]

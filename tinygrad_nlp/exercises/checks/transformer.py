@@ -1,4 +1,4 @@
-"""Part 7."""
+"""The checks and hints for part 7: the LSTM cell and the layers of a transformer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from tinygrad_nlp.testing import samplers as s
 
 
 def exact_op_task(name: str, cases: Callable[[s.Rng], Case], mistakes: Sequence[Mistake]) -> Task:
-    """Held against the solution's rule: finite differences are too rough for extreme inputs."""
+    """Compared with the solution's backward rule: finite differences fail on extreme inputs."""
     return replace(op_task(name, cases, mistakes), expect=None, count=60)
 
 
@@ -91,22 +91,24 @@ TASKS = [
     Task("lstm_cell", _gates, _new_state, count=20, mistakes=[
         ("i, f, g, o", "f, i, g, o", "The input gate comes first, and the forget gate second."),
         ("i, f, g, o", "i, f, o, g", "The candidate is third, and the output gate last."),
-        ("g.tanh()", "g.sigmoid()", "The candidate is no gate: it goes through tanh."),
+        ("g.tanh()", "g.sigmoid()", "The candidate is not a gate: it goes through tanh."),
         ("new_c.tanh()", "c.tanh()", "The new h is made from the new c, and not the old one."),
-        ("new_c.tanh()", "new_c", "The new c goes through tanh on its way to h."),
+        ("new_c.tanh()", "new_c", "The new h uses tanh(new c)."),
         ("new_h, new_c", "new_c, new_h", "Return h first, and then c."),
-        ("* c +", "* c.data +", "`c.data` leaves the graph, so no gradient goes back in time."),
+        ("* c +", "* c.data +",
+         "`c.data` is outside the graph, so no gradient flows back through time."),
     ]),
     exact_op_task("GELU", _activations, [
         ("1 + t + x * (1 - t * t) * inner_slope", "1 + t",
          "t depends on x too, so the product rule gives a second term."),
-        (" * inner_slope", "", "The chain rule goes on inside the tanh: multiply by that slope."),
-        ("3 * GELU_B", "GELU_B", "The slope of x^3 is 3 x^2."),
-        ("grad * 0.5", "0.5", "The chain rule multiplies the slope by `grad`."),
+        (" * inner_slope", "",
+         "By the chain rule, also multiply by the derivative of the expression inside the tanh."),
+        ("3 * GELU_B", "GELU_B", "The derivative of x^3 is 3 x^2."),
+        ("grad * 0.5", "0.5", "The chain rule multiplies the derivative by `grad`."),
     ]),
     exact_op_task("LayerNorm", _vectors, [
         (VARIANCE, "x.std(-1, keepdims=True) + self.eps\n        return",
-         "eps goes inside the root."),
+         "eps goes inside the square root."),
         (VARIANCE, VARIANCE.replace("-1,", "-1, ddof=1,"), "Divide by dim, and not by dim - 1."),
         (VARIANCE, VARIANCE.replace("-1,", ""), "Take the variance along the last axis."),
         (" - dz.mean(-1, keepdims=True) - z * (dz * z).mean(-1, keepdims=True)", "",
@@ -117,7 +119,7 @@ TASKS = [
     Task("multi_head_attention", _heads,
          on_tensors("multi_head_attention", "x w_query w_key w_value w_out"), mistakes=[
         (CAUSAL, "np.ones((length, length), bool)",
-         "Later tokens leak in, so the model could read what it must predict. Use a causal mask."),
+         "A token can see the later tokens, which the model must predict. Use a causal mask."),
         (CAUSAL, CAUSAL + ".T", "The mask is transposed: row i allows the columns up to i."),
         (CAUSAL, "np.tri(length, k=-1, dtype=bool)", "A token may see itself too."),
         ("(texts, length, heads, dim // heads)).transpose(1, 2)",
@@ -125,19 +127,20 @@ TASKS = [
          "A reshape alone mixes up tokens and heads. Split the last axis, and then transpose."),
         ("mixed.transpose(1, 2)", "mixed", "Transpose back before you join the heads."),
         ("split(x @ w_query)", "split(x @ w_query) / heads**0.5",
-         "The scores are divided by the root of a head's size, and not of dim."),
+         "Divide the scores by the square root of a head's size, and not of dim."),
         (" @ w_out", "", "The joined heads are multiplied by w_out."),
     ]),
     Task("TransformerBlock", _tokens, _block, count=20, mistakes=[
         ("x = x + multi", "x = multi", "The residual connection around attention is missing."),
         ("x = x + multi", "x = normalised + multi", "Add to x itself, not to its normalised copy."),
         ("return x + hidden", "return hidden", "The second residual connection is missing."),
-        ("self.gain2, self.bias2", "self.gain1, self.bias1", "Each norm has weights of its own."),
+        ("self.gain2, self.bias2", "self.gain1, self.bias1",
+         "Each layer_norm has its own gain and bias."),
         ("x = x + multi_head_attention(normalised, *weights, self.heads)\n"
          "        hidden = gelu(layer_norm(x,",
          "old, x = x, x + multi_head_attention(normalised, *weights, self.heads)\n"
          "        hidden = gelu(layer_norm(old,",
-         "The feed-forward layer reads the x that attention has added to."),
+         "The feed-forward layer reads the new x, after the result of attention was added."),
         ("gelu(", "Tensor.relu(", "The activation here is gelu."),
         (" + self.bias_down", "", "bias_down is missing."),
     ]),
