@@ -22,7 +22,7 @@ HandIn = Annotated[
 Chosen = Annotated[
     str | None,
     typer.Argument(
-        metavar="[TASK]",
+        metavar="TASK",
         help="A task, a part such as part2, or a comma-separated list. By default, all.",
     ),
 ]

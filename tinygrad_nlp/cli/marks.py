@@ -39,7 +39,7 @@ def print_marks(report: Report, folder: Path, hide_absent: bool) -> None:
                 say(f"  {mark.name:<{width}}  {mark.status}")
     say()
     if absent:
-        say(f"Not in {folder}, and not counted: {', '.join(map(part_of, absent))}")
+        say(f"Parts missing from {folder}, and not counted: {', '.join(map(part_of, absent))}")
     say(f"Score: {_score(marks)}")
     for mark in next_up:
         say()
