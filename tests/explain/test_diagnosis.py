@@ -45,7 +45,7 @@ def test_a_parameter_that_no_gradient_reaches():
     model = network()
     loss = model[2:](model[:2](torch.randn(64, 32)).detach()).mean()
     assert "0.weight, 0.bias" in kinds(model, loss)["no-gradient"]
-    assert "no graph" in kinds(model, loss.detach())["no-gradient"]
+    assert "no computation graph" in kinds(model, loss.detach())["no-gradient"]
 
 
 def test_a_parameter_that_the_optimizer_lacks():

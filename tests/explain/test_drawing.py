@@ -96,7 +96,7 @@ def test_the_shares_of_a_gradient_have_one_scale_and_show_their_norms(read):
     )
     assert len(page.all(".legend")) == len(page.all(".map")) == 6
     (legend,) = set(page.texts("#gradient .legend, #shares .legend"))
-    assert "one scale" in legend
+    assert "one colour scale" in legend
     darkest = page.all("#gradient .swatch")[-1]
     assert float(darkest.text) == pytest.approx(total.max(), rel=1e-3)
 

@@ -210,7 +210,7 @@ def test_search_finds_words_and_dotted_paths(read, batch):
     page.search("final_norm.weight")
     assert page.text("#title") == "final_norm.weight"
     page.search("zebra")
-    assert page.text("#matches") == "No word or name has that in it."
+    assert page.text("#matches") == "No word or name matches."
 
 
 def test_search_finds_a_weight_by_a_path_that_is_too_long_for_its_box(read):

@@ -44,7 +44,7 @@ def test_buttons_and_keys_step_through(read, worked):
     page.press(Keys.RIGHT, Keys.RIGHT)
     assert "return grad * b, grad * a" in page.text("#source")
     assert page.texts("#sent p") == [f"To {HOSTILE}: 2", "To b: 3"]
-    assert page.texts("#given th") == ["Argument", "Is", "Shape", "Numbers"]
+    assert page.texts("#given th") == ["Argument", "Meaning", "Shape", "Values"]
     page.press(Keys.HOME)
     assert (page.text("#where"), page.texts("#gives p")) == ("Forward 1 of 3", ["t1: 6"])
     assert (page.all("b"), page.browser.title) == ([], HOSTILE)
@@ -96,7 +96,7 @@ def test_a_tied_table_shows_its_used_rows_and_each_share(read, sentence):
     first, so_far, second, last = (page.map("#shares", number)[2] for number in range(4))
     assert np.array_equal(first, so_far)
     np.testing.assert_allclose([last, first + second], [total, total], atol=2e-3)
-    assert "Share 2 of 2. The total" in page.text("#shares")
+    assert "Contribution 2 of 2. The total" in page.text("#shares")
 
 
 def test_a_bag_lists_its_words_in_the_order_of_the_sentence(read):
@@ -120,7 +120,7 @@ def test_the_sum_over_a_broadcast_is_part_of_the_step(read):
     assert "sum over its 3 copies" in page.text("#sent")
     near(page.map("#sent", 0)[2], upstream.sum(0))
     near(page.map("#sent", 1)[2], upstream)
-    assert "sums over the broadcast of bias" in str(*explain.backward_steps(shifted, upstream))
+    assert "bias was broadcast" in str(*explain.backward_steps(shifted, upstream))
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])
@@ -199,7 +199,7 @@ def test_a_real_model_fits_in_a_small_file_that_says_what_it_left_out(
         loss = nn.functional.cross_entropy(model(ids[:, :-1])[0][0], ids[0, 1:])
     page = read(loss, tokens=tokenizer.token)
     assert (tmp_path / "page.html").stat().st_size < 10**7
-    assert "only a corner" in page.text("#notices")
+    assert "shown only in part" in page.text("#notices")
     page.search("softmax")
     page.click("#given .link")
     columns, _, numbers = page.map("#value")

@@ -28,8 +28,8 @@ def watched(capsys):
         with watch() as watcher:
             execute(program)
         out, err = capsys.readouterr()
-        before, account = err.split("The watcher's account", 1)
-        assert "Failed" not in account
+        before, report = err.split("The watcher's report", 1)
+        assert "Failed" not in report
         assert (out, before) == ("", "".join(f"{finding}\n" for finding in watcher.findings))
         return watcher.findings
 
@@ -71,7 +71,7 @@ def test_any_script_is_watched_and_prints_what_it_did(python, tmp_path):
     seen = python("-m", "tinygrad_nlp", "run", "--diagnose", "s.py")
     assert (seen.out, plain.err) == (plain.out, "")
     line, title, *_ = seen.err.splitlines()
-    assert title == "The watcher's account of Net"
+    assert title == "The watcher's report on Net"
     assert line.startswith("s.py:33: stale-gradient: ")
 
 

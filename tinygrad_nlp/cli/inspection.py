@@ -1,4 +1,4 @@
-"""explain and gradcheck."""
+"""The commands `explain` and `gradcheck`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -20,30 +20,30 @@ from tinygrad_nlp.testing.suite import left_out
 
 def explain(
     file: ModelFile,
-    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text to classify.")],
     html: Annotated[
         Path | None,
-        new_file("Write a page that steps through the backward pass."),
+        new_file("Write an HTML page that steps through the backward pass."),
     ] = None,
     label: Annotated[
         str | None,
         typer.Option(
-            help="The true label for that page's loss. With many labels to a text, also the one "
-            "to explain. By default, the likeliest."
+            help="The true label for the loss on the --html page. For a multi-label model, it is "
+            "also the label to explain. By default, the most likely label."
         ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Follow one text through a trained classifier, and show how each token pushed it."""
+    """Show how much each token of a text raises or lowers a classifier's score for a label."""
     check_output(html, model=file)
     classifier, text, label = Classifier.load(file), as_utf8(text), label and as_utf8(label)
     is_multi = classifier.threshold is not None
     if label is not None and not (html or is_multi):
-        raise InputError("--label is for the loss on the page: add --html FILE")
+        raise InputError("--label sets the true label for the HTML page. Add --html FILE.")
     found = explain_prediction(classifier, text, label if is_multi else None)
     if html:
         truth = found.label if label is None else label
-        title = f"The loss of \u201c{text[:200]}\u201d as {truth}"
+        title = f"The loss for \u201c{text[:200]}\u201d with the label {truth}"
         with recording():
             loss = loss_for(classifier, text, truth)
         save_html(loss, html, title=title, tokens=classifier.vocabulary, labels=classifier.labels)
@@ -51,10 +51,10 @@ def explain(
     if as_json:
         print_json(asdict(found))
     else:
-        scoring = "Scores, and their softmax."
+        scoring = "Scores (logits), and their softmax."
         if is_multi:
-            given = f"A label is given from {classifier.threshold:.1%}."
-            scoring = f"Scores, and the sigmoid of each. {given}"
+            given = f"The threshold for a label is {classifier.threshold:.1%}."
+            scoring = f"Scores (logits), and the sigmoid of each. {given}"
         print_report(reports.explanation(found, scoring))
 
 
@@ -65,15 +65,15 @@ def gradcheck(
             metavar="[NAME]...", help="Check only these ops or functions, such as Mul or gelu."
         ),
     ] = None,
-    samples: Annotated[int, typer.Option(min=1, help="Random inputs for each op.")] = 10,
-    seed: Annotated[int, typer.Option(min=0, help="Fixes those inputs.")] = 0,
+    samples: Annotated[int, typer.Option(min=1, help="Number of random inputs for each op.")] = 10,
+    seed: Annotated[int, typer.Option(min=0, help="Random seed for the inputs.")] = 0,
     second_order: Annotated[
-        bool, typer.Option("--second-order", help="Check the gradients of the gradients.")
+        bool, typer.Option("--second-order", help="Check the second derivatives.")
     ] = False,
     show_all: Annotated[bool, typer.Option("--all", help="Print a line for each check.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Check every op's backward rule against finite differences, and name any that is wrong."""
+    """Compare every op's backward rule with finite differences, and name any that is wrong."""
     results = list(check_ops(samples, seed, second_order, names))
     if as_json:
         print_json([asdict(result) for result in results])

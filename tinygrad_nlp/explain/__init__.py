@@ -1,7 +1,8 @@
-"""Watching backpropagation: step by step, as a picture, and for mistakes.
+"""Tools that show backpropagation step by step, draw the computation graph, and find mistakes.
 
-`watch` and `recording` go around your code. The rest reads the graph that a forward pass left, so
-call it before `loss.backward()`, or after `loss.backward(retain_graph=True)`.
+`watch` and `recording` are `with` blocks that go around your code. The other functions read the
+computation graph of a forward pass. Call them before `loss.backward()`, or after
+`loss.backward(retain_graph=True)`.
 """
 
 from tinygrad_nlp.explain.diagnosis import diagnose

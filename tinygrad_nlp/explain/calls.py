@@ -1,4 +1,4 @@
-"""Which call of which module each op belongs to, and what those modules are called."""
+"""Finds the module call that each op belongs to, and the paths of those modules."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,11 @@ from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.explain.origins import Call, origins
 from tinygrad_nlp.nn.module import Module, living_modules
 
-Chain = list[Module]  # a module, after those that hold it
+Chain = list[Module]  # from a top-level module down to one of its submodules
 
 
 def calls_of(nodes: Sequence[Node]) -> dict[Node, Call | None]:
-    """For nodes in forward order."""
+    """The module call that ran each node. The nodes must be in the order of the forward pass."""
     if any(node in origins for node in nodes):
         return {node: origins[node].call if node in origins else None for node in nodes}
     return _inferred(nodes)
@@ -21,7 +21,7 @@ def outermost_first(call: Call | None) -> list[Call]:
 
 
 def only_results(calls: dict[Node, Call | None]) -> dict[Call, Node]:
-    """Each call's last op, unless the graph uses another of its results too, as of an LSTM."""
+    """Each call's last op, for calls with one output. An LSTM, for example, has several."""
     last = {call: node for node, inner in calls.items() for call in outermost_first(inner)}
     has_several = set()
     for user, users_call in calls.items():
@@ -33,7 +33,7 @@ def only_results(calls: dict[Node, Call | None]) -> dict[Call, Node]:
 
 
 def path_of(call: Call) -> str:
-    """Such as "blocks.0.attention", or for a module that no other holds, its class."""
+    """The module's path, such as "blocks.0.attention". A top-level module gets its class name."""
     for outer in outermost_first(call.parent):
         for path, module in outer.module.named_modules():
             if module is call.module and path:
@@ -44,7 +44,8 @@ def path_of(call: Call) -> str:
 def _inferred(nodes: Sequence[Node]) -> dict[Node, Call | None]:
     """With no recording, an op that uses a weight belongs to that weight's module.
 
-    Any other op belongs to the innermost call that holds the ops before and after it that do.
+    Any other op belongs to the innermost call that contains both its neighbours: the nearest
+    earlier op with a weight, and the nearest later one.
     """
     owners, stack = _owners(), list[tuple[Call, set[Vertex]]]()
     placed: dict[Node, list[Call]] = {}
@@ -53,7 +54,7 @@ def _inferred(nodes: Sequence[Node]) -> dict[Node, Call | None]:
             continue
         chain, depth = owners[weight], 0
         for module, (call, used) in zip(chain, stack):
-            # A weight that comes up again means that its module was called again.
+            # A weight that is used again means that its module was called again.
             if call.module is not module or (weight in used and (depth or len(chain) == 1)):
                 break
             depth += 1

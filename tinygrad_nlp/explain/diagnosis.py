@@ -1,4 +1,4 @@
-"""Mistakes that raise no error: the model just learns slowly, or not at all."""
+"""`diagnose`: checks one training step for mistakes that raise no error."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,9 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node, Vertex
-from tinygrad_nlp.engine.scattered import as_dense
 from tinygrad_nlp.explain.findings import Finding, some, sources
 from tinygrad_nlp.explain.labels import Labels
-from tinygrad_nlp.explain.record import is_intact, quiet_walk
+from tinygrad_nlp.explain.record import dense, is_intact, quiet_walk
 from tinygrad_nlp.explain.units import norms_by_layer, stuck_units
 from tinygrad_nlp.nn import Module, Parameter
 from tinygrad_nlp.ops import (
@@ -27,15 +26,24 @@ NLL_LOSS = ["Mean", "Neg", "Index"]  # the ops that it leaves in the graph, newe
 
 
 def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) -> list[Finding]:
-    """What looks wrong with this training step. A healthy one gives []. It changes nothing.
+    """Check one training step for common mistakes, and return a `Finding` for each.
 
-    Call it on the line before `loss.backward()`, and so after `optimizer.zero_grad()`.
+    Call it after `optimizer.zero_grad()`, on the line before `loss.backward()`. It returns `[]` if
+    it finds nothing. It changes no weight and no `.grad`. If you pass `optimizer`, it also checks
+    that the optimizer has every trainable parameter.
     """
     if not loss.requires_grad:
-        cause = "the loss has no graph: look for no_grad, detach(), .item() or frozen parameters."
+        cause = (
+            "the loss has no computation graph, so no gradient can reach the parameters. Look for "
+            "no_grad, detach() or .item() in the forward pass, and check that some parameter has "
+            "requires_grad=True."
+        )
         return [Finding("no-gradient", cause)]
     if not loss.isfinite().all():
-        cause = "the loss is NaN or infinite. To see why, run it under autograd.detect_anomaly()."
+        cause = (
+            "the loss is NaN or infinite, so its gradients are useless. To find the op that causes "
+            "it, run the forward pass under torch.autograd.detect_anomaly()."
+        )
         return [Finding("not-finite", cause)]
     root, seed = loss._start_of_walk(None)
     labels = Labels(root, model)
@@ -53,13 +61,16 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
     ]
     if is_intact(labels.vertices):
         grads = {
-            leaves[visit.vertex]: np.asarray(as_dense(visit.upstream))
+            leaves[visit.vertex]: dense(visit.upstream)
             for visit in quiet_walk(root, seed, retain_graph=True)
             if visit.vertex in leaves
         }
         findings += [*_stale(names, grads), *(finding for _, finding in stuck_units(nodes, labels))]
     else:
-        log.warning("Call diagnose before backward() to check units and leftover gradients too.")
+        log.warning(
+            "The computation graph was freed or edited, so diagnose skips its checks for dead "
+            "units, saturated units and old gradients. Call diagnose before backward()."
+        )
         grads = {p: p.grad.array for p in leaves.values() if p.grad is not None}
     return findings + list(
         norms_by_layer({path: (p, grads[p]) for p, path in names.items() if p in grads})
@@ -70,8 +81,9 @@ def _unreached(names: dict[Parameter, str], leaves: dict[Vertex, Tensor]) -> Ite
     if missed := [path for parameter, path in names.items() if parameter._vertex not in leaves]:
         yield Finding(
             "no-gradient",
-            f"no gradient reaches {some(missed)}. Either forward does not use the layer, or "
-            "detach(), .data, .item() or NumPy cuts the graph after it.",
+            f"no gradient reaches {some(missed)}, so these parameters cannot learn. Check that "
+            "forward() uses their layer, and that no detach(), .data, .item() or NumPy call cuts "
+            "the computation graph after it.",
         )
 
 
@@ -84,8 +96,9 @@ def _not_optimized(
     if missed := [path for parameter, path in names.items() if parameter not in updated]:
         yield Finding(
             "not-optimized",
-            f"the optimizer lacks {some(missed)}. Build it from model.parameters() once the "
-            "model is complete, or freeze what should not learn with requires_grad_(False).",
+            f"the optimizer does not have {some(missed)}, so it never updates these parameters. "
+            "Create the optimizer from model.parameters() after the model is complete. If they "
+            "should not learn, freeze them with requires_grad_(False).",
         )
     if strays := [
         p for p in leaves if isinstance(p, Parameter) and p not in updated | names.keys()
@@ -93,12 +106,13 @@ def _not_optimized(
         yield Finding(
             "not-optimized",
             f"the loss uses parameters of shape {some([str(p.shape) for p in strays])} that "
-            "neither the model nor the optimizer has. Keep layers in nn.ModuleList, not a list.",
+            "neither the model nor the optimizer has, so they never learn. Keep layers in an "
+            "nn.ModuleList, not in a Python list.",
         )
 
 
 def _stale(names: dict[Parameter, str], grads: dict[Tensor, Array]) -> Iterator[Finding]:
-    """A `.grad` that equals this loss's own came from backward(retain_graph=True)."""
+    """Skips a `.grad` that equals this loss's own gradient, as after `retain_graph=True`."""
     stale = [
         path
         for p, path in names.items()
@@ -108,29 +122,32 @@ def _stale(names: dict[Parameter, str], grads: dict[Tensor, Array]) -> Iterator[
     if stale:
         yield Finding(
             "stale-gradient",
-            f"gradients are left over from an earlier step in {some(stale)}, and backward() adds "
-            "to them. Call optimizer.zero_grad() first, unless you mean to accumulate.",
+            f"gradients from an earlier step are left in {some(stale)}. backward() adds to them, "
+            "so the next update will be wrong. Call optimizer.zero_grad() first, unless you want "
+            "gradient accumulation.",
         )
 
 
 def squashed_twice(nodes: list[Node]) -> Iterator[Finding]:
+    """Finds a softmax or a sigmoid in front of a loss that expects logits."""
     softmax, sigmoid = activations.Softmax, activations.Sigmoid
-    wants_raw_scores = {
+    wants_logits = {
         activations.LogSoftmax: ("cross-entropy or log_softmax", (softmax,)),
         losses.CrossEntropy: ("cross-entropy", (softmax, sigmoid)),
         activations.LogSigmoid: ("binary cross-entropy with logits", (sigmoid,)),
     }
     mistakes: dict[str, str] = {}
     for node in nodes:
-        for kind, (user, squashes) in wants_raw_scores.items():
+        for kind, (user, squashes) in wants_logits.items():
             for source in sources(node) if isinstance(node.op, kind) else ():
                 if isinstance(source.op, squashes):
                     mistakes.setdefault(type(source.op).__name__.lower(), user)
     for squash, user in mistakes.items():
         yield Finding(
             "squashed-twice",
-            f"{squash} comes before {user}, which expects raw scores and squashes them itself. "
-            f"The model can then never be confident: remove the {squash}.",
+            f"{squash} is applied before {user}, which expects logits (raw scores) and converts "
+            "them to probabilities itself. The model can never become confident, so the loss stays "
+            f"high. Remove the {squash}.",
         )
 
 
@@ -146,6 +163,7 @@ def _no_logarithm(root: Vertex) -> Iterator[Finding]:
     ):
         yield Finding(
             "no-logarithm",
-            "nll_loss needs log-probabilities, but gets probabilities or raw scores. "
-            "End the model with log_softmax, or give raw scores to cross_entropy.",
+            "nll_loss expects log-probabilities, but it gets probabilities or logits, so the loss "
+            "is not the cross-entropy. End the model with log_softmax, or pass the logits to "
+            "cross_entropy.",
         )

@@ -1,8 +1,8 @@
-"""Which dimension of a tensor counts sentences, and which counts heads.
+"""Finds which dimension of each tensor is the batch, and which is the attention heads.
 
-Shapes do not tell: a batch may come second, or share a dimension with the heads. So each number
-gets a mark, such as the index of its sentence, and the marks go through the graph beside it.
-Where they give no clear answer, a dimension gets no name.
+The shape is not enough: the batch may be the second dimension, or be merged with the heads. So each
+element gets a mark, such as the index of its sentence, and we pass these marks through the ops of
+the graph. If the marks give no clear answer, the dimension gets no name.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_nlp.explain.record import Item
-from tinygrad_nlp.explain.tokens import MOVES
+from tinygrad_nlp.explain.tokens import MOVES, squeezed
 from tinygrad_nlp.explain.vocabularies import looked_up
 from tinygrad_nlp.ops import Array, activations, indexing, losses, matrix, reductions, shape
 from tinygrad_nlp.ops.recurrent import LSTMSequence
@@ -88,12 +88,12 @@ class Dimensions:
         heads = np.zeros(sentences.shape, np.int32)
         for sentence in np.unique(sentences):
             heads[sentences == sentence] = np.arange((sentences == sentence).sum())
-        return _squeezed(heads) if _are_heads(_squeezed(heads)) else None
+        return squeezed(heads) if _are_heads(squeezed(heads)) else None
 
     def _spread(self, marks: Marks, is_for_heads: bool = False) -> Marks:
         for item in self.ops:
             if item not in marks and any(input in marks for input in item.inputs):
-                found = _squeezed(_passed_on(item, marks))
+                found = squeezed(_passed_on(item, marks))
                 if not is_for_heads or _are_heads(found):
                     marks[item] = found
         return marks
@@ -151,7 +151,7 @@ def _passed_back(item: Item, heads: Array) -> Iterator[tuple[Item, Array]]:
         sizes = input.shape or ()
         if isinstance(op, REARRANGEMENTS):
             whole = np.broadcast_to(heads, item.shape or ())
-            found = _squeezed(np.asarray(op.backward(whole, whole, np.broadcast_to(0, sizes))[0]))
+            found = squeezed(np.asarray(op.backward(whole, whole, np.broadcast_to(0, sizes))[0]))
         else:
             found = heads
         fits = found.ndim == len(sizes) and all(n in (1, m) for n, m in zip(found.shape, sizes))
@@ -160,7 +160,7 @@ def _passed_back(item: Item, heads: Array) -> Iterator[tuple[Item, Array]]:
 
 
 def _are_heads(marks: Array) -> bool:
-    """Once they lie side by side in the last dimension, they are just features."""
+    """Whether the marks describe heads. Heads joined in the last dimension are just features."""
     return _along(marks) is not None and marks.shape[-1] == 1
 
 
@@ -183,11 +183,3 @@ def _common(marks: Array, dims: int | tuple[int, ...]) -> Array:
 
 def _merged(a: Array, b: Array) -> Array:
     return _common(np.stack(np.broadcast_arrays(a, b)), 0).squeeze(0)
-
-
-def _squeezed(marks: Array) -> Array:
-    """With size 1 in each dimension along which the mark stays the same."""
-    for dim in range(marks.ndim):
-        first = marks.take([0], dim)
-        marks = first if (marks == first).all() else marks
-    return marks

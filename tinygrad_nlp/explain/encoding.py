@@ -1,4 +1,4 @@
-"""Numbers and words, as the page's JSON holds them."""
+"""Encodes numbers, arrays and words for the JSON data in the HTML page."""
 
 import base64
 import json
@@ -25,5 +25,5 @@ def as_bytes(array: Array) -> str:
 
 
 def as_word(word: str) -> str:
-    """A space would not be seen, so it gets a sign."""
+    """The word as printable text. A word that is only spaces is shown as a visible space sign."""
     return printable(word) if word.strip(" ") else "\u2423"

@@ -1,4 +1,4 @@
-"""What a diagnosis reports, and two helpers that all its checks share."""
+"""`Finding`, which describes one likely mistake, and two helpers that the checks share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,12 @@ MOVES = (
 
 @dataclass(frozen=True)
 class Finding:
-    """docs/diagnosis.md lists the kinds, such as "dead-relu". Only `watch` knows the place."""
+    """One likely mistake, as reported by `diagnose` or `watch`.
+
+    `kind` is a short name, such as "dead-relu". docs/diagnosis.md lists all kinds. `message` says
+    what was seen, why it matters and what to change. `watch` also sets `file` and `line` to the
+    place in your code. `diagnose` leaves them as None.
+    """
 
     kind: str
     message: str
@@ -38,7 +43,7 @@ class Finding:
 
 
 def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
-    """The ops that computed a node's input, looking past moves and factors like dropout's."""
+    """The ops that computed a node's input, skipping reshapes and constant factors (dropout)."""
     stack, seen = [node.parents[0]], set()
     while stack:
         source = stack.pop()
@@ -52,4 +57,5 @@ def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
 
 
 def some(names: list[str], most: int = 6) -> str:
+    """The first names, separated by commas, and then "and N more"."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -1,4 +1,4 @@
-"""The page for the first backward pass of a program that knows nothing of it."""
+"""Saves the HTML page for the first backward pass of an unchanged script (`run --html`)."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -31,11 +31,11 @@ def saving_first_pass(path: PathLike, script: Path) -> Iterator[None]:
     finally:
         mode.observer = previous
         if not observer.is_done:
-            log.warning(f"No backward pass ran to its end, so {path} was not written.")
+            log.warning(f"No backward pass was completed, so {path} was not written.")
 
 
 class _FirstPass(Recorder):
-    """It only watches the program's own pass, so no rule of a user's and no hook runs twice."""
+    """Observes the script's own backward pass, so that no backward rule or hook runs twice."""
 
     def __init__(self, previous: Observer | None, path: PathLike, script: Path) -> None:
         super().__init__(previous, str(script.resolve()))

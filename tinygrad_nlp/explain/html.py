@@ -1,4 +1,4 @@
-"""One self-contained page that steps through a pass. Its own source is in parts/."""
+"""The HTML page that steps through a forward and a backward pass. Its source is in parts/."""
 
 import html
 import json
@@ -33,12 +33,15 @@ SCRIPTS = (
 
 @dataclass(frozen=True)
 class Page:
-    """`save` it, or let a notebook show it."""
+    """An interactive HTML page, as returned by `page`. A notebook displays it.
+
+    Call `save` to write it to a file. `html` is its source text.
+    """
 
     html: str = field(repr=False)
 
     def save(self, path: PathLike) -> None:
-        """Write the page to `path`, as one HTML file that needs no other."""
+        """Write the page to `path`, as one HTML file that works offline."""
         with replacing(path) as file:
             file.write(self.html.encode())
 
@@ -56,16 +59,21 @@ def page(
     labels: Any = None,
     max_nodes: int = MAX_NODES,
 ) -> Page:
-    """The page for this loss. It fills no `.grad`.
+    """Make an interactive HTML page that steps through the forward and backward pass of `loss`.
 
-    `tokens` label the rows and columns. Give those of the input in their order, or a vocabulary:
-    a list, a dict in either direction, a `Vocabulary`, or a function from an id to its word.
-    `labels` name the classes in one of those ways, if they are not the input's words: a
-    classifier's labels, a tagger's tags, or a translator's target vocabulary.
+    Call it before `loss.backward()`. It runs its own backward pass, which sets no `.grad`. Run the
+    forward pass under `recording()` to see your own lines and variable names on the page.
+
+    - `gradient` is the upstream gradient, as in `backward`. A scalar loss does not need it.
+    - `tokens` gives the words for the input ids. Pass the input's tokens in their order, or a
+      vocabulary: a list, a dict in either direction, a `Vocabulary`, or a function of the id.
+    - `labels` gives the names of the classes, as a vocabulary in one of those forms: a
+      classifier's labels, a tagger's tags, or a translator's target words.
+    - `max_nodes` limits the number of tensors. The page keeps those nearest to the loss.
     """
     root, seed = loss._start_of_walk(gradient)
     record = Record(root)
-    require_intact(record.labels.vertices, "the page")
+    require_intact(record.labels.vertices, "explain.page")
     record.run(root, seed)
     return page_of(record, title, tokens, labels, max_nodes)
 
@@ -80,7 +88,10 @@ def save_html(
     tokens: Any = None,
     labels: Any = None,
 ) -> None:
-    """Short for `page(...).save(path)`."""
+    """Write an interactive HTML page for the backward pass of `loss` to the file `path`.
+
+    This is short for `page(...).save(path)`. See `page` for the other arguments.
+    """
     page(loss, gradient, title=title, tokens=tokens, labels=labels, max_nodes=max_nodes).save(path)
 
 

@@ -1,4 +1,4 @@
-"""What to call the tensors of a graph, and how to show their numbers in a line."""
+"""Chooses a name for each tensor of a graph, and summarizes its values in one line."""
 
 import copy
 import functools
@@ -22,20 +22,24 @@ from tinygrad_nlp.support.printing import printable
 
 MAX_NAME = 64  # room for "encoder.lstm.layer1.reverse.step100.candidate_score"
 
-Key = Vertex | int  # a constant has no vertex, so the id of its array stands for it
+Key = Vertex | int  # a constant has no vertex, so its key is the id of its array
 
 
 def name(**tensors: Tensor) -> None:
-    """`name(a=a, loss=loss)` is short for `a.name = "a"` and `loss.name = "loss"`."""
+    """Give names to tensors, for the stepper, the pictures and the HTML page.
+
+    `name(a=a, loss=loss)` is short for `a.name = "a"` and `loss.name = "loss"`.
+    """
     for label, tensor in tensors.items():
         tensor.name = label
 
 
 class Labels:
-    """A given name, else a parameter's path, the user's variable, or what it is in its module.
+    """A unique name for each tensor of a graph.
 
-    The rest are t1, t2, ... in the order of the forward pass. No two tensors share a label: one
-    that comes up again gets a number, as in x#2.
+    The first choice is the tensor's `.name`, then a parameter's path, then the user's variable,
+    then the tensor's role in its module. Other tensors are t1, t2, ... in the order of the forward
+    pass. A name that is used again gets a number, as in x#2.
     """
 
     def __init__(self, root: Vertex, model: Module | None = None) -> None:
@@ -163,7 +167,7 @@ def value_seen(node: Node, position: int) -> Array | None:
 
 
 def summary(array: Array | None, most: int = 4, detailed: bool = False) -> str:
-    """Up to `most` numbers in full, and more by their range."""
+    """The values as short text: all of them if there are at most `most`, and else their range."""
     if array is None:
         return "overwritten in place"
     if array.size == 0:

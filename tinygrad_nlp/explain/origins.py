@@ -1,6 +1,7 @@
-"""Where each op came from: the user's line, the variable that took its result, and its modules.
+"""`recording`, which records each op's source line, variable name and module.
 
-The engine keeps none of this, which would slow every op. `recording` reads it off the stack.
+The engine does not store these, because that would slow every op. `recording` reads them from
+Python's call stack.
 """
 
 import inspect
@@ -21,7 +22,7 @@ from tinygrad_nlp.explain.users_code import is_users_file, program_frames
 from tinygrad_nlp.nn import Module, attention, cells, class_losses, losses, recurrent
 from tinygrad_nlp.ops import Op
 
-# Their variables say something, such as "scores" or "forget_gate".
+# These files have variable names that are worth showing, such as "scores" or "forget_gate".
 LAYERS_WITH_NAMES = {each.__file__ for each in (attention, cells, class_losses, losses, recurrent)}
 
 
@@ -56,9 +57,10 @@ layer_variables: WeakKeyDictionary[Vertex, LayerVariable] = WeakKeyDictionary()
 
 
 def recording() -> AbstractContextManager[None]:
-    """Run the forward pass in this block, and `explain` will know its lines, names and modules.
+    """Record source lines, variable names and modules for the forward pass in this `with` block.
 
-    An `nn.LSTM` runs step by step here, so that its gates and states can be seen.
+    `backward_steps`, `graph` and `page` then use them. An `nn.LSTM` runs one time step at a time
+    inside the block, so that you can see each of its gates and states.
     """
     return _recording(program=sys._getframe(1).f_code.co_filename)
 
@@ -76,7 +78,7 @@ def _recording(program: str) -> Iterator[None]:
 
 @dataclass(eq=False)
 class _Scope:
-    """A frame that was on the stack during an op. Held, it keeps its variables after it returns."""
+    """A frame that was on the stack during an op. Keeping it keeps its variables readable."""
 
     frame: FrameType
     began_at: int

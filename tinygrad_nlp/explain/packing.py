@@ -1,4 +1,4 @@
-"""A record as the JSON that the page reads. Large tensors are cut, so that all of them fit."""
+"""Converts a recorded pass to the HTML page's JSON. Large tensors are truncated to fit."""
 
 import bisect
 import itertools
@@ -27,9 +27,9 @@ from tinygrad_nlp.explain.vocabularies import Vocabularies
 from tinygrad_nlp.ops import Array
 from tinygrad_nlp.support.printing import printable
 
-MOST_NUMBERS = 1_200_000  # in all, which makes 6.4 MB
+MOST_NUMBERS = 1_200_000  # in the whole page, which makes 6.4 MB
 MOST_OF_ONE = 4096
-ATTENTION_BONUS = 8  # a map from tokens to tokens is small, and is what people come to see
+ATTENTION_BONUS = 8  # an attention map may keep this many times more numbers than other tensors
 
 
 @np.errstate(all="ignore")  # a pass that went wrong is worth a page too
@@ -45,12 +45,12 @@ def packed(record: Record, tokens: Any, labels: Any, max_nodes: int) -> Json:
     )
     items = [packer.item(item) for item in packer.items]
     if cut := sum(bool(item["isCut"]) for item in items):
-        notices.append(f"To keep this file small, {cut:,} large tensors show only a corner.")
+        notices.append(f"To keep this file small, {cut:,} large tensors are shown only in part.")
     notices += record.notices()
     if any(item.call for item in boxed) and not any(item.line for item in boxed):
         notices.append(
-            "Modules are inferred from their weights. For exact ones, with your lines and names, "
-            "run the forward pass under explain.recording()."
+            "Modules are inferred from their weights. To see the exact modules, with your source "
+            "lines and variable names, run the forward pass under explain.recording()."
         )
     return {
         "items": items,
@@ -133,7 +133,7 @@ class _Packer:
         return list(map(described, self.call_numbers))
 
     def _columns(self, item: Item, corner: tuple[int, ...]) -> list[int] | None:
-        """Of scores for more classes than there is room for, those that matter."""
+        """The class columns to keep, if the logits have more classes than there is room for."""
         classes, shape = self.classes.get(item), item.shape or ()
         if classes is None or classes.dim != len(shape) - 1 or corner[-1] == shape[-1]:
             return None
@@ -208,7 +208,7 @@ class _Packer:
 
 
 def _corner(shape: tuple[int, ...], most: int) -> tuple[int, ...]:
-    """The longest dimensions give way first, so that short ones, like the tokens, stay whole."""
+    """The shape to keep. Long dimensions are cut first, so that short ones (tokens) stay whole."""
 
     def within(length: int) -> tuple[int, ...]:
         return tuple(min(size, length) for size in shape)

@@ -1,4 +1,4 @@
-"""The graph as text and as a picture."""
+"""`graph`, which shows the computation graph as a table or as a picture."""
 
 import html
 import textwrap
@@ -15,7 +15,7 @@ from tinygrad_nlp.support.printing import format_table
 
 FORMATS = (".svg", ".png", ".pdf")
 FILLS = {"op": "#ffffff", "leaf": "#dcebfb", "constant": "#eeeeee"}
-FONT = "DejaVu Sans,Verdana,sans-serif"  # of like widths, so that text fits in any viewer
+FONT = "DejaVu Sans,Verdana,sans-serif"  # of similar widths, so that text fits in any viewer
 GRADIENT_COLOUR = "#b3261e"
 
 
@@ -33,17 +33,21 @@ class Box:
 
 
 class Graph:
-    """Print it, let a notebook draw it, or `save` it. Pictures need the extra `plot`."""
+    """A computation graph with its values and gradients, as returned by `graph`.
+
+    `print` shows it as a table. A notebook draws it, and `save` writes the picture to a file.
+    Pictures need the optional dependency `plot`.
+    """
 
     def __init__(self, boxes: dict[object, Box], notices: list[str]) -> None:
         self._boxes = boxes
         self.notices = notices
 
     def save(self, path: PathLike) -> None:
-        """As SVG, PNG or PDF, by the file's extension."""
+        """Write the picture to `path`, which must end in `.svg`, `.png` or `.pdf`."""
         suffix = Path(path).suffix.lower()
         if suffix not in FORMATS:
-            raise InputError(f"{path}: a picture's name must end in {' or '.join(FORMATS)}")
+            raise InputError(f"{path}: the file name must end in {' or '.join(FORMATS)}")
         picture = self._draw(suffix[1:])
         with replacing(path) as file:
             file.write(picture)
@@ -80,18 +84,19 @@ class Graph:
 
 
 def graph(loss: Tensor, gradient: Tensor | None = None, *, max_nodes: int = 80) -> Graph:
-    """The tensors that `loss` was made from, with their ops, shapes, values and gradients.
+    """The computation graph of `loss`: each tensor with its op, shape, value and gradient.
 
-    The gradients come from a backward pass of its own, which runs hooks but fills no `.grad`.
-    Of a larger graph, it shows the `max_nodes` tensors nearest the loss.
+    It runs its own backward pass, which calls hooks but sets no `.grad`. `gradient` is the upstream
+    gradient, as in `backward`. If the graph is large, only the `max_nodes` tensors nearest to the
+    loss are shown.
     """
     has_seed = gradient is not None or loss.numel() == 1
     root, seed = loss._start_of_walk(gradient if has_seed else loss)
     record, notices = Record(root), []
     if not record.is_intact:
         notices.append(
-            "backward() has freed the saved arrays, or they were edited: this shows the tensors\n"
-            "that still exist, and their .grad. For all of them, draw the graph before backward()."
+            "backward() has freed the saved arrays, or they were edited. This shows only tensors\n"
+            "that still exist, and their .grad. To see all, draw the graph before backward()."
         )
         for vertex, item in record.by_vertex.items():
             item.grad = getattr(getattr(vertex.tensor(), "grad", None), "array", None)
@@ -99,14 +104,14 @@ def graph(loss: Tensor, gradient: Tensor | None = None, *, max_nodes: int = 80) 
         record.run(root, seed)
         notices += [textwrap.fill(notice, NOTE_WIDTH) for notice in record.notices()]
     else:
-        notices.append("No gradients: the result is not one number, and no gradient was given.")
+        notices.append("No gradients: the result is not a scalar, and no gradient was given.")
     items, cut = nearest_the_loss([item for item in record.items if has_a_box(item)], max_nodes)
     ids = {item: f"n{number}" for number, item in enumerate(items)}
     return Graph({id: _box(item, ids, record.is_intact) for item, id in ids.items()}, cut + notices)
 
 
 def has_a_box(item: Item) -> bool:
-    """A plain number is in its op's title already."""
+    """A plain number, as in `x * 2`, gets no box, since its op's title already shows it."""
     return item.kind != "constant" or (item.shape is not None and summary(item.value) != item.name)
 
 

@@ -1,6 +1,6 @@
-"""One pass as plain data: each tensor, and what each rule was given and sent.
+"""A record of one pass: each tensor, and the gradients that each backward rule computed.
 
-The text stepper, the pictures and the page all read this, and none of them looks inside a node.
+The text stepper, the pictures and the HTML page all read this record.
 """
 
 import copy
@@ -64,12 +64,12 @@ class Record:
             self._add(root, self.labels.of(root), "leaf", _living_value(root))
 
     def run(self, root: Vertex, seed: Array) -> None:
-        """Find the gradients by a walk of our own, which runs hooks but fills no `.grad`."""
+        """Run a separate backward pass, which calls hooks but sets no `.grad`."""
         for vertex, upstream, sent in quiet_walk(root, seed, retain_graph=True):
             self.note(vertex, upstream, sent)
 
     def note(self, vertex: Vertex, upstream: Gradient, sent: Sent) -> Item:
-        """Take down one turn of a walk, before its node is freed."""
+        """Record one step of a backward pass, before its node is freed."""
         item = self.by_vertex[vertex]
         item.grad = _lasting(upstream)
         if isinstance(vertex, Node):
@@ -79,7 +79,7 @@ class Record:
         return item
 
     def notices(self) -> list[str]:
-        """What any of the gradients leave out."""
+        """A note for each reason why a recorded gradient is incomplete."""
         return list(dict.fromkeys(item.left_out for item in self.items if item.left_out))
 
     def _add_op(self, node: Node) -> None:
@@ -109,7 +109,10 @@ def dense(gradient: Gradient) -> Array:
 
 
 def _lasting(gradient: Gradient) -> Gradient:
-    """Pieces stay pieces, or T slices would cost T squared. But the walk reuses a buffer."""
+    """A gradient that is safe to keep, although the backward pass reuses its buffer.
+
+    A scattered gradient stays scattered if it can, or T slices would need T squared memory.
+    """
     if not isinstance(gradient, Scattered):
         return np.asarray(gradient)
     return copy.copy(gradient) if gradient.buffer is None else dense(gradient)
@@ -152,7 +155,7 @@ def quiet_walk(root: Vertex, seed: Array, retain_graph: bool) -> Iterator[Visit]
 
 
 def is_intact(vertices: list[Vertex]) -> bool:
-    """Whether the rules can still run: no backward pass has freed, and no edit has spoiled them."""
+    """Whether the backward rules can still run: their saved arrays are not freed or edited."""
     try:
         return all(edits.checked(node) is node.saved for node in vertices if isinstance(node, Node))
     except RuntimeError:
@@ -162,6 +165,6 @@ def is_intact(vertices: list[Vertex]) -> bool:
 def require_intact(vertices: list[Vertex], user: str) -> None:
     if not is_intact(vertices):
         raise RuntimeError(
-            f"{user} needs the arrays that the forward pass saved, and they are freed or edited. "
-            "Call it before backward() and optimizer.step(), or pass retain_graph=True to backward."
+            f"{user} needs the arrays that the forward pass saved, but they were freed or edited. "
+            "Call it before backward() and optimizer.step(), or use backward(retain_graph=True)."
         )

@@ -1,4 +1,4 @@
-"""What a tensor is, where the ops around it tell: an attention map, targets, or fused states."""
+"""Recognizes attention maps, targets and fused LSTM states from the ops around a tensor."""
 
 from collections.abc import Container, Sequence
 
@@ -19,13 +19,13 @@ KEEPS_A_MAP = (
 
 THROUGH_TIME = (
     "The gradient of an LSTM's states h and c leaves out what later steps send back through time, "
-    "which stays inside the fused op LSTMSequence. To see every step and gate with its whole "
-    "gradient, run the forward pass under explain.recording()."
+    "because that part stays inside the fused op LSTMSequence. To see every step and gate with its "
+    "whole gradient, run the forward pass under explain.recording()."
 )
 
 
 def attention_maps(nodes: Sequence[Node], parameters: Container[object]) -> list[Node]:
-    """Each softmax whose result mixes other vectors, in a matrix product. Nodes go forward."""
+    """Each softmax whose result weights other vectors in a matrix product."""
     softmax_behind: dict[Vertex, Node] = {}
     maps = []
     for node in nodes:
@@ -45,7 +45,7 @@ def takes_targets(node: Node, position: int) -> bool:
 
 
 def left_out_of_gradient(node: Node) -> str:
-    """For a fused op's states, and its h and c alone, why their gradient is not the total."""
+    """A note for the states of a fused LSTM, whose gradient is incomplete. Otherwise empty."""
     maker = node.parents[0] if isinstance(node.op, indexing.Index) else node
     is_fused = isinstance(maker, Node) and isinstance(maker.op, recurrent.LSTMSequence)
     return THROUGH_TIME if is_fused else ""

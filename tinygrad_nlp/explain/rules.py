@@ -1,7 +1,8 @@
-"""Which op's rule is wrong? Finite differences, one node at a time, at the values it really saw.
+"""`check_rules`, which tests each backward rule in a graph with finite differences.
 
-Nudging each element in turn would take hours on a real model. So a whole input is nudged at once,
-in a random direction, and only if that disagrees do we search for an element to report.
+Each node is tested alone, at the inputs that it had in the forward pass. Changing one element at a
+time would take hours on a real model. So we change a whole input at once, in a random direction.
+Only if that test fails do we search for a single element to report.
 """
 
 import copy
@@ -20,16 +21,20 @@ from tinygrad_nlp.explain.labels import Labels, norm
 from tinygrad_nlp.explain.record import require_intact
 from tinygrad_nlp.ops import Array
 
-# The nudge and the tolerance. An op that insists on float32 can only be checked roughly.
+# The step size and the tolerance. An op that needs float32 can only be checked roughly.
 FINE, ROUGH = (1e-6, 1e-4), (1e-3, 1e-2)
 
 
 @dataclass(frozen=True)
 class WrongRule:
-    """An op whose `backward` fails the check against finite differences, and what is wrong."""
+    """An op whose backward rule disagrees with finite differences, as found by `check_rules`.
 
-    op: str  # such as "Mul"
-    name: str  # of the op's output
+    `op` is the op's class name, such as "Mul". `name` is the name of its output tensor. `problem`
+    describes the error.
+    """
+
+    op: str
+    name: str
     problem: str
 
     def __str__(self) -> str:
@@ -37,10 +42,11 @@ class WrongRule:
 
 
 def check_rules(loss: Tensor) -> list[WrongRule]:
-    """The nodes whose rule disagrees with their own forward rule. A sound graph gives [].
+    """Test the backward rule of every node in the graph of `loss` with finite differences.
 
-    It works in float64 under random upstream gradients, and passes over kinks, such as ReLU's
-    at 0, where there is no derivative to find. The graph and every `.grad` stay as they are.
+    It returns a `WrongRule` for each node that fails, so a correct graph gives `[]`. It computes in
+    float64, with random upstream gradients. It skips points that have no derivative, such as ReLU
+    at 0. It changes neither the graph nor any `.grad`.
     """
     labels = Labels(loss._start_of_walk(loss)[0])
     require_intact(labels.vertices, "check_rules")
@@ -97,7 +103,7 @@ def _find_problem(node: Node, rng: np.random.Generator) -> str | None:
 
 
 def _worst_element(node: Node, upstream: Array, position: int, direction: Array) -> Comparison:
-    """Halve the nudged elements again and again, each time keeping the half that is more wrong."""
+    """Binary search for the element whose gradient has the largest error."""
 
     def along(cells: range) -> _Verdict:
         part = np.zeros(direction.size)
@@ -136,7 +142,7 @@ def _compare(node: Node, upstream: Array, directions: dict[int, Array]) -> _Verd
     for at, direction in directions.items():
         if (grad := sent[at]) is not None:
             dense = as_dense(grad)
-            # At an edge, a sound rule may give 0 * inf.
+            # At an edge, a correct rule may give 0 * inf.
             counted = (direction != 0) & (np.isfinite(dense) | smooth.all())
             analytical += float(np.sum(dense * direction, where=counted))
     return _Verdict(

@@ -1,4 +1,4 @@
-"""A script's own vocabulary and labels, found among its variables while it runs."""
+"""Finds a running script's vocabulary and class labels among its variables."""
 
 import inspect
 import re
@@ -17,7 +17,7 @@ NAMES_OF_LABELS = re.compile("label|tag|class|categor", re.IGNORECASE)
 
 
 def tokens_and_labels(record: Record, program: str) -> tuple[Words | None, Words | None]:
-    """Each is None unless just one list or dict of the script fits."""
+    """The vocabulary and the labels. Each is None unless exactly one list or dict fits."""
     predictions = predictions_in(record.items)
     tables = Vocabularies(record.items, predictions, None, None).tables
     sizes = {(table.shape or (0,))[0] for table in tables}

@@ -1,4 +1,4 @@
-"""The backward pass, one rule at a time."""
+"""The stepper: `backward_steps` runs the backward pass one backward rule at a time."""
 
 import copy
 import inspect
@@ -22,7 +22,13 @@ NOTE_WIDTH = 90
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Step:
-    """One node's turn. The numbers are NumPy arrays, or None where an in-place edit lost them."""
+    """One step of the backward pass: one op's backward rule, with its inputs and results.
+
+    Print it to see the formula, the code and the numbers. `upstream` is the gradient of the loss
+    with respect to the op's `output`. `grads` has the gradient for each of the op's `inputs`, or
+    None for an input that needs none. All values are NumPy arrays. A value is None if an in-place
+    edit has overwritten it.
+    """
 
     number: int
     op: str  # such as "Mul"
@@ -34,12 +40,12 @@ class Step:
     grads: list[Array | None]  # sent to each input, and None for one that needs none
     node: Node
     unsummed: Sequence[Array | None] = ()  # what the rule returned for an input that was broadcast
-    line: str = ""  # the user's, if the forward pass was recorded
+    line: str = ""  # the user's source line, if the forward pass ran under `recording`
     left_out: str = ""  # what `upstream` lacks, for the states of a fused op
 
     @property
     def source(self) -> str:
-        """The code of the rule."""
+        """The source code of the op's backward rule."""
         return source_of(self.node.op)
 
     @property
@@ -48,14 +54,14 @@ class Step:
         return title_of(self.name, self.node.op, self.input_names)
 
     def given(self) -> list[tuple[str, str, str]]:
-        """Each argument of the rule: its name there, what it is, and its numbers."""
+        """For each argument of the backward rule: its name, its meaning and its values, as text."""
         gradient = "part of the gradient" if self.left_out else "gradient"
         roles = [f"{gradient} of {self.name}", self.name, *self.input_names]
         arrays = [self.upstream, self.output, *self.inputs[:MAX_LISTED_INPUTS]]
         return list(zip(argument_names(self.node.op), roles, map(_numbers, arrays)))
 
     def sent(self) -> list[tuple[str, str]]:
-        """Each input that gets a gradient, and that gradient's numbers."""
+        """For each input that gets a gradient: its name and the gradient's values, as text."""
         pairs = zip(self.input_names, self.grads[:MAX_LISTED_INPUTS])
         return [(name, _numbers(grad)) for name, grad in pairs if grad is not None]
 
@@ -73,7 +79,10 @@ class Step:
         lines.append(textwrap.fill(self.left_out, NOTE_WIDTH))
         for name, raw in zip(self.input_names, self.unsummed):
             if raw is not None:
-                lines += [f"sums over the broadcast of {name}", f"    {_numbers(raw)}"]
+                lines += [
+                    f"{name} was broadcast, so its gradient is summed from",
+                    f"    {_numbers(raw)}",
+                ]
         lines += ["sends", *(f"    {numbers} to {name}" for name, numbers in self.sent())]
         body = textwrap.indent("\n".join(filter(None, lines)), "  ")
         return f"Step {self.number}: {self.title}\n{body}"
@@ -84,9 +93,10 @@ class Step:
 def backward_steps(
     loss: Tensor, gradient: Tensor | None = None, retain_graph: bool = False
 ) -> Iterator[Step]:
-    """`loss.backward(gradient, retain_graph)`, pausing after each rule.
+    """Run the backward pass of `loss`, and yield a `Step` after each op's backward rule.
 
-    Run to its end, it leaves the same `.grad` and frees the same graph.
+    The arguments are those of `Tensor.backward`. If you iterate to the end, it sets the same
+    `.grad` values and frees the graph, as `loss.backward()` does.
     """
     root, seed = loss._start_of_walk(gradient)
     record, numbers = Record(root), itertools.count(1)

@@ -1,10 +1,10 @@
-"""Which token each row or column of a tensor stands for.
+"""Finds the token that belongs to each row or column of a tensor.
 
-A lookup in a table of words gives each number of its result the id of its token. Those ids then go
-through the graph beside the numbers. A tensor has two such arrays at most: an attention map has a
+An embedding lookup marks each element of its result with the id of its token. We then pass these
+ids through the ops of the graph. A tensor has at most two arrays of ids: an attention map has one
 token for each row, and another for each column.
 
-An id here is a place in `Tokens.words`, so that two vocabularies cannot be mixed up.
+An id here is an index into `Tokens.words`, so that two vocabularies cannot be mixed up.
 """
 
 from collections.abc import Iterable, Sequence
@@ -122,7 +122,7 @@ class Tokens:
         return [ids.reshape((1,) * (len(sizes) - ids.ndim) + ids.shape) for ids in fitting]
 
     def _nearest(self, item: Item) -> list[Item]:
-        """The inputs nearest to a lookup: an RNN's step is about its word, not its state."""
+        """The inputs nearest to a lookup. So an RNN step is labelled by its word, not its state."""
         ranks = {x: (-len(self.ids[x]), self._distance[x]) for x in item.inputs if self._has_ids(x)}
         best = min(ranks.values())
         return [input for input, rank in ranks.items() if rank == best]
@@ -141,7 +141,7 @@ def first_of(arrays: Sequence[Array]) -> Array:
 
 
 def squeezed(ids: Array) -> Array:
-    """With size 1 in each dimension along which the token stays the same."""
+    """The array with size 1 in each dimension along which its values do not change."""
     ids = np.asarray(ids)
     for dim in range(ids.ndim):
         first = ids[(slice(None),) * dim + (slice(1),)]

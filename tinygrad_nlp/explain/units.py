@@ -1,4 +1,4 @@
-"""Numbers that have gone bad: dead and saturated units, and gradients that vanish or explode."""
+"""Checks for dead ReLUs, saturated activations, and vanishing or exploding gradients."""
 
 import math
 from collections.abc import Iterator
@@ -18,20 +18,21 @@ from tinygrad_nlp.ops import (
     shape,
 )
 
-DEAD_SHARE = 0.85  # of the units: a healthy ReLU layer can start with half off for a whole batch
-SATURATED_SHARE = 0.6  # of the outputs: a trained gate is often fully open or shut, but not most
-SATURATED_BEYOND = 0.99  # where the slope of tanh is a fiftieth of its largest
-FEWEST_OUTPUTS = 8  # fewer can all be off or saturated by chance
-FEWEST_FOR_A_SHARE = 16  # rows and units: in a smaller batch, many live units happen to be off
-VANISHING_RATIO = 1e-4  # of the largest layer's gradient norm: no one rate suits both layers
-EXPLODING_NORM = 1e3  # sound gradients have norms of about 1, or 100 if the loss is a sum
-EXPLODING_RATIO = 10  # times the norm of the weights: a step at a rate of 0.1 would replace them
+DEAD_SHARE = 0.85  # a healthy ReLU layer can start with half of its units at 0 for a whole batch
+SATURATED_SHARE = 0.6  # some outputs of a trained gate are near 0 or 1, but not most of them
+SATURATED_BEYOND = 0.99  # here the derivative of tanh is 1/50 of its maximum
+FEWEST_OUTPUTS = 8  # fewer outputs can all be 0 or saturated by chance
+FEWEST_FOR_A_SHARE = 16  # with fewer examples or units, many live units are 0 by chance
+# no single learning rate suits two layers whose gradient norms have this ratio
+VANISHING_RATIO = 1e-4
+EXPLODING_NORM = 1e3  # normal gradient norms are about 1, or 100 if the loss is a sum
+EXPLODING_RATIO = 10  # gradient norm / weight norm at which lr=0.1 replaces the weights
 
 
 def stuck_units(nodes: list[Node], labels: Labels) -> Iterator[tuple[Node, Finding]]:
-    # A confident output is no fault, and its loss undoes the flatness.
+    # A saturated sigmoid before binary cross-entropy is fine: the logarithm cancels its flatness.
     outputs = {s for n in nodes if isinstance(n.op, losses.BinaryCrossEntropy) for s in sources(n)}
-    found = {}  # by layer, since a recurrent one comes up at every step
+    found = {}  # by layer, since a recurrent layer appears at every time step
     for node in nodes:
         if node.saved[0].size < FEWEST_OUTPUTS or node in outputs:
             continue
@@ -42,14 +43,16 @@ def stuck_units(nodes: list[Node], labels: Labels) -> Iterator[tuple[Node, Findi
         if dead:
             finding = Finding(
                 "dead-relu",
-                f"{dead:.0%} of the units of the {layer} are dead: off for every example here, "
-                "so no gradient passes. Lower the rate, or try LeakyReLU or GELU.",
+                f"{dead:.0%} of the units of the {layer} are dead: they output 0 for every example "
+                "in this batch. No gradient passes through them, so they cannot learn. Lower the "
+                "learning rate, or try LeakyReLU or GELU.",
             )
         else:
             finding = Finding(
                 "saturated",
-                f"{saturated:.0%} of the activations of the {layer} are saturated, where the slope "
-                "is near 0. Scale its inputs or the starting weights down.",
+                f"{saturated:.0%} of the activations of the {layer} are saturated. The derivative "
+                "is almost 0 there, so the layer learns very slowly. Normalize its inputs, or use "
+                "smaller initial weights.",
             )
         found[layer] = node, finding
     yield from found.values()
@@ -62,7 +65,7 @@ def _dead_share(node: Node) -> float:
     if any(isinstance(term.op, arithmetic.Sub | arithmetic.Neg) for term in terms):
         return 0  # a hinge loss, which is meant to reach zero
     out = node.saved[0]
-    # A convolution ends by moving its units, the channels, away from the last place.
+    # A convolution's units are its channels, and its last op moves them out of the last dimension.
     moves = [s.op for s in sources(node, (arithmetic.Copy,)) if isinstance(s.op, shape.Permute)]
     units_last = np.moveaxis(out, int(np.argmax(moves[0].dims)), -1) if moves and out.ndim else out
     rows = units_last.reshape(-1, units_last.shape[-1])
@@ -91,7 +94,7 @@ def _nearest_weight(node: Node, labels: Labels) -> str:
 
 
 def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]:
-    """Weight matrices stand for their layers: a bias can rightly have no gradient at all."""
+    """Compares the gradient norms of weight matrices. A bias may correctly have no gradient."""
     weights = {path: pair for path, pair in layers.items() if pair[0].ndim > 1} or layers
     norms = {path: norm(grad) for path, (_, grad) in weights.items()}
     table = some([f"{path} {value:.2g}" for path, value in norms.items()], most=12)
@@ -103,13 +106,15 @@ def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]
     if exploding:
         yield Finding(
             "exploding-gradient",
-            f"the gradient is exploding at {some(exploding)}. Scale the inputs or the starting "
-            f"weights down, or use clip_grad_norm_. Norms by layer: {table}.",
+            f"the gradient is exploding at {some(exploding)}, so one update can destroy the "
+            "weights. Normalize the inputs, use smaller initial weights, or clip the gradient with "
+            f"nn.utils.clip_grad_norm_. Gradient norms by layer: {table}.",
         )
     elif faint := [p for p in norms if 0 < norms[p] < VANISHING_RATIO * max(norms.values())]:
-        # Exactly 0 is something else, and can be right: a recurrent weight at the first step.
+        # A gradient of exactly 0 can be correct, as for a recurrent weight at the first time step.
         yield Finding(
             "vanishing-gradient",
-            f"the gradient is vanishing at {some(faint)}. Try ReLU or tanh for sigmoid, fewer "
-            f"layers, or nn.init.kaiming_normal_. Norms by layer: {table}.",
+            f"the gradient is vanishing at {some(faint)}, so these weights learn very slowly. "
+            "Replace sigmoid with ReLU or tanh, use fewer layers, or initialize with "
+            f"nn.init.kaiming_normal_. Gradient norms by layer: {table}.",
         )

@@ -1,4 +1,4 @@
-"""Which frames of Python's stack are the user's, and not a library's or Python's own."""
+"""Decides which frames of the call stack are the user's code, and not a library's or Python's."""
 
 import functools
 import inspect

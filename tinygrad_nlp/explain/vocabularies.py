@@ -1,7 +1,7 @@
-"""Which embedding tables hold words, and what the ids of each table and each class are called.
+"""Matches the given `tokens` and `labels` to the model's embedding matrices and classes.
 
-A model may have two vocabularies. Where it is not clear which one the given words belong to, they
-are not used: an id is better than a wrong word.
+A model may have two vocabularies. If it is not clear which embedding matrix the given words belong
+to, they are not used: an id is better than a wrong word.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Sized
@@ -16,8 +16,8 @@ from tinygrad_nlp.ops import Array, arithmetic, indexing, matrix, shape
 Names = Callable[[int], Any]  # from an id to its word, or to None
 
 UNCLEAR = (
-    "The model has several embedding tables, and it is not clear which one the tokens name, so ids "
-    "are shown. Give the source vocabulary as tokens, and the target vocabulary as labels."
+    "The model has several embedding matrices, and it is not clear which one the tokens belong to, "
+    "so ids are shown. Pass the source vocabulary as tokens, and the target vocabulary as labels."
 )
 
 
@@ -50,7 +50,7 @@ class Vocabularies:
         self.notices: list[str] = []
         self._of_table: dict[Item, Names] = {}
         self._of_classes: dict[int, Names] = {}  # by the number of classes
-        self._of_answers: Sequence[str] = ()  # of yes-or-no questions
+        self._of_answers: Sequence[str] = ()  # the labels of binary predictions
         if labels is not None:
             self._take_labels(getattr(labels, "tokens", labels))
         if tokens is not None:
@@ -75,7 +75,7 @@ class Vocabularies:
         return [id for ids in parts for id in ids.ravel().tolist()]
 
     def _tables_of_words(self, items: Sequence[Item], given_size: int) -> list[Item]:
-        """Of lookups that are added together, one has the words. The rest have positions or so."""
+        """The word embeddings, without the position or segment embeddings added to them."""
 
         def likeness(lookup: Item) -> tuple[bool, bool, int]:
             size = _rows(lookup.inputs[0])
@@ -123,8 +123,9 @@ class Vocabularies:
             table = max(free, key=_rows, default=None)
             read, size = (len(self.ids_read(table)), _rows(table)) if table else (0, 0)
             raise ValueError(
-                f"got {count:,} tokens, but the input has {read:,} and the table {size:,}: "
-                "give the tokens of the input in their order, or the whole vocabulary"
+                f"got {count:,} tokens, but the input has {read:,} tokens and the embedding matrix "
+                f"has {size:,} rows. Pass the tokens of the input in their order, or the whole "
+                "vocabulary."
             )
         candidates = [table for table in tables or self.tables if table in free]
         sizes = {each.classes for each in self.predictions if not each.is_binary}
@@ -170,13 +171,13 @@ def _rows(table: Item) -> int:
 
 
 def _counts_up(ids: Array) -> bool:
-    """As positions do, or stays the same, as the number of a single segment does."""
+    """Whether the ids count up, as positions do, or are constant, as a segment's id is."""
     steps = [np.unique(np.diff(ids, axis=dim)).tolist() for dim in range(ids.ndim)]
     return all(step in ([], [0], [1]) for step in steps)
 
 
 def _questions(prediction: Prediction) -> int:
-    """How many yes-or-no answers each example has."""
+    """How many binary predictions each example has."""
     sizes = prediction.item.shape or ()
     return sizes[-1] if len(sizes) > 1 else 1
 

@@ -1,4 +1,4 @@
-// Where the reader is. The address holds all of it, so a link shows another reader the same:
+// The state of the page. The URL stores all of it, so a link opens the same view:
 //
 //   #backward/m4/t17?sentence=1&head=2&open=0,3-5    a pass, a step, and perhaps a tensor
 //   #summary/t17?head=2                              the summary, perhaps with a tensor in detail

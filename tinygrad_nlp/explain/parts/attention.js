@@ -47,15 +47,15 @@ function headInDetail(layer, head) {
   const op = softmaxOf(layer, head);
   const step = (isBackward, text) => linkTo({ unit: op, isBackward, sentence, head }, text);
   const which = `${layer.name}, head ${head}${layer.whole[0] > 1 ? `, sentence ${sentence}` : ""}`;
-  const rows = layer.oneItemFor === "query" ? "Each row is one step of a loop, headed by the last word that its query has read. The links lead to the first step. " : "";
+  const rows = layer.oneItemFor === "query" ? "Each row is one time step of a loop. Its label is the last word that the query has read. The links lead to the first step. " : "";
   const gradientNorm = numberText(layer.gradNorms[sentence][head]);
   const isMasked = headOf(layer, layer.weights, sentence, head).numbers.includes(0);
   const masked = isMasked && " A weight that is masked to 0 can have a gradient, but the softmax passes none of it back.";
   return make("div", { id: "head" },
     make("h4", {}, which),
-    remark(rows, "A row shows how one query shares its attention among the keys, before any dropout.", masked),
+    remark(rows, "Each row shows the attention weights of one query over all keys, before any dropout.", masked),
     make("div", { className: "pair" },
-      make("div", { id: "weights" }, step(false, "The weights"), map(layer.weights, { largest: 1 })),
+      make("div", { id: "weights" }, step(false, "Attention weights"), map(layer.weights, { largest: 1 })),
       make("div", { id: "their-gradient" }, step(true, "Their gradient"), `, norm ${gradientNorm}`, map(layer.gradient))));
 }
 
@@ -69,7 +69,7 @@ function attentionView(layers) {
   if (overview.mapsLeftOut) leftOut.push(`${countText(overview.mapsLeftOut)} earlier maps are left out: raise max_nodes. `);
   const sentences = { name: "sentence", label: "sentence", values: range(most("shape", [0])) };
   return [
-    remark("Choose a head to see it in detail. Queries go down and keys across. The colour is the square root of the weight. ", leftOut),
+    remark("Choose a head to see it in detail. Rows are queries, and columns are keys. The colour is the square root of the weight. ", leftOut),
     sentences.values.length > 1 ? make("div", { className: "slices" }, menu(sentences, sentenceIn(layer))) : "",
     glance(layers, layer, head),
     headInDetail(layer, head),

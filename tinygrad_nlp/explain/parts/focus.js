@@ -1,4 +1,4 @@
-// Drawing replaces elements. If one of them had the keyboard's focus, another must take it.
+// Keeps the keyboard focus when a redraw replaces the element that has it.
 
 const FOCUSABLE = "a, button, select, summary, [tabindex]";
 

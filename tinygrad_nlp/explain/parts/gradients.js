@@ -1,4 +1,5 @@
-// A tensor's gradient is a sum of shares. They are compared, so all their maps have one scale.
+// A tensor's gradient is a sum of contributions ("shares"), one from each use.
+// The reader compares them, so all their heat maps have one colour scale.
 
 // The sum of some of its shares. Its norm is that of the whole array only if nothing was cut.
 function sumOfShares(item, shares) {
@@ -21,7 +22,7 @@ function gradientScale(item) {
     numbersOf(share.gradient).forEach((x, at) => (sum[at] += x));
     largest = Math.max(largest, largestOf(sum));
   }
-  const note = item.shares.length > 1 ? "one scale for all shares and their total" : null;
+  const note = item.shares.length > 1 ? "one colour scale for all contributions and their total" : null;
   return (item.scale = { largest, note });
 }
 

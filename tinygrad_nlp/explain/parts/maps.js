@@ -1,4 +1,4 @@
-// An array as a heat map: two of its dimensions, at a place in the others that the reader picks.
+// Draws two dimensions of an array as a heat map. The reader picks the index in each other dimension.
 
 function numbersOf(array) {
   array.numbers ??= new Float32Array(Uint8Array.from(atob(array.bytes), (c) => c.charCodeAt()).buffer);
@@ -81,10 +81,10 @@ function heatMap(array, item = { shape: array.whole }, scale = { largest: larges
     scroller.replaceChildren(mapTable(array, item, slice, scale.largest));
   }
   redraw();
-  const part = item.rows ? "The rows that were used" : item.columns ? "The columns that matter" : "A corner";
+  const part = item.rows ? "The rows that were used" : item.columns ? "The columns of the targets and the most likely classes" : "Only a part is shown";
   const isPart = sizeOf(array.shape) < sizeOf(array.whole);
   const note = isPart && make("div", { className: "line" }, `${part}: ${shapeText(array.shape)} of ${shapeText(array.whole)}`);
-  const shared = scale.note ?? (menus.children.length > 0 && "one scale for every choice above");
+  const shared = scale.note ?? (menus.children.length > 0 && "one colour scale for every choice above");
   const colours = !isWords(array) && legend(scale.largest, shared);
   return make("div", { className: "heat", redraw }, menus, scroller, colours, note);
 }

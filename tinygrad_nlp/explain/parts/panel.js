@@ -1,4 +1,4 @@
-// What the panel says about a step, or about one tensor. The result comes first, for small screens.
+// The side panel, which describes one step or one tensor. The result comes first, for small screens.
 
 const MOST_LISTED = 16;
 const OPEN_SHARES = 4; // in a tensor's panel
@@ -37,14 +37,14 @@ function shareOf(item, shares, caption, open, isSumOpen = open) {
   const parts = [gradientMap([...caption, together], sumOfShares(item, shares), item, open)];
   if (share.unsummed && !together) {
     const copies = sizeOf(share.unsummed.whole) / sizeOf(item.shape);
-    const why = `It was broadcast, so that is the sum over its ${copies} copies of what the rule gave`;
+    const why = `It was broadcast, so its gradient is the sum over its ${copies} copies. Before that sum`;
     // It is cut to a corner, so it has the words and dimensions of the op's result but not its columns.
     const isLikeResult = shapeText(share.unsummed.whole) === shapeText(share.from?.shape ?? []);
     const like = isLikeResult ? { ...share.from, rows: null, columns: null } : undefined;
     parts.push(captioned(why, share.unsummed, like, open, gradientScale(item)));
   }
   if (count > shares.length) {
-    const label = `Share ${number} of ${count}. ${number === count ? totalText(item) : "The sum so far"}`;
+    const label = `Contribution ${number} of ${count}. ${number === count ? totalText(item) : "The sum so far"}`;
     parts.push(gradientMap(label, sumOfShares(item, item.shares.slice(0, number)), item, isSumOpen));
   }
   return make("div", { className: "sent" }, parts);
@@ -58,7 +58,7 @@ function sentBy(unit) {
   });
   const isOpen = (at) => at < (unit.ops ? 1 : 3);
   const shown = listed(pairs, ([item, shares], at) => shareOf(item, shares, ["To ", link(item)], isOpen(at)));
-  return section("sent", "Sends", pairs.length ? shown : "Nothing.");
+  return section("sent", "Gradients that it sends back", pairs.length ? shown : "Nothing.");
 }
 
 function argumentsOf(op, isBackward) {
@@ -69,14 +69,14 @@ function argumentsOf(op, isBackward) {
     item ? make("span", { className: "shape" }, shapeText(item.shape)) : "",
     array?.summary ?? "",
   ]);
-  return listing(["Argument", "Is", "Shape", "Numbers"], cells.slice(isBackward ? 0 : 2));
+  return listing(["Argument", "Meaning", "Shape", "Values"], cells.slice(isBackward ? 0 : 2));
 }
 
 function opPanel(op, isBackward) {
-  const result = isBackward ? sentBy(op) : section("gives", "Gives", captioned(link(op), op.value, op));
-  const rule = section("rule", "The rule", make("p", { id: "formula" }, op.rule.formula));
+  const result = isBackward ? sentBy(op) : section("gives", "Output", captioned(link(op), op.value, op));
+  const rule = section("rule", "Forward and backward rule", make("p", { id: "formula" }, op.rule.formula));
   if (isBackward) rule.append(make("pre", { id: "source" }, op.rule.source));
-  const given = section("given", "Given", argumentsOf(op, isBackward));
+  const given = section("given", "Arguments", argumentsOf(op, isBackward));
   return [make("h2", { id: "title" }, op.title), lineOf(op), result, rule, given];
 }
 
@@ -86,8 +86,8 @@ function modulePanel(call, isBackward) {
   const inputs = inputsOf(call).filter((item) => item.kind !== "number");
   const outputs = outputsOf(call);
   const sections = isBackward
-    ? [sentBy(call), section("given", "Given the gradient of", gradients(outputs.filter((x) => x.grad)))]
-    : [section("gives", "Gives", values(outputs, true)), section("given", "Given", values(inputs, false))];
+    ? [sentBy(call), section("given", "Upstream gradient of", gradients(outputs.filter((x) => x.grad)))]
+    : [section("gives", "Outputs", values(outputs, true)), section("given", "Inputs", values(inputs, false))];
   const size = `${call.kind}, in ${call.ops.length} op${call.ops.length > 1 ? "s" : ""}. “Into” unfolds it.`;
   return [make("h2", { id: "title" }, call.name), lineOf(call), ...sections, make("p", {}, size)];
 }
@@ -104,14 +104,14 @@ function tensorPanel(item) {
   const close = make("button", { id: "close", onclick: () => showTensor(null) }, "Back to the step");
   // The sums so far start closed, so that the shares stand close enough to be compared.
   const shares = listed(item.shares, (share, at) => shareOf(item, [share], senderOf(share), at < OPEN_SHARES, false));
-  const gradient = item.grad ? gradientMap(totalText(item), item.grad, item) : "It gets none.";
+  const gradient = item.grad ? gradientMap(totalText(item), item.grad, item) : "It gets no gradient.";
   const hasStory = item.shares.length > 1 || item.shares[0]?.unsummed;
   return [
     make("h2", { id: "title" }, item.title ?? item.name),
     lineOf(item),
     section("value", "Value", captioned(item.name, item.value, item)),
     section("gradient", "Gradient", gradient, item.gradLacks ? make("p", {}, item.gradLacks) : null),
-    hasStory && section("shares", "Each use adds a share", shares),
+    hasStory && section("shares", "Each use of this tensor adds to its gradient", shares),
     make("p", {}, close),
   ];
 }

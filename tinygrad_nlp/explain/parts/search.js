@@ -5,7 +5,7 @@ const MOST_MATCHES = 40;
 // As the page writes a path: "model.blocks[0].attention" is "blocks.0.attention".
 const asPath = (text) => text.replace(/\[(\d+)\]/g, ".$1").replace(/^(model|self)\.(?=.)/, "");
 const searchText = () => byId("search").value.trim().toLowerCase();
-// Tokenizers mark where a word starts or goes on, and nobody types that.
+// Tokenizers mark where a word starts or continues, and nobody types that.
 const plainWord = (word) => word.replace(/^(##|Ġ|▁)/, "").trim().toLowerCase();
 const isSearched = (word) => searchText() !== "" && [word.toLowerCase(), plainWord(word)].includes(searchText());
 
@@ -72,7 +72,7 @@ function search() {
   found.sort((a, b) => b.isExact - a.isExact);
   const links = found.slice(0, MOST_MATCHES).map(({ place, text }) => linkTo(place, text));
   const rest = found.length > MOST_MATCHES ? `and ${found.length - MOST_MATCHES} more` : "";
-  byId("matches").replaceChildren(...links, wanted && !found.length ? "No word or name has that in it." : rest);
+  byId("matches").replaceChildren(...links, wanted && !found.length ? "No word or name matches." : rest);
 }
 
 byId("search").oninput = search;

@@ -1,4 +1,4 @@
-// Which two dimensions of an array a map shows, and where it stands in each of the others.
+// Chooses the two dimensions that a heat map shows, and the index in each other dimension.
 // dimensions.py says which dimension counts sentences or heads. Any other is a plain index.
 
 const range = (count) => [...Array(count).keys()];
@@ -55,6 +55,6 @@ function menu({ name, label, values }, shown) {
   const options = offered.map((value) => make("option", { selected: value === shown }, String(value)));
   const select = make("select", { onchange: () => choose({ [name]: Number(select.value) }) }, options);
   const wanted = state.choice[name] ?? 0;
-  const warning = wanted !== shown && make("span", { className: "warning" }, `(${wanted} is not here)`);
+  const warning = wanted !== shown && make("span", { className: "warning" }, `(${wanted} is not available)`);
   return make("label", {}, label, select, warning);
 }

@@ -1,4 +1,4 @@
-// What a page opens on: predictions, attention and gradients by layer. summary/packing.py wrote them.
+// The summary: predictions, attention and gradients by layer. Its data comes from summary/packing.py.
 
 const ROWS_AT_FIRST = 12;
 let showsAllRows = false;
@@ -52,21 +52,21 @@ function predictionRow({ item, place, input, target, loss, likeliest }, hasSever
 function predictionsView({ count, counted, meanLoss, rows }) {
   const hasSeveralLosses = new Set(rows.map((row) => row.item)).size > 1;
   const shown = showsAllRows ? rows : rows.slice(0, ROWS_AT_FIRST);
-  const headings = ["Row", "Input", "Target", "Loss", "Likeliest"].map((text) => make("th", { scope: "col" }, text));
+  const headings = ["Row", "Input", "Target", "Loss", "Most likely"].map((text) => make("th", { scope: "col" }, text));
   const table = make("table", {}, make("tr", {}, headings), shown.map((row) => predictionRow(row, hasSeveralLosses)));
   function showAll() {
     showsAllRows = true;
     show();
   }
   const mean = counted > 1 && `The mean loss of ${countText(counted)} targets is ${numberText(meanLoss)}. `;
-  const ignored = count > counted && `Ignored, and so without a gradient: ${countText(count - counted)}. `;
+  const ignored = count > counted && `Ignored targets, which get no gradient: ${countText(count - counted)}. `;
   const isSoft = rows.some(({ target }) => target && target.share !== 1);
-  const formula = isSoft ? "the cross-entropy over all shares of the target" : "\u2212log of the target's probability";
+  const formula = isSoft ? "the cross-entropy with the target's probabilities" : "\u2212log of the target's probability";
   return [
-    remark(mean, ignored, `Each loss is ${formula}, before any weights${isSoft ? "" : " or label smoothing"}.`),
+    remark(mean, ignored, `Each loss is ${formula}, before any class weights${isSoft ? "" : " or label smoothing"}.`),
     make("div", { className: "wide" }, table),
     shown.length < rows.length ? make("button", { onclick: showAll }, `Show ${rows.length - shown.length} more`) : "",
-    rows.length < count ? remark(`The list has only the first ${rows.length} targets that count, of ${countText(count)} in all.`) : "",
+    rows.length < count ? remark(`The list has only the first ${rows.length} targets that are not ignored, of ${countText(count)} in all.`) : "",
   ];
 }
 
@@ -111,7 +111,7 @@ function layersView(top) {
   }
   const ends = make("span", { className: "ends" }, [low, high].map((power) => make("span", {}, numberText(10 ** power))));
   return [
-    remark("The norm of the gradient of all a module's parameters. The bars share a log scale: each mark is 10 times the last."),
+    remark("Each bar is the gradient norm of a module's parameters, on a log scale. Each mark is 10 times the one before."),
     make("div", { className: "layer" }, make("span", { className: "name" }), ends),
     ...tree(top),
   ];

@@ -1,4 +1,4 @@
-"""What the page opens on: predictions, attention and gradients by layer.
+"""The summary on the HTML page: predictions, attention and gradients by layer.
 
-Each is found in the record by the ops that ran, so it works for any model.
+Each part is found from the ops that ran, so it works for any model.
 """

@@ -1,4 +1,7 @@
-"""Attention is a softmax whose result weights a sum of vectors. A module's class says nothing."""
+"""Finds attention in a recorded pass: a softmax whose result weights a sum of vectors.
+
+It looks at the ops and not at module classes, so it also finds hand-written attention.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Softmaxes that belong together: heads that ran one by one, and the steps of a decoder."""
+"""Groups attention maps into layers: heads that ran one by one, and a decoder's time steps."""
 
 import itertools
 from collections import Counter
@@ -70,7 +70,7 @@ def layers_of(found: Sequence[Attention], items: Sequence[Item]) -> list[Attenti
 
 
 def _is_next_step(layer: AttentionLayer, new: Attention) -> bool:
-    """The same line of the same module asks the same keys with one more query."""
+    """Whether the same line of the same module attends to the same keys with one more query."""
     first = layer.parts[0]
     modules = [each.item.call and each.item.call.module for each in (first, new)]
     is_same_code = modules[0] is modules[1] and first.item.line == new.item.line

@@ -1,4 +1,4 @@
-"""The tensors that have a number for each class, and which classes to keep where they are cut."""
+"""Finds the tensors that have a value for each class, and the classes to keep in a large one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,8 @@ from tinygrad_nlp.explain.record import Item
 from tinygrad_nlp.explain.summary.predictions import Prediction
 from tinygrad_nlp.ops import activations, arithmetic, indexing, matrix, shape
 
-LIKELIEST = 5  # classes, for each prediction
-MOST_ROWS = 200  # of predictions
+LIKELIEST = 5  # the number of most likely classes shown for each prediction
+MOST_ROWS = 200  # predictions shown
 KEEP_THE_CLASSES = (
     activations.Softmax, activations.LogSoftmax, arithmetic.Log, arithmetic.Copy, arithmetic.Div,
     shape.Reshape, shape.Permute, matrix.Transpose, indexing.Index, indexing.IndexPut,
@@ -23,7 +23,7 @@ class Classes:
     predictions: list[Prediction] = field(default_factory=list)
 
     def that_matter(self, most: int) -> list[int]:
-        """The targets, then the likeliest class of each row, then the next likeliest."""
+        """The targets, then the most likely class of each row, then the next most likely."""
         rows = [(x, int(row)) for x in self.predictions for row in np.flatnonzero(x.counts)[:most]]
         likeliest = [each.likeliest(row, LIKELIEST) for each, row in rows[:most]]
         targets = [int(each.target_ids[row]) for each, row in rows[:most]]

@@ -1,4 +1,4 @@
-"""How large each module's gradient is: the norm of all its parameters' gradients together."""
+"""Computes each module's gradient norm, over all of its parameters together."""
 
 import math
 from collections import Counter, defaultdict
@@ -24,7 +24,7 @@ class Layer:
 
 
 def total_gradient(item: Item) -> Array | None:
-    """A walk that we only watched does not report a leaf's total, so its shares are added up."""
+    """The tensor's gradient. If no total was recorded, as for a leaf, its shares are added up."""
     if item.grad is not None:
         return dense(item.grad)
     return _added([dense(share.gradient) for share in item.shares]) if item.shares else None

@@ -1,4 +1,4 @@
-"""The summary as JSON. Its lists are bounded, but each number comes from a whole array."""
+"""Converts the summary to JSON. Long lists are cut, but means and norms use the whole arrays."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -127,7 +127,7 @@ class Summary:
         return [_joined(each, is_bag=pool is not None) for each in words]
 
     def _room_for_attention(self) -> tuple[int, int]:
-        """How many sentences, and how many tokens of each. The sentences give way first."""
+        """How many sentences fit, and how many tokens of each. Sentences are dropped first."""
         choices = [(count, MOST_TOKENS) for count in range(MOST_SENTENCES, 0, -1)]
         choices += [(1, length) for length in range(MOST_TOKENS, 0, -1)]
         return next((x for x in choices if self._attention_size(*x) <= MOST_ATTENTION), (1, 1))

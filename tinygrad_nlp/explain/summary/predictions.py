@@ -1,4 +1,4 @@
-"""Where the graph compares scores with targets: cross-entropy, in each of its forms."""
+"""Finds the predictions in a recorded pass, from cross-entropy in each of its forms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ TOLERANCE = 1e-2  # of a sum of probabilities. Wide, for float16.
 
 @dataclass(eq=False)
 class Prediction:
-    """N choices among C classes. A yes-or-no answer is a choice between two."""
+    """N predictions over C classes. A binary prediction has two classes."""
 
     item: Item  # has one number for each choice, such as its loss
     scores: Array  # (N, C), whose softmax is the probabilities
@@ -33,7 +33,7 @@ class Prediction:
 
     @cached_property
     def counts(self) -> Array:
-        """False for an ignored target. Be it by `ignore_index` or a mask, it gets no gradient."""
+        """False for a target that gets no gradient, because of `ignore_index` or a mask."""
         assert self.item.grad is not None
         return np.asarray(dense(self.item.grad).ravel() != 0)
 

@@ -1,4 +1,4 @@
-"""Does each target meet its own scores? A `view` in place of a transpose deals them out anew."""
+"""Checks that a `view` or `reshape` does not mix the logits of different tokens."""
 
 import copy
 import math
@@ -26,7 +26,7 @@ IN_PLACE = (  # each number stays where it is
 
 
 def check_alignment(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
-    """The last layer gives a row of scores for each token. The loss must get those rows whole."""
+    """The last layer gives a row of logits for each token. The loss must get these same rows."""
     is_checked = False
     for objective in objectives:
         if objective.form is not Form.CLASSES:
@@ -39,18 +39,19 @@ def check_alignment(step: Step, objectives: list[Objective]) -> Iterator[Finding
         if has_tokens and _breaks_rows(layer, moves):
             yield step.finding(
                 "misaligned-targets",
-                f"the last layer gives scores of shape {layer.shape}, and they are rearranged so "
-                "that each target meets the scores of several tokens. view and reshape do not "
-                "swap dimensions: use transpose(1, 2) for (N, C, T), or flatten to (N * T, C).",
+                f"the last layer gives logits of shape {layer.shape}, but they are rearranged so "
+                "that each target is compared with logits from several tokens. view and reshape do "
+                "not swap dimensions. Use transpose(1, 2) to get (batch, classes, time), or "
+                "flatten to (batch * time, classes).",
                 objective.node,
             )
             return
     if not is_checked:
-        raise CannotCheck("no class scores straight from a layer")
+        raise CannotCheck("no logits come directly from a layer")
 
 
 def _way_back(scores: Node, step: Step) -> tuple[Node, list[Node]]:
-    """The op that computed the scores, and the ops that have moved them since, oldest first."""
+    """The op that computed the logits, and the ops that rearranged them later, oldest first."""
     node = scores
     moves: list[Node] = []
     while isinstance(node.op, REARRANGEMENTS | IN_PLACE):
@@ -80,10 +81,10 @@ def _gives_scores(node: Node, classes: int, step: Step) -> bool:
 
 
 def _breaks_rows(layer: Node, moves: list[Node]) -> bool:
-    """Write each row's number into its cells, make the same moves, and look at the new rows."""
+    """Fill each row with its own index, repeat the rearranging ops, and see if rows are mixed."""
     classes = layer.shape[-1]
     if all(isinstance(node.op, shape.Reshape) for node in moves):
-        return False  # the order of the numbers is as it was, and so is the length of a row
+        return False  # reshapes alone keep the order of the numbers, so the rows stay whole
     numbers = np.arange(math.prod(layer.shape[:-1]), dtype=np.int32)
     cells: Array = np.repeat(numbers, classes).reshape(layer.shape)
     for node in moves:

@@ -1,4 +1,4 @@
-"""Are the batches sorted by label? Then each update undoes what the other labels taught."""
+"""Checks whether the batches are sorted by label, which means that the data is not shuffled."""
 
 from collections import Counter
 from itertools import pairwise
@@ -7,12 +7,16 @@ import numpy as np
 
 from tinygrad_nlp.ops import Array
 
-MOST_LABELS = 64  # of each batch, which is enough to see how mixed it is
-FEWEST_BATCHES = 6  # fewer can look sorted by chance
-LEAST_VARIETY = 0.2  # where nine labels in ten are the same, long runs of it are natural
-FEWEST_CHANGES = 30  # of label that chance would give, so that their absence means something
-LESS_VARIED = 0.75  # than by chance, in and between batches: not 0, as a batch can span two labels
-RARE_CHANGES = 0.15  # of those by chance: sorted labels change only a few times in an epoch
+MOST_LABELS = 64  # labels kept from each batch: enough to see how mixed it is
+FEWEST_BATCHES = 6  # fewer batches can look sorted by chance
+LEAST_VARIETY = 0.2  # if 9 labels in 10 are the same, long runs of that label are normal
+FEWEST_CHANGES = 30  # a random order must give this many label changes, or we cannot tell
+# Sorted batches have less than this fraction of the variety of random ones. It is not 0, because
+# one batch can hold the end of one label and the start of the next.
+LESS_VARIED = 0.75
+# Sorted labels change only a few times in an epoch: less than this fraction of the changes in a
+# random order.
+RARE_CHANGES = 0.15
 
 
 class Batches:
@@ -23,7 +27,7 @@ class Batches:
         self.labels.append(labels[:: len(labels) // MOST_LABELS + 1].tolist())
 
     def can_tell(self) -> bool:
-        """Whether there are enough labels, and enough kinds, for their order to mean anything."""
+        """Whether there are enough labels, and enough different ones, to judge their order."""
         everything = [label for batch in self.labels for label in batch]
         by_chance = _variety(everything)
         is_varied = by_chance >= LEAST_VARIETY and len(everything) * by_chance >= FEWEST_CHANGES

@@ -1,4 +1,4 @@
-"""The checks, and a ledger of which ran, which could not, and which raised an error."""
+"""The list of checks, and a record of which ones ran, were skipped or raised an error."""
 
 from collections.abc import Callable, Iterable
 from enum import StrEnum
@@ -10,33 +10,33 @@ Arguments = ParamSpec("Arguments")
 
 
 class Check(StrEnum):
-    """Each is named for what it looks at, so that nobody takes its name for a finding's kind."""
+    """The names differ from the kinds of findings, so that nobody confuses the two."""
 
     FORMULA = "loss formula"
     INDEPENDENCE = "independence of examples"
-    ORDER = "order of scores"
+    ORDER = "order of logits"
     FEEDING = "decoder inputs"
     PADDING = "padding"
     SYMMETRY = "symmetry of units"
     NUMBERS = "sizes of activations"
-    UPDATES = "updates"
-    REACH = "reach of updates"
+    UPDATES = "weight updates"
+    REACH = "parameters without updates"
     SHUFFLING = "shuffling"
     MODES = "train and eval modes"
     CURVE = "loss curve"
 
 
 class CannotCheck(Exception):
-    """A check raises it, with the reason, where it cannot tell right from wrong."""
+    """Raised by a check that cannot decide. The message is the reason shown in the report."""
 
 
 class Ledger:
-    """What became of each check, for one set of weights."""
+    """Whether each check ran, was skipped or failed, for one model."""
 
     def __init__(self, failures: dict[str, str]) -> None:
         self.ran: set[Check] = set()
         self.reasons: dict[Check, str] = {}  # why each was last skipped
-        self.failures = failures  # the watcher's own, which all its ledgers share
+        self.failures = failures  # the watcher's dict, shared by all of its ledgers
 
     def run(
         self,
@@ -45,7 +45,7 @@ class Ledger:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> list[Finding]:
-        """The check's findings. If it fails, the other checks and the script go on."""
+        """Run a check and return its findings. An error in it does not stop the script."""
         try:
             findings = list(work(*args, **kwargs))
         except CannotCheck as reason:
@@ -58,7 +58,7 @@ class Ledger:
         return findings
 
     def skip_the_rest(self, reason: str) -> None:
-        """Give the reason to each check that has none yet."""
+        """Record this reason for each check that has no reason for being skipped yet."""
         for check in Check:
             self.reasons.setdefault(check, reason)
 

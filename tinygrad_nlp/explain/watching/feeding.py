@@ -1,7 +1,8 @@
-"""Is a decoder fed the very token that it must predict, in one lookup or step by step?
+"""Checks whether a decoder gets, as its input, the same token that it must predict.
 
-The ids suggest it, if they equal the targets. But so do the ids of an autoencoder's encoder. A
-gradient tells them apart: a decoder's output depends on the token of its step, and on no later one.
+Input ids that equal the targets suggest this mistake. But the encoder of an autoencoder also reads
+the targets, and that is correct. A gradient shows the difference: a decoder's output depends on the
+token of its own time step, and on no later token.
 """
 
 from collections import defaultdict
@@ -19,18 +20,18 @@ from tinygrad_nlp.explain.watching.objectives import IGNORED, Form, Objective, h
 from tinygrad_nlp.explain.watching.step import Step, ids_of
 from tinygrad_nlp.ops import Array, matrix
 
-FEWEST_STEPS = 3  # one to compare, one before it and one after it
-FEWEST_WORDS = 3  # different ones that equal their targets: fewer could do so by chance
+FEWEST_STEPS = 3  # one time step to compare, one before it and one after it
+FEWEST_WORDS = 3  # fewer different words could equal their targets by chance
 MOST_PROBES = 4  # each costs a backward pass
-OWN_GUESSES = 0.5  # of a step's tokens, at most, equal their targets if it is fed predictions
+OWN_GUESSES = 0.5  # if a step is fed predictions, at most this fraction equals the targets
 
 
 class Reading(NamedTuple):
-    """The tokens that one table looks up, with a row for each step and a column for each text."""
+    """The ids that one embedding looks up: a row for each time step, a column for each text."""
 
     entries: list[Node]
     ids: Array
-    cells: Array  # where each is, among the entries' tokens laid end to end
+    cells: Array  # the index of each id in the concatenated ids of all entries
 
 
 def check_feeding(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
@@ -38,7 +39,7 @@ def check_feeding(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
     objectives.sort(key=lambda objective: objective.node.made_at)
     readings = list(_readings(step))
     if not objectives or not readings:
-        raise CannotCheck("no tokens both read and predicted")
+        raise CannotCheck("the model does not both read and predict tokens")
     step.require_probes()
     labels = np.concatenate([objective.counted_labels() for objective in objectives])
     owners = [(one, row) for one in objectives for row in range(one.scores.shape[0])]
@@ -51,8 +52,9 @@ def check_feeding(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
         if _stops_at(reached[reading.cells], time, text):
             yield step.finding(
                 "sees-target",
-                "each target is the very token that the model reads there, so it will copy and "
-                "not predict. Shift them by one: feed token t - 1 to predict token t.",
+                "at each position, the input token is the same as the target. The model will learn "
+                "to copy its input instead of predicting. Shift the targets by one position: feed "
+                "token t - 1 to predict token t.",
                 objective.node,
             )
             return
@@ -95,7 +97,7 @@ def _tokens(entry: Node) -> Array | None:
 
 
 def _matches(reading: Reading, labels: Array) -> Iterator[tuple[int, int, int]]:
-    """For each way in which the targets lie over the ids: a step, a text, and its target."""
+    """For each alignment in which the ids equal the targets: a time step, a text and a target."""
     texts = reading.ids.shape[1]
     steps, rest = divmod(len(labels), texts)
     if rest or steps < FEWEST_STEPS:
@@ -103,7 +105,7 @@ def _matches(reading: Reading, labels: Array) -> Iterator[tuple[int, int, int]]:
     order = np.arange(len(labels))
     for grid in order.reshape(steps, texts), order.reshape(texts, steps).T:
         targets = labels[grid]
-        # Where a token comes twice in a row, a sound decoder reads its target too.
+        # Where a token comes twice in a row, a correct decoder reads its target too.
         is_telling = (targets != IGNORED) & (targets != np.roll(targets, 1, 0))
         is_telling[0] = False  # it may read a start token
         for start in range(len(reading.ids) - steps + 1):
@@ -119,7 +121,7 @@ def _matches(reading: Reading, labels: Array) -> Iterator[tuple[int, int, int]]:
 
 
 def _fed_steps(is_equal: Array, is_telling: Array, is_a_loop: bool) -> Array:
-    """The steps that read their targets. None do if some read most, as a spelling corrector's."""
+    """The steps whose inputs are their targets. A partial match (spelling correction) is fine."""
     equal, telling = is_equal.sum(1), is_telling.sum(1)
     is_fed = np.asarray(equal == telling)
     if is_fed.all():

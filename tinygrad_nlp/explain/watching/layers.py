@@ -1,4 +1,4 @@
-"""How far each layer moved, in few enough words for a deep model too."""
+"""The report's rows on how much each layer's weights changed. Deep models are grouped."""
 
 import math
 from collections import defaultdict
@@ -11,11 +11,11 @@ from tinygrad_nlp.explain.watching.weights import History, Movement, sample
 from tinygrad_nlp.nn import Parameter
 
 MOST_GROUPS = 16  # a few lines of text, with room for each block of a 12-block transformer
-FEWEST_GROUPS = 6  # fewer would hide how the movement changes with depth
+FEWEST_GROUPS = 6  # fewer would hide how the change depends on the depth
 
 
 def describe_layers(movement: Movement, owners: Owners) -> Iterator[tuple[str, str]]:
-    """Rows of the account. What did not move is never hidden in a group with what did."""
+    """Rows of the report. A layer that did not change is never grouped with layers that did."""
     histories = {history.weight: history for history in movement.histories.values()}
     loose = [
         weight
@@ -28,7 +28,7 @@ def describe_layers(movement: Movement, owners: Owners) -> Iterator[tuple[str, s
     for weight in [*owners.paths, *loose]:
         name = layer = owners.name(weight)
         if weight in owners.paths:
-            if name[0].isdigit():  # a bare number would be taken for a figure
+            if name[0].isdigit():  # a bare number would look like a measurement
                 name = owners.full_paths[weight]
             layer = name.rpartition(".")[0] or name
         if weight in histories and histories[weight].has_moved:
@@ -39,15 +39,18 @@ def describe_layers(movement: Movement, owners: Owners) -> Iterator[tuple[str, s
             others["Unmoved" if weight in histories else "Unused"].append((layer, name))
     distances = {layer: _distance(parts) for layer, parts in moved.items()}
     groups = [f"{name} {_span(values)}" for name, values in _grouped(distances)]
-    yield "Moved", f"{', '.join(groups)} (of the starting size)" if groups else "nothing"
+    yield (
+        "Moved",
+        f"{', '.join(groups)} (change relative to the initial weights)" if groups else "nothing",
+    )
     for state, pairs in others.items():
         names = list(dict.fromkeys(name if layer in moved else layer for layer, name in pairs))
-        remark = " (in none of the inspected graphs)" if state == "Unused" else ""
+        remark = " (in no inspected computation graph)" if state == "Unused" else ""
         yield state, some(names) + remark
 
 
 def _distance(parts: list[History]) -> float | None:
-    """The norm of a layer's change over that of its start, or None if it started at zero."""
+    """norm(change) / norm(initial weights) of a layer, or None if its weights started at zero."""
     change = size = 0.0
     for history in parts:
         now = sample(history.weight.array)

@@ -1,4 +1,7 @@
-"""Which inputs does one output depend on? Send a gradient back from it, and see where it lands."""
+"""Checks whether an output depends on other examples in the batch, or on later tokens.
+
+It runs a backward pass from one output, and looks at which inputs get a gradient.
+"""
 
 import math
 from collections.abc import Iterator
@@ -15,29 +18,29 @@ from tinygrad_nlp.explain.watching.padding import Padding, padding_of
 from tinygrad_nlp.explain.watching.step import Step, ids_of
 from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, matrix, recurrent, reductions
 
-FEWEST_ROWS = 6  # with fewer, a row that reaches all others could be a triplet's
-MOST_OBJECTIVES = 2  # with more, each is for one sequence or time step, and its rows are no batch
-SMALLEST_SIDE = 3  # of a batch of ids, so that it has the token that is probed, and the next
-FEWEST_WORDS = 4  # different ids in a batch: fewer are segments or flags
-SHIFTED_SHARE = 0.95  # of the targets are the next token: a few are not, where texts end
-FEWEST_PADS = 6  # with one target: fewer could share it by chance
+FEWEST_ROWS = 6  # in a smaller batch, a triplet loss can correctly use every row
+MOST_OBJECTIVES = 2  # with more losses, each covers one sequence or time step, not a batch
+SMALLEST_SIDE = 3  # a batch of ids must contain the probed token and the next one
+FEWEST_WORDS = 4  # fewer different ids in a batch are segment ids or flags, not words
+SHIFTED_SHARE = 0.95  # most targets of a language model are the next token, but not at a text's end
+FEWEST_PADS = 6  # fewer padded positions could have the same target by chance
 # The token that is probed. The two differ, so that a swap of batch and time moves it.
 SEQUENCE = 2
 POSITION = 1
-MOST_PARTNERS = 3  # a triplet loss rightly ties an example to two others
+MOST_PARTNERS = 3  # a triplet loss correctly links an example to two others
 SOFTMAXES = activations.Softmax | activations.LogSoftmax
 
 
 def check_mixing(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
     if not objectives:
-        raise CannotCheck("the loss has a form that the watcher does not know")
+        raise CannotCheck("unknown kind of loss")
     if len(objectives) > MOST_OBJECTIVES:
         raise CannotCheck("the loss is a sum of many losses")
     step.require_probes()
     objective = max(objectives, key=lambda objective: objective.labels is not None)
     rows = objective.scores.shape[0] if objective.scores.shape else 0
     if rows < FEWEST_ROWS:
-        raise CannotCheck(f"under {FEWEST_ROWS} outputs in a batch")
+        raise CannotCheck(f"fewer than {FEWEST_ROWS} outputs in a batch")
     if any(_compares_examples(node, step) for node in step.nodes):
         raise CannotCheck("the model seems to compare examples on purpose")
     layouts = {entry: _layout(entry, step) for entry in step.entries}
@@ -105,16 +108,18 @@ def _among_tokens(step: Step, objective: Objective, rows: int) -> Iterator[Findi
     elif is_misplaced:
         yield step.finding(
             "misaligned-targets",
-            "the scores of one sequence are compared with the targets of another. Put batch and "
-            "time in the same order in both, with transpose, before you flatten them.",
+            "the logits of one sequence are compared with the targets of another, so the model "
+            "trains on wrong labels. Before you flatten the logits and the targets, use transpose "
+            "to put batch and time in the same order in both.",
             objective.node,
         )
     elif shifts and reached.take(POSITION + 1, time).any():
         softmaxes = (node for node in step.nodes if isinstance(node.op, activations.Softmax))
         yield step.finding(
             "sees-target",
-            "the output at each position depends on the next token, which is its target. The "
-            "model will copy and not predict: use a causal mask, and no bidirectional layer.",
+            "the output at each position depends on the next token, which is its target. The model "
+            "will learn to copy that token instead of predicting it. Use a causal mask in "
+            "attention, and do not use bidirectional layers.",
             next(softmaxes, entry),
         )
 
@@ -141,14 +146,14 @@ def _is_padded_alike(targets: Array, padding: Padding) -> bool:
 
 
 def from_row(step: Step, scores: Node, row: int) -> dict[Vertex, Array]:
-    """The gradients of one row of the scores."""
+    """The gradients from a backward pass that starts at one row of the model's output."""
     seed = np.zeros_like(scores.saved[0])
     seed[row] = np.random.default_rng(0).normal(size=scores.shape[1:])  # equal numbers could cancel
     return step.probe(scores, seed, partial(_without_batch_statistics, len(seed)))
 
 
 def _without_batch_statistics(rows: int, node: Node, grad: Gradient) -> Sent:
-    """BatchNorm, built in or by hand, is meant to mix. Treat its statistics as constants."""
+    """BatchNorm mixes examples on purpose, so treat batch statistics as constants."""
     op, source = node.op, getattr(node.parents[0], "op", None)
     if isinstance(op, activations.Standardize) and 0 in op.dim:
         return [grad]
@@ -219,17 +224,21 @@ def _is_plain(step: Step, objective: Objective) -> bool:
 
 
 def _mixed(step: Step, objective: Objective, examples: int) -> Finding:
-    """The gradient has shown that examples mix. This only guesses where."""
+    """The gradient has shown that examples are mixed. This function guesses which op does it."""
     culprit = objective.scores
-    advice = "Check each dim=, batch_first, and any view or reshape that should be a transpose."
+    advice = "Check each dim= and batch_first, and any view or reshape that should be a transpose."
     for node in reversed(step.nodes):
         if isinstance(node.op, recurrent.LSTMSequence):
             if len(node.op.batch_sizes) == examples != node.op.batch_sizes[0]:
-                culprit, advice = node, "The LSTM takes the batch for time: check batch_first."
+                culprit = node
+                advice = "This LSTM treats the batch dimension as time: check batch_first."
         elif isinstance(node.op, SOFTMAXES):
             if _is_over_rows(node) and node.shape[0] == examples:
-                culprit, advice = node, "This softmax runs over the batch: check its dim."
+                culprit, advice = node, "This softmax is over the batch dimension: check its dim."
             elif len(node.shape) > 2 and node.shape[-2:] == (examples, examples):
-                culprit, advice = node, "Attention runs over the batch: check batch_first."
-    message = f"one example's output depends on other examples in its batch. {advice}"
+                culprit, advice = node, "Attention is over the batch dimension: check batch_first."
+    message = (
+        "the output for one example depends on other examples in its batch, so predictions change "
+        f"with the batch. {advice}"
+    )
     return step.finding("mixed-examples", message, culprit)

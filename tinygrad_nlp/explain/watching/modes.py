@@ -1,4 +1,4 @@
-"""Is dropout on in training, and off in evaluation?"""
+"""Checks that dropout and BatchNorm are in training mode for training, and not for evaluation."""
 
 import sys
 from collections.abc import Iterator
@@ -18,9 +18,9 @@ from tinygrad_nlp.nn.dropout import _Dropout, _dropped
 from tinygrad_nlp.support.frames import PACKAGE
 
 LAYERS = {id(_dropped.__code__): "dropout", id(batch_norm.__code__): "BatchNorm"}
-MOST_INPUTS = 64  # to remember between two passes, so that a long evaluation stays cheap
-HEAVY = 0.85  # nobody drops so much on purpose, but 0.9 is a usual share to keep
-IDLE_UPDATES = 2  # in evaluation mode: the first may have been made before eval() was called
+MOST_INPUTS = 64  # inputs remembered between two passes, so that a long evaluation stays cheap
+HEAVY = 0.85  # a p this high is probably meant as the probability of keeping a unit
+IDLE_UPDATES = 2  # updates in evaluation mode: the first may come from before eval() was called
 
 
 class TrainingMode:
@@ -37,15 +37,16 @@ class TrainingMode:
         if not idle:
             self._weights, self._updates = b"", 0
             return
-        # A model may be in evaluation mode because it is only looked at, or teaches another.
+        # A model may be in evaluation mode because it is only inspected, or is a teacher model.
         weights = b"".join(sample(p.array).tobytes() for m in idle for p in m.parameters())
         self._updates += bool(self._weights) and weights != self._weights
         self._weights = weights
         if self._updates >= IDLE_UPDATES:
             yield step.place.finding(
                 "dropout-off",
-                f"{type(idle[0]).__name__} is being trained in evaluation mode, so its dropout "
-                "does nothing. Call model.train() before training, and after each evaluation.",
+                f"{type(idle[0]).__name__} is being trained in evaluation mode, so its dropout is "
+                "off and cannot reduce overfitting. Call model.train() before training, and again "
+                "after each evaluation.",
             )
 
 
@@ -54,8 +55,9 @@ def heavy_dropout(step: Step, models: list[Module]) -> Iterator[Finding]:
         if isinstance(layer, _Dropout) and layer.training and layer.p >= HEAVY:
             yield step.place.finding(
                 "heavy-dropout",
-                f"the loss stays high, and {path} drops {layer.p:.0%} of its input. Dropout's p is "
-                "the share to drop, not to keep: try 0.1 to 0.5.",
+                f"the loss stays high, and the dropout layer {path} drops {layer.p:.0%} of its "
+                "input. Dropout's p is the probability of dropping a unit, not of keeping it. Try "
+                "a p from 0.1 to 0.5.",
             )
 
 
@@ -95,7 +97,7 @@ class EvaluationMode:
             self._suspects[has_graph] = finding
 
     def settle(self, is_the_end: bool) -> list[Finding]:
-        """Call it at each backward pass, and at the end: the findings since the last call."""
+        """The findings since the last call. Call it at each backward pass, and at the end."""
         if not is_the_end and self._call_with_graph:
             self._training_calls.add(self._call_with_graph)
             self._suspects.pop(True, None)
@@ -106,7 +108,7 @@ class EvaluationMode:
 
 
 def _route_to(frame: FrameType) -> tuple[int, ...]:
-    """Where each caller stands. It tells the training loop's forward pass from any other."""
+    """The position in each caller, which identifies the training loop's forward pass."""
     route = []
     while frame.f_back:
         frame = frame.f_back
@@ -128,14 +130,15 @@ def _describe(layer: str) -> Finding | None:
     if modules[-1].training:
         return (place or users_place()).finding(
             "dropout-on" if layer == "dropout" else "batch-norm-on",
-            f"{type(modules[-1]).__name__} is evaluated in training mode, where {layer} makes its "
-            "answers vary. Call model.eval() first, and model.train() afterwards.",
+            f"{type(modules[-1]).__name__} is evaluated in training mode, so {layer} makes its "
+            "predictions vary. Call model.eval() before the evaluation, and model.train() after "
+            "it.",
         )
     is_own = any(module is modules[0] for module in modules[-1].modules())
     if layer != "dropout" or (modules[0].training and is_own):  # switched on by hand
         return None
     return users_place().finding(
         "dropout-on",
-        "dropout stays on after model.eval(). Pass training=self.training to F.dropout, or make "
-        "the nn.Dropout in __init__.",
+        "dropout stays on after model.eval(), so the predictions vary at random. Pass "
+        "training=self.training to F.dropout, or create the nn.Dropout in __init__.",
     )

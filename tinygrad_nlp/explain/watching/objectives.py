@@ -1,4 +1,4 @@
-"""What a loss compares with what, read from the graph, and whether it is what it claims to be."""
+"""Finds the outputs and targets that a loss compares, and checks the loss for common mistakes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,17 +14,17 @@ from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.ops import Array, activations, arithmetic, indexing, losses, reductions, shape
 from tinygrad_nlp.ops.catalog import ops_in
 
-# What may stand between a comparison and the total: weights, masks, squares and means.
+# The ops that may come between a comparison and the total loss: weights, masks, squares and means.
 BOOKKEEPING = ops_in(arithmetic, reductions, shape)
 ELEMENTWISE = ops_in(arithmetic)
-TOLERANCE = 0.05  # on a sum of probabilities: wide enough for float16, or an added epsilon
-SMALLEST_TABLE = 3  # rows of an (N, N) table: with fewer, the sizes are often equal by chance
-YES_ABOVE = 0.5  # a smoothed yes-or-no target counts as the nearer of the two
+TOLERANCE = 0.05  # for a sum of probabilities: wide enough for float16, or an added epsilon
+SMALLEST_TABLE = 3  # in a smaller (N, N) result, the two sizes are often equal by chance
+YES_ABOVE = 0.5  # a smoothed binary target is rounded to 0 or 1
 IGNORED = -1  # in place of a label that does not count
 
 
 class Form(Enum):
-    """The kinds of comparison for which the loss of a guess is known."""
+    """The kinds of comparison for which the baseline loss is known."""
 
     CLASSES = auto()
     YES_OR_NO = auto()
@@ -42,7 +42,7 @@ class Objective:
     form: Form = Form.OTHER
     targets: Array | None = None
     losses: Array | None = None  # one for each target
-    counts: Array | None = None  # for each target, whether it does. None if there is no mask.
+    counts: Array | None = None  # whether each target counts in the loss. None if there is no mask.
 
     @property
     def labels(self) -> Array | None:
@@ -81,7 +81,7 @@ def objectives_of(step: Step) -> list[Objective]:
 
 
 def _masks_of(node: Node) -> list[Array]:
-    """Where the op lets its input through, if it is a product with a constant, or a choice."""
+    """The mask that the op applies, if it is a product with a constant or a `where`."""
     if not node.shape or sum(map(bool, node.parents)) > 1:
         return []
     if isinstance(node.op, arithmetic.Mul):
@@ -153,6 +153,7 @@ def _picked(node: Node) -> Array | None:
 
 
 def hot_columns(rows: Array | None) -> Array | None:
+    """The column of the 1 in each row, or None if the rows are not one-hot."""
     if rows is None or rows.ndim != 2 or rows.shape[1] < 2:
         return None
     is_one_hot = (np.count_nonzero(rows, 1) == 1).all() and (rows.max(1) == 1).all()
@@ -169,7 +170,7 @@ def check_loss(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
         for finding in squashed_twice([node]):
             found.append(step.finding(finding.kind, finding.message, next(sources(node))))
     if not objectives and not found:
-        raise CannotCheck("the loss has a form that the watcher does not know")
+        raise CannotCheck("unknown kind of loss")
     yield from found
     for objective in objectives:
         yield from _no_logarithm(step, objective)
@@ -177,7 +178,7 @@ def check_loss(step: Step, objectives: list[Objective]) -> Iterator[Finding]:
 
 
 def _broadcast(step: Step) -> Iterator[Finding]:
-    """An (N, N) table of every output against every target, which is then added up."""
+    """Finds an (N, N) tensor that compares every output with every target, and is then summed."""
     for node in step.nodes:
         if len(node.shape) != 2 or node.shape[0] != node.shape[1] or node.shape[0] < SMALLEST_TABLE:
             continue
@@ -187,8 +188,9 @@ def _broadcast(step: Step) -> Iterator[Finding]:
         if is_crossed and is_elementwise and None in node.parents and _is_added_up(node, step):
             yield step.finding(
                 "broadcast-loss",
-                f"shapes {shapes[0]} and {shapes[1]} broadcast to {node.shape}, so the loss pairs "
-                "every output with every example's target. Give both one shape, with squeeze(-1).",
+                f"shapes {shapes[0]} and {shapes[1]} broadcast to {node.shape}, so the loss "
+                "compares every output with the target of every example. Give the outputs and the "
+                "targets the same shape, for example with squeeze(-1).",
                 node,
             )
             return
@@ -205,7 +207,7 @@ def _is_added_up(node: Node, step: Step) -> bool:
 
 
 def _no_logarithm(step: Step, objective: Objective) -> Iterator[Finding]:
-    """A loss that only pushes the right score up needs scores that compete: log-probabilities."""
+    """A loss that only raises the target's output, as `nll_loss` does, needs log-probabilities."""
     node, scores = objective.node, objective.scores
     if _picked(node) is None or len(step.users[scores]) > 1 or not _is_only_scaled(node, step):
         return
@@ -213,11 +215,12 @@ def _no_logarithm(step: Step, objective: Objective) -> Iterator[Finding]:
     totals = np.exp(values)
     if _is_one(totals.sum(1)) or (values <= 0).all():  # else normalized in some other way
         return
-    given = "probabilities" if (values >= 0).all() and _is_one(values.sum(1)) else "raw scores"
+    given = "probabilities" if (values >= 0).all() and _is_one(values.sum(1)) else "logits"
     yield step.finding(
         "no-logarithm",
-        f"the loss picks each target's score as nll_loss does, but from {given}, not from "
-        "log-probabilities. End the model with log_softmax, or give raw scores to cross_entropy.",
+        "the loss takes the output for the target class, as nll_loss does. But the outputs are "
+        f"{given}, not log-probabilities, so this is not the cross-entropy. End the model with "
+        "log_softmax, or pass the logits to cross_entropy.",
         node,
     )
 
@@ -245,14 +248,15 @@ def _clipped(step: Step, objective: Objective) -> Iterator[Finding]:
             if name == "ReLU" or (name == "Tanh" and is_bounded):
                 yield step.finding(
                     "clipped-scores",
-                    f"{name} limits the scores just before a loss that expects them raw. "
-                    "Remove the activation after the last layer.",
+                    f"{name} is applied to the logits just before the loss. It limits their range, "
+                    "so the model cannot learn some predictions. Remove the activation after the "
+                    "last layer.",
                     source,
                 )
 
 
 def rewards_errors(step: Step, objective: Objective) -> bool:
-    """Whether the total falls as the right label becomes less likely, for every example alike."""
+    """Whether the loss has the wrong sign: it falls as the correct labels become less likely."""
     node, grad = objective.node, step.gradients.get(objective.node)
     if isinstance(node.op, arithmetic.Sub | activations.LogSigmoid):
         if objective.form is Form.OTHER:

@@ -1,4 +1,4 @@
-"""The models and optimizers that a run's weights belong to, and the names that they give them."""
+"""The models and optimizers that own the weights of a run, and the names of those weights."""
 
 from collections.abc import Iterable
 
@@ -56,7 +56,7 @@ class Owners:
         return {weight for optimizer in self.optimizers for weight in optimizer._parameters()}
 
     def never_stepped(self) -> set[Tensor]:
-        """Weights that an optimizer holds and has not stepped. A rate of 0 freezes on purpose."""
+        """Weights whose optimizer has made no step. A learning rate of 0 freezes on purpose."""
         return {
             weight
             for optimizer in self.optimizers

@@ -1,4 +1,4 @@
-"""Does the loss depend on padding? It does if a gradient reaches the padded positions."""
+"""Checks whether the loss depends on padding: whether a gradient reaches the padded positions."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from tinygrad_nlp.explain.watching.checks import CannotCheck
 from tinygrad_nlp.explain.watching.step import Step, ids_of
 from tinygrad_nlp.ops import Array, arithmetic, matrix, reductions, shape
 
-HARMFUL_SHARE = 0.2  # of the positions, and of the gradient: a model learns to live with less
-FEWEST_TOKENS = 6  # in a smaller vocabulary, runs of one id come by chance
-SMALLEST_SIDE = 4  # of a batch of ids, for its padding to have a pattern that a view can spoil
-MOSTLY_PADDED = 0.5  # of the sequences end in the id: in a real batch, all but the longest do
+HARMFUL_SHARE = 0.2  # a model copes with padding below this fraction of positions or of gradient
+FEWEST_TOKENS = 6  # in a smaller vocabulary, one id can repeat by chance
+SMALLEST_SIDE = 4  # a smaller batch of ids has too little padding to show a wrong view
+MOSTLY_PADDED = 0.5  # in a real batch, all sequences but the longest end in padding
 
 
 class Padding(NamedTuple):
@@ -24,7 +24,7 @@ class Padding(NamedTuple):
 
 
 def padding_of(node: Node, at_start: bool = False) -> Padding | None:
-    """Padding is an id that fills the ends of sequences, to varied lengths, and is nowhere else."""
+    """Padding is an id that occurs only at the ends of sequences, in runs of different lengths."""
     ids = ids_of(node)
     if ids is None or ids.ndim != 2 or min(ids.shape) < 2:
         return None
@@ -45,7 +45,7 @@ def _fills_ends(is_pad: Array) -> bool:
 
 
 def check_scrambling(step: Step) -> Iterator[Finding]:
-    """Ids have no gradient, but their padding shows a `view` that should be a transpose."""
+    """Finds a `view` of the ids that should be a transpose, from the pattern of their padding."""
     for entry in step.entries:
         ids = ids_of(entry)
         if ids is None or ids.ndim != 2 or min(ids.shape) < SMALLEST_SIDE or padding_of(entry):
@@ -57,14 +57,15 @@ def check_scrambling(step: Step) -> Iterator[Finding]:
             yield step.finding(
                 "mixed-examples",
                 f"ids of shape {sequences.shape} were reshaped to {ids.shape}, which mixes the "
-                "tokens of different examples. Swap batch and time with transpose, not view.",
+                "tokens of different examples. To swap batch and time, use transpose, not view or "
+                "reshape.",
                 entry,
             )
 
 
 def check_padding(step: Step) -> Iterator[Finding]:
     if not any(padding_of(entry) or padding_of(entry, at_start=True) for entry in step.entries):
-        raise CannotCheck("none seen in the ids of a trainable table")
+        raise CannotCheck("none found in the ids of a trainable embedding")
     step.require_probes()
     for entry in step.entries:
         padding, grad = padding_of(entry), step.gradients.get(entry)
@@ -78,15 +79,16 @@ def check_padding(step: Step) -> Iterator[Finding]:
         if share >= HARMFUL_SHARE and not _is_harmless(step, entry, padding):
             yield step.finding(
                 "reads-padding",
-                f"the loss depends on padding: {share:.0%} of the gradient goes to positions that "
-                f"hold id {padding.token}. Mask them in means, attention and the loss, and read a "
-                "recurrent layer at each sequence's last real token, or pack the sequences.",
+                f"{share:.0%} of the gradient goes to padding (id {padding.token}), so predictions "
+                "depend on how much padding a batch has. Mask the padding in means, in attention "
+                "and in the loss. For a recurrent layer, take the output at each sequence's last "
+                "real token, or use pack_padded_sequence.",
                 entry,
             )
 
 
 def _is_harmless(step: Step, entry: Node, padding: Padding) -> bool:
-    """Where a gradient reaches the padding, and yet more padding would change nothing."""
+    """Whether more padding would change nothing, although a gradient reaches the padding."""
     if any(isinstance(n.op, reductions.Max) and n.saved[1].ndim > 2 for n in step.nodes):
         return True  # max pooling: it counts once, however long it is
     reader = step.users[entry][0]

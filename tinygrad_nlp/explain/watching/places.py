@@ -1,4 +1,4 @@
-"""Finding the user's line, models and optimizers, since the watcher is told of none."""
+"""Finds the user's line of code, models and optimizers, since `watch` takes no arguments."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from tinygrad_nlp.nn.module import Module, living_modules
 from tinygrad_nlp.optim import Optimizer
 from tinygrad_nlp.support.frames import PACKAGE, users_frame
 
-MOST_MEMBERS = 50  # of a list or an object that may hold an optimizer: a longer one is data
+MOST_MEMBERS = 50  # members searched for an optimizer in each list or object: more are just data
 
 
 class Place(NamedTuple):
@@ -41,13 +41,13 @@ def users_place() -> Place:
 
 
 def optimizers_of(weights: Iterable[Tensor]) -> list[Optimizer]:
-    """Those in the callers' variables, or one step inside them, that hold any of the weights."""
+    """The optimizers of these weights, found in the callers' variables and their members."""
     found: dict[int, Optimizer] = {}
     wanted = set(weights)
     for frame in frames():
         for value in [*frame.f_locals.values(), *frame.f_globals.values()]:
             for candidate in [value, *islice(_members(value), MOST_MEMBERS)]:
-                if issubclass(type(candidate), Optimizer):  # isinstance would wake lazy proxies
+                if issubclass(type(candidate), Optimizer):  # isinstance would load lazy proxies
                     found[id(candidate)] = cast(Optimizer, candidate)
     return [one for one in found.values() if not wanted.isdisjoint(one._parameters())]
 

@@ -1,4 +1,7 @@
-"""Why did the loss not fall? A large step or a dead unit is no fault in a run that learns."""
+"""Looks for the reason why the loss did not fall.
+
+Symptoms such as large updates or dead units are reported only if the loss stays high.
+"""
 
 import math
 from itertools import pairwise
@@ -14,40 +17,41 @@ from tinygrad_nlp.explain.watching.targets import Targets
 from tinygrad_nlp.explain.watching.weights import Movement, sample
 from tinygrad_nlp.ops import matrix
 
-FEWEST_UPDATES = 20  # a sound run may need so many before its loss falls
-PATIENCE = 200  # updates at chance, with no cause in sight: most plateaus end sooner
-WINDOW_SHARE = 0.2  # of the passes are averaged, since one batch's loss is noisy
+FEWEST_UPDATES = 20  # a correct run may need this many updates before its loss falls
+PATIENCE = 200  # updates at the baseline before we report it: most plateaus end sooner
+WINDOW_SHARE = 0.2  # the fraction of the passes that is averaged, since one batch's loss is noisy
 SMALLEST_WINDOW = 5  # passes, for the same reason
-END_SHARE = 0.1  # of the passes, whose mean is shown as the loss at the end
+END_SHARE = 0.1  # the final loss is the mean over this fraction of the passes
 
-# A loss's level is its size at the end, over that of a guess.
-LEARNED = 0.5  # below it, the run works, even if it wastes passes
-LEARNING = 0.7  # below it, whatever looks odd has done little harm
-STUCK = 0.9  # above it, the model has learned next to nothing
-AT_CHANCE = 0.97  # above it, what is gained could be noise
-WORSE = 1.2  # above it, the model is worse than a guess, and not just noisy
-FAR_WORSE = 1.5  # above it, a bad start was never made good
-BLOWN_UP = 3  # times the first loss: no batch of a sound run is so much harder than the first
-SURE_AND_WRONG = 10  # times a guess, at the start: usual starting weights give 1 to 3
-OVERFLOWING = 20  # times the first loss, just before a NaN: it grew, and was no accident of one op
-LAST_BEFORE_NAN = 3  # passes, since a loss that overshoots swings up and down
-FLAT = 0.95  # of the early loss is left at the end: too slow a fall to wait for
-STILL_FALLING = 0.01  # in level, from each window to the next: noise does not do it twice in a row
-LAST_WINDOWS = 3  # which gives those two falls
+# The `level` is the final loss divided by the baseline: the loss of a model that ignores its input.
+LEARNED = 0.5  # below this level, the run works, even if it wastes passes
+LEARNING = 0.7  # below this level, any symptom has done little harm
+STUCK = 0.9  # above this level, the model has learned almost nothing
+AT_CHANCE = 0.97  # above this level, the improvement could be noise
+WORSE = 1.2  # above this level, the model is clearly worse than the baseline
+FAR_WORSE = 1.5  # above this level, the model never recovered from a bad initialization
 
-WASTED_PER_UPDATE = 3  # passes: a script may skip some updates on purpose, but not most
-EARLY_SHARE = 0.25  # of the run. Two inspections come after it, the first by half of the run.
-SPENT_RATE = 1e-3  # of the largest rate: schedules end there, and should not be there early
-LARGE_STRIDE = 0.5  # of a matrix's size, in one update: a sound one is a few hundredths
-HUGE_STRIDE = 1.0  # one update has replaced the matrix
-SHORT_WAY = 0.05  # of a matrix's size, in the whole run: it is still its random start
-LONG_WAY = 10  # times a matrix's size: training does not take it so far, but overshooting does
-SHRUNK = 0.2  # of the starting size: only weight decay pulls most matrices so low
-LARGE_INPUT = 30  # layers start out made for inputs of about 1, and cope with 10
+BLOWN_UP = 3  # loss / first loss: no batch of a correct run is this much harder than the first
+SURE_AND_WRONG = 10  # first loss / baseline: usual initial weights give 1 to 3
+OVERFLOWING = 20  # loss / first loss before a NaN: training diverged, and no single op is at fault
+LAST_BEFORE_NAN = 3  # passes to look at, since a diverging loss goes up and down
+FLAT = 0.95  # final loss / early loss: above this, the loss falls too slowly
+STILL_FALLING = 0.01  # fall in level between windows: noise does not cause it twice in a row
+LAST_WINDOWS = 3  # three windows give those two falls
+
+WASTED_PER_UPDATE = 3  # a script may skip some updates on purpose, but not most of them
+EARLY_SHARE = 0.25  # two inspections follow this fraction of the run, the first in its first half
+SPENT_RATE = 1e-3  # learning rate / its maximum: a schedule should reach this only at its end
+LARGE_STRIDE = 0.5  # norm(one update) / norm(weights): a few hundredths is normal
+HUGE_STRIDE = 1.0  # one update has replaced the weight matrix
+SHORT_WAY = 0.05  # norm(total change) / norm(weights): below this, they are still almost random
+LONG_WAY = 10  # the same ratio: only a learning rate that is too high goes this far
+SHRUNK = 0.2  # final norm / initial norm: only weight decay makes most matrices this small
+LARGE_INPUT = 30  # initial weights are made for inputs of about 1, and cope with 10
 
 
 class Progress:
-    """The course of one loss: that of one call of backward() in the script."""
+    """The history of one loss, which belongs to one line that calls `backward()`."""
 
     def __init__(self, place: Place) -> None:
         self.place = place
@@ -70,8 +74,9 @@ class Progress:
             return self._too_high(f"the loss grew from {before[0]:.3g} until it overflowed")
         return self.place.finding(
             "not-finite",
-            f"the loss is NaN or infinite in pass {len(self.losses)}. To see which op is the "
-            "cause, run it under autograd.detect_anomaly().",
+            f"the loss is NaN or infinite in backward pass {len(self.losses)}, so its gradients "
+            "are useless. To find the op that causes it, run the training under "
+            "torch.autograd.detect_anomaly().",
         )
 
     @property
@@ -92,7 +97,7 @@ class Progress:
 
     def verdict(self, movement: Movement, updates: int) -> Finding | None:
         if len(self.losses) < FEWEST_UPDATES:
-            raise CannotCheck(f"under {FEWEST_UPDATES} updates seen")
+            raise CannotCheck(f"fewer than {FEWEST_UPDATES} updates seen")
         if self.losses[0] <= 0:
             raise CannotCheck("the first loss is not above 0")
         chance, _ = self.targets.guesses() or (None, None)
@@ -100,11 +105,12 @@ class Progress:
         if level > LEARNED and movement.wasted > WASTED_PER_UPDATE * movement.updates > 0:
             return self.place.finding(
                 "no-update",
-                f"{movement.wasted} backward passes were cleared without changing any weight. Call "
-                "step() before each zero_grad(), and check that no schedule takes the rate to 0.",
+                f"the gradients of {movement.wasted} backward passes were cleared before they "
+                "changed any weight. Call optimizer.step() before each zero_grad(), and check that "
+                "no scheduler sets the learning rate to 0.",
             )
         if updates < FEWEST_UPDATES:
-            raise CannotCheck(f"under {FEWEST_UPDATES} updates seen")
+            raise CannotCheck(f"fewer than {FEWEST_UPDATES} updates seen")
         if level >= LEARNING and (cause := self._early_cause(movement, chance, level)):
             return cause
         is_stuck = level > (BLOWN_UP if chance is None else STUCK)
@@ -117,22 +123,24 @@ class Progress:
     def _early_cause(
         self, movement: Movement, chance: float | None, level: float
     ) -> Finding | None:
-        """A schedule, a start or first updates that a run with a high loss did not get over."""
+        """Looks for a cause in the schedule, the initialization or the first updates."""
         first = self.losses[0]
         rates = [rate for at, rate in self.rates.items() if at > EARLY_SHARE * len(self.losses)]
         if len(rates) > 1 and max(rates) < SPENT_RATE * max(self.rates.values()):
             return self.place.finding(
                 "rate-too-low",
-                f"{self._course}, and the rate was down to {rates[0]:.2g} before half of the run. "
-                "Is a schedule that counts epochs stepped after each batch?",
+                f"{self._course}, and the learning rate had fallen to {rates[0]:.2g} in the first "
+                "half of the run. If your scheduler counts epochs, call scheduler.step() once per "
+                "epoch, not after each batch.",
             )
         if self.bad_start:
             return self.bad_start[0]
         if chance and first > SURE_AND_WRONG * chance and level > FAR_WORSE:
             return self.place.finding(
                 "large-scores",
-                f"{self._course}, where a blind guess gives {chance:.3g}: the model starts out "
-                "sure and wrong. Scale the starting weights or the inputs down.",
+                f"{self._course}, but a uniform guess would give {chance:.3g}. The initial logits "
+                "are too large, so the model starts with confident wrong predictions. Use smaller "
+                "initial weights, or normalize the inputs.",
             )
         next_losses = self.losses[1 : 1 + SMALLEST_WINDOW]
         has_jumped = median(next_losses) > BLOWN_UP * max(first, chance or first)
@@ -149,20 +157,22 @@ class Progress:
         if way < SHORT_WAY and self._late > FLAT * fmean(self.losses[: self._window]):
             return self.place.finding(
                 "rate-too-low",
-                f"{self._course}, and in the whole run no layer moved by more than {way:.2g} of "
-                "its size. Raise the learning rate, or check its schedule and any clipping.",
+                f"{self._course}, and no weight matrix changed by more than {100 * way:.2g}% in "
+                "the whole run. The updates are too small. Raise the learning rate, or check its "
+                "scheduler and any gradient clipping.",
             )
         if median(norm(sample(h.weight.array)) / norm(h.first) for h in histories) < SHRUNK:
             return self.place.finding(
                 "weights-shrink",
-                f"{self._course}, while the weights shrank towards zero. Lower the weight decay.",
+                f"{self._course}, and the weights shrank towards zero, so the model cannot fit the "
+                "data. Lower the optimizer's weight_decay.",
             )
         if movement.largest_stride > HUGE_STRIDE and (self.symptoms or way > LONG_WAY):
             return self._too_high(self._course)
         return self.symptoms[0] if self.symptoms else None
 
     def _is_guessing(self, level: float) -> bool:
-        """A model that ignores its input still learns how common each label is. Has it no more?"""
+        """Whether the model has learned nothing but the class frequencies."""
         end, window = len(self.losses), self._window
         ends = [end - back * window for back in reversed(range(LAST_WINDOWS))]
         found = [self.targets.against_guess(until - window, until) for until in ends]
@@ -171,21 +181,21 @@ class Progress:
             return False
         if AT_CHANCE < level < WORSE:
             return True
-        # A sound run passes this level on its way down.
+        # A correct run passes this level on its way down.
         is_falling = all(before - after > STILL_FALLING for before, after in pairwise(levels))
         return self.targets.knows_frequencies and not is_falling and levels[-1] < WORSE
 
     def _not_learning(self) -> Finding:
         return self.place.finding(
             "not-learning",
-            f"{self._course}, which is no better than a guess that ignores the input, though the "
-            "weights move. Check that inputs and labels are shuffled together, and that the "
-            "model can express the task.",
+            f"{self._course}, which is no better than a model that ignores its input, although the "
+            "weights change. Check that inputs and labels are shuffled together, and that the "
+            "model is powerful enough for the task.",
         )
 
     def _too_high(self, course: str) -> Finding:
-        advice = "the updates overshoot. Divide the learning rate by 10 or more."
-        return self.place.finding("rate-too-high", f"{course}: {advice}")
+        advice = "The updates are too large. Divide the learning rate by 10 or more."
+        return self.place.finding("rate-too-high", f"{course}. {advice}")
 
 
 def _symptoms(step: Step, names: Labels) -> list[Finding]:
@@ -204,8 +214,10 @@ def _large_inputs(step: Step) -> list[Finding]:
             inputs = entry.saved[1]
             if (size := norm(inputs) / math.sqrt(inputs.size)) > LARGE_INPUT:
                 message = (
-                    f"this layer's inputs have a typical size of {size:.3g}, and its weights "
-                    "expect about 1. Standardize each feature."
+                    f"the inputs of this layer have a typical size of {size:.3g}, but its initial "
+                    "weights are made for inputs of about 1. This makes training unstable. "
+                    "Standardize each feature: subtract its mean, and divide by its standard "
+                    "deviation."
                 )
                 return [step.finding("unscaled-input", message, entry)]
     return []

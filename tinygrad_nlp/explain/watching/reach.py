@@ -1,4 +1,4 @@
-"""Did the updates reach every weight? Only the end of a run can tell."""
+"""Checks, at the end of a run, that every trainable weight was updated."""
 
 from collections.abc import Iterator
 
@@ -11,8 +11,8 @@ from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import Movement, checksum
 from tinygrad_nlp.nn import Parameter
 
-FEWEST_PASSES = 8  # without an update, to tell a training loop from a look at some gradients
-TINY_RATE = 1e-6  # a smaller step can be lost when it is rounded to float32
+FEWEST_PASSES = 8  # fewer passes without an update may be someone who only looks at gradients
+TINY_RATE = 1e-6  # an update at a smaller learning rate can be lost by rounding to float32
 
 
 class Reach:
@@ -29,12 +29,12 @@ class Reach:
 
     def check(self, passes: int, has_cause: bool) -> Iterator[Finding]:
         if passes < FEWEST_PASSES:
-            raise CannotCheck(f"under {FEWEST_PASSES} passes")
+            raise CannotCheck(f"fewer than {FEWEST_PASSES} passes")
         if any(history.has_moved for history in self._movement.histories.values()):
             yield from self._left_behind()
             yield from self._cut_off()
         elif has_cause:
-            raise CannotCheck("a finding above comes first")
+            raise CannotCheck("fix the finding above first")
         else:
             yield self._standing_still(passes)
 
@@ -45,21 +45,24 @@ class Reach:
         kind, advice = "no-update", "Call optimizer.step() after backward()."
         if any(optimizer.state for optimizer in owners.optimizers):
             rate = owners.rate()
-            kind, advice = "rate-too-low", f"The optimizer steps, at a rate of {rate:g}: raise it."
+            kind = "rate-too-low"
+            advice = f"The optimizer runs, but its learning rate is only {rate:g}. Raise it."
             if not any(history.had_gradient for history in self._movement.histories.values()):
-                kind, advice = "no-gradient", "Every gradient is 0: check the starting weights."
+                kind, advice = "no-gradient", "Every gradient is 0. Check the initial weights."
             elif rate > TINY_RATE:
                 kind = "no-update"
-                advice = "Is each gradient cleared or clipped to 0 before step()?"
+                advice = "Check that the gradients are not cleared or clipped to 0 before step()."
         elif owners.optimizers and owners.calls_step:
             advice = "Call zero_grad(), backward() and step(), in this order."
         elif owners.calls_step:
-            kind, advice = "not-optimized", "Build the optimizer from this model's parameters()."
+            kind, advice = "not-optimized", "Create the optimizer from this model's parameters()."
         elif not owners.optimizers:
             if owners.models and not any(model.training for model in owners.models):
                 raise CannotCheck("the model is in evaluation mode, and has no optimizer")
-            advice = "Step an optimizer, or update in place under no_grad: w -= lr * w.grad."
-        message = f"no weight changed in {passes} backward passes. {advice}"
+            advice = (
+                "Use an optimizer, or update the weights in place under no_grad: w -= lr * w.grad."
+            )
+        message = f"no weight changed in {passes} backward passes, so nothing is learned. {advice}"
         return self._place.finding(kind, message)
 
     def _left_behind(self) -> Iterator[Finding]:
@@ -73,18 +76,19 @@ class Reach:
         waiting = [history for history in still if history.weight in never_stepped]
         if strays:
             advice = (
-                "Make layers in __init__, keep lists of them in nn.ModuleList, and build the "
-                "optimizer last."
+                "Create all layers in __init__, keep lists of layers in an nn.ModuleList, and "
+                "create the optimizer last."
             )
         elif waiting:
-            advice = "Their optimizer never takes a step: call step() on every optimizer."
+            advice = "Their optimizer never makes a step. Call step() on every optimizer."
         else:
             return
         left = strays or waiting
         yield left[0].place.finding(
             "not-optimized",
-            f"nothing updates {self._owners.listed(h.weight for h in left)}, though gradients "
-            f"arrive. {advice} Freeze what should not learn with requires_grad_(False).",
+            f"gradients reach {self._owners.listed(h.weight for h in left)}, but nothing updates "
+            f"these parameters. {advice} If they should not learn, freeze them with "
+            "requires_grad_(False).",
         )
 
     def _cut_off(self) -> Iterator[Finding]:
@@ -99,6 +103,7 @@ class Reach:
             first = next(weight for weight in self._owners.paths if weight in cut_off)
             yield self._unreached[first][0].finding(
                 "no-gradient",
-                f"forward uses {self._owners.listed(cut_off)}, but no gradient comes back. Look "
-                "for a detach(), .data, .item() or NumPy call that cuts the graph after it.",
+                f"the forward pass uses {self._owners.listed(cut_off)}, but no gradient reaches "
+                "these parameters, so they cannot learn. Look for a detach(), .data, .item() or "
+                "NumPy call that cuts the computation graph after their layer.",
             )

@@ -1,4 +1,4 @@
-"""The training of one set of weights: which check runs when, and when a suspicion is a finding."""
+"""The training run of one model: which check runs when, and when a result becomes a finding."""
 
 import math
 from collections.abc import Iterator
@@ -25,12 +25,14 @@ from tinygrad_nlp.explain.watching.reach import Reach
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.explain.watching.weights import Movement, check_units
 
-FOLLOWED = 128  # passes in which every update is seen: a wrong update shows early
-LABELLED = 4096  # passes whose labels are all noted, which is an epoch of most data sets
-TALLY_EVERY = 31  # later passes. It is prime, so that it does not keep meeting the same batch.
-FIRST_INSPECTIONS = 4  # passes in a row, so that a short run gets a second opinion too
-SETTLING_UPDATES = 3  # layers that start at zero come apart one by one, in about so many updates
-FEW_UPDATES = 0.5  # to a pass. With fewer, batches are added up, and their order does not matter.
+FOLLOWED = 128  # the first passes, in which every update is checked: a wrong update shows early
+LABELLED = 4096  # the first passes, whose labels are all recorded: an epoch of most data sets
+TALLY_EVERY = 31  # passes between later records. A prime, so that it is not always the same batch.
+FIRST_INSPECTIONS = 4  # these passes are all inspected, so that a short run can confirm a finding
+# the units of layers that start at zero need about this many updates to differ
+SETTLING_UPDATES = 3
+# updates per pass. With fewer, gradients are accumulated, and order matters less.
+FEW_UPDATES = 0.5
 INNOCENT = {"dropout-off", "dropout-on", "batch-norm-on"}  # these do not keep a loss from falling
 
 
@@ -53,7 +55,7 @@ class Run:
 
     @property
     def has_rivals(self) -> bool:
-        """Whether several lines call backward(), as for a generator and its critic."""
+        """Whether several lines call backward(), as in a GAN."""
         return len(self.progress) > 1
 
     @property
@@ -62,7 +64,7 @@ class Run:
 
     @staticmethod
     def is_due(number: int) -> bool:
-        """An inspection costs a few backward passes, so they grow rare: 1, 2, 3, 4, 8, 16..."""
+        """Whether to inspect this pass. It costs a few backward passes, so: 1, 2, 3, 4, 8, 16..."""
         return number <= FIRST_INSPECTIONS or number.bit_count() == 1
 
     def see(self, step: Step, can_afford: bool) -> Iterator[Finding]:
@@ -107,26 +109,26 @@ class Run:
             yield step.place.finding(
                 "stale-gradient",
                 f"the gradients of {self.owners.listed(uncleared)} are not cleared between "
-                "updates, so each backward() adds to all the earlier ones. Call zero_grad() after "
-                "each step.",
+                "updates. Each backward() adds to the old gradients, so the updates are wrong. "
+                "Call optimizer.zero_grad() after each update.",
             )
         if self.movement.goes_uphill:
             yield step.place.finding(
                 "uphill",
-                "the updates go along the gradient, so they raise the loss. Subtract it: "
-                "w -= lr * w.grad, with a positive rate.",
+                "the updates move the weights in the direction of the gradient, which raises the "
+                "loss. Subtract the gradient: w -= lr * w.grad, with a positive learning rate.",
             )
         elif self._is_reversed and self.movement.updates >= SETTLING_UPDATES:
             yield step.place.finding(
                 "uphill",
-                "this loss falls as the right labels become less likely, so training makes the "
-                "model worse. Flip its sign: minimize -log(probability).",
+                "this loss falls as the correct labels become less likely, so training makes the "
+                "model worse. Change the sign of the loss: minimize -log(probability).",
             )
 
     def _inspect(self, step: Step, progress: Progress) -> Iterator[Finding]:
         self.inspections += 1
         was_reversed = self._is_reversed
-        self._is_reversed = False  # and so it stays if this inspection fails
+        self._is_reversed = False  # it stays False if this inspection raises an error
         self._meet(step)
         self.movement.note_gradients(step)
         self._reach.note_cuts(step)
@@ -151,7 +153,7 @@ class Run:
         return symptoms
 
     def _suspicions(self, step: Step, objectives: list[Objective]) -> list[Finding]:
-        """A check is left out where an earlier one has found what would mislead it."""
+        """A check is skipped if an earlier check has found a mistake that would mislead it."""
         run = self.ledger.run
         found = run(Check.ORDER, check_alignment, step, objectives)
         found = found or run(Check.FEEDING, check_feeding, step, objectives)
@@ -169,7 +171,7 @@ class Run:
 
     def _sorted_batches(self) -> Iterator[Finding]:
         if self.movement.updates <= FEW_UPDATES * min(self.passes, FOLLOWED):
-            raise CannotCheck("most passes have no update of their own")
+            raise CannotCheck("most passes are not followed by an update")
         telling = {place: one for place, one in self._batches.items() if one.can_tell()}
         if not telling:
             raise CannotCheck("too few batches with varied labels")
@@ -177,12 +179,13 @@ class Run:
             if batches.are_sorted():
                 yield place.finding(
                     "sorted-batches",
-                    "the batches come sorted by label, so the model learns whichever label came "
-                    "last. Shuffle the examples in each epoch, as with DataLoader(shuffle=True).",
+                    "the batches are sorted by label, so the model learns to predict the label "
+                    "that it saw last. Shuffle the examples in each epoch, for example with "
+                    "DataLoader(..., shuffle=True).",
                 )
 
     def finish(self) -> Iterator[Finding]:
-        """What only the whole run can show. Causes come first, and silence their symptoms."""
+        """The checks that need the whole run. A cause that is found hides its symptoms."""
         if self._has_overflowed:
             self.ledger.skip_the_rest("the loss became NaN or infinite")
             return
@@ -192,13 +195,13 @@ class Run:
         yield from self.ledger.run(Check.REACH, self._reach.check, self.passes, self._has_cause)
         yield from self.ledger.run(Check.CURVE, self._verdict)
         if self._suspects or self.kinds:
-            self.ledger.skip_the_rest("a finding above comes first")
+            self.ledger.skip_the_rest("fix the finding above first")
 
     def _verdict(self) -> Iterator[Finding]:
         if self.has_rivals:
             raise CannotCheck("several lines call backward()")
         if self._has_cause:
-            raise CannotCheck("a finding above comes first")
+            raise CannotCheck("fix the finding above first")
         (progress,) = self.progress.values()
         if self.movement.has_new_leaves:  # such passes are for the gradient of an input
             self.movement.wasted = 0

@@ -1,4 +1,4 @@
-"""One backward pass of the script, caught at its root, while the graph still has its arrays."""
+"""One backward pass of the user's script, inspected just before it runs and frees the graph."""
 
 import copy
 from collections import defaultdict
@@ -22,7 +22,7 @@ from tinygrad_nlp.ops.catalog import is_built_in
 
 @dataclass
 class Trace:
-    """What the forward pass did. It is kept only ahead of a pass that will be inspected."""
+    """The lines and weights of a forward pass, recorded only before an inspection."""
 
     places: dict[int, Place] = field(default_factory=dict)  # by each node's `made_at`
     weights: dict[Tensor, int] = field(default_factory=dict)  # and the first node to use each
@@ -45,7 +45,7 @@ class Step:
         return float(self.root.saved[0].item())
 
     def leaves(self) -> Iterator[Vertex]:
-        """One by one, since most passes need only the first to tell which model they train."""
+        """A generator, since the first leaf usually tells which model the pass trains."""
         stack: list[Vertex] = [self.root]
         seen = set(stack)
         while stack:
@@ -80,7 +80,7 @@ class Step:
 
     @cached_property
     def entries(self) -> list[Node]:
-        """Where data first meets a weight. Data has no gradient, so these stand for it."""
+        """The first ops that combine data with a weight. Data has no gradient, but these do."""
         return [node for node in self.nodes if _is_entry(node)]
 
     @cached_property
@@ -92,9 +92,10 @@ class Step:
         return found
 
     def cut_off(self) -> list[Tensor]:
-        """Weights that ran but are not in the graph, with later layers that start afresh.
+        """Weights that the forward pass used, but that the graph does not contain.
 
-        If none does, the result was only left aside, like that of a head for another task.
+        A weight counts only if a later layer got an input without a gradient, as after `detach()`.
+        Otherwise its result was just not used, like that of a head for another task.
         """
         joins = [n for n in self.nodes if isinstance(n.op, shape.Cat) and None in n.parents]
         latest = max((node.made_at for node in self.entries + joins), default=0)
@@ -106,13 +107,13 @@ class Step:
 
     @cached_property
     def can_probe(self) -> bool:
-        """A rule of the user's may print, count or draw, so it must not run a second time."""
+        """A user's backward rule may have side effects, so it must not run a second time."""
         return is_intact(self.vertices) and all(
             is_built_in(node.op) or isinstance(node.op, TakesScattered) for node in self.nodes
         )
 
     def require_probes(self) -> None:
-        """For a check that cannot do without gradients of its own."""
+        """Raise `CannotCheck` if we cannot run extra backward passes through this graph."""
         if not is_intact(self.vertices):
             raise CannotCheck("part of the graph was freed or edited")
         if not self.can_probe:

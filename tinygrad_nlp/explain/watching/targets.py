@@ -1,4 +1,8 @@
-"""How many targets counted, and what loss a guess would get on them without seeing any input."""
+"""Counts the targets of a loss, and computes its baselines.
+
+A baseline, or "guess", is the loss of a model that ignores its input. The blind guess gives every
+class the same probability. The informed guess uses the class frequencies.
+"""
 
 import math
 from statistics import fmean
@@ -9,9 +13,9 @@ import numpy as np
 from tinygrad_nlp.explain.watching.objectives import Form, Objective
 from tinygrad_nlp.ops import Array
 
-SUREST = 1e-6  # a guess never gives a probability below it, which keeps its loss finite
-UNTRAINED = 0.5  # of a guess's loss. Below it, a penalty could be most of the script's loss.
-FEWEST_OF_A_CLASS = 10  # on average: frequencies from fewer fit the data too well to be a guess
+SUREST = 1e-6  # the smallest probability in a guess, which keeps its loss finite
+UNTRAINED = 0.5  # loss / baseline. Below this, a penalty term could be most of the script's loss.
+FEWEST_OF_A_CLASS = 10  # with fewer targets per class on average, the frequencies overfit
 
 
 class Tally(NamedTuple):
@@ -20,8 +24,8 @@ class Tally(NamedTuple):
     number: int
     loss: float  # as the script has it: it may be a mean or a sum, and have other terms
     own: float  # the model's loss
-    blind: float  # that of an answer that makes all classes equally likely
-    informed: float  # that of an answer that knows how common each is, or the targets' mean
+    blind: float  # the loss of predicting equal probabilities for all classes
+    informed: float  # the loss of predicting the class frequencies, or the targets' mean
 
 
 class Targets:
@@ -53,7 +57,7 @@ class Targets:
             self.tallies.append(Tally(number, loss, own, blind, informed))
 
     def _guesses(self, objective: Objective, targets: Array) -> tuple[float, float]:
-        """The blind and the informed guess, on the very targets that the model had."""
+        """The blind and the informed guess, on the same targets as the model's loss."""
         if objective.form is Form.CLASSES:
             classes = objective.scores.shape[1]
             seen = self.frequencies.get(classes, 0) + np.bincount(targets, minlength=classes)
@@ -80,7 +84,7 @@ class Targets:
         )
 
     def against_guess(self, after: int, until: int) -> float | None:
-        """The model's loss over that of the informed guess, in these passes."""
+        """The model's loss divided by that of the informed guess, in these passes."""
         tallies = [tally for tally in self.tallies if after < tally.number <= until]
         informed = sum(tally.informed for tally in tallies)
         return sum(tally.own for tally in tallies) / informed if informed > 0 else None

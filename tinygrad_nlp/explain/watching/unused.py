@@ -1,4 +1,4 @@
-"""Losses that are computed again and again, and never reach the weights. No rule runs to tell."""
+"""Checks for a loss that is computed many times, but whose gradient never reaches the weights."""
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.explain.findings import Finding
@@ -6,11 +6,12 @@ from tinygrad_nlp.explain.watching.places import Place, optimizers_of, users_pla
 from tinygrad_nlp.explain.watching.step import Step, Trace
 from tinygrad_nlp.explain.watching.weights import checksum
 
-ENOUGH_LOSSES = 16  # with an optimizer at hand, so many are a loop and not a look at one batch
+# this many losses and an optimizer mean a training loop, not a test of one batch
+ENOUGH_LOSSES = 16
 
 
 class UnusedLosses:
-    """It follows the first model of the block, until a backward pass reaches it."""
+    """Tracks the first model in the `watch` block, until a backward pass reaches its weights."""
 
     def __init__(self) -> None:
         self.is_settled = False
@@ -38,6 +39,7 @@ class UnusedLosses:
             return None
         return self._place.finding(
             "no-gradient",
-            "this loss never sends a gradient to the weights. Call loss.backward(), and do not "
-            "rebuild the loss or the scores with tensor(), detach() or .item() before it.",
+            "the gradient of this loss never reaches the weights, so the model cannot learn. Call "
+            "loss.backward(), and do not pass the logits or the loss through torch.tensor(), "
+            "detach() or .item() before that.",
         )

@@ -1,4 +1,4 @@
-"""The observer that hears of every op and rule, and hands each backward pass to its run."""
+"""`watch` and `Watcher`, which observe a training run and print the findings and the report."""
 
 import sys
 import time
@@ -14,10 +14,10 @@ from tinygrad_nlp.engine.grad_mode import mode
 from tinygrad_nlp.engine.graph import Node, Vertex
 from tinygrad_nlp.engine.observer import Observer
 from tinygrad_nlp.explain.findings import Finding
-from tinygrad_nlp.explain.watching.account import account_of, closing, lines_of
 from tinygrad_nlp.explain.watching.checks import Check, note_failure
 from tinygrad_nlp.explain.watching.modes import EvaluationMode
 from tinygrad_nlp.explain.watching.places import users_place
+from tinygrad_nlp.explain.watching.report import closing, lines_of, report_of
 from tinygrad_nlp.explain.watching.run import Run
 from tinygrad_nlp.explain.watching.step import Step, Trace
 from tinygrad_nlp.explain.watching.unused import UnusedLosses
@@ -25,14 +25,17 @@ from tinygrad_nlp.nn import Parameter
 from tinygrad_nlp.ops import Op, activations, arithmetic
 from tinygrad_nlp.support.printing import counted
 
-MOST_RUNS = 4  # at once. A search over settings makes many, and each holds on to its weights.
-MOST_TRACED = 50_000  # ops of one forward pass, so that a loop with no backward pass stays small
-FREE_SECONDS = 2.0  # for inspections: nobody minds so short a wait
-SHARE_OF_TIME = 0.1  # of the run, beyond those seconds. Then inspections are left out.
+MOST_RUNS = 4  # models tracked at once. A hyperparameter search makes many, and each needs memory.
+MOST_TRACED = 50_000  # ops recorded per forward pass, to limit memory in a loop without backward()
+FREE_SECONDS = 2.0  # inspections may always take this long
+SHARE_OF_TIME = 0.1  # they may also take this fraction of the run's time, and are then skipped
 
 
 class Watcher(Observer):
-    """A `with` block around training code. `findings` has the findings printed so far."""
+    """The context manager that `watch()` returns. It checks the training code in its block.
+
+    `findings` is the list of the `Finding` objects that it has printed so far.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,13 +47,13 @@ class Watcher(Observer):
         self._trace: Trace | None = Trace()
         self._began = self._spent = 0.0
         self._failures: dict[str, str] = {}  # the error of each check or task that raised one
-        self._accounts: list[tuple[int, list[str]]] = []  # of the longest runs, with their passes
+        self._reports: list[tuple[int, list[str]]] = []  # of the longest runs, with their passes
         self._ended_runs = 0
         self._unseen_passes = 0
 
     def __enter__(self) -> Self:
         if self._is_open:
-            raise RuntimeError("this watcher is already watching: call watch() for another")
+            raise RuntimeError("this watcher is already in use. Call watch() to get a new one.")
         self.previous = mode.observer
         mode.observer = self
         self._is_open, self._began = True, time.perf_counter()
@@ -66,15 +69,15 @@ class Watcher(Observer):
         for run in self._runs:
             if not is_complete:
                 run.ledger.skip_the_rest("the run ended in an error")
-            self._guarded("this account", partial(self._keep_account, run))
+            self._guarded("this report", partial(self._keep_report, run))
         with suppress(OSError, ValueError):  # the script may have closed standard error
-            print(*self._account(kind), sep="\n", file=sys.stderr)
+            print(*self._report(kind), sep="\n", file=sys.stderr)
         self._runs, self._trace, self._unused = [], Trace(), UnusedLosses()
-        self._failures, self._accounts = {}, []
+        self._failures, self._reports = {}, []
         self._ended_runs = self._unseen_passes = 0
 
     def op_ran(self, op: Op, inputs: Sequence[Tensor], output: Tensor) -> None:
-        """Note where the op came from, and whether dropout runs outside training."""
+        """Record the line that ran this op, and check whether dropout runs during evaluation."""
         super().op_ran(op, inputs, output)
         if not self._is_open:
             return
@@ -93,7 +96,7 @@ class Watcher(Observer):
                 note_failure(self._failures, Check.MODES, error)
 
     def backward_began(self, root: Vertex) -> None:
-        """Inspect the pass that is about to run, if it starts from one number, as a loss is."""
+        """Inspect the backward pass that is about to run, if it starts from a scalar loss."""
         super().backward_began(root)
         if not self._is_open:
             return
@@ -103,7 +106,7 @@ class Watcher(Observer):
             self._unseen_passes += 1
 
     def _guarded(self, task: str, work: Callable[[], None]) -> None:
-        """No observer sees the watcher's own gradients, and no failure of its stops the script."""
+        """Run `work` hidden from all observers. An error in it must not stop the script."""
         observer, mode.observer, began = mode.observer, None, time.perf_counter()
         try:
             with np.errstate(all="ignore"):
@@ -120,10 +123,10 @@ class Watcher(Observer):
         self._unused.pass_began(step)
         run = self._run_of(step)
         evaluations = self._evaluation.settle(is_the_end=False)
-        if run.passes > 1 and not run.has_rivals:  # a generator runs under no_grad to feed a critic
-            self._report(evaluations, run)
+        if run.passes > 1 and not run.has_rivals:  # a GAN also runs its generator under no_grad
+            self._tell_new(evaluations, run)
         allowed = FREE_SECONDS + SHARE_OF_TIME * (time.perf_counter() - self._began)
-        self._report(run.see(step, can_afford=self._spent < allowed), run)
+        self._tell_new(run.see(step, can_afford=self._spent < allowed), run)
         if run.is_due(run.passes + 1):
             self._trace = Trace()
 
@@ -134,8 +137,8 @@ class Watcher(Observer):
                     return run
         if len(self._runs) == MOST_RUNS:
             oldest = self._runs.pop(0)
-            self._report(oldest.finish(), oldest)
-            self._keep_account(oldest)
+            self._tell_new(oldest.finish(), oldest)
+            self._keep_report(oldest)
         self._runs.append(Run(step.place, self._failures))
         self._runs[-1].movement.meet(step)
         return self._runs[-1]
@@ -144,42 +147,42 @@ class Watcher(Observer):
         if finding := self._unused.finding():
             self._tell(finding)
             for run in self._runs:
-                run.ledger.skip_the_rest("a finding above comes first")
+                run.ledger.skip_the_rest("fix the finding above first")
             return
         for run in self._runs:
-            self._report(run.finish(), run)
+            self._tell_new(run.finish(), run)
         if self._runs:
-            self._report(self._evaluation.settle(is_the_end=True), self._runs[-1])
+            self._tell_new(self._evaluation.settle(is_the_end=True), self._runs[-1])
 
-    def _keep_account(self, run: Run) -> None:
+    def _keep_report(self, run: Run) -> None:
         self._ended_runs += 1
-        if len(self._accounts) == MOST_RUNS:
-            shortest = min(self._accounts, key=lambda account: account[0])
+        if len(self._reports) == MOST_RUNS:
+            shortest = min(self._reports, key=lambda report: report[0])
             if run.passes <= shortest[0]:
                 return
-            self._accounts.remove(shortest)
-        self._accounts.append((run.passes, account_of(run)))
+            self._reports.remove(shortest)
+        self._reports.append((run.passes, report_of(run)))
 
-    def _account(self, ending: type[BaseException] | None) -> list[str]:
-        lines = [line for _, account in self._accounts for line in account]
+    def _report(self, ending: type[BaseException] | None) -> list[str]:
+        lines = [line for _, report in self._reports for line in report]
         if not lines:
-            lines.append("The watcher's account")
+            lines.append("The watcher's report")
         if not self._ended_runs:
-            lines += lines_of("Passes", "none: it saw no backward() of a loss in this thread")
-            lines += lines_of("Skipped", "every check of training (there was no pass to look at)")
+            lines += lines_of("Passes", "none: backward() was not called on a loss in this thread")
+            lines += lines_of("Skipped", "all checks of training (there was no backward pass)")
         if self._ended_runs > MOST_RUNS:
             others = counted(self._ended_runs - MOST_RUNS, "more model")
-            lines += lines_of("Others", f"{others}, not shown: these are the longest runs")
+            lines += lines_of("Others", f"{others}: only the longest runs are shown")
         if self._unseen_passes:
             calls = counted(self._unseen_passes, "call")
-            lines += lines_of("Unseen", f"{calls} of backward() that did not start from a loss")
+            lines += lines_of("Unseen", f"{calls} of backward() not on a scalar loss")
         for task, error in self._failures.items():
             lines += lines_of("Failed", f"{task}, with an error in the watcher itself, {error}")
         if ending and not issubclass(ending, SystemExit):
             lines += lines_of("Stopped", f"early, by {ending.__name__}")
         return [*lines, closing(len(self.findings))]
 
-    def _report(self, findings: Iterable[Finding], run: Run) -> None:
+    def _tell_new(self, findings: Iterable[Finding], run: Run) -> None:
         for finding in findings:
             if finding.kind not in run.kinds:
                 run.kinds.add(finding.kind)
@@ -193,9 +196,11 @@ class Watcher(Observer):
 
 
 def watch() -> Watcher:
-    """`with watch():` around training code prints each likely mistake on standard error, once.
+    """Check a training run for common mistakes: put `with watch():` around the training code.
 
-    The block ends with an account of the run there: the loss, the layers and the checks.
-    It changes no result, gradient or random draw. It sees the thread that entered the block.
+    Each likely mistake is printed once on standard error, and added to the watcher's `findings`.
+    When the block ends, a report on the loss, the layers and the checks is printed there too.
+    Watching changes no result, gradient or random number. It sees only the thread that entered the
+    block.
     """
     return Watcher()

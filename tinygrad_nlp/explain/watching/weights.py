@@ -1,4 +1,7 @@
-"""Do the weights move, downhill, and apart? They are read, so any way to update them will do."""
+"""Tracks how the weights change between backward passes, and checks for identical units.
+
+It reads the weights themselves, so it works with any optimizer and with hand-written updates.
+"""
 
 import zlib
 from collections.abc import Iterator
@@ -14,13 +17,13 @@ from tinygrad_nlp.explain.watching.places import Place
 from tinygrad_nlp.explain.watching.step import Step
 from tinygrad_nlp.ops import Array, matrix
 
-SAMPLE = 2048  # numbers of each weight, so that a large model costs no more than a small one
-FEWEST_UNITS = 4  # the two units of a yes-or-no layer may well mirror each other
-SAME_UNITS = 1e-3  # of the largest number: rounding alone makes equal units differ a little
-DENSE_SHARE = 0.5  # of a gradient that is not 0, for a sample to be sure to show its update
-FEWEST_SLOPES = 3  # momentum can carry one update uphill, but not each of the first three
-UPHILL_COSINE = 0.05  # between gradient and update: unrelated directions give about 0
-STALE_UPDATES = 4  # with one gradient kept: scripts that step twice on purpose stay below it
+SAMPLE = 2048  # numbers read from each weight, so that a large model costs no more than a small one
+FEWEST_UNITS = 4  # the two units of a binary classifier may correctly mirror each other
+SAME_UNITS = 1e-3  # a relative tolerance: rounding alone makes equal units differ a little
+DENSE_SHARE = 0.5  # if this fraction of a gradient is not 0, a sample is sure to show the update
+FEWEST_SLOPES = 3  # momentum can make one update raise the loss, but not each of the first three
+UPHILL_COSINE = 0.05  # cosine between gradient and update: unrelated directions give about 0
+STALE_UPDATES = 4  # updates without zero_grad(): scripts that step twice on purpose stay below it
 
 
 def sample(array: Array) -> Array:
@@ -28,13 +31,13 @@ def sample(array: Array) -> Array:
 
 
 def checksum(weight: Tensor) -> int:
-    """Of every number, since a sample can miss the few rows of a table that were looked up."""
+    """A checksum of all values, since a sample can miss the few embedding rows that changed."""
     return zlib.crc32(np.ascontiguousarray(weight.array).reshape(-1).view(np.uint8).data)
 
 
 @dataclass
 class History:
-    """What one weight has done."""
+    """Samples of one weight tensor over time, and how often it changed."""
 
     weight: Tensor
     place: Place
@@ -52,7 +55,7 @@ class History:
 
     @property
     def distance(self) -> float | None:
-        """How far a matrix has come, as a share of its first size."""
+        """norm(total change) / norm(initial weights), or None if this is not a matrix."""
         size, now = norm(self.first), sample(self.weight.array)
         is_comparable = size and self.weight.ndim > 1 and now.shape == self.first.shape
         return norm(now - self.first) / size if is_comparable else None
@@ -84,7 +87,7 @@ class Movement:
             self.histories[leaf].had_gradient |= bool(step.gradients[leaf].any())
 
     def look(self, loss: float) -> None:
-        """Call it as a pass begins: it sees what the script has done since the last one."""
+        """Record what has changed since the last backward pass. Call it as a pass begins."""
         changes, grads, strides = [], [], []
         has_moved = has_gradients = False
         for history in self.histories.values():
@@ -120,7 +123,7 @@ class Movement:
         return len(self.slopes) >= FEWEST_SLOPES and min(self.slopes) > UPHILL_COSINE
 
     def uncleared(self) -> list[Tensor]:
-        """Accumulation adds gradients up between updates. These were kept across several."""
+        """Weights whose gradients were kept across several updates. Accumulation is fine."""
         histories = self.histories.values()
         return [h.weight for h in histories if h.moves_since_cleared >= STALE_UPDATES]
 
@@ -139,8 +142,8 @@ def check_units(step: Step, names: dict[Tensor, str]) -> Iterator[Finding]:
                 yield step.finding(
                     "identical-units",
                     f"all {weight.shape[axis]} units of {names.get(weight, 'this layer')} have the "
-                    "same weights and get the same gradient, so they can never differ. Start the "
-                    "weights at random, not at zero or another constant.",
+                    "same weights and get the same gradient, so they can never learn different "
+                    "features. Initialize the weights randomly, not with zero or another constant.",
                     node,
                 )
                 return
@@ -151,8 +154,8 @@ def check_units(step: Step, names: dict[Tensor, str]) -> Iterator[Finding]:
                 continue
             yield step.finding(
                 "identical-units",
-                f"{names[weight]} is all zeros, and so is its gradient, so it stays that way. "
-                "Start the weights at random.",
+                f"{names[weight]} and its gradient are both all zeros, so it can never learn. "
+                "Initialize the weights randomly.",
                 step.users[leaf][0],
             )
             return

@@ -1,6 +1,7 @@
-"""The account that ends a watched run: evidence, from which a person can spot what no rule names.
+"""The report at the end of a watched run. It helps a person to see mistakes that no check finds.
 
-No line of it has the form of a finding, and it names no kind.
+No line of the report looks like a finding or contains a finding's kind, so a search for findings
+does not match it.
 """
 
 import math
@@ -16,24 +17,24 @@ from tinygrad_nlp.explain.watching.run import FOLLOWED, Run
 from tinygrad_nlp.explain.watching.targets import Targets
 from tinygrad_nlp.support.printing import counted, printable
 
-WIDTH = 100  # of a line, as in most terminals and editors
-MOST_LOSSES = 4  # lines that call backward(): a generator and its critic have three
-SAME_GUESS = 0.02  # two guesses that differ by a smaller share are given as one
+WIDTH = 100  # characters in a line, as in most terminals and editors
+MOST_LOSSES = 4  # lines that call backward(): a GAN has three
+SAME_GUESS = 0.02  # two baselines with a smaller relative difference are shown as one
 
 
-def account_of(run: Run) -> list[str]:
-    """The lines about one set of weights."""
+def report_of(run: Run) -> list[str]:
+    """The lines of the report about one model."""
     models = ", ".join(dict.fromkeys(type(model).__name__ for model in run.owners.models))
     rows = [("Passes", _passes(run))]
     for progress in list(run.progress.values())[:MOST_LOSSES]:
         rows.append(("Loss", _loss(progress)))
-        rows.append(("Guess", _guess(progress.targets)))
+        rows.append(("Baseline", _baseline(progress.targets)))
         rows.append(("Targets", _targets(progress.targets, len(progress.losses))))
-    if len(run.progress) > MOST_LOSSES:
-        rows.append(("Loss", f"not shown for {len(run.progress) - MOST_LOSSES} more lines"))
+    if (others := len(run.progress) - MOST_LOSSES) > 0:
+        rows.append(("Loss", f"not shown for {others} more lines that call backward()"))
     rows += describe_layers(run.movement, run.owners)
     rows += _checks(run.ledger)
-    title = printable(f"The watcher's account of {models or 'the weights'}")
+    title = printable(f"The watcher's report on {models or 'the weights'}")
     return [title, *(line for row in rows for line in lines_of(*row))]
 
 
@@ -52,13 +53,13 @@ def lines_of(heading: str, text: str) -> list[str]:
 def closing(findings: int) -> str:
     if findings:
         return f"{counted(findings, 'finding')} above. There may be more: the checks miss a lot."
-    return "No finding, which does not prove the program right: the checks miss many mistakes."
+    return "No finding. This does not prove that the program is correct: the checks miss a lot."
 
 
 def _passes(run: Run) -> str:
-    text = f"{run.passes:,}, of which {run.inspections} inspected"
+    text = f"{run.passes:,} backward, {run.inspections} of them inspected"
     if run.unaffordable:
-        text += f", and {run.unaffordable} more left out to save time"
+        text += f", and {run.unaffordable} more inspections skipped to save time"
     if gaps := min(run.passes, FOLLOWED) - 1:
         text += f"; weights changed after {run.movement.updates} of the first {gaps}"
     return text
@@ -75,24 +76,24 @@ def _loss(progress: Progress) -> str:
     return f"{losses[0]:.3g} at the start, {end:.3g} at the end ({averaged}{where})"
 
 
-def _guess(targets: Targets) -> str:
+def _baseline(targets: Targets) -> str:
     if (guesses := targets.guesses()) is None:
         return "not known for this loss"
     blind, informed = guesses
     if math.isclose(blind, informed, rel_tol=SAME_GUESS):
-        return f"about {informed:.3g}, without seeing the input"
-    return f"about {blind:.3g}, or {informed:.3g} from how common each label is"
+        return f"about {informed:.3g} for a model that ignores its input"
+    return f"about {blind:.3g} for a uniform guess, or {informed:.3g} from the class frequencies"
 
 
 def _targets(targets: Targets, passes: int) -> str:
     if not targets.total:
         return "not known for this loss"
-    text = f"{targets.counted:,} of {targets.total:,} counted"
+    text = f"{targets.counted:,} of {targets.total:,} counted in the loss"
     if targets.passes < passes:
         text += f" in {targets.passes:,} of the passes"
     for classes, seen in targets.frequencies.items():
         text += f"; {(seen > 0).sum():,} of {classes:,} classes occur"
-        text += f", and class {seen.argmax()} is {seen.max() / seen.sum():.0%} of them"
+        text += f"; the most frequent is class {seen.argmax()} ({seen.max() / seen.sum():.0%})"
     return text
 
 
@@ -102,6 +103,6 @@ def _checks(ledger: Ledger) -> Iterator[tuple[str, str]]:
     skipped = defaultdict(list)
     for check in sound:
         if check not in ledger.ran:
-            skipped[ledger.reasons.get(check, "the watcher did not get so far")].append(check)
+            skipped[ledger.reasons.get(check, "the run ended before this check")].append(check)
     if skipped:
         yield "Skipped", "; ".join(f"{', '.join(names)} ({why})" for why, names in skipped.items())

@@ -17,15 +17,15 @@ KINDS = {program.kind for program in ZOO["BUGGY"].values()}
 
 @pytest.fixture
 def rows(capsys):
-    """The account that was just printed, by heading. No line of it may pass for a finding."""
+    """The report that was just printed, by heading. No line of it may pass for a finding."""
 
     def read():
-        account = capsys.readouterr().err.split("The watcher's account", 1)[1]
-        assert not re.search(r":\d+: ", account)
-        assert not [kind for kind in KINDS if kind in account]
-        joined = re.sub(r"\n {11}", " ", account)
+        report = capsys.readouterr().err.split("The watcher's report", 1)[1]
+        assert not re.search(r":\d+: ", report)
+        assert not [kind for kind in KINDS if kind in report]
+        joined = re.sub(r"\n {11}", " ", report)
         found = dict(re.findall(r"^  (\w+) +(.*)", joined, re.MULTILINE))
-        return found | {"end": account.splitlines()[-1]}
+        return found | {"end": report.splitlines()[-1]}
 
     return read
 
@@ -52,15 +52,15 @@ def test_it_gives_the_loss_the_guess_and_the_movement(rows):
     start = model.weight.detach().clone()
     with watch() as seen:
         losses = train(model, passes=30)
-    account = rows()
+    report = rows()
     expected = [losses[0], sum(losses[-3:]) / 3]
-    assert numbers(account["Loss"])[:2] == pytest.approx(expected, rel=0.005)
-    assert numbers(account["Guess"]) == pytest.approx([math.log(4)], rel=0.005)
+    assert numbers(report["Loss"])[:2] == pytest.approx(expected, rel=0.005)
+    assert numbers(report["Baseline"]) == pytest.approx([math.log(4)], rel=0.005)
     moved = 100 * ((model.weight - start).norm() / start.norm()).item()
-    assert numbers(account["Moved"]) == pytest.approx([moved], rel=0.05)
-    assert account["Targets"].startswith("480 of 480 counted; 4 of 4 classes")
-    assert "loss curve" in account["Checked"]
-    assert "does not prove" in account["end"]
+    assert numbers(report["Moved"]) == pytest.approx([moved], rel=0.05)
+    assert report["Targets"].startswith("480 of 480 counted in the loss; 4 of 4 classes")
+    assert "loss curve" in report["Checked"]
+    assert "does not prove" in report["end"]
     assert seen.findings == []
 
 
@@ -82,24 +82,24 @@ def test_it_gives_the_loss_the_guess_and_the_movement(rows):
 def test_masks_and_other_losses(rows, loss_of, counted, guess):
     with watch():
         train(nn.Linear(4, 4), loss_of)
-    account = rows()
-    assert account["Targets"].startswith(f"{counted} of 160 counted")
-    assert numbers(account["Guess"])[0] == pytest.approx(guess, rel=0.005)
+    report = rows()
+    assert report["Targets"].startswith(f"{counted} of 160 counted")
+    assert numbers(report["Baseline"])[0] == pytest.approx(guess, rel=0.005)
 
 
 def test_uneven_classes_make_a_better_guess(rows):
     with watch():
         train(nn.Linear(4, 2), lambda scores, y: F.cross_entropy(scores, y.sign()))
     entropy = -0.25 * math.log(0.25) - 0.75 * math.log(0.75)
-    assert numbers(rows()["Guess"]) == pytest.approx([math.log(2), entropy], rel=0.005)
+    assert numbers(rows()["Baseline"]) == pytest.approx([math.log(2), entropy], rel=0.005)
 
 
 def test_an_unknown_loss_gets_no_made_up_guess(rows):
     with watch():
         train(nn.Linear(4, 4), lambda scores, y: scores.exp().sum().log())
-    account = rows()
-    assert account["Guess"] == account["Targets"] == "not known for this loss"
-    assert "loss formula" in account["Skipped"]
+    report = rows()
+    assert report["Baseline"] == report["Targets"] == "not known for this loss"
+    assert "loss formula" in report["Skipped"]
 
 
 def test_a_deep_model_is_grouped_and_hides_no_idle_layer(rows):
@@ -108,27 +108,27 @@ def test_a_deep_model_is_grouped_and_hides_no_idle_layer(rows):
     model[9][0].spare = nn.Linear(4, 4)
     with watch():
         train(model, passes=3)
-    account = rows()
-    assert account["Moved"].startswith("model.0..model.2 ")
-    assert account["Moved"].count(", ") == 13
-    assert account["Frozen"] == "model.7.0"
-    assert account["Unused"].startswith("model.9.0.spare ")
+    report = rows()
+    assert report["Moved"].startswith("model.0..model.2 ")
+    assert report["Moved"].count(", ") == 13
+    assert report["Frozen"] == "model.7.0"
+    assert report["Unused"].startswith("model.9.0.spare ")
 
 
 def test_it_follows_the_findings(rows):
     with watch():
         exec(ZOO["BUGGY"]["the encoder is never stepped"].source, {})
-    account = rows()
-    assert account["Unmoved"] == "encoder.embed, encoder.lstm"
-    assert account["end"].startswith("1 finding above")
+    report = rows()
+    assert report["Unmoved"] == "encoder.embed, encoder.lstm"
+    assert report["end"].startswith("1 finding above")
 
 
 def test_with_no_backward_pass(rows):
     with watch():
         (2 * torch.ones(3, requires_grad=True)).backward(torch.ones(3))
-    account = rows()
-    assert account["Passes"].startswith("none")
-    assert account["Unseen"].startswith("1 call ")
+    report = rows()
+    assert report["Passes"].startswith("none")
+    assert report["Unseen"].startswith("1 call ")
 
 
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
@@ -140,33 +140,33 @@ def test_a_run_that_is_cut_short(rows, error):
 
     with pytest.raises(error):
         script()
-    account = rows()
-    assert account["Passes"].startswith("10,")
-    assert account["Stopped"] == f"early, by {error.__name__}"
-    assert ("ended in an error" in account["Skipped"]) == (error is ValueError)
+    report = rows()
+    assert report["Passes"].startswith("10 backward,")
+    assert report["Stopped"] == f"early, by {error.__name__}"
+    assert ("ended in an error" in report["Skipped"]) == (error is ValueError)
 
 
 def test_a_loss_that_overflows(rows):
     with watch():
         train(nn.Linear(4, 4), lambda scores, y: F.mse_loss(scores[:, 0], y * 1.0), 40, rate=1e3)
-    account = rows()
-    assert "nan at the end" in account["Loss"]
-    assert "NaN" in account["Moved"]
+    report = rows()
+    assert "nan at the end" in report["Loss"]
+    assert "NaN" in report["Moved"]
 
 
 def test_a_failing_check_is_reported_and_the_others_run(rows, monkeypatch):
     monkeypatch.setattr(run, "check_loss", lambda *_: 1 / 0)
     with watch() as seen:
         exec(ZOO["BUGGY"]["softmax over the batch"].source, {})
-    account = rows()
-    assert account["Failed"].startswith("loss formula")
-    assert "ZeroDivisionError('division by zero')" in account["Failed"]
-    assert "loss formula" not in account["Checked"] + account["Skipped"]
+    report = rows()
+    assert report["Failed"].startswith("loss formula")
+    assert "ZeroDivisionError('division by zero')" in report["Failed"]
+    assert "loss formula" not in report["Checked"] + report["Skipped"]
     assert [finding.kind for finding in seen.findings] == ["mixed-examples"]
 
 
-def test_a_failure_of_the_account_itself_is_reported(rows, monkeypatch):
-    monkeypatch.setattr(watcher, "account_of", lambda _: 1 / 0)
+def test_a_failure_of_the_report_itself_is_reported(rows, monkeypatch):
+    monkeypatch.setattr(watcher, "report_of", lambda _: 1 / 0)
     with watch():
         train(nn.Linear(4, 4))
     assert "ZeroDivisionError" in rows()["Failed"]
@@ -194,7 +194,7 @@ def test_a_pass_that_creates_a_graph_is_seen(rows):
     with watch() as seen:
         probabilities = layer(torch.randn(8, 4)).softmax(1)
         F.nll_loss(probabilities, torch.arange(8) % 3).backward(create_graph=True)
-    assert rows()["Passes"].startswith("1,")
+    assert rows()["Passes"].startswith("1 backward,")
     assert [finding.kind for finding in seen.findings] == ["no-logarithm"]
     assert layer.weight.grad.requires_grad
 
