@@ -3,12 +3,8 @@
 import logging
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
 
-import numpy as np
-
-from tinygrad_nlp.data.rows import Label, Need, ReadOptions, Row, Text, cleaned
+from tinygrad_nlp.data.rows import HIDDEN_LABEL, Columns, Need, ReadOptions
 from tinygrad_nlp.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -18,8 +14,6 @@ USUAL_NAMES = {
     "label": ("label", "sentiment", "class", "labels", "category"),
     "pair": (),
 }
-HIDDEN_LABEL = "-1"
-YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
 
 
 class MissingColumn(InputError):
@@ -30,87 +24,30 @@ class Preferred(tuple[str, ...]):
     """The columns that a model was trained on. A file that lacks them may have a usual one."""
 
 
-@dataclass(frozen=True)
-class Columns:
-    names: Sequence[str]
-    text_at: list[int]
-    label_at: list[int]
-    class_names: Mapping[str, str] = field(default_factory=dict)  # by their numbers
-    varies: bool = False  # whether other rows of the file may have other columns
-    pair_at: int | None = None
-
-    @property
-    def used(self) -> list[int]:
-        return self.text_at + self.label_at + ([] if self.pair_at is None else [self.pair_at])
-
-    @classmethod
-    def choose(
-        cls,
-        names: Sequence[str],
-        options: ReadOptions,
-        need: Need,
-        where: str,
-        classes: Mapping[str, Sequence[str]] | None = None,
-    ) -> Self:
-        """`classes` has, for each column that numbers its classes as the Hub does, their names."""
-        text_at = _choose("text", names, options, where)
-        label_at = _choose("label", names, options, where) if need is Need.LABELS else []
-        if both := set(text_at) & set(label_at):
-            raise InputError(
-                f"{where}: {names[both.pop()]!r} cannot be both the text and the label column."
-            )
-        pair_at = _choose("pair", names, options, where)[0] if options.pair_column else None
-        if pair_at in text_at + label_at:
-            raise InputError(
-                f"{where}: {options.pair_column!r} is the pair column, so it cannot also be the "
-                "text or the label column."
-            )
-        numbered = (classes or {}).get(names[label_at[0]], ()) if label_at else ()
-        class_names = {str(number): str(name) for number, name in enumerate(numbered)}
-        class_names = class_names and {HIDDEN_LABEL: "", **class_names}
-        return cls(names, text_at, label_at, class_names, pair_at=pair_at)
-
-    def row(self, source: object, place: str, cells: Sequence[Any]) -> Row:
-        parts = [cleaned(cells[at], source, place, "text") for at in self.text_at]
-        first = " ".join(filter(None, parts))
-        text: Text = first
-        if self.pair_at is not None:
-            text = (first, cleaned(cells[self.pair_at], source, place, "pair"))
-        label: Label = ""
-        if len(self.label_at) == 1:
-            label = self._label(cells[self.label_at[0]], source, place)
-        elif self.label_at:
-            label = self._ticked(cells, source, place)
-        return Row(place, text, label, self, cells)
-
-    def as_options(self, options: ReadOptions) -> ReadOptions:
-        """The options that name these columns."""
-        text, label = (
-            tuple(self.names[at].strip() for at in chosen)
-            for chosen in (self.text_at, self.label_at)
+def choose_columns(
+    names: Sequence[str],
+    options: ReadOptions,
+    need: Need,
+    where: str,
+    classes: Mapping[str, Sequence[str]] | None = None,
+) -> Columns:
+    """`classes` has, for each column that numbers its classes as the Hub does, their names."""
+    text_at = _choose("text", names, options, where)
+    label_at = _choose("label", names, options, where) if need is Need.LABELS else []
+    if both := set(text_at) & set(label_at):
+        raise InputError(
+            f"{where}: {names[both.pop()]!r} cannot be both the text and the label column."
         )
-        return replace(options, text_column=text, label_column=label)
-
-    def _label(self, value: Any, source: object, place: str) -> Label:
-        is_list = isinstance(value, list | tuple | set | np.ndarray)
-        labels = [cleaned(each, source, place, "label") for each in (value if is_list else [value])]
-        named = [self.class_names.get(label, label) for label in labels]
-        return tuple(filter(None, named)) if is_list else named[0]
-
-    def _ticked(self, cells: Sequence[Any], source: object, place: str) -> Label:
-        marks = {
-            self.names[at].strip(): cleaned(cells[at], source, place, "label").lower()
-            for at in self.label_at
-        }
-        if HIDDEN_LABEL in marks.values():
-            return ""
-        for name, mark in marks.items():
-            if mark not in YES and mark not in NO:
-                raise InputError(
-                    f"{source}, {place}: the column {name!r} holds {mark[:30]!r}. With several "
-                    "--label-column, each one holds 1 where its label applies, and otherwise 0."
-                )
-        return tuple(name for name, mark in marks.items() if mark in YES)
+    pair_at = _choose("pair", names, options, where)[0] if options.pair_column else None
+    if pair_at in text_at + label_at:
+        raise InputError(
+            f"{where}: {options.pair_column!r} is the pair column, so it cannot also be the "
+            "text or the label column."
+        )
+    numbered = (classes or {}).get(names[label_at[0]], ()) if label_at else ()
+    class_names = {str(number): str(name) for number, name in enumerate(numbered)}
+    class_names = class_names and {HIDDEN_LABEL: "", **class_names}
+    return Columns(names, text_at, label_at, class_names, pair_at=pair_at)
 
 
 def column_key(name: str) -> str:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_nlp.data import reports
 from tinygrad_nlp.data.labels import count_labels, members, sorted_labels
 from tinygrad_nlp.data.rows import ReadOptions
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, Table, displays, some
+from tinygrad_nlp.support.printing import counted
 
 HELD_OUT_SHARE = 0.1
 
@@ -30,8 +30,6 @@ class Split:
     labels: list[Any]
     kinds: list[str] | None = None
     places: list[str] | None = field(default=None, compare=False, repr=False)
-
-    __repr__, _repr_html_ = displays(reports.split)
 
     def __post_init__(self) -> None:
         if len(self.texts) != len(self.labels):
@@ -69,6 +67,13 @@ class Split:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def _report(self) -> Report:
+        title = f"{counted(len(self), 'text')}, {counted(len(count_labels(self.labels)), 'label')}"
+        rows = [(text, "; ".join(members(label))) for text, label in zip(self.texts, self.labels)]
+        return [title, Table(["text", "label"], rows, left=2)]
+
+    __repr__, _repr_html_ = displays(_report)
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -85,8 +90,6 @@ class Dataset:
     synthetic: bool = False
     held_out: bool = False
     read: ReadOptions | None = field(default=None, compare=False)
-
-    __repr__, _repr_html_ = displays(reports.dataset)
 
     def __post_init__(self) -> None:
         if len({split.has_pairs for split in self.splits.values() if split}) > 1:
@@ -115,6 +118,20 @@ class Dataset:
             for row in ([len(split)], *zip(split.texts, split.labels)):
                 digest.update(json.dumps(row).encode())
         return digest.hexdigest()
+
+    def _report(self) -> Report:
+        rows = [[name, next(iter(s.texts), ""), f"{len(s):,}"] for name, s in self.splits.items()]
+        return [
+            f"{title_of(self)}, with {counted(len(self.labels), 'label')}: {some(self.labels)}",
+            Table(["split", "first text", "texts"], rows, left=2),
+        ]
+
+    __repr__, _repr_html_ = displays(_report)
+
+
+def title_of(dataset: Dataset) -> str:
+    """The data set's name for a report, with a note if the data is synthetic."""
+    return dataset.name + " (synthetic data)" * dataset.synthetic
 
 
 def _is_pair(text: object) -> bool:

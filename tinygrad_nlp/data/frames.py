@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tinygrad_nlp.data.cards import ClassNames, class_names_in_card, class_names_in_schema
-from tinygrad_nlp.data.columns import Columns
+from tinygrad_nlp.data.columns import choose_columns
 from tinygrad_nlp.data.entries import Entry, format_suffix, open_bytes
 from tinygrad_nlp.data.rows import Need, ReadOptions, Row, whole
 from tinygrad_nlp.errors import InputError
@@ -52,7 +52,7 @@ def read_batches(
     need: Need,
 ) -> Iterator[Row]:
     """`batches` gives Arrow batches with at least the named columns. No other one is decoded."""
-    columns = Columns.choose(names, options, need, str(source), classes)
+    columns = choose_columns(names, options, need, str(source), classes)
     used = names if need is Need.CELLS else [names[at] for at in columns.used]
     if repeated := [name for name, count in Counter(used).items() if count > 1]:
         raise InputError(f"{source}: several columns are named {repeated[0]!r}. Rename the others.")
@@ -86,7 +86,7 @@ def read_frame(frame: Any, options: ReadOptions, need: Need) -> Iterator[Row]:
         table = frame.with_format("arrow")[:] if hasattr(frame, "with_format") else frame
         return read_arrow_table(FRAME, table, options, need)
     labels = list(frame.columns)
-    columns = Columns.choose(list(map(str, labels)), options, need, FRAME)
+    columns = choose_columns(list(map(str, labels)), options, need, FRAME)
     used = columns.used
     values = [
         map(whole, frame[label].to_list()) if at in used else itertools.repeat(None)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tinygrad_nlp.data.columns import USUAL_NAMES, Columns, Preferred, column_key, found_columns
-from tinygrad_nlp.data.rows import Need, ReadOptions, Row
+from tinygrad_nlp.data.columns import USUAL_NAMES, Preferred, column_key, found_columns
+from tinygrad_nlp.data.rows import Columns, Need, ReadOptions, Row
 from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)

@@ -10,13 +10,20 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from tinygrad_nlp.data import labels, toy
-from tinygrad_nlp.data.columns import HIDDEN_LABEL, MissingColumn
+from tinygrad_nlp.data.columns import MissingColumn
 from tinygrad_nlp.data.dataset import Dataset, Split, hold_out
 from tinygrad_nlp.data.entries import Entry, locate
 from tinygrad_nlp.data.frames import FRAME, is_frame, read_arrow_table, read_frame
 from tinygrad_nlp.data.hub import hub_splits, is_hub_id
 from tinygrad_nlp.data.readers import Reader, read_rows
-from tinygrad_nlp.data.rows import Need, ReadOptions, Row, no_columns_for_pairs, parts_of
+from tinygrad_nlp.data.rows import (
+    HIDDEN_LABEL,
+    Need,
+    ReadOptions,
+    Row,
+    no_columns_for_pairs,
+    parts_of,
+)
 from tinygrad_nlp.data.sources import SPLIT_NAMES, local_splits
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import counted

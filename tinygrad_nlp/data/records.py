@@ -7,15 +7,15 @@ from typing import Any
 
 from tinygrad_nlp.data.cards import class_names_in_card
 from tinygrad_nlp.data.columns import (
-    Columns,
     MissingColumn,
+    choose_columns,
     column_key,
     found_columns,
     wanted_columns,
 )
 from tinygrad_nlp.data.entries import Entry
 from tinygrad_nlp.data.lines import read_lines
-from tinygrad_nlp.data.rows import ABSENT, Need, ReadOptions, Row
+from tinygrad_nlp.data.rows import ABSENT, Columns, Need, ReadOptions, Row
 from tinygrad_nlp.errors import InputError
 
 MAX_NESTING = 100
@@ -66,7 +66,7 @@ def _rows(
             columns = Columns(names, [], [])
             for candidate in names, _with_absent_fields(names, options, need):
                 try:
-                    columns = Columns.choose(candidate, options, need, f"{path}, {place}", classes)
+                    columns = choose_columns(candidate, options, need, f"{path}, {place}", classes)
                     break
                 except MissingColumn as error:
                     complaint = complaint or error

@@ -3,21 +3,20 @@
 import datetime
 import enum
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Number
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tinygrad_nlp.errors import InputError
 
-if TYPE_CHECKING:
-    from tinygrad_nlp.data.columns import Columns
-
 # Over a thousand times the longest IMDb review.
 MAX_RECORD = 2**24
 
+HIDDEN_LABEL = "-1"
+YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
 ABSENT: Any = object()  # a field that a JSON record lacks, which is not the same as null
 
 Label: TypeAlias = str | tuple[str, ...]  # one label, or any number of them
@@ -58,6 +57,62 @@ class Row(NamedTuple):
     label: Label  # "" if it is missing, and () if no label applies
     columns: "Columns"
     cells: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Columns:
+    names: Sequence[str]
+    text_at: list[int]
+    label_at: list[int]
+    class_names: Mapping[str, str] = field(default_factory=dict)  # by their numbers
+    varies: bool = False  # whether other rows of the file may have other columns
+    pair_at: int | None = None
+
+    @property
+    def used(self) -> list[int]:
+        return self.text_at + self.label_at + ([] if self.pair_at is None else [self.pair_at])
+
+    def row(self, source: object, place: str, cells: Sequence[Any]) -> Row:
+        parts = [cleaned(cells[at], source, place, "text") for at in self.text_at]
+        first = " ".join(filter(None, parts))
+        text: Text = first
+        if self.pair_at is not None:
+            text = (first, cleaned(cells[self.pair_at], source, place, "pair"))
+        label: Label = ""
+        if len(self.label_at) == 1:
+            label = self._label(cells[self.label_at[0]], source, place)
+        elif self.label_at:
+            label = self._ticked(cells, source, place)
+        return Row(place, text, label, self, cells)
+
+    def as_options(self, options: ReadOptions) -> ReadOptions:
+        """The options that name these columns."""
+        text, label = (
+            tuple(self.names[at].strip() for at in chosen)
+            for chosen in (self.text_at, self.label_at)
+        )
+        return replace(options, text_column=text, label_column=label)
+
+    def _label(self, value: Any, source: object, place: str) -> Label:
+        is_list = isinstance(value, list | tuple | set | np.ndarray)
+        labels = [cleaned(each, source, place, "label") for each in (value if is_list else [value])]
+        named = [self.class_names.get(label, label) for label in labels]
+        return tuple(filter(None, named)) if is_list else named[0]
+
+    def _ticked(self, cells: Sequence[Any], source: object, place: str) -> Label:
+        marks = {
+            self.names[at].strip(): cleaned(cells[at], source, place, "label").lower()
+            for at in self.label_at
+        }
+        if HIDDEN_LABEL in marks.values():
+            return ""
+        for name, mark in marks.items():
+            if mark not in YES and mark not in NO:
+                raise InputError(
+                    f"{source}, {place}: the column {name!r} holds {mark[:30]!r}. With several "
+                    "--label-column, each one holds 1 where its label applies, and otherwise 0."
+                )
+        return tuple(name for name, mark in marks.items() if mark in YES)
 
 
 def parts_of(text: Text) -> tuple[str, ...]:

@@ -1,8 +1,8 @@
-"""A look at a workbook's XML, before calamine reads its values.
+"""Size limits for an Excel workbook, checked before the calamine library reads its values.
 
-calamine takes memory for every empty cell up to the last filled one, and for every use of a shared
-string. If memory runs out, it ends the process. It also does not tell which cells have no value
-that it can read. So the cost is counted here first, and such cells are noted.
+calamine allocates memory for every empty cell up to the last filled one, and for every use of a
+shared string. If memory runs out, it ends the process. So this module first counts that cost from
+the workbook's XML.
 """
 
 import io
@@ -10,12 +10,10 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple, TypeAlias
 from xml.parsers import expat
 
 from tinygrad_nlp.data.entries import Entry, open_bytes, stored_size
+from tinygrad_nlp.data.sheet_scan import Attributes, Cell, SheetScan, Unreadable, local_name
 from tinygrad_nlp.errors import InputError
 
 MAX_BYTES, MAX_CELLS = 2**30, 2**26  # for a file of any size
@@ -26,40 +24,15 @@ FREE_CELLS, CELLS_PER_BYTE = 2**23, 16
 TAG_BYTES = 32  # a tag takes time, however short it is
 SHEET_CELLS = 2**12  # and so does a sheet, however small it is
 
-MAX_DAYS = 999_999_999  # the most that a timedelta holds
 SAVE_AS_CSV = "Save the sheet as CSV (UTF-8)."
 
 # The formats for dates and durations that a workbook need not spell out.
 _TIME_FORMATS = {str(number): "d" for number in [*range(14, 23), 45, 47]} | {"46": "[h]"}
 _PLAIN_PARTS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\[\]]*\]|general|;.*')
 
-Attributes: TypeAlias = dict[str, str]
-
-
-class Cell(NamedTuple):
-    """A place in a sheet. As in Excel, rows and columns count from 1."""
-
-    row: int
-    column: int
-
-    def __str__(self) -> str:
-        letters, rest = "", self.column
-        while rest:
-            rest, letter = divmod(rest - 1, 26)
-            letters = chr(ord("A") + letter) + letters
-        return f"{letters}{self.row}"
-
-
-@dataclass
-class Unreadable:
-    """The cells of a sheet that have no value to read."""
-
-    errors: list[Cell] = field(default_factory=list)
-    formulas: list[Cell] = field(default_factory=list)  # those with no saved result
-
 
 class Survey:
-    """Making one checks the parts that all sheets share. `check_sheet` checks one sheet."""
+    """The constructor checks the parts that all sheets share. `check_sheet` checks one sheet."""
 
     def __init__(self, path: Entry) -> None:
         self.path = path
@@ -85,8 +58,8 @@ class Survey:
         self.formats = self._formats(posixpath.join(folder, "styles.xml"))
 
     def check_sheet(self, name: str) -> Unreadable:
-        """Refuse a sheet that costs too much, together with those that were checked before it."""
-        scan = _SheetScan(self, f"{self.path} (sheet {name})")
+        """Return a sheet's unreadable cells. Raise if the sheets checked so far are too large."""
+        scan = SheetScan(f"{self.path} (sheet {name})", self.string_sizes, self.formats)
         self._parse(self.sheets[name], scan.start, scan.end, scan.text.append)
         self._spend(scan.shared_bytes, "its cells repeat long texts")
         area = scan.last_row * scan.last_column
@@ -145,8 +118,9 @@ class Survey:
         found = []
 
         def start(tag: str, attributes: Attributes) -> None:
-            if _local(tag) in names:
-                found.append((_local(tag), {_local(k): v for k, v in attributes.items()}))
+            if local_name(tag) in names:
+                plain = {local_name(name): value for name, value in attributes.items()}
+                found.append((local_name(tag), plain))
 
         if part in self.members:
             self._parse(part, start)
@@ -178,7 +152,7 @@ class Survey:
         sizes = [0]  # the first counts what stands before any string
 
         def start(tag: str, attributes: Attributes) -> None:
-            if _local(tag) == "si":
+            if local_name(tag) == "si":
                 sizes.append(0)
 
         def text(characters: str) -> None:
@@ -200,104 +174,6 @@ class Survey:
             else:
                 formats[str(len(formats))] = codes.get(number, "")
         return formats
-
-
-class _SheetScan:
-    """A cell is written as <c r="B2" t="kind" s="style"><f>formula</f><v>value</v></c>."""
-
-    def __init__(self, survey: Survey, source: str) -> None:
-        self.survey = survey
-        self.source = source
-        self.unreadable = Unreadable()
-        self.zeros: list[Cell] = []  # formulas whose result is 0
-        self.has_results = False  # whether any formula has another result
-        self.last_row = self.last_column = self.shared_bytes = 0
-        # The cell that is being read:
-        self.row = self.column = 0
-        self.attributes: Attributes = {}
-        self.has_formula = False
-        self.value: str | None = None
-        self.text: list[str] = []
-
-    def start(self, tag: str, attributes: Attributes) -> None:
-        tag = _local(tag)
-        self.text.clear()
-        if tag == "c":
-            self.attributes = attributes
-            self.has_formula = False
-            self.value = None
-            if place := attributes.get("r"):
-                letters = place.rstrip("0123456789")
-                self.row = int(place[len(letters) :])
-                self.column = _column_number(letters)
-            else:
-                self.column += 1
-        elif tag == "row":
-            self.row = int(attributes.get("r", self.row + 1))
-            self.column = 0
-        elif tag == "f":
-            self.has_formula = True
-
-    def end(self, tag: str) -> None:
-        tag = _local(tag)
-        if tag == "v":
-            self.value = "".join(self.text).strip()
-        elif tag == "is":  # a text that is written in the cell itself
-            self.value = "text"
-        elif tag == "c":
-            kind = self.attributes.get("t", "n")
-            if self.has_formula:
-                self._note_formula(kind)
-            if self.value or (self.value is not None and kind != "n"):
-                self._note_value(kind, self.value)
-
-    def _note_formula(self, kind: str) -> None:
-        is_empty_text = self.value == "" and kind == "str"
-        if not (self.value or is_empty_text):
-            self.unreadable.formulas.append(Cell(self.row, self.column))
-        elif self.value == "0" and kind == "n":
-            self.zeros.append(Cell(self.row, self.column))
-        else:
-            self.has_results = True
-
-    def _note_value(self, kind: str, value: str) -> None:
-        self.last_row = max(self.last_row, self.row)
-        self.last_column = max(self.last_column, self.column)
-        if kind == "s" and value.isdigit():
-            self.shared_bytes += self.survey.string_sizes[int(value)]
-        elif kind == "e":
-            self.unreadable.errors.append(Cell(self.row, self.column))
-        elif kind == "n" and (code := self.survey.formats.get(self.attributes.get("s", "0"))):
-            self._check_time(code, value)
-
-    def _check_time(self, code: str, value: str) -> None:
-        """A date far in the future comes as a number, but these would make calamine fail."""
-        try:
-            days = float(value)
-        except ValueError:
-            return
-        is_too_long = "[" in code and abs(days) > MAX_DAYS
-        is_too_early = days < -100 * MAX_DAYS and re.search("[dmyhs]", code)
-        if is_too_long or is_too_early:
-            raise InputError(
-                f"{self.source}, cell {Cell(self.row, self.column)}: {days:g} days is out of range "
-                "for a date or a duration. Correct the cell, or format it as a number."
-            )
-
-
-def _local(name: str) -> str:
-    """A name without the prefix that some programs write, as in x:row."""
-    return name.rpartition(":")[2] if ":" in name else name
-
-
-@cache
-def _column_number(letters: str) -> int:
-    if not re.fullmatch("[A-Za-z]{1,3}", letters):
-        raise ValueError("a column has one to three letters")
-    number = 0
-    for letter in letters.upper():
-        number = 26 * number + ord(letter) - ord("A") + 1
-    return number
 
 
 def _refuse_entity(*declaration: object) -> None:

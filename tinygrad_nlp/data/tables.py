@@ -10,7 +10,7 @@ from typing import Any
 
 from tinygrad_nlp.data import grids
 from tinygrad_nlp.data.cards import class_names_in_card
-from tinygrad_nlp.data.columns import Columns
+from tinygrad_nlp.data.columns import choose_columns
 from tinygrad_nlp.data.entries import Entry
 from tinygrad_nlp.data.grids import Header, is_filled
 from tinygrad_nlp.data.lines import read_lines
@@ -39,7 +39,7 @@ def read_table(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
         sample = [cells for _, cells in first]
         options = grids.with_guessed_columns(options, header, sample, need, str(path))
     where = f"{path}, line {max(header.line, 1)}"
-    columns = Columns.choose(header.names, options, need, where, class_names_in_card(path))
+    columns = choose_columns(header.names, options, need, where, class_names_in_card(path))
     if need is Need.CELLS and dialect["skipinitialspace"]:
         dialect["skipinitialspace"] = _pads_its_cells(path, options, header)
     records = _records(path, options, header, dialect, exact=need is Need.CELLS)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 from tinygrad_nlp.data import grids
-from tinygrad_nlp.data.columns import Columns, MissingColumn, column_key
+from tinygrad_nlp.data.columns import MissingColumn, choose_columns, column_key
 from tinygrad_nlp.data.entries import Entry
 from tinygrad_nlp.data.grids import Header, is_filled
-from tinygrad_nlp.data.rows import Need, ReadOptions, Row, whole
-from tinygrad_nlp.data.survey import Cell, Survey, Unreadable
+from tinygrad_nlp.data.rows import Columns, Need, ReadOptions, Row, whole
+from tinygrad_nlp.data.sheet_scan import Cell, Unreadable
+from tinygrad_nlp.data.survey import Survey
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.printing import counted
 
@@ -53,7 +54,7 @@ def read_workbook(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row
         options = grids.with_guessed_columns(options, header, sample, need, source)
     try:
         where = f"{source}, row {max(header.line, 1)}"
-        columns = Columns.choose(header.names, options, need, where)
+        columns = choose_columns(header.names, options, need, where)
     except MissingColumn:
         _refuse_formulas(source, [c for c in sheet.unreadable.formulas if c.row <= header.line])
         raise

@@ -60,7 +60,6 @@ def table_of(kind: Kind, name: str) -> Kind:
 
 FLAG = Kind("true or false", lambda value: value in (True, False))
 TEXT = Kind("a text", lambda value: isinstance(value, str))
-TABLE = Kind("a JSON object", lambda value: isinstance(value, dict))
 SIZE = whole(1, 2**31)
 LAYERS = whole(0, 1000)
 SHARE = number(0, 1)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinygrad_nlp.metrics import reports
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, Table, displays
 from tinygrad_nlp.support.dtypes import Array
+from tinygrad_nlp.support.printing import percent
 from tinygrad_nlp.support.subscripts import check_ids
+
+MAX_LABELS_IN_MATRIX = 12
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ class ClassificationReport:
     per_label: dict[str, LabelScores]
     confusion_matrix: list[list[int]]
 
-    __repr__, _repr_html_ = displays(reports.overall)
+    def _summary(self) -> Report:
+        return [f"Accuracy {self.accuracy:.2%}", "", *by_label(self, "")]
+
+    __repr__, _repr_html_ = displays(_summary)
 
 
 def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, num_classes: int) -> Array:
@@ -74,3 +79,19 @@ def report_from_counts(
         per_label={label: LabelScores(*scores) for label, *scores in zip(labels, *columns)},
         confusion_matrix=[],
     )
+
+
+def by_label(found: ClassificationReport, texts: str) -> Report:
+    """A table of each label's scores, and the confusion matrix. `texts` is the total to show."""
+    rows = [
+        [label, *map(percent, (s.precision, s.recall, s.f1)), f"{s.support:,}"]
+        for label, s in found.per_label.items()
+    ]
+    rows.append(["macro average", *map(percent, (found.precision, found.recall, found.f1)), texts])
+    report: Report = [Table(["label", "precision", "recall", "F1", "texts"], rows)]
+    if len(found.confusion_matrix) > MAX_LABELS_IN_MATRIX:
+        report.append("The confusion matrix is too wide to print: see confusion_matrix, or --json.")
+    elif found.confusion_matrix:
+        counts = [[label, *row] for label, row in zip(found.per_label, found.confusion_matrix)]
+        report.append(Table(["true \\ predicted", *found.per_label], counts))
+    return report
