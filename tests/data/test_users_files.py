@@ -173,9 +173,9 @@ def test_several_members_are_listed_and_one_can_be_named(write):
     ("name", "content", "message"),
     [
         ("a.csv.bz2", bz2.compress(ROWS.encode()), "bzip2"),
-        ("a.csv", workbook(A=[["text"]]), "End its name in .zip or .xlsx"),
+        ("a.csv", workbook(A=[["text"]]), "Rename it to end in .zip or .xlsx"),
         ("a.pkl", pickle.dumps(ROWS), "pickle"),
-        ("a.zip", archive({"a.csv": ROWS})[:-30], "not a whole zip"),
+        ("a.zip", archive({"a.csv": ROWS})[:-30], "not a complete zip"),
         ("a.zip", archive({"a.csv": "text,label\n" + "x" * 2**24 + ",a"}), "line 2.*limit"),
         ("a.jsonl", '{"text": "x", "label": [0, 1, 0]}', "zeros and ones"),
     ],

@@ -88,7 +88,7 @@ def test_limits_grow_with_the_file_as_it_is_stored(write, monkeypatch):
     monkeypatch.setattr("tinygrad_nlp.data.survey.FREE_BYTES", 0)
     monkeypatch.setattr("tinygrad_nlp.data.survey.FREE_CELLS", 0)
     assert load_split(write("a.xlsx", workbook())).texts == TEXTS
-    with pytest.raises(InputError, match="unpack hugely"):
+    with pytest.raises(InputError, match="very large when unpacked"):
         load_split(write("a.xlsx", with_rows("<row/>" * 100_000)))
     with pytest.raises(InputError, match="bytes, unpacked"):
         load_split(write("a.xlsx.gz", gzip.compress(bytes(2**22))))
@@ -164,7 +164,7 @@ def test_a_hidden_sheet_is_read_only_by_name(write, caplog, hide):
 
     path = write("a.xlsx", workbook(add))
     assert load_split(path).texts == ["fine"]
-    assert "hidden, and read only if --sheet names it: 'Data'" in caplog.text
+    assert "read only if --sheet names it. Hidden: 'Data'" in caplog.text
     assert load_split(path, None, ReadOptions(sheet="Data")).texts == TEXTS
 
 
@@ -202,5 +202,5 @@ def test_a_time_out_of_range(write, capfd, days, code, is_refused):
     ],
 )
 def test_damaged_xml(write, change):
-    with pytest.raises(InputError, match="not a whole"):
+    with pytest.raises(InputError, match="not a complete"):
         load_split(write("a.xlsx", edited(workbook(), change)))

@@ -199,7 +199,7 @@ def test_dropout_follows_the_config(tiny_bert, tmp_path):
 
 
 def test_damaged_files_are_named(tiny_bert, tmp_path):
-    with pytest.raises(InputError, match=r"widen.weight has shape \(7, 32\)"):
+    with pytest.raises(InputError, match=r"widen.weight the shape \(7, 32\)"):
         hub.load_model(edited(tiny_bert, tmp_path, intermediate_size=7))
     with pytest.raises(InputError, match=r"lack encoder\.layer\.2"):
         hub.load_model(edited(tiny_bert, tmp_path, num_hidden_layers=3))
@@ -218,7 +218,11 @@ def test_gated_missing_and_unsupported_each_have_their_message(hub, tiny_llama):
     for name in ("open", "gated"):
         shutil.copytree(tiny_llama, hub.root / "org" / name)
     edited(tiny_llama, hub.root / "org" / "other", model_type="mamba")
-    said = {"gated": "it is gated", "typo": "does not show it", "other": "'mamba', which is not"}
+    said = {
+        "gated": "it is gated",
+        "typo": "not found on the Hugging Face Hub",
+        "other": "'mamba', which is not",
+    }
     for name, message in said.items():
         assert message in hub.run("lm", "next", f"org/{name}", "the").error
     online = hub.run("lm", "next", "org/open", "the", "--json").json

@@ -115,7 +115,7 @@ def test_added_tokens_past_the_table_are_text(tiny_llama, tmp_path, caplog):
         edited(tiny_llama, tmp_path, "tokenizer_config.json", **settings)
     )
     assert tokenizer.encode("[PAD] @USER") == hub.load_tokenizer(tiny_llama).encode("[PAD] @USER")
-    assert "no vector for the added token '@USER'" in caplog.text
+    assert "no embedding for the added token '@USER'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_a_token_of_the_chat_template_is_a_marker(repository):
     folder = repository("gpt2", chat_template="<turn>{{ messages[0].content }}", **listed)
     tokenizer = hub.load_tokenizer(folder)
     assert len(tokenizer.encode_chat([{"role": "user", "content": "@USER"}])) == 2
-    with pytest.raises(InputError, match="would end its turn"):
+    with pytest.raises(InputError, match="could end the message early"):
         tokenizer.encode_chat([{"role": "user", "content": "<turn>"}])
 
 

@@ -1,4 +1,4 @@
-"""export."""
+"""The `export` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,9 +10,12 @@ from tinygrad_nlp.recipes import exporting
 
 
 def export(
-    model: Annotated[str, typer.Argument(metavar="MODEL")],
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER")],
+    model: Annotated[
+        str,
+        typer.Argument(metavar="MODEL", help="A model file from train --out or lm train --out."),
+    ],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
 ) -> None:
-    """Write a tuned Hub model into a new folder that the transformers library loads."""
+    """Export a fine-tuned Hub model as a folder that the transformers library can load."""
     exporting.export(model, folder)
-    log.info(f"Exported to {folder}. Its README.md has the lines that run it in transformers.")
+    log.info(f"Exported to {folder}. Its README.md shows how to run it with transformers.")

@@ -1,4 +1,4 @@
-"""tokenize."""
+"""The `tokenize` command."""
 
 from typing import Annotated, Any
 
@@ -13,17 +13,17 @@ from tinygrad_nlp.text import TOKENIZERS, SubwordTokenizer, get_tokenizer
 
 
 def tokenize(
-    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text to tokenize, in quotes.")],
     tokenizer: Annotated[
-        str | None, typer.Option(metavar="|".join(TOKENIZERS), help="Show only this one.")
+        str | None, typer.Option(metavar="|".join(TOKENIZERS), help="Show only this tokenizer.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show how each tokenizer cuts a text."""
+    """Show how each tokenizer splits a text into tokens."""
     results = {}
     for name in [tokenizer] if tokenizer else TOKENIZERS:
         try:
-            results[name] = _cut(name, as_utf8(text))
+            results[name] = _tokenized(name, as_utf8(text))
         except InputError as error:
             if tokenizer:
                 raise
@@ -37,7 +37,7 @@ def tokenize(
             say(f"{'ids':>22}  {result['ids']}")
 
 
-def _cut(name: str, text: str) -> dict[str, Any]:
+def _tokenized(name: str, text: str) -> dict[str, Any]:
     tokenizer = get_tokenizer(name)
     if isinstance(tokenizer, SubwordTokenizer):
         ids = tokenizer.encode(text)

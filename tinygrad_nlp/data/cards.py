@@ -1,4 +1,7 @@
-"""The Hub stores classes as numbers. Their names are in a table's metadata, or in the card."""
+"""Class names of Hub data sets, read from a table's metadata or from the data set card.
+
+The Hub stores each class as a number. The card is the README.md of the data set's repository.
+"""
 
 import itertools
 import json
@@ -19,7 +22,7 @@ def class_names_in_schema(schema: Any) -> ClassNames:
 
 
 def class_names_in_card(file: Entry) -> ClassNames:
-    """From the README.md of the repository that the file is part of, if it is."""
+    """The class names in the nearest README.md above `file`. Empty if there are none."""
     below: list[str] = []
     folder: Any = file
     for _ in range(CARD_SEARCH):
@@ -49,7 +52,7 @@ def _from_card(card: Entry, subfolders: list[str]) -> ClassNames:
 
 
 def _names(kind: Any) -> list[str]:
-    """Of a class label or a list of them, however a version of `datasets` nests it."""
+    """The names of a class label, or of a list of them, as any `datasets` version nests them."""
     if isinstance(kind, list) and len(kind) == 1:
         return _names(kind[0])
     if not isinstance(kind, dict):

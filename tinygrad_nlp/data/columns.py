@@ -1,4 +1,4 @@
-"""Which of a table's columns hold the text and the label, and the row that a record makes."""
+"""Choosing a table's text, label and pair columns by their names."""
 
 import logging
 import unicodedata
@@ -21,7 +21,7 @@ class MissingColumn(InputError):
 
 
 class Preferred(tuple[str, ...]):
-    """The columns that a model was trained on. A file that lacks them may have a usual one."""
+    """The columns that a model was trained on. If a file lacks them, a default name is tried."""
 
 
 def choose_columns(
@@ -31,7 +31,10 @@ def choose_columns(
     where: str,
     classes: Mapping[str, Sequence[str]] | None = None,
 ) -> Columns:
-    """`classes` has, for each column that numbers its classes as the Hub does, their names."""
+    """Find the columns that `options` asks for. `where` names the file in messages.
+
+    `classes` has the class names of each column that stores classes as numbers, as the Hub does.
+    """
     text_at = _choose("text", names, options, where)
     label_at = _choose("label", names, options, where) if need is Need.LABELS else []
     if both := set(text_at) & set(label_at):
@@ -51,12 +54,12 @@ def choose_columns(
 
 
 def column_key(name: str) -> str:
-    """Case and spaces in a name do not matter."""
+    """A column's name in a form for comparing, which ignores case and extra spaces."""
     return " ".join(unicodedata.normalize("NFC", name).strip("\ufeff").casefold().split())
 
 
 def wanted_columns(role: str, options: ReadOptions) -> list[tuple[str, ...]]:
-    """The groups of columns that would do, the best first."""
+    """The acceptable groups of column names for a role such as "text", the best first."""
     given = getattr(options, f"{role}_column")
     usual: list[tuple[str, ...]] = [(name,) for name in USUAL_NAMES[role]]
     if given is None or given in ((), []):
@@ -80,7 +83,7 @@ def _choose(role: str, names: Sequence[str], options: ReadOptions, where: str) -
         raise MissingColumn(
             f"{where}: no {role} column named {' or '.join(map(repr, absent))}; found {listed}. "
             f"Choose one with --{role}-column"
-            + ("." if options.no_header else ". If that is a row of data, add --no-header.")
+            + ("." if options.no_header else ". If the file has no header, add --no-header.")
         )
     for name in found[0]:
         if keys.count(name) > 1:

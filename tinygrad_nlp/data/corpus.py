@@ -1,4 +1,4 @@
-"""Unlabelled text, for word vectors and language models. It is read only as it is needed."""
+"""Corpora: unlabelled text for word vectors and language models, read only when needed."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -25,13 +25,20 @@ MAX_LINE = 2**30  # some corpora are a single line
 
 @dataclass(frozen=True)
 class Corpus:
-    """`splits` holds "train", and any of "validation" and "test" that the source has."""
+    """Unlabelled text, which is read from its source again on each pass. See `load_corpus`.
+
+    `splits` always has "train". It also has "validation" and "test" if the source has them.
+    """
 
     name: str
     splits: dict[str, Callable[[], Iterator[str]]]
 
     def documents(self, split: str = "train") -> Iterator[str]:
-        """Each line of plain text as it is, or each row's text with a line end added."""
+        """Iterate over the documents of a split.
+
+        In plain text, a document is one line, unchanged. In a table, it is one row's text, with a
+        line end added.
+        """
         return self.splits[split]()
 
     def __repr__(self) -> str:
@@ -39,7 +46,11 @@ class Corpus:
 
 
 def load_corpus(data: Data = None, options: ReadOptions | None = None) -> Corpus:
-    """`data` is as for `load_dataset`, or a folder of text files. None is Python's own manual."""
+    """Find unlabelled text for word vectors or a language model.
+
+    `data` is a file, a folder, a Hub id or a data frame, as for `load_dataset`. It may also be
+    plain text, or a folder of text files. None gives the manual that comes with Python.
+    """
     if data is None:
         return Corpus(BUILT_IN, {"train": _python_manual})
     name, options = name_of(data), options or ReadOptions()

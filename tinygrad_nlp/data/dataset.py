@@ -1,4 +1,4 @@
-"""Labelled texts, and their division into the three splits."""
+"""`Split` and `Dataset`: labelled texts, divided into training, validation and test sets."""
 
 import hashlib
 import json
@@ -20,10 +20,17 @@ HELD_OUT_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Split:
-    """Texts and their labels: a string for each, or if any has a list, a tuple of strings for each.
+    """Texts and their labels, such as a training set.
 
-    In a split of pairs, each text is a tuple of two strings.
-    `kinds` sorts the texts into groups to score apart. `places` says where each was in its file.
+    Each item of `texts` is a string. In a split of pairs, each is a tuple of two strings. Each item
+    of `labels` becomes a string. If any item is a list, all become tuples of strings.
+
+    `kinds` may name a group for each text, so that each group is also scored separately. `places`
+    says where each text was in its file, such as "line 7".
+
+    >>> from tinygrad_nlp.data import Split
+    >>> Split(["a fine film", "dull"], [1, 0]).labels
+    ['1', '0']
     """
 
     texts: list[Any]
@@ -77,10 +84,13 @@ class Split:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Learn on `train`, choose on `validation`, and score once on `test`, if it has labels.
+    """A training set, a validation set and an optional test set. See `load_dataset`.
 
-    `held_out` says that the validation rows were taken from the training rows. `read` names the
-    columns that the rows came from.
+    A model learns from `train`. `validation` is for choosing the best epoch and settings. `test` is
+    for the final score. It is None if the data has no labelled test split.
+
+    `synthetic` marks generated data. `held_out` is true if the validation rows were taken from the
+    training rows. `read` holds the `ReadOptions` that name the columns that were read.
     """
 
     name: str
@@ -97,7 +107,7 @@ class Dataset:
 
     @property
     def labels(self) -> list[str]:
-        """The classes that training can learn. A label's position here is its class id."""
+        """The labels of the training set, sorted. A label's position here is its class id."""
         return sorted_labels(count_labels(self.train.labels))
 
     @property
@@ -112,7 +122,7 @@ class Dataset:
         return {"train": self.train, **others}
 
     def fingerprint(self) -> str:
-        """Changes whenever any text or label does."""
+        """A SHA-256 hash of the data. It changes whenever any text or label changes."""
         digest = hashlib.sha256()
         for split in self.splits.values():
             for row in ([len(split)], *zip(split.texts, split.labels)):
@@ -139,17 +149,17 @@ def _is_pair(text: object) -> bool:
 
 
 def hold_out(rows: Split, parts: int, seed: int, source: str) -> list[Split]:
-    """What is left for training, and then `parts` splits, each with a tenth of every class.
+    """A stratified split: the training rows, then `parts` splits with a tenth of each class.
 
-    A row with several labels goes with the rarest of them.
+    A row with several labels counts as a row of its rarest label.
     """
     by_label, counts = defaultdict(list), count_labels(rows.labels)
     for row, label in enumerate(rows.labels):
         by_label[min(members(label), key=counts.__getitem__, default="")].append(row)
     if sum(len(group) > parts for group in by_label.values()) < 2:
         raise InputError(
-            f"{source}: too few rows to split: {len(rows):,} rows have {len(counts):,} labels, "
-            f"and two labels need at least {parts + 1} rows each. Add rows or check --label-column."
+            f"{source}: too few rows to split: {len(rows):,} rows have {len(counts):,} labels. Two "
+            f"labels need at least {parts + 1} rows each. Add rows or check --label-column."
         )
     rng = np.random.default_rng(seed)
     chosen: list[list[int]] = [[] for _ in range(parts + 1)]

@@ -1,4 +1,4 @@
-"""Files and folders, on disk or inside a .zip, which is read as a folder."""
+"""Opening files and listing folders, on disk or inside a .zip archive."""
 
 import gzip
 import posixpath
@@ -19,14 +19,14 @@ Entry: TypeAlias = Path | zipfile.Path
 
 NOT_DATA = ("readme", "license", "licence")
 
-# How files begin that people take for data or for vectors.
+# The first bytes of formats that people mistake for data files or word vector files.
 _FOREIGN = {
     rb"BZh[1-9]1AY&SY": "a bzip2 archive. Unpack it, or use .gz or .zip",
     rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "an xz, 7z, rar or zstd archive. Unpack it",
     rb".{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it",
-    rb"\x1f\x8b": "gzipped. End its name in .gz",
-    rb"PK\x03\x04": "a zip archive or a workbook. End its name in .zip or .xlsx",
-    rb"PAR1\x15": "a Parquet file. End its name in .parquet",
+    rb"\x1f\x8b": "gzipped. Rename it to end in .gz",
+    rb"PK\x03\x04": "a zip archive or a workbook. Rename it to end in .zip or .xlsx",
+    rb"PAR1\x15": "a Parquet file. Rename it to end in .parquet",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",
     rb"%PDF-": "a PDF. Save its text as a plain file",
     rb"\xba\x16\x4f\x2f": "a fastText model. For its vectors, use the .vec file",
@@ -43,7 +43,7 @@ _LISTINGS: WeakKeyDictionary[zipfile.ZipFile, dict[str, list[str]]] = WeakKeyDic
 
 
 def locate(path: PathLike) -> Entry:
-    """`data.zip/train.csv` names a member, and `data.zip` alone what the archive holds."""
+    """The file or folder at `path`. `data.zip/train.csv` names a file inside an archive."""
     given = user_path(path)
     archive = next((p for p in [given, *given.parents] if _is_archive(p)), None)
     if archive is None:
@@ -72,7 +72,7 @@ def format_suffix(path: Entry) -> str:
 
 
 def visible(folder: Entry) -> list[Entry]:
-    """A folder's entries in order, without those that systems and editors leave there."""
+    """A folder's entries, sorted, without the hidden files of operating systems and editors."""
     litter = (".", "~$", "__macosx", "__pycache__", "thumbs.db", "desktop.ini")
     with _reporting_faults(folder):
         entries = _members(folder) if isinstance(folder, zipfile.Path) else list(folder.iterdir())
@@ -98,7 +98,7 @@ def open_bytes(path: Entry) -> Iterator[Any]:
     with _reporting_faults(path):
         try:
             raw = path.open("rb")
-        except RuntimeError as error:  # zipfile's word for a password or an unknown method
+        except RuntimeError as error:  # zipfile raises this for a password or an unknown method
             raise InputError(f"{path}: {error}. Unpack the archive first.") from error
         is_packed = path.name.lower().endswith(".gz")
         with raw, gzip.open(raw) if is_packed else nullcontext(raw) as file:
@@ -106,7 +106,7 @@ def open_bytes(path: Entry) -> Iterator[Any]:
 
 
 def refuse_foreign(file: Any, path: Entry) -> None:
-    """Say what a file is, where "not UTF-8" would send its owner the wrong way."""
+    """Raise an error that names a known binary format. "Not UTF-8" would mislead the user."""
     start = file.peek(512)[:512]
     for pattern, what in _FOREIGN.items():
         if re.match(pattern, start, re.DOTALL):
@@ -119,7 +119,9 @@ def _reporting_faults(path: Entry) -> Iterator[None]:
         yield
     except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
         kind = "gzip" if path.name.lower().endswith(".gz") else "zip"
-        raise InputError(f"{path}: not a whole {kind} file. Copy or download it again.") from error
+        raise InputError(
+            f"{path}: not a complete {kind} file. Copy or download it again."
+        ) from error
     except OSError as error:
         raise InputError(
             f"{path}: {error.strerror or 'cannot read it'}. Check the path."

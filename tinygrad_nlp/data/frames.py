@@ -1,4 +1,4 @@
-"""Tables that are stored by column: Parquet, Arrow, and data frames in Python."""
+"""Reading tables that are stored by column: Parquet, Arrow, and data frames."""
 
 import itertools
 import json
@@ -40,7 +40,7 @@ def read_arrow_file(path: Entry, options: ReadOptions, need: Need) -> Iterator[R
             OverflowError,
         ) as error:
             kind = "Parquet" if is_parquet else "Arrow"
-            raise InputError(f"{path}: not a whole {kind} file. Export it again.") from error
+            raise InputError(f"{path}: not a complete {kind} file. Export it again.") from error
 
 
 def read_batches(
@@ -75,14 +75,16 @@ def _values(source: object, batch: Any, name: str) -> list[Any]:
 
 
 def is_frame(data: object) -> bool:
-    """One of pandas' or Polars', or a table of pyarrow's or of `datasets`."""
+    """Whether `data` is a pandas or Polars data frame, or a pyarrow or `datasets` table."""
     return hasattr(type(data), "columns") or hasattr(type(data), "column_names")
 
 
 def read_frame(frame: Any, options: ReadOptions, need: Need) -> Iterator[Row]:
     if hasattr(type(frame), "column_names"):
         if not isinstance(frame.column_names, list):
-            raise InputError("this holds several splits. Give one of them, such as data['train'].")
+            raise InputError(
+                "the data has several splits. Give one of them, such as data['train']."
+            )
         table = frame.with_format("arrow")[:] if hasattr(frame, "with_format") else frame
         return read_arrow_table(FRAME, table, options, need)
     labels = list(frame.columns)

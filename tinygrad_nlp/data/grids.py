@@ -1,4 +1,4 @@
-"""What CSV files and workbooks share: finding the header, and rows below it."""
+"""Finding the header row and reading the rows below it, for both CSV files and workbooks."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ def roles_named(header: Header, options: ReadOptions) -> int:
 
 
 def best_header(candidates: Sequence[Header], options: ReadOptions) -> Header:
-    """The first line that names the most wanted columns. What stands above it is a title."""
+    """The first line that names the most wanted columns. The lines above it are a title."""
 
     def fitness(header: Header) -> tuple[int, bool, int]:
         is_wide = len({column_key(name) for name in header.names} - {""}) > 1
@@ -37,7 +37,7 @@ def best_header(candidates: Sequence[Header], options: ReadOptions) -> Header:
         return sum(bool(name.strip()) for name in header.names)
 
     def is_a_row(header: Header) -> bool:
-        """A cell may happen to read "review", below a line that is too full for a title."""
+        """Whether this is a data row below the real header, with a cell such as "review"."""
         above = [h for h in candidates if h.line < header.line and h.separator == header.separator]
         full = [h for h in above if width(h) >= max(width(header), 2)]
         return any(roles_named(h, options) or roles_named(header, options) < 2 for h in full)
@@ -53,7 +53,7 @@ def numbered_header(records: Sequence[Sequence[Any]], separator: str = "") -> He
 def with_guessed_columns(
     options: ReadOptions, header: Header, sample: Sequence[Sequence[Any]], need: Need, where: str
 ) -> ReadOptions:
-    """With no names to go by, texts have the most words, and labels repeat the most."""
+    """Guess the columns of a table with no header: texts are long, and labels repeat."""
     columns = {
         name: [str(cells[at]) for cells in sample if at < len(cells) and is_filled([cells[at]])]
         for at, name in enumerate(header.names)

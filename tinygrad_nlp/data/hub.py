@@ -1,4 +1,4 @@
-"""Data sets on the Hugging Face Hub, and what its refusals mean."""
+"""Downloading data sets from the Hugging Face Hub, and explaining the Hub's errors."""
 
 import logging
 import re
@@ -15,12 +15,12 @@ from tinygrad_nlp.support.browser import importing_for
 
 log = logging.getLogger(__name__)
 
-OFFLINE = "To work offline, download its files and name their folder."
+OFFLINE = "To work offline, download its files and give the path of their folder."
 SIGN_IN = "sign in with `hf auth login` or set HF_TOKEN"
 
 
 def is_hub_id(data: str) -> bool:
-    """`namespace/name`, unless it looks like a path here, even a mistyped one."""
+    """Whether `data` has the form `namespace/name`, and does not look like a local path."""
     namespace, _, _ = data.partition("/")
     files = (*SUFFIXES, *SPREADSHEETS, ".zip", ".bin", ".vec", ".safetensors")
     return (
@@ -48,7 +48,10 @@ def hub_splits(name: str, options: ReadOptions) -> dict[str, Any]:
             found.setdefault(roles.pop(), split)
     place_eval_split(found, {split: split for split in loaded})
     if not found:
-        raise InputError(f"{name}: its splits are {', '.join(loaded)}. Save one as a file instead.")
+        raise InputError(
+            f"{name}: none of its splits is called train, validation or test. Its splits are "
+            f"{', '.join(loaded)}. Save one as a file instead."
+        )
     if set(loaded) != set(found):
         uses = [f"{split} is the {role} split" for role, split in found.items() if split != role]
         unused = [f"{split} is not read" for split in loaded if split not in found.values()]
@@ -57,9 +60,9 @@ def hub_splits(name: str, options: ReadOptions) -> dict[str, Any]:
 
 
 def hub_error(name: str, error: BaseException, file: str | None = None) -> InputError:
-    """The cause and its remedy, from what lies behind the error of a Hub client.
+    """Turn an error of a Hub client into a message with the cause and what to do.
 
-    `file` is one that is needed, of a repository that is downloaded in part.
+    `file` names a missing file, for a repository that has been downloaded only in part.
     """
     said = " ".join(str(error).split()) or type(error).__name__
     kinds = {kind.__name__ for each in _causes(error) for kind in type(each).__mro__}
@@ -79,13 +82,13 @@ def hub_error(name: str, error: BaseException, file: str | None = None) -> Input
     elif "RemoteEntryNotFoundError" in kinds and "config.json" in said:
         cause, remedy = "it has no config.json", "Use a copy of it that transformers has saved."
     elif kinds & {"RepositoryNotFoundError", "DatasetNotFoundError"} or status in (403, 404):
-        cause = "no such file here, and the Hugging Face Hub does not show it"
+        cause = "no such file here, and it was not found on the Hugging Face Hub"
         remedy = f"Check the id. If it is private, {SIGN_IN}. {OFFLINE}"
     elif file:
         cause = f"the Hub cannot be reached: {said.rstrip('.')}"
         remedy = f"Run this once with a connection. {OFFLINE}"
     else:
-        cause = f"no such file here, and the Hugging Face Hub did not give it: {said.rstrip('.')}"
+        cause = f"no such file here, and the Hugging Face Hub request failed: {said.rstrip('.')}"
         remedy = f"Check the connection and the id. {OFFLINE}"
     if file:
         cause = f"{file} has not been downloaded, and {cause}"
@@ -93,7 +96,7 @@ def hub_error(name: str, error: BaseException, file: str | None = None) -> Input
 
 
 def is_unreachable(error: BaseException) -> bool:
-    """Offline, or too busy to answer, as opposed to refusing."""
+    """Whether the Hub is offline or busy. False if it answered that the request is wrong."""
     return not 400 <= _status(error) < 429
 
 

@@ -1,4 +1,4 @@
-"""Labels as people write them: several in a cell, and one number in two spellings."""
+"""Splitting, matching and checking labels, such as `a;b` in one cell, or 1 beside 1.0."""
 
 import logging
 import math
@@ -59,12 +59,12 @@ def split_cells(
 
 
 def separators_beside(known: Iterable[str]) -> str:
-    """Those that can part labels in further files, since no known label contains them."""
+    """The separators that no known label contains, which are safe to use in other files."""
     return "".join(s for s in SEPARATORS if s not in "".join(known)) or ";"
 
 
 def refuse_zeros_and_ones(labels: Sequence[Label], source: str) -> None:
-    """Read as lists of labels, [0, 1, 1] and [1, 1, 0] would be the same, and easy to learn."""
+    """Raise for multi-hot rows. Read as lists of labels, [0, 1, 1] would equal [1, 1, 0]."""
     repeats = any(len(set(members(label))) < len(members(label)) for label in labels)
     if repeats and set(map(_plain, count_labels(labels))) <= {"0", "1", "true", "false"}:
         raise InputError(
@@ -85,10 +85,10 @@ def respelled(labels: Sequence[Label], known: Iterable[str]) -> list[Label]:
 
 
 def matched(labels: Sequence[Label], known: Sequence[str]) -> list[Label]:
-    """For a model that someone else has trained: 0, neg and Negative may all mean NEGATIVE.
+    """Map a file's labels to a pretrained classifier's: 0, neg and Negative may mean NEGATIVE.
 
-    A label stands for the known one that it begins, in any case. If none does, and all are numbers
-    below the count of the known ones, they are places in that list.
+    A label matches the one known label that starts with it, ignoring case. If no label matches and
+    all are small enough whole numbers, they are positions in `known`.
     """
     given, meanings = sorted_labels(count_labels(labels)), dict[str, str]()
     for label in set(given) - set(known):
@@ -108,14 +108,14 @@ def matched(labels: Sequence[Label], known: Sequence[str]) -> list[Label]:
 
 
 def one_spelling_each(labels: Iterable[str]) -> set[str]:
-    """Of 1 and 1.0, the shorter."""
+    """The labels with one spelling for each value. Of 1 and 1.0, the shorter is kept."""
     return set({_plain(x): x for x in sorted(sorted(labels), key=len, reverse=True)}.values())
 
 
 def point_out_joined_labels(labels: Sequence[Label], source: str) -> None:
-    """Labels that share parts, as a, a;b and b;a do, are probably lists."""
+    """Warn of labels that share parts, such as a, a;b and b;a. They are probably lists."""
     cells = sorted_labels(label for label in labels if isinstance(label, str))
-    if _are_quantities(cells):  # 3,25 is no list
+    if _are_quantities(cells):  # 3,25 is a number, not a list
         return
     try:
         parts = dict(zip(cells, split_cells(cells, cells, source)))

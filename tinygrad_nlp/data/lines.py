@@ -1,4 +1,4 @@
-"""The one place where a file's bytes become text."""
+"""Decoding a file into lines of text. Every reader of a text format uses this module."""
 
 import codecs
 import io
@@ -55,5 +55,5 @@ def _as_text(file: IO[bytes], encoding: str, newline: str | None) -> TextIO:
 
 
 def as_utf8(name: str) -> str:
-    """Under an ASCII locale, file names and arguments arrive with their other bytes undecoded."""
+    """Decode a file name or an argument as UTF-8, which an ASCII locale fails to do."""
     return name.encode(errors="surrogateescape").decode(errors="replace")

@@ -1,4 +1,4 @@
-"""A list that is written in one cell: as JSON, as Python or NumPy prints it, or by hand."""
+"""Parsing a list of labels in one cell, written as JSON, by Python, by NumPy or by hand."""
 
 import ast
 import csv
@@ -19,7 +19,7 @@ _QUOTES = ("''", "‘’", "“”")
 
 
 class BrokenList(ValueError):
-    """A cell looks like a list, but its labels cannot be told."""
+    """A cell looks like a list, but it cannot be parsed."""
 
 
 def listed_labels(cell: str) -> list[str] | None:

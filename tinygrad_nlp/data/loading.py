@@ -1,4 +1,4 @@
-"""From DATA to a Dataset, saying aloud whatever might make its scores mislead."""
+"""`load_dataset` and `load_split`, with warnings about data that gives misleading scores."""
 
 import itertools
 import logging
@@ -49,10 +49,14 @@ class Unlabelled(InputError):
 def load_dataset(
     data: Data = None, options: ReadOptions = DEFAULTS, split_seed: int = 0
 ) -> Dataset:
-    """`data` is a file, a folder, a Hub id, a data frame, or None for the built-in toy reviews.
+    """Read labelled texts as a training set, a validation set and a test set.
 
-    One file is split 80/10/10, with each class in proportion. A missing validation split is
-    taken from the training rows.
+    `data` is a file, a folder, a Hugging Face Hub id, a data frame, or None for the built-in toy
+    reviews. `options` says how to read it. Data that cannot be read raises `InputError`.
+
+    One file is split at random 80/10/10, with each class in proportion. `split_seed` is the seed
+    for that. If there is a test split but no validation split, a tenth of the training rows becomes
+    the validation set.
     """
     if _is_toy(data):
         return _toy(options)
@@ -65,7 +69,12 @@ def load_split(
     options: ReadOptions = DEFAULTS,
     split_seed: int = 0,
 ) -> Split:
-    """One split of `data`. By default that is "test", or the whole of a single file."""
+    """Read one split of labelled texts: "train", "validation" or "test".
+
+    `data` is a file, a folder, a Hub id, a data frame, or None for the built-in toy reviews. By
+    default, the result is the test split, or all the rows of a single file. If `split` is given, a
+    single file is first split as `load_dataset` splits it with this `split_seed`.
+    """
     if split is not None and split not in SPLIT_NAMES:
         raise InputError(f"unknown split {split!r}: choose from train, validation, test")
     if _is_toy(data):
@@ -83,8 +92,9 @@ def load_split(
         return rows
     if len(sources) == 1:
         log.warning(
-            f"{name}: it is split again as train splits it. Those rows were held out only if this "
-            "is the file that was trained on, unchanged. Without --split, all of it is scored."
+            f"{name}: it is split again, in the same way as for training. The rows are unseen only "
+            "if the model was trained on this same file, unchanged. Without --split, all of it is "
+            "scored."
         )
     splits = _dataset(name, sources, options, split_seed).splits
     if SPLIT_NAMES[split or "test"] not in splits:
@@ -136,7 +146,7 @@ def _dataset(name: str, sources: dict[str, Source], options: ReadOptions, seed: 
     train, chosen = _read(sources["train"], options)
     labels.point_out_joined_labels(train.labels, sources["train"].name)
     labels.point_out_quantities(train.labels, sources["train"].name)
-    options = chosen if options.no_header else options  # what was guessed holds for every split
+    options = chosen if options.no_header else options  # use the guessed columns for every split
     if options.multi_label:
         separators = labels.separators_beside(labels.count_labels(train.labels))
         options = replace(options, multi_label=separators)
@@ -176,7 +186,8 @@ def _read(source: Source, options: ReadOptions) -> tuple[Split, ReadOptions]:
     """The rows that have a text and a label, and the options that name their columns."""
     texts, found, places, incomplete, columns = [], [], [], [], None
     for row in source.rows(options, Need.LABELS):
-        # An empty cell lists no label. A -1, in a column of numbered classes or of ticks, hides it.
+        # With --multi-label, an empty cell means that no label applies. In a column of numbered
+        # classes or in 0/1 columns, however, "" comes from a -1, which is a hidden label.
         lists_none = options.multi_label and not (
             row.columns.class_names or row.columns.label_at[1:]
         )
@@ -212,7 +223,10 @@ def _unless_hidden(source: Source, options: ReadOptions, train: Split, split: st
     except (MissingColumn, Unlabelled):
         if not any(all(parts_of(row.text)) for row in source.rows(options, Need.TEXTS)):
             raise
-    log.warning(f"{source.name}: its labels are hidden (-1 or none), so it is no {split} split.")
+    log.warning(
+        f"{source.name}: its labels are hidden (-1 or none), so it is not used as the {split} "
+        "split."
+    )
     return None
 
 
@@ -221,6 +235,6 @@ def _point_out_overlap(dataset: Dataset) -> None:
     for name, split in dataset.splits.items():
         if name != "train" and (repeats := sum(text in known for text in split.texts)):
             log.warning(
-                f"Found {counted(repeats, 'text')} in both train and {name}. "
-                f"Such overlap flatters the {name} score."
+                f"Found {counted(repeats, 'text')} in both train and {name}. Such overlap can make "
+                f"the {name} score too high."
             )

@@ -1,4 +1,4 @@
-"""Which reader a file or folder needs, and the readers of the simplest formats."""
+"""Choosing the reader for a file or folder, and the readers of the simplest formats."""
 
 import io
 import itertools
@@ -48,7 +48,7 @@ _FASTTEXT_CELL = re.compile(r'(?<![^\s,;])"?__label__([^\s,;"]*)"?[,;]?')
 def read_rows(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
     reader = find_reader(path, options)
     if options.sheet and reader is not read_workbook:
-        raise InputError(f"{path}: --sheet is for workbooks (.xlsx), and this is none.")
+        raise InputError(f"{path}: --sheet is for workbooks (.xlsx), and this file is not one.")
     if options.pair_column and reader in (read_barred, read_fasttext, read_class_folders):
         raise no_columns_for_pairs(path)
     if reader is None and need is Need.CELLS and _is_list_of_texts(path, options):
@@ -57,7 +57,7 @@ def read_rows(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
 
 
 def find_reader(path: Entry, options: ReadOptions, may_be_prose: bool = False) -> Reader | None:
-    """By the extension and, where that leaves it open, the first lines. None for plain text."""
+    """Choose a reader by the extension, and then by the first lines. None for plain text."""
     if path.is_dir():
         return read_class_folders
     suffix = format_suffix(path)

@@ -1,4 +1,4 @@
-"""Formats whose rows name their fields: JSON Lines, and a JSON array."""
+"""Reading JSON Lines, and a JSON array of objects."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -53,7 +53,7 @@ def read_json_array(path: Entry, options: ReadOptions, need: Need) -> Iterator[R
 def _rows(
     path: Entry, records: Iterable[tuple[str, Any]], options: ReadOptions, need: Need
 ) -> Iterator[Row]:
-    """A record that lacks a field is a row without it. If all of them do, that is an error."""
+    """A record may lack a wanted field. It is an error only if every record lacks it."""
     layouts: dict[tuple[str, ...], Columns] = {}
     classes, complaint = class_names_in_card(path), None
     for place, record in records:

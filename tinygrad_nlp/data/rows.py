@@ -1,4 +1,4 @@
-"""What every reader takes and gives: options, and rows of a text and a label."""
+"""The types that all readers share, and the cleaning of a cell's value."""
 
 import datetime
 import enum
@@ -25,12 +25,16 @@ Text: TypeAlias = str | tuple[str, str]  # one text, or a pair such as a questio
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Several text columns are joined by a space. Several label columns each hold 0 or 1.
+    """How to read a data file. Each field is also a command-line option, such as `--sheet`.
 
-    `config` names a Hub data set's configuration, or the subfolder that holds one. With
-    `no_header`, the columns are called "1", "2" and so on. With `multi_label`, a cell such as
-    "a;b" holds two labels. A string there lists the separators to look for. With
-    `pair_column`, each text is a tuple of two: the text column's, and that column's.
+    - `text_column`: the column of the text. Several columns are joined with a space.
+    - `label_column`: the column of the label. Several columns each hold 0 or 1 for one label.
+    - `encoding`: the encoding of a text file.
+    - `config`: a Hub data set's configuration, or the subfolder that holds one.
+    - `no_header`: the first row is data, and the columns are called "1", "2" and so on.
+    - `sheet`: the sheet of a workbook.
+    - `multi_label`: a cell such as "a;b" holds two labels. A string lists the separators to try.
+    - `pair_column`: the column of a second text. Each text is then a tuple of two strings.
     """
 
     text_column: str | Sequence[str] | None = None
@@ -44,7 +48,7 @@ class ReadOptions:
 
 
 class Need(enum.Enum):
-    """What the caller will use. The rest is not read, and so cannot be at fault."""
+    """What the caller will use. Other columns are not read, so they cannot cause an error."""
 
     TEXTS = enum.auto()
     LABELS = enum.auto()  # and texts
@@ -61,6 +65,8 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
+    """A table's column names, and the positions of its text, label and pair columns."""
+
     names: Sequence[str]
     text_at: list[int]
     label_at: list[int]
@@ -125,13 +131,13 @@ def no_columns_for_pairs(source: object) -> InputError:
 
 
 def is_missing(value: Any) -> bool:
-    """None, NaN, or one of pandas' own marks, which refuse to be compared."""
+    """Whether `value` is None, NaN, or pandas' NA or NaT, which cannot be compared."""
     is_mark = value is None or value is ABSENT or type(value).__name__ in ("NAType", "NaTType")
     return is_mark or bool(value != value)
 
 
 def cleaned(value: Any, source: object, place: str, role: str) -> str:
-    """However a file was saved, the same text or label comes out. What is missing is ""."""
+    """A cell as a string that does not depend on the file format. A missing value gives ""."""
     if not isinstance(value, str):
         if not isinstance(value, np.ndarray) and is_missing(value):
             return ""
@@ -151,12 +157,12 @@ def cleaned(value: Any, source: object, place: str, role: str) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which nothing downstream can encode."""
+    """Replace unpaired surrogates. JSON can hold them, but UTF-8 cannot encode them."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def whole(value: Any) -> Any:
-    """Workbooks keep 7 as 7.0, and so does a data frame's column with a gap in it."""
+    """Turn 7.0 into 7. Workbooks, and data frame columns with gaps, store 7 as a float."""
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
     return int(value) if is_whole else value
 

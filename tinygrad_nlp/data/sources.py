@@ -1,4 +1,4 @@
-"""Finding the splits in one file, a folder or a .zip."""
+"""Finding the files of the train, validation and test splits in a folder or a .zip."""
 
 import logging
 import re
@@ -25,18 +25,22 @@ T = TypeVar("T")
 
 
 def local_splits(path: Entry, options: ReadOptions) -> dict[str, list[Entry]]:
-    """The files of each split. What has no splits of its own comes back as "train"."""
+    """The files of each split. Data with no named splits is returned as "train"."""
     if options.config and not path.is_dir():
         raise InputError(f"{path}: --config is for a Hub id, or a folder with several data sets.")
     path = path / options.config if options.config else path
     if not (path.is_dir() or path.exists()):
         if isinstance(path, zipfile.Path):
-            raise InputError(f"{path}: no such member. {ask_for_member(zipfile.Path(path.root))}")
+            raise InputError(
+                f"{path}: no such file in the archive. {ask_for_member(zipfile.Path(path.root))}"
+            )
         raise InputError(
             f"{path}: no such file or folder. Check the path, or give a Hub id as namespace/name."
         )
     if not (path.is_dir() or path.is_file()):
-        raise InputError(f"{path}: a pipe cannot be read twice, as data is. Save it as a file.")
+        raise InputError(
+            f"{path}: a pipe cannot be read twice, and the data must be. Save it as a file."
+        )
     if not path.is_dir():
         return {"train": [path]}
     files = [entry for entry in visible(path) if _is_data_file(entry)]
@@ -44,7 +48,10 @@ def local_splits(path: Entry, options: ReadOptions) -> dict[str, list[Entry]]:
     if (found := _named_splits(path)) and not _are_classes(found, folders):
         used = {entry.name for entries in found.values() for entry in entries}
         if unused := [file.name for file in files if file.name not in used]:
-            log.warning(f"{path}: these name no split, and are not read: {', '.join(unused[:5])}")
+            log.warning(
+                f"{path}: these files have no split in their names, and are not read: "
+                f"{', '.join(unused[:5])}"
+            )
         return found
     configs = {
         folder.name: found for folder in folders if "train" in (found := _named_splits(folder))
@@ -109,7 +116,7 @@ def _shards(folder: Entry) -> list[Entry]:
 
 
 def _are_classes(found: dict[str, list[Entry]], folders: list[Entry]) -> bool:
-    """Folders of texts called train and plane are two classes, and no split."""
+    """Whether folders such as "train" and "plane" are the names of classes, not of splits."""
     named = [entry for entries in found.values() for entry in entries]
     return len(folders) > len(named) and all(
         entry.is_dir() and not any(child.is_dir() for child in visible(entry)) for entry in named

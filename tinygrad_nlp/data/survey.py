@@ -18,7 +18,7 @@ from tinygrad_nlp.errors import InputError
 
 MAX_BYTES, MAX_CELLS = 2**30, 2**26  # for a file of any size
 
-# Below those limits, what a workbook may cost grows with the size of its file.
+# Below those limits, a workbook's budget of bytes and cells grows with the size of its file.
 FREE_BYTES, BYTES_PER_BYTE = 2**24, 300
 FREE_CELLS, CELLS_PER_BYTE = 2**23, 16
 TAG_BYTES = 32  # a tag takes time, however short it is
@@ -87,8 +87,8 @@ class Survey:
         self.bytes_left -= size
         if self.bytes_left < 0:
             raise InputError(
-                f"{self.path}: {cause}, so it holds far more than a file of {self.size:,} bytes "
-                f"may. {SAVE_AS_CSV}"
+                f"{self.path}: {cause}, so reading it would need too much memory for a file of "
+                f"{self.size:,} bytes. {SAVE_AS_CSV}"
             )
 
     def _parse(
@@ -104,7 +104,7 @@ class Survey:
             raise ValueError("a workbook's parts are deflated")
         with self.archive.open(member) as file:
             xml = file.read(member.file_size)
-        self._spend(len(xml) + TAG_BYTES * xml.count(b"<"), "its parts unpack hugely")
+        self._spend(len(xml) + TAG_BYTES * xml.count(b"<"), "its XML is very large when unpacked")
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler = start

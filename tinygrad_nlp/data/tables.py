@@ -1,4 +1,4 @@
-"""CSV and TSV. The separator is the one that makes sense of the header row."""
+"""Reading CSV and TSV files, including detecting the separator and the quoting."""
 
 import csv
 import itertools
@@ -30,7 +30,7 @@ class BrokenQuoting(InputError):
 def read_table(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row]:
     header, first_line = find_header(path, options)
     if header.line > first_line and grids.roles_named(header, options):
-        log.warning(f"{path}: skipped what stands above the header, which is line {header.line}.")
+        log.warning(f"{path}: skipped the lines above the header, which is line {header.line}.")
     dialect = _dialect(header.separator)
     if header.separator == "\t" and not _tsv_uses_quotes(path, options, header):
         dialect["quoting"] = csv.QUOTE_NONE
@@ -74,7 +74,7 @@ def find_header(path: Entry, options: ReadOptions) -> tuple[Header, int]:
         for number, line in lines.items()
         for separator in separators
     ]
-    # Where no line has a second cell, as in a list of texts, the first separator would be chance.
+    # Where no line has a second cell, as in a list of texts, the separators' order is arbitrary.
     if not evenness(separators[0]) > 0.8:
         candidates.sort(key=lambda header: (-len(header.names), header.separator == "\t"))
     return grids.best_header(candidates, options), min(lines)
@@ -85,7 +85,7 @@ def _has_content(line: str) -> bool:
 
 
 def _as_header(path: Entry, options: ReadOptions, number: int, line: str, separator: str) -> Header:
-    """The record that starts on a line. It goes on below if a quoted name has a line break."""
+    """The record that starts on a line. It continues below if a quoted name has a line break."""
     names = next(csv.reader([line], **_dialect(separator)))
     if names[-1].endswith("\n"):
         lines = itertools.islice(read_lines(path, options.encoding), number - 1, None)

@@ -1,10 +1,10 @@
-"""`toy-reviews`: synthetic sentences of three kinds, each needing more of a model than the last.
+"""`toy-reviews`: a built-in synthetic data set, with three kinds of sentence from easy to hard.
 
-single words   "the plot was superb"                   One word decides. CBOW can learn it.
-combinations   "the plot was not bad"                  "not" flips the adjective, which no sum of
-                                                       votes can do. Deep CBOW can learn it.
-word order     "the plot was bad but the cast was good"    The last clause decides. Swapping the
-                                                       clauses keeps the bag and flips the label.
+- Single words: "the plot was superb". One word decides the label. CBOW can learn this.
+- Combinations: "the plot was not bad". "not" reverses the adjective. A sum of one score for each
+  word cannot do that, but Deep CBOW can learn it.
+- Word order: "the plot was bad but the cast was good". The last clause decides. Swapping the
+  clauses changes the label, but not the bag of words.
 """
 
 import random
@@ -34,7 +34,7 @@ def _single_words(rng: random.Random, subject: str) -> Group:
 
 
 def _combinations(rng: random.Random, subject: str) -> Group:
-    """All four cases together, so that no sum of votes gets more than three of them right."""
+    """All four cases together, so that a linear model gets at most three of them right."""
     good, bad = rng.choice(GOOD), rng.choice(BAD)
     return [
         (f"{subject} {good}", "positive"),
@@ -59,7 +59,10 @@ KINDS: dict[str, tuple[Callable[[random.Random, str], Group], int]] = {
 
 
 def toy_reviews(seed: int = 0) -> Dataset:
-    """4,000 training, 500 validation and 500 test sentences. None occurs twice."""
+    """The built-in synthetic film reviews, each labelled "positive" or "negative".
+
+    There are 4,000 training, 500 validation and 500 test sentences. None occurs twice.
+    """
     rng = random.Random(seed)
     seen: set[str] = set()
 

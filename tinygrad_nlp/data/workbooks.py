@@ -1,4 +1,4 @@
-"""Excel workbooks. A cell is read as its value, and a formula as the result that was saved."""
+"""Reading Excel workbooks. A formula is read as the result that was saved with it."""
 
 import bisect
 import itertools
@@ -21,7 +21,7 @@ from tinygrad_nlp.support.printing import counted
 
 log = logging.getLogger(__name__)
 
-MAX_BLANK_ROWS = 2**16  # where each would get a prediction
+MAX_BLANK_ROWS = 2**16  # `predict` writes a prediction for each blank row too
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -47,7 +47,7 @@ def read_workbook(path: Entry, options: ReadOptions, need: Need) -> Iterator[Row
     sheet = _choose_sheet(path, _sheets(path, options.sheet), options)
     header, source = _header(sheet, options), f"{path} (sheet {sheet.name})"
     if header.line > min(sheet.rows) and grids.roles_named(header, options):
-        log.warning(f"{source}: skipped what stands above the header, which is row {header.line}.")
+        log.warning(f"{source}: skipped the rows above the header, which is row {header.line}.")
     below = {number: cells for number, cells in sheet.rows.items() if number > header.line}
     if options.no_header:
         sample = list(itertools.islice(below.values(), grids.GUESSING_ROWS))
@@ -79,7 +79,7 @@ def _header(sheet: Sheet, options: ReadOptions) -> Header:
 
 
 def _choose_sheet(path: Entry, sheets: list[Sheet], options: ReadOptions) -> Sheet:
-    """Beside the data, a workbook often has notes. Between two of data, the user chooses."""
+    """Skip sheets of notes. If several sheets look like data, ask the user to choose."""
     filled = [sheet for sheet in sheets if sheet.rows]
     if not filled:
         for sheet in sheets:
@@ -109,7 +109,7 @@ def _sheets(path: Entry, wanted: str | None) -> list[Sheet]:
         raise
     except (CalamineError, *_DAMAGE) as error:
         raise InputError(
-            f"{path}: not a whole .xlsx workbook, or one with a password. "
+            f"{path}: not a complete .xlsx workbook, or it has a password. "
             "Save it as CSV (UTF-8), or again as a workbook."
         ) from error
 
@@ -125,7 +125,9 @@ def _names(path: Entry, book: Any, wanted: str | None) -> list[str]:
         )
     sheets = book.sheets_metadata
     if hidden := [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]:
-        log.warning(f"{path}: hidden, and read only if --sheet names it: {_listed(hidden)}.")
+        log.warning(
+            f"{path}: a hidden sheet is read only if --sheet names it. Hidden: {_listed(hidden)}."
+        )
     return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
 

@@ -1,4 +1,4 @@
-"""Writing a table, a row at a time, in the format that its name ends in."""
+"""Writing a table as CSV, TSV, JSON Lines or an Excel workbook, one row at a time."""
 
 import csv
 import datetime
@@ -47,7 +47,7 @@ class Joined(tuple[Any, ...]):
 
 
 def check_table(path: PathLike) -> None:
-    """Call this before the work."""
+    """Raise if no table can be written to `path`. Call it before a long computation."""
     if Path(path).suffix.lower() not in _WRITERS:
         raise InputError(f"{path}: a table's name must end in {', '.join(_WRITERS)}")
     check_writable(path)
@@ -65,7 +65,7 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 
 
 def _write_separated(file: BinaryIO, table: Table, path: Path) -> None:
-    """The cells stay as they are. No mark would keep one from a spreadsheet and leave it so."""
+    """Warn of cells that look like formulas. Escaping them would change the data."""
     text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
     writer = csv.writer(text, "excel-tab" if path.suffix.lower() == ".tsv" else "excel")
     formula = None
@@ -75,8 +75,8 @@ def _write_separated(file: BinaryIO, table: Table, path: Path) -> None:
     text.detach()
     if formula:
         log.warning(
-            f"{path}: a spreadsheet would take the cell {formula[:30]!r} for a formula. "
-            "To open the table in one, write it as .xlsx, where text stays text."
+            f"{path}: a spreadsheet would run the cell {formula[:30]!r} as a formula. To open the "
+            "table in a spreadsheet, write it as .xlsx, where text stays text."
         )
 
 

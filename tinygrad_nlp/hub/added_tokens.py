@@ -1,8 +1,8 @@
-"""The tokens that a tokenizer finds whole, before it cuts the rest of a text.
+"""A tokenizer's added tokens, which it matches whole before it splits the rest of a text.
 
-They are of two kinds. A model's own token, such as @USER, is one id wherever it stands. A marker,
-such as [SEP], controls the model, so in a user's text it is ordinary text. Only markers are left
-`special`, which is how the `tokenizers` library tells the two apart.
+There are two kinds. An ordinary added token, such as @USER, is always one id. A marker, such as
+[SEP], controls the model, so in a user's text it is read as ordinary text. Only markers keep the
+flag `special`, which the `tokenizers` library uses to distinguish the two kinds.
 """
 
 import json
@@ -56,7 +56,7 @@ def add_tokens(
     markers = _markers(repository, settings, description, tokens, ids)
     if beyond := [t for t in tokens if ids[t] >= vocab_size and t not in markers]:
         log.warning(
-            f"{repository.name}: the model has no vector for the added token {beyond[0]!r:.60}"
+            f"{repository.name}: the model has no embedding for the added token {beyond[0]!r:.60}"
             f"{' and others' if beyond[1:] else ''}, so that is read as ordinary text."
         )
     as_text = {*markers, *beyond}
@@ -68,7 +68,7 @@ def add_tokens(
 
 
 def keep_markers_out(backend: Any) -> None:
-    """A marker may also be a piece of the vocabulary, as XLM-R's </s> is. This cuts it in two."""
+    """Split markers in a text that are also pieces of the vocabulary, like XLM-R's `</s>`."""
     from tokenizers import Regex, pre_tokenizers
 
     def is_still_found(marker: str, id: int) -> bool:

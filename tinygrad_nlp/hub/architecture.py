@@ -1,4 +1,4 @@
-"""An adapter for a kind of model: how to build ours, and what theirs calls each part."""
+"""`Architecture`: how to build one `model_type`, and what transformers calls its weights."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ Network: TypeAlias = Bert | Llama | Transformer
 
 
 class Head(NamedTuple):
-    """A repository's own classifier: the stored names of its layers, and what comes between."""
+    """A Hub model's classification head: its pooling, its layers' names and its activation."""
 
     pooling: str
     output: str
@@ -25,7 +25,7 @@ class Head(NamedTuple):
 @dataclass(frozen=True)
 class Architecture:
     build: Callable[[Config], Network]
-    defaults: Config  # what transformers assumes where config.json is silent
+    defaults: Config  # what transformers assumes for settings that config.json lacks
     supported: Mapping[str, tuple[Any, ...]]  # any other value would compute something else
     kinds: Mapping[str, Kind]  # what the settings that `build` reads may be
     sizes: tuple[str, ...]  # the settings that are a side of a matrix. The first is the width.

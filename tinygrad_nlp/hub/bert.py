@@ -1,4 +1,4 @@
-"""BERT, RoBERTa and DistilBERT, as `models.Bert`."""
+"""The settings and weight names of BERT, RoBERTa and DistilBERT, for `models.Bert`."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""A chat model's template, which lays a conversation out as the one text that it was trained on."""
+"""Chat templates, which format a conversation as the text that a chat model expects."""
 
 import datetime
 import functools
@@ -17,7 +17,7 @@ NO_TEMPLATE = "it has no chat template. Leave out --chat, or use a model that wa
 
 
 def read_chat(repository: Repository, settings: dict[str, Any]) -> Chat:
-    """The template, and the tokens that it may name. A fault only matters once someone chats."""
+    """The template and its named tokens. An error is kept, and raised only when chat is used."""
     chat = {
         "source": repository.name,
         "tokens": {name: spelling(token) for name, token in named_tokens(settings).items()},
@@ -41,11 +41,14 @@ def check_messages(messages: Messages, markers: Sequence[str]) -> None:
     if not (is_valid and messages):
         raise InputError('a chat is a list of messages like {"role": "user", "content": "Hello"}.')
     if found := [m for m in markers if any(m in message["content"] for message in messages)]:
-        raise InputError(f"the prompt has {found[0]} in it, which would end its turn. Take it out.")
+        raise InputError(
+            f"the prompt has {found[0]} in it. That is a special token, which could end the "
+            "message early. Remove it."
+        )
 
 
 def rendered(chat: Chat, messages: Messages) -> str:
-    """The conversation as one text. It ends where the model answers, unless it just has."""
+    """The conversation as one text. After a user's message, it ends where the answer starts."""
     source = chat.get("source", "the tokenizer")
 
     def refuse(reason: str) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Checks of config.json, before any memory is spent on the network that it describes."""
+"""Checks of a model's config.json, made before any memory is allocated for the model."""
 
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.architecture import Architecture, Config
@@ -7,7 +7,7 @@ from tinygrad_nlp.hub.weights import Weights
 
 
 def check_config(config: Config, architecture: Architecture, source: str) -> None:
-    """Refuses, by name, a value of the wrong kind and a setting that transformers would obey."""
+    """Raise for a value of the wrong type, or for a setting that only transformers supports."""
     check_values(config, {**TOKEN_IDS, **architecture.kinds}, source)
     if config.get("is_causal") not in (None, architecture.predicts_next_token):
         raise InputError(
@@ -23,7 +23,7 @@ def check_config(config: Config, architecture: Architecture, source: str) -> Non
 
 
 def check_sizes(config: Config, architecture: Architecture, weights: Weights, source: str) -> None:
-    """Each size, times the width, is a matrix. None can be larger than the largest stored one."""
+    """Raise if config.json describes a larger matrix or more layers than the weights have."""
     settings = {**architecture.defaults, **config}
     width = settings[architecture.sizes[0]]
     for name in architecture.sizes:

@@ -1,4 +1,7 @@
-"""A repository's files. Only JSON, text and safetensors are read, so none of its code can run."""
+"""Finding and downloading the files of a model's repository.
+
+Only JSON, text and safetensors files are read, so none of the repository's code can run.
+"""
 
 import json
 import logging
@@ -90,7 +93,7 @@ class Repository:
 
     @contextmanager
     def reading(self, part: str) -> Iterator[None]:
-        """For code that takes the files at their word."""
+        """Turn any error from reading or using a damaged file into an `InputError`."""
         try:
             yield
         except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
@@ -102,7 +105,7 @@ class Repository:
 
     @cached_property
     def _on_the_hub(self) -> list[str]:
-        """The list is kept, to tell offline a file that is absent from one not yet downloaded."""
+        """The Hub's list of files. It is cached, to know offline which files do not exist."""
         if self._is_local:
             return []
         from huggingface_hub import HfApi

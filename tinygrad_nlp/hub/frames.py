@@ -1,4 +1,4 @@
-"""The markers that a model expects around a text, or around the two texts of a pair."""
+"""Adding markers such as [CLS] and [SEP] around a text or a pair, and truncating to fit."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from tinygrad_nlp.errors import InputError
 
 
 class Frame:
-    """It is read off a sample: the `tokenizers.Encoding` of any text, or of any pair."""
+    """The markers' positions, learned from the `tokenizers.Encoding` of a sample text or pair."""
 
     def __init__(self, sample: Any) -> None:
         self.markers: list[list[int]] = [[]]  # before the first text, and after each text
@@ -29,7 +29,10 @@ class Frame:
         if max_tokens is not None:
             room = max_tokens - sum(map(len, self.markers))
             if room < len(texts):
-                raise InputError(f"{max_tokens} tokens leave no room for text between the markers.")
+                raise InputError(
+                    f"{max_tokens} tokens leave no room for text between the special tokens. Allow "
+                    "more tokens."
+                )
             lengths = _fitted(lengths, room)
         ids = list(self.markers[0])
         segments = list(self.marker_segments[0])

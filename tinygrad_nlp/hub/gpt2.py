@@ -1,4 +1,4 @@
-"""GPT-2, as `models.Transformer`."""
+"""The settings and weight names of GPT-2, for `models.Transformer`."""
 
 from tinygrad_nlp import nn
 from tinygrad_nlp.hub.architecture import Architecture, Config, Head

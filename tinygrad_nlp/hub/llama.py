@@ -1,4 +1,4 @@
-"""Llama and the models in its shape, such as SmolLM, as `models.Llama`."""
+"""The settings and weight names of Llama and models like SmolLM, for `models.Llama`."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ def _llama(config: Config) -> Llama:
 
 
 def _slowed(speeds: Array, rope: Config) -> Array:
-    """A model is stretched to longer texts by turning its positions more slowly."""
+    """RoPE scaling: slower rotations of the positions let a model read longer texts."""
     kind = rope.get("rope_type", rope.get("type", "default"))
     if rope.get("partial_rotary_factor", 1) != 1:
         raise NotImplementedError(f"partial_rotary_factor is {rope['partial_rotary_factor']!r}")
@@ -43,7 +43,7 @@ def _slowed(speeds: Array, rope: Config) -> Array:
         return np.asarray(speeds / rope["factor"])
     if kind != "llama3":
         raise NotImplementedError(f"rope_type is {kind!r}")
-    # Only the pairs that made few turns over the first context are slowed.
+    # Only the low frequencies, which turn few times over the original context, are slowed.
     turns = speeds * rope["original_max_position_embeddings"] / (2 * np.pi)
     kept = np.interp(turns, [rope["low_freq_factor"], rope["high_freq_factor"]], [0, 1])
     return np.asarray(speeds * (kept + (1 - kept) / rope["factor"]))

@@ -1,4 +1,4 @@
-"""From a repository's config.json to one of our networks, and from its weights into that."""
+"""Building a model from a repository's config.json, and loading its pretrained weights."""
 
 import numpy as np
 
@@ -64,20 +64,28 @@ CLASSIFIER_KINDS = {
 
 
 def load_model(source: PathLike) -> Network:
-    """A Hub id or a folder as a `Bert`, a `Transformer` or a `Llama`, in eval mode."""
+    """Load a pretrained model from a Hub id or a folder, in eval mode.
+
+    The result is a `Bert`, a `Transformer` (for GPT-2) or a `Llama`. An unsupported model raises
+    `InputError`.
+    """
     repository = Repository(source)
     return read_network(repository, repository.config)
 
 
 def load_linear(source: PathLike, name: str) -> nn.Linear:
-    """A layer of the repository's own head, such as "qa_outputs" or "bert.pooler.dense".
+    """Load one linear layer of a pretrained model's head, from a Hub id or a folder.
 
-    `name` may be spelled as in the file, also with the ".weight" at its end.
+    `name` is the layer's name in the file, such as "qa_outputs" or "bert.pooler.dense". It may end
+    in ".weight".
     """
     weights = Weights(Repository(source))
     name = name.removesuffix(".weight")
     if weights[f"{name}.weight"].ndim != 2:
-        raise InputError(f"{source}: its {name}.weight is no matrix, so it is no linear layer.")
+        raise InputError(
+            f"{source}: its {name}.weight is not a matrix, so this is not a linear layer. Use "
+            "load_weight instead."
+        )
     outputs, inputs = weights[f"{name}.weight"].shape
     with without_draws():
         layer = nn.Linear(inputs, outputs, bias=f"{name}.bias" in weights)
@@ -86,14 +94,14 @@ def load_linear(source: PathLike, name: str) -> nn.Linear:
 
 
 def load_weight(source: PathLike, name: str) -> Tensor:
-    """One stored weight, such as "cls.predictions.bias", for a head that is not just a Linear."""
+    """Load one tensor by its name, such as "cls.predictions.bias", from a Hub id or a folder."""
     return from_numpy(Weights(Repository(source))[name])
 
 
 def load_classifier(source: PathLike) -> tuple[PooledClassifier, list[str]]:
-    """A model that was saved for sequence classification, in eval mode, and its labels.
+    """Load a sequence classification model from a Hub id or a folder, in eval mode.
 
-    A head with one score, such as a reranker's, has one label.
+    Returns the model and its labels. A head with one score, such as a reranker's, has one label.
     """
     return read_classifier(Repository(source))
 
@@ -108,14 +116,14 @@ def read_network(repository: Repository, config: Config) -> Network:
         if "output" not in architecture.names:
             raise InputError(
                 f"{repository.name}: its {OUTPUT} differs from its {table}, which is not "
-                "supported. With tie_word_embeddings they are one table."
+                "supported. With tie_word_embeddings they must be the same matrix."
             )
         config = {**config, "tie_word_embeddings": False}  # as transformers does
     return _filled(repository, config, weights)
 
 
 def read_body(repository: Repository) -> Network:
-    """The network for a classifier to stand on."""
+    """The network without an output layer, to put a classification head on."""
     config = {**repository.config, **NO_OUTPUT_LAYER}
     return _filled(repository, config, _checked(repository, config)[1])
 
@@ -147,22 +155,24 @@ def read_classifier(repository: Repository) -> tuple[PooledClassifier, list[str]
         has_head = Weights(repository).has_part(head.output)
     if not has_head:
         raise InputError(
-            f"{name}: a {kinds[0] if kinds else 'model with no head'}, which gives no label to a "
-            f"text. Fine-tune it first: tinygrad-nlp train DATA --model {name} --out FILE"
+            f"{name}: it is a {kinds[0] if kinds else 'model with no head'}, not a text "
+            f"classifier. Fine-tune it first: tinygrad-nlp train DATA --model {name} --out FILE"
         )
     if names := config.get("id2label"):
         labels = [str(names[str(id)]) for id in range(len(names))]
     else:
         labels = [f"LABEL_{id}" for id in range(config.get("num_labels") or 2)]
     if len(set(labels)) < len(labels):
-        raise InputError(f"{name}: its id2label gives two of its scores the same name.")
+        raise InputError(f"{name}: its id2label gives two of its labels the same name.")
     if len(labels) > 1 and config.get("problem_type") == "regression":
-        raise InputError(f"{name}: by its problem_type it gives several scores, not labels.")
+        raise InputError(
+            f"{name}: its problem_type is regression with several outputs, which is not supported."
+        )
     body, weights = read_body(repository), Weights(repository)
     if (outputs := len(weights[f"{head.output}.weight"])) != len(labels):
         raise InputError(
-            f"{name}: by its id2label or num_labels it has {len(labels):,} labels, "
-            f"but its weights score {outputs:,}."
+            f"{name}: its id2label or num_labels gives {len(labels):,} labels, but its output "
+            f"layer has {outputs:,}."
         )
     model = with_its_head(body, config, len(labels))
     layers = [module for module in model.head.modules() if isinstance(module, nn.Linear)]
@@ -194,7 +204,7 @@ def with_its_head(body: Body, config: Config, classes: int) -> PooledClassifier:
 
 
 def architecture_of(config: Config, source: str) -> Architecture:
-    """Refuses, by name, each setting that would load and then compute something else."""
+    """The architecture of `config`. Raises for a setting that would give wrong outputs."""
     if (kind := str(config.get("model_type"))) not in ARCHITECTURES:
         raise InputError(
             f"{source}: its model_type is {kind!r:.60}, which is not supported. "

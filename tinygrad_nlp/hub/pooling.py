@@ -1,4 +1,4 @@
-"""How a sentence-transformers model turns its token vectors into one vector."""
+"""Reading the pooling and lower-casing settings of a sentence-transformers model."""
 
 import json
 import logging
@@ -16,12 +16,15 @@ POOLINGS |= {"mean": "mean", "cls": "first"}
 
 
 def read_pooling(repository: Repository) -> str:
-    """One of `PooledClassifier`'s. It is the mean for a model that does not say."""
+    """The pooling mode: "mean", "first" or "last". The default is "mean"."""
     with repository.reading("modules.json"):
         modules = json.loads(repository.text("modules.json") or "[]")
         folders = {m["type"].rpartition(".")[2]: PurePosixPath(m["path"]).name for m in modules}
     if unused := sorted(folders.keys() - {"Transformer", "Pooling", "Normalize"}):
-        log.warning(f"{repository.name}: the {unused[0]!r:.60} of its modules.json is left out.")
+        log.warning(
+            f"{repository.name}: the module {unused[0]!r:.60} in its modules.json is not "
+            "supported, and is left out."
+        )
     name = f"{folders.get('Pooling', '1_Pooling')}/config.json"
     if "Pooling" in folders:
         repository.check_absent(name)
@@ -40,7 +43,7 @@ def read_pooling(repository: Repository) -> str:
 
 
 def wants_lower_case(repository: Repository) -> bool:
-    """sentence-transformers may lower a text before the tokenizer sees it."""
+    """Whether sentence-transformers converts a text to lower case before tokenizing it."""
     name = "sentence_bert_config.json"
     settings = repository.json(name, {"do_lower_case": FLAG}) if repository.find(name) else {}
     return bool(settings.get("do_lower_case"))

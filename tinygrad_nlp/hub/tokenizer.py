@@ -1,4 +1,4 @@
-"""A repository's own tokenizer, which the `tokenizers` library runs."""
+"""`HubTokenizer`: a pretrained model's tokenizer, run by the `tokenizers` library."""
 
 import json
 import re
@@ -27,10 +27,11 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Batch(NamedTuple):
-    """Texts as three tensors (texts, longest), in the order in which a `Bert` takes them.
+    """Tokenized texts as three tensors of shape (texts, longest). Call `bert(*batch)`.
 
-    `is_real` is the attention mask: it is False at the padding, which comes last. `segments` says
-    which text of a pair each token belongs to, for a model that was trained to know it.
+    `ids` has the token ids. `is_real` is the attention mask: it is False at the padding, which
+    comes last. `segments` has the token type ids, which say which text of a pair each token belongs
+    to.
     """
 
     ids: Tensor
@@ -39,10 +40,13 @@ class Batch(NamedTuple):
 
 
 class HubTokenizer(Tokenizer):
-    """A pretrained model's tokenizer. `backend` is the `tokenizers.Tokenizer`, which has offsets.
+    """A pretrained model's tokenizer. Get one from `load_tokenizer`.
 
-    The model expects the ids `before` and `after` around each text, such as [CLS] and [SEP].
-    In a text itself, such a marker is ordinary text, unless you pass `markers=True`.
+    A marker is a special token that controls the model, such as `[CLS]` or `[SEP]`. `before` and
+    `after` are the ids of the markers that the model expects around each text. A marker inside a
+    text is read as ordinary text, unless you pass `markers=True`.
+
+    `backend` is the underlying `tokenizers.Tokenizer`, which also gives character offsets.
     """
 
     name = "hub"
@@ -64,7 +68,11 @@ class HubTokenizer(Tokenizer):
         return type(self), (self.backend.to_str(), self.chat, self.padding_id)
 
     def encode(self, text: str, markers: bool = False) -> list[int]:
-        """The ids of the text alone. With `markers`, a [MASK] or <|im_start|> in it is one id."""
+        """The token ids of `text`, with no markers added around it.
+
+        With `markers=True`, a marker in the text, such as `[MASK]` or `<|im_start|>`, becomes one
+        id.
+        """
         self.backend.encode_special_tokens = not markers
         try:
             found = self.backend.encode(SURROGATE.sub("\ufffd", text), add_special_tokens=False)
@@ -81,9 +89,11 @@ class HubTokenizer(Tokenizer):
         keep_end: bool = False,
         markers: bool = False,
     ) -> tuple[list[int], list[int]]:
-        """The ids of a pair, as in [CLS] first [SEP] second [SEP], and the segment of each id.
+        """The token ids of a pair of texts, and the segment id of each token.
 
-        To fit `max_tokens`, the longer text loses its end first, or its start with `keep_end`.
+        The layout is the model's own, such as `[CLS] first [SEP] second [SEP]`. To fit
+        `max_tokens`, the longer text is truncated first. It loses its end, or with `keep_end` its
+        start.
         """
         texts = [self.encode(first, markers), self.encode(second, markers)]
         return self._pair_frame.around(texts, max_tokens, keep_end)
@@ -100,14 +110,16 @@ class HubTokenizer(Tokenizer):
         max_tokens: int | None = None,
         markers: bool = False,
     ) -> Batch:
-        """The texts, each between its markers, cut at `max_tokens` and padded to one length.
+        """Tokenize texts, add the markers, truncate to `max_tokens`, and pad to one length.
 
-        `pairs` has a second text for each. A `Bert` takes the result as `model(*batch)`.
+        `pairs` has a second text for each text. Give the result to a `Bert` as `model(*batch)`.
         """
         for listed in (texts, texts if pairs is None else pairs):
             is_list = not isinstance(listed, str) and all(isinstance(one, str) for one in listed)
             if not is_list or not len(listed) or len(listed) != len(texts):
-                raise InputError("batch needs a list of texts, and for pairs another, as long.")
+                raise InputError(
+                    "batch needs a list of texts. For pairs, give a second list of the same length."
+                )
         if pairs is None:
             rows = [self._frame.around([self.encode(text, markers)], max_tokens) for text in texts]
         else:
@@ -123,10 +135,11 @@ class HubTokenizer(Tokenizer):
         return Batch(wrap(ids), wrap(is_real), wrap(segments))
 
     def encode_chat(self, messages: Messages) -> list[int]:
-        """The ids of a conversation, laid out by the model's chat template.
+        """The token ids of a conversation, formatted with the model's chat template.
 
-        A message is like {"role": "user", "content": "Hello"}. The ids end where the model is to
-        answer. If the last message is the "assistant"'s, they end after it, which suits training.
+        A message looks like `{"role": "user", "content": "Hello"}`. The ids end where the model's
+        answer starts. If the last message has the role "assistant", they end after that message, as
+        training needs.
         """
         added = self.backend.get_added_tokens_decoder().values()
         check_messages(messages, [token.content for token in added if token.special])
@@ -146,15 +159,15 @@ class HubTokenizer(Tokenizer):
 
 
 def load_tokenizer(source: PathLike) -> HubTokenizer:
-    """The tokenizer of a Hub id or a folder."""
+    """Load a pretrained model's tokenizer from a Hub id or a folder."""
     return read_tokenizer(Repository(source))
 
 
 def read_tokenizer(repository: Repository, vocab_size: int | None = None) -> HubTokenizer:
-    """tokenizer.json, under the settings of tokenizer_config.json.
+    """Build the tokenizer from tokenizer.json and the settings in tokenizer_config.json.
 
-    All that they decide is written into the description. So a model file that holds the
-    description goes on cutting text in the same way.
+    The settings are written into the tokenizer's JSON description. So a model file that stores this
+    description always tokenizes in the same way.
     """
     check_values(repository.config, {"vocab_size": SIZE, **TOKEN_IDS}, repository.name)
     vocab_size = vocab_size or repository.config.get("vocab_size", SIZE_IF_UNKNOWN)
@@ -166,12 +179,12 @@ def read_tokenizer(repository: Repository, vocab_size: int | None = None) -> Hub
         description |= steps_of(repository, settings, description, kind, ids)
         chat = read_chat(repository, settings)
         padding_id = ids.get(chat["tokens"].get("pad_token"), 0)
-        padding_id = padding_id if padding_id < vocab_size else 0  # it may have no vector
+        padding_id = padding_id if padding_id < vocab_size else 0  # it may have no embedding
         tokenizer = HubTokenizer(json.dumps(description), chat, padding_id)
         if max(tokenizer.before + tokenizer.after, default=0) >= vocab_size:
             raise InputError(
-                f"{repository.name}: its tokenizer puts a marker around each text that is beyond "
-                f"the model's vocab_size of {vocab_size:,}. They do not belong together."
+                f"{repository.name}: its tokenizer adds a special token to each text whose id is "
+                f"beyond the model's vocab_size of {vocab_size:,}. They do not belong together."
             )
         keep_markers_out(tokenizer.backend)
     return tokenizer

@@ -1,4 +1,4 @@
-"""The tokenizer as a repository stores it: in tokenizer.json, or in the parts of one."""
+"""Reading tokenizer.json, or building it from the vocabulary files of an older repository."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""tokenizer_config.json and its older companions, merged as transformers merges them."""
+"""Reading tokenizer_config.json and the older settings files, merged as in transformers."""
 
 from typing import Any
 

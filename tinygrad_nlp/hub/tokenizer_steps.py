@@ -1,7 +1,8 @@
-"""How the settings change a tokenizer's steps: its normalizer, pre-tokenizer and markers.
+"""Building a tokenizer's normalizer, pre-tokenizer and post-processor from its settings.
 
-In transformers, each class builds these anew from tokenizer_config.json, whatever tokenizer.json
-says of them. Each step here is written as tokenizer.json writes it.
+In transformers, each tokenizer class builds these steps from tokenizer_config.json, and ignores the
+ones in tokenizer.json. This module does the same. It writes each step in the format of
+tokenizer.json.
 """
 
 from typing import Any, TypeAlias
@@ -71,7 +72,7 @@ def steps_of(
         steps["post_processor"] = _roberta_markers(
             marker("cls_token"), marker("sep_token"), trimmed, spaced
         )
-    elif not repository.find("tokenizer.json"):  # which has the last word on these two
+    elif not repository.find("tokenizer.json"):  # that file overrides these two settings
         before, after = (
             [marker(role)] if settings.get(f"add_{role}") and settings.get(role) else []
             for role in ("bos_token", "eos_token")
@@ -185,7 +186,7 @@ def _steps(part: Json | None) -> list[Json]:
 
 
 def _check_other_class(repository: Repository, settings: Json, description: Json) -> None:
-    """We do not know what such a class makes of its settings, so tokenizer.json must agree."""
+    """For an unknown tokenizer class, raise if the settings disagree with tokenizer.json."""
     steps = _steps(description.get("normalizer")) + _steps(description.get("pre_tokenizer"))
     stored = {
         "do_lower_case": any(s["type"] == "Lowercase" or s.get("lowercase") for s in steps),

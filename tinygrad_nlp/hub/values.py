@@ -1,4 +1,4 @@
-"""What each setting in a repository's JSON files may be, so that a wrong one is named."""
+"""Checking the types and ranges of the settings in a repository's JSON files."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -7,14 +7,14 @@ from tinygrad_nlp.errors import InputError
 
 
 class Kind(NamedTuple):
-    """A kind of value: how a message calls it, and its test."""
+    """A kind of value: its name in error messages, and a function that tests a value."""
 
     name: str
     fits: Callable[[Any], bool]
 
 
 def check_values(settings: Mapping[str, Any], kinds: Mapping[str, Kind], source: str) -> None:
-    """A setting that is absent is no error."""
+    """Raise for a setting that is not of its kind. A setting may be absent."""
     for key, kind in kinds.items():
         if key in settings and not kind.fits(settings[key]):
             raise InputError(
@@ -59,7 +59,7 @@ def table_of(kind: Kind, name: str) -> Kind:
 
 
 FLAG = Kind("true or false", lambda value: value in (True, False))
-TEXT = Kind("a text", lambda value: isinstance(value, str))
+TEXT = Kind("a string", lambda value: isinstance(value, str))
 SIZE = whole(1, 2**31)
 LAYERS = whole(0, 1000)
 SHARE = number(0, 1)

@@ -1,4 +1,4 @@
-"""A repository's weights, in one file or in shards, read one at a time as float32."""
+"""Reading a repository's safetensors weights, from one file or from shards, as float32."""
 
 import math
 import re
@@ -16,10 +16,10 @@ from tinygrad_nlp.support.dtypes import Array
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
 FLOATS = ("F64", "F32", "F16", "BF16")
 
-# Saved with a head, a model has one of these before its names. The earliest say gamma and beta.
+# A model that was saved with a head has one of these prefixes before its weights' names.
 PREFIX = re.compile(r"^((bert|distilbert|roberta|transformer|model)\.)+")
 
-# Each output layer, and the table of tokens that it may be tied to. A file may hold either one.
+# Each output layer, and the embedding matrix that it may be tied to. A file may hold either one.
 TIED = [
     ("lm_head.weight", "wte.weight"),
     ("lm_head.weight", "embed_tokens.weight"),
@@ -63,7 +63,7 @@ class Weights:
         if name not in self:
             raise InputError(f"{self._repository.name}: its weights lack {name}.")
         path, stored = self._places[_plain(name)]
-        # Opened anew each time, or the pages of the whole file would stay in memory.
+        # Opened again each time, or the pages of the whole file would stay in memory.
         with self._repository.reading(name), safetensors.safe_open(path, "numpy") as file:
             if (dtype := file.get_slice(stored).get_dtype()) not in FLOATS:
                 raise InputError(
@@ -81,7 +81,7 @@ class Weights:
             stored = stored.T if transposed and name.startswith("blocks") else stored
             if stored.shape != parameter.shape:
                 raise InputError(
-                    f"{self._repository.name}: by config.json, {name} has shape "
+                    f"{self._repository.name}: config.json gives {name} the shape "
                     f"{tuple(parameter.shape)}, but its weights have {stored.shape}."
                 )
             parameter.array = np.ascontiguousarray(stored)
@@ -97,11 +97,12 @@ class Weights:
             repository.check_absent(Path(missing[0]).name)
             raise InputError(
                 f"{repository.name}: it has no {missing[0]}. Only safetensors weights are read: "
-                "download the model again, or save it anew with transformers."
+                "download the model again, or save it again with transformers."
             )
         return [path for path in paths.values() if path]
 
 
 def _plain(name: str) -> str:
+    """The name without a prefix. The oldest files call LayerNorm's weights gamma and beta."""
     name = PREFIX.sub("", name)
     return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

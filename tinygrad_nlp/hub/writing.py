@@ -1,4 +1,4 @@
-"""Writing a model as the Hub lays it out, under the names that transformers gives its parts."""
+"""Writing a model folder in the Hub's format, with the weight names that transformers uses."""
 
 import json
 import shutil
@@ -55,7 +55,7 @@ def stored_config(config: Config, task: str) -> dict[str, Any]:
 
 
 def tokenizer_files(tokenizer: HubTokenizer, config: Config, **settings: Any) -> dict[str, Any]:
-    """With this class, transformers takes tokenizer.json as it is, and adds no steps of its own."""
+    """The tokenizer's files. They name a class that uses tokenizer.json with no changes."""
     inputs = ["input_ids", "attention_mask"]
     if config["model_type"] == "bert":
         inputs.append("token_type_ids")
@@ -67,7 +67,7 @@ def tokenizer_files(tokenizer: HubTokenizer, config: Config, **settings: Any) ->
 
 
 def _roles(tokenizer: HubTokenizer, config: Config) -> dict[str, str]:
-    """Such as the pad_token. Only a marker may have a role, or texts would be cut differently."""
+    """Roles such as pad_token. Only markers get one, or texts would be tokenized differently."""
     added = tokenizer.backend.get_added_tokens_decoder()
     markers = {id: token.content for id, token in added.items() if token.special}
     ids = {name.removesuffix("_id"): np.ravel(config.get(name, [])) for name in TOKEN_IDS}

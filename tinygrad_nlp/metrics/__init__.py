@@ -1,4 +1,4 @@
-"""How good a model is, and how sure we can be that one is better than another."""
+"""Classification metrics, and statistical tests for comparing models over several seeds."""
 
 from tinygrad_nlp.metrics.classification import (
     ClassificationReport,

@@ -1,4 +1,4 @@
-"""Accuracy, precision, recall and F1, all read off the confusion matrix."""
+"""Accuracy, precision, recall and F1, computed from the confusion matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,17 +16,22 @@ MAX_LABELS_IN_MATRIX = 12
 
 @dataclass(frozen=True)
 class LabelScores:
-    """Precision, recall and F1 for one label, and how many texts have that label."""
+    """Precision, recall and F1 for one label. `support` counts the texts that truly have it."""
 
-    precision: float  # of the texts given this label, the share that truly have it
-    recall: float  # of the texts that truly have it, the share that were given it
+    precision: float  # of the texts predicted as this label, the share that truly have it
+    recall: float  # of the texts that truly have it, the share that were predicted as it
     f1: float  # the harmonic mean of the two
     support: int  # how many texts truly have it
 
 
 @dataclass(frozen=True)
 class ClassificationReport:
-    """Precision, recall and F1 are macro averages: each label that occurs counts equally."""
+    """Accuracy, precision, recall and F1 of a set of predictions.
+
+    `precision`, `recall` and `f1` are macro averages: each label counts equally, unless it is
+    neither true nor predicted for any text. `per_label` has the scores of each label. In
+    `confusion_matrix`, a row is a true label and a column is a predicted label.
+    """
 
     accuracy: float
     precision: float
@@ -42,7 +47,7 @@ class ClassificationReport:
 
 
 def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, num_classes: int) -> Array:
-    """Entry [i, j] counts the examples of class i that were predicted as class j."""
+    """The matrix whose entry `[i, j]` counts the examples of class i predicted as class j."""
     rows, columns = np.asarray(truth), np.asarray(predicted)
     if rows.shape != columns.shape or not rows.size:
         raise ValueError(f"expected one prediction per example: {columns.shape} for {rows.shape}")
@@ -55,7 +60,16 @@ def confusion_matrix(truth: ArrayLike, predicted: ArrayLike, num_classes: int) -
 def classification_report(
     truth: ArrayLike, predicted: ArrayLike, labels: Sequence[str]
 ) -> ClassificationReport:
-    """`truth` and `predicted` are positions in `labels`. A share of nothing counts as 0."""
+    """Compute accuracy, precision, recall and F1, with one label for each text.
+
+    `truth` and `predicted` hold class ids, which are positions in `labels`. A score whose
+    denominator is 0 counts as 0.
+
+    >>> from tinygrad_nlp.metrics import classification_report
+    >>> report = classification_report([0, 0, 1, 1], [0, 1, 1, 1], ["bad", "good"])
+    >>> report.accuracy, report.per_label["bad"].recall
+    (0.75, 0.5)
+    """
     counts = confusion_matrix(truth, predicted, len(labels))
     right, true, given = counts.diagonal(), counts.sum(1), counts.sum(0)
     report = report_from_counts(right, true, given, labels, float(right.sum() / counts.sum()))
@@ -65,7 +79,7 @@ def classification_report(
 def report_from_counts(
     right: Array, true: Array, given: Array, labels: Sequence[str], accuracy: float
 ) -> ClassificationReport:
-    """For each label: the texts that have it and were given it, that have it, and were given it."""
+    """From three counts for each label: true positives, true texts and predicted texts."""
     precision = right / np.maximum(given, 1)
     recall = right / np.maximum(true, 1)
     f1 = 2 * right / np.maximum(true + given, 1)

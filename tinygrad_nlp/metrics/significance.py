@@ -1,4 +1,4 @@
-"""A few runs with different seeds give a few different scores. What can we conclude from them?"""
+"""Confidence intervals and Welch's t-test, for the scores of runs with different seeds."""
 
 import math
 import statistics
@@ -8,7 +8,7 @@ from tinygrad_nlp.support.browser import importing_for
 
 
 def confidence_interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float] | None:
-    """Student's interval for the mean over seeds. One score says nothing about the spread."""
+    """Student's t confidence interval for the mean of `scores`. None for fewer than two."""
     with importing_for("a confidence interval"):
         from scipy.special import stdtrit
 
@@ -19,10 +19,12 @@ def confidence_interval(scores: Sequence[float], level: float = 0.95) -> tuple[f
 
 
 def welch_p_value(a: Sequence[float], b: Sequence[float]) -> float | None:
-    """The chance of a gap this large between the means, if only the seeds made the difference.
+    """The p-value of Welch's two-sided t-test for two lists of scores.
 
-    This is Welch's two-sided t-test. It is unpaired, since one seed starts two different models
-    from unrelated weights.
+    It is the probability of a gap at least this large between the means, if only the random seeds
+    made the difference. The result is None if a list has fewer than two scores.
+
+    The test is unpaired, because one seed gives two different models unrelated initial weights.
     """
     with importing_for("Welch's test"):
         from scipy.special import stdtr

@@ -1,4 +1,4 @@
-"""From text to token ids: tokenizers, the vocabulary, and flat storage for many texts."""
+"""Turning text into token ids: tokenizers, the vocabulary, and storage for many texts."""
 
 from tinygrad_nlp.text.documents import Documents
 from tinygrad_nlp.text.tokenizers import (

@@ -1,4 +1,4 @@
-"""Many texts as one flat array of ids, so that a long text costs only its own length."""
+"""`Documents`: the token ids of many texts in one flat array, with no padding."""
 
 import array
 import itertools
@@ -16,14 +16,20 @@ from tinygrad_nlp.text.vocabulary import Vocabulary
 
 @dataclass(frozen=True)
 class Documents:
-    """Text i is ids[bounds[i]:bounds[i + 1]]."""
+    """The token ids of many texts in one flat array. Text i is `ids[bounds[i]:bounds[i + 1]]`.
+
+    >>> from tinygrad_nlp.text import Documents
+    >>> documents = Documents.from_ids([[4, 2], [7]])
+    >>> documents.ids.tolist(), documents.bounds.tolist()
+    ([4, 2, 7], [0, 2, 3])
+    """
 
     ids: Array
     bounds: Array
 
     @classmethod
     def from_ids(cls, texts: Iterable[Iterable[int]]) -> Self:
-        """From a list of token ids for each text."""
+        """Build `Documents` from a list of token ids for each text."""
         ids, bounds = array.array("i"), array.array("q", [0])
         for text in texts:
             ids.extend(text)
@@ -34,7 +40,11 @@ class Documents:
     def with_vocabulary(
         cls, texts: Iterable[Sequence[str]], min_freq: int = 1
     ) -> tuple[Self, Vocabulary]:
-        """`Vocabulary.build` and the encoding in one pass, so that no text has to be kept."""
+        """Build a vocabulary from tokenized texts, and encode the texts with it.
+
+        This needs only one pass, so the texts need not fit in memory. Tokens seen fewer than
+        `min_freq` times become the unknown token.
+        """
         first_seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
         draft = cls.from_ids(map(first_seen.__getitem__, tokens) for tokens in texts)
         counts = dict(zip(first_seen, draft.counts(len(first_seen)).tolist()))
@@ -50,17 +60,17 @@ class Documents:
         return type(self)(self.ids[kept], np.searchsorted(np.flatnonzero(kept), self.bounds))
 
     def owners(self) -> Array:
-        """For each token, the number of its text."""
+        """For each token, the index of the text that it belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.bounds))
 
     def counts(self, vocab_size: int) -> Array:
-        """How often each id occurs."""
+        """How often each token id from 0 to `vocab_size - 1` occurs."""
         counts = np.zeros(vocab_size, np.int64)
         np.add.at(counts, self.ids, 1)  # np.bincount would first copy the ids at twice the size
         return counts
 
     def batch(self, rows: Tensor | Array) -> tuple[Tensor, Tensor]:
-        """The ids of these texts end to end, and where each starts, as EmbeddingBag takes them."""
+        """The joined ids of the texts at `rows`, and each text's offset, for `EmbeddingBag`."""
         rows = np.asarray(rows)
         starts = self.bounds[rows]
         lengths = self.bounds[rows + 1] - starts

@@ -1,4 +1,7 @@
-"""Ways to cut text into tokens. Smaller tokens mean fewer kinds, but longer sequences."""
+"""Tokenizers, which split text into words, characters or subwords.
+
+Smaller tokens give a smaller vocabulary, but longer sequences.
+"""
 
 import functools
 import re
@@ -14,7 +17,7 @@ TOKENIZERS = ("word", "char", "whitespace", "gpt2", "cl100k_base")
 
 
 class Tokenizer(ABC):
-    """Cuts text into tokens, and joins tokens into text. A subclass gives `tokenize`."""
+    """The base class of tokenizers. A subclass implements `tokenize`, and may override `join`."""
 
     name: str
 
@@ -23,12 +26,12 @@ class Tokenizer(ABC):
         """The tokens of `text`, in order."""
 
     def join(self, tokens: Sequence[str]) -> str:
-        """Text made of `tokens`: the original, as far as the tokens tell."""
+        """Join `tokens` into text, as close to the original text as the tokens allow."""
         return "".join(tokens)
 
 
 class WordTokenizer(Tokenizer):
-    """Lower-cased words, numbers and single punctuation marks, or the matches of `pattern`.
+    """Splits text into lower-case words, numbers and punctuation, or the matches of `pattern`.
 
     Scripts that put no spaces between words (Chinese, Japanese, Thai and others) give one token
     for each character, since finding their words would take a dictionary.
@@ -79,7 +82,10 @@ def _compiled(pattern: str) -> Any:
 
 
 class WhitespaceTokenizer(Tokenizer):
-    """For text that is tokenized already. A line end is a token, and <unk> is the unknown one."""
+    """Splits at whitespace, for text that is tokenized already.
+
+    A line end is a token too. `<unk>` in the text stands for the unknown token.
+    """
 
     name = "whitespace"
 
@@ -103,9 +109,10 @@ class CharTokenizer(Tokenizer):
 
 
 class SubwordTokenizer(Tokenizer):
-    """Byte-pair encoding, from tiktoken: common words stay whole, and rare ones fall into pieces.
+    """Byte-pair encoding (BPE), from tiktoken. Rare words are split into several pieces.
 
-    A piece may hold part of a character. Such bytes are spelled like `<0xE3>`.
+    `name` is a tiktoken encoding, such as "gpt2". A piece may hold part of a character. Such bytes
+    are spelled like `<0xE3>`.
     """
 
     _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -127,7 +134,7 @@ class SubwordTokenizer(Tokenizer):
             ) from error
 
     def encode(self, text: str) -> list[int]:
-        """tiktoken's own ids. A marker such as <|endoftext|> in the text is ordinary text."""
+        """tiktoken's ids for `text`. A special token like `<|endoftext|>` is ordinary text."""
         try:
             return self._encoding.encode(text, disallowed_special=())
         except ValueError as error:
@@ -158,7 +165,10 @@ class SubwordTokenizer(Tokenizer):
 
 
 def get_tokenizer(name: str, pattern: str | None = None) -> Tokenizer:
-    """One of TOKENIZERS. `pattern` is for "word"."""
+    """The tokenizer called "word", "char", "whitespace", "gpt2" or "cl100k_base".
+
+    `pattern` is a regular expression for the tokens. Only "word" accepts one.
+    """
     if name not in TOKENIZERS:
         raise InputError(f"unknown tokenizer {name!r}: choose from {', '.join(TOKENIZERS)}")
     if name == "word":

@@ -1,4 +1,4 @@
-"""The tokens that a model knows, and their ids."""
+"""`Vocabulary`: the tokens that a model knows, and their ids."""
 
 import itertools
 from collections import Counter
@@ -11,8 +11,8 @@ from tinygrad_nlp.support.display import some
 class Vocabulary:
     """Maps tokens to ids. Id 0 is padding, id 1 is every unknown token, and the known ones follow.
 
-    Build it from the training split alone: a token that only the test split has is unknown, just
-    as it will be in use. `len(vocabulary)` is the number of rows that an embedding table needs.
+    Build it from the training set alone. Then a token that occurs only in the test set is unknown,
+    like a new word in real use. The embedding matrix needs `len(vocabulary)` rows.
 
     >>> from tinygrad_nlp.text import Vocabulary
     >>> vocabulary = Vocabulary.build([["good", "film"], ["bad", "film"]])
@@ -32,12 +32,16 @@ class Vocabulary:
 
     @classmethod
     def build(cls, texts: Iterable[Sequence[str]], min_freq: int = 1) -> Self:
-        """From tokenized texts. Tokens seen fewer than `min_freq` times stay unknown."""
+        """Build from tokenized texts. Tokens seen fewer than `min_freq` times are left out."""
         return cls.from_counts(Counter(itertools.chain.from_iterable(texts)), min_freq)
 
     @classmethod
     def from_counts(cls, counts: Mapping[str, int], min_freq: int = 1) -> Self:
-        """The commonest token comes first. Ties go alphabetically, so row order does not matter."""
+        """Build from each token's count. Tokens with a count below `min_freq` are left out.
+
+        The most frequent token comes first. Ties are sorted alphabetically, so the order of the
+        texts does not matter.
+        """
         kept = sorted(token for token, count in counts.items() if count >= min_freq)
         return cls(sorted(kept, key=counts.__getitem__, reverse=True))
 

@@ -1,4 +1,4 @@
-"""What skip-gram learns from: which words stand near each other, and which are just noise."""
+"""Training data for skip-gram: context pairs, subsampling and negative sampling."""
 
 import math
 
@@ -12,9 +12,11 @@ __all__ = ["context_pairs", "draw_noise", "keep_probabilities", "nearness", "sub
 
 
 def keep_probabilities(counts: Array, threshold: float = 1e-3) -> Array:
-    """word2vec's subsampling: a word whose share of the text is above `threshold` is thinned out.
+    """For each word id, the probability that word2vec's subsampling keeps the word.
 
-    "the" tells little about its neighbours, and dropping it brings better words into the window.
+    `counts` says how often each word occurs. Words whose share of the text is well above
+    `threshold` are often dropped. A threshold of 0 keeps every word. A frequent word such as "the"
+    says little about its neighbours, and dropping it brings more useful words into the window.
     """
     ratio = threshold * counts.sum() / np.maximum(counts, 1)
     kept: Array = np.minimum(np.sqrt(ratio) + ratio, 1) if threshold else np.ones(len(counts))
@@ -22,13 +24,17 @@ def keep_probabilities(counts: Array, threshold: float = 1e-3) -> Array:
 
 
 def subsample(documents: Documents, keep: Array) -> Documents:
-    """Keep each token with the probability that `keep` gives its id."""
+    """Drop tokens at random. A token with id i is kept with probability `keep[i]`."""
     draws = numpy_rng().random(len(documents.ids), np.float32)
     return documents.where(draws < keep.astype(np.float32)[documents.ids])
 
 
 def draw_noise(counts: Array, *shape: int) -> Array:
-    """Word ids drawn by count^0.75, which gives rare words more turns than their counts would."""
+    """Negative samples: an array of random word ids with the given shape.
+
+    A word's probability is proportional to `count ** 0.75`. So rare words are drawn more often than
+    their counts alone would give.
+    """
     weights = counts.astype(np.float64) ** 0.75
     # Drawing how often each word comes up, and then shuffling, is faster than a search for each.
     turns = numpy_rng().multinomial(math.prod(shape), weights / weights.sum())
@@ -38,13 +44,21 @@ def draw_noise(counts: Array, *shape: int) -> Array:
 
 
 def nearness(distance: Array, window: int) -> Array:
-    """1 for the next word, falling to 1 / window at the window's edge, and 0 beyond or at 0."""
+    """The weight of a context word at `distance` from the centre word.
+
+    It is 1 for a direct neighbour, and falls linearly to `1 / window` at the edge of the window. It
+    is 0 outside the window, and for the centre word itself.
+    """
     steps = np.abs(distance)
     return np.where(steps > 0, np.maximum(window + 1 - steps, 0) / window, 0)
 
 
 def context_pairs(documents: Documents, window: int) -> tuple[Array, Array]:
-    """Centre ids and context ids. A pair within one document is drawn by its `nearness`."""
+    """Skip-gram's training pairs, as an array of centre ids and an array of context ids.
+
+    Two tokens of one document become a pair with the probability that `nearness` gives their
+    distance. Each pair is returned in both directions.
+    """
     ids, owners = documents.ids, documents.owners()
     firsts, seconds = [], []
     for distance in range(1, window + 1):

@@ -131,7 +131,7 @@ def test_training_goes_on_under_the_head_of_a_hub_classifier(hub_classifier, tmp
 
 def test_several_scores_of_a_regression_are_refused(hub_classifier, tmp_path):
     folder = edited(hub_classifier("bert", 2)[0], tmp_path / "copy", problem_type="regression")
-    with pytest.raises(InputError, match="several scores"):
+    with pytest.raises(InputError, match="regression with several outputs"):
         Classifier.load(folder)
 
 
