@@ -88,3 +88,11 @@ def test_values_that_were_edited_in_place_are_recovered_or_marked(worked):
     total = torch.zeros(())
     total += a
     assert "overwritten in place" in str(explain.graph(total))
+
+
+def test_a_value_that_backward_freed_is_not_blamed_on_an_edit_alone():
+    total = (torch.ones(2, requires_grad=True) + 1).sum()
+    total.backward()
+    step = next(explain.backward_steps(total))
+    assert step.inputs == [None]
+    assert "x = freed or overwritten in place" in str(step)

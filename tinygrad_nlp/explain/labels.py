@@ -169,7 +169,7 @@ def value_seen(node: Node, position: int) -> Array | None:
 def summary(array: Array | None, most: int = 4, detailed: bool = False) -> str:
     """The values as short text: all of them if there are at most `most`, and else their range."""
     if array is None:
-        return "overwritten in place"
+        return "freed or overwritten in place"
     if array.size == 0:
         return "empty"
     if array.size <= most:

@@ -26,8 +26,8 @@ class Step:
 
     Print it to see the formula, the code and the numbers. `upstream` is the gradient of the loss
     with respect to the op's `output`. `grads` has the gradient for each of the op's `inputs`, or
-    None for an input that needs none. All values are NumPy arrays. A value is None if an in-place
-    edit has overwritten it.
+    None for an input that needs none. All values are NumPy arrays. A value is None if an earlier
+    backward pass has freed it, or an in-place edit has overwritten it.
     """
 
     number: int

@@ -92,7 +92,7 @@ function heatMap(array, item = { shape: array.whole }, scale = { largest: larges
 // A single number goes on the line of its caption. A map is drawn only when it is opened, since a
 // step can have hundreds.
 function captioned(caption, array, item, open = true, scale) {
-  if (!array) return make("p", {}, caption, ": overwritten in place");
+  if (!array) return make("p", {}, caption, ": freed or overwritten in place");
   if (!array.whole.length) return make("p", {}, caption, ": ", heatMap(array));
   const norm = `${array.isNormOfPart ? "norm of the part that is kept" : "norm"} ${numberText(array.norm)}`;
   const summary = make("summary", {}, caption, `, shape ${shapeText(array.whole)}`);
