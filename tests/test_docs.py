@@ -56,6 +56,31 @@ def test_the_sites_menu_lists_every_page():
     assert sorted(menu) == sorted(["index.md", *(page.name for page in PAGES[1:])])
 
 
+def anchors(page):
+    """As GitHub makes them from the headings. The site uses the same rule."""
+    prose = re.sub(r"```(?s:.*?)```", "", page.read_text("utf-8"))
+    headings = re.findall(r"^#+ (.+)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@every_page
+def test_links_to_headings_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text("utf-8"))
+    targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
+    assert [(file.name, anchor) for file, anchor in targets if anchor not in anchors(file)] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [
+        file for folder in ("tinygrad_nlp", "examples") for file in ROOT.glob(f"{folder}/**/*.py")
+    ]
+    named = {
+        name for file in files for name in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))
+    }
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
 @every_page
 def test_links_and_file_names_lead_somewhere(page):
     text = page.read_text("utf-8")

@@ -1,10 +1,17 @@
 """The package as a whole: what importing it costs, and whether it works once installed."""
 
 import os
+import re
 import shutil
 import sys
+import tomllib
 import zipfile
+from importlib import metadata
 from pathlib import Path
+
+import yaml
+
+import tinygrad_nlp
 
 ROOT = Path(__file__).parent.parent
 
@@ -83,3 +90,40 @@ def test_the_core_and_the_teaching_tools_run_on_numpy_alone(python, write):
     env = {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT)])}
     assert "No module named" in python("-c", "import scipy", env=env, check=False).err
     python("-c", USING_THE_CORE, env=env)
+
+
+def left_out_of_the_lean_install():
+    """The names by which Python imports them. typer brings rich."""
+    manual = (ROOT / "docs" / "install.md").read_text("utf-8")
+    lean = {"rich", *re.search(r"^pip install (numpy .+)", manual, re.M)[1].split()}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    left_out = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]} - lean
+    owners = metadata.packages_distributions()
+    return [name for name in owners if owners[name][0].lower().replace("_", "-") in left_out]
+
+
+def test_the_lean_install_runs_the_course_and_names_what_it_lacks(python, write):
+    hiding = f"import sys\nsys.modules.update(dict.fromkeys({left_out_of_the_lean_install()}))"
+    site = write("site/sitecustomize.py", hiding).parent
+    env = {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT)])}
+
+    def command(*args, **options):
+        return python("-m", "tinygrad_nlp", *args, env=env, **options)
+
+    command("exercises", "start", "class/one", "--solutions")
+    command("exercises", "grade-class", "class", "Mul", "--out", "marks.csv")
+    assert command("exercises", "grade", "class/one", "Mul", "--json").json["score"] == 1
+    script = write("script.py", "import torch\ntorch.set_num_threads(1)\ntorch.randn(9999).erf()")
+    command("run", script)
+    command("run", "--diagnose", "--html", "page.html", ROOT / "examples" / "pytorch" / "cbow.py")
+    message = command("train", check=False).error
+    assert "scipy" in message
+    assert "pip install ." in message
+
+
+def test_the_citation_and_the_manual_name_this_version():
+    version = tinygrad_nlp.__version__
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == version
+    assert f"## Version {version}\n" in (ROOT / "docs" / "changes.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "install.md").read_text("utf-8")
+    assert set(re.findall(r"tinygrad_nlp-([\d.]+)-py3", manual)) == {version}

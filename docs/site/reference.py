@@ -4,10 +4,12 @@ It imports the package and asks Python, as `help` does. A tool that only reads t
 find no docstring for a function such as `torch.tanh`, which is made from a method of Tensor.
 """
 
+import dataclasses
 import functools
 import inspect
 import pkgutil
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 INDEX = "docs/reference.md"
 ROW = re.compile(r"^\| \[`([\w.]+)`\]\([^)]+\)", re.MULTILINE)  # | [`module`](its source)
-CODE_OR_SPECIAL = re.compile(r"(`[^`]+`)|[\\*_\[\]#]|(<)")
-LINE_LENGTH = 72  # a longer signature gets a line for each argument
+CODE_OR_SPECIAL = re.compile(r"`[^`]+`|[\\*_\[\]#<]")
+OBJECT = re.compile(r"<(?:function|class|module) '?([\w.]+)[^>]*>")  # <function relu at 0x7f>
+LINE_LENGTH = 72
 
 
 def documented() -> list[str]:
@@ -63,17 +66,19 @@ def class_entry(name: str, cls: type) -> Iterator[str]:
     if not issubclass(cls, Exception):
         yield signature(name, cls)
     yield prose(cls)
-    if bases := [base for base in cls.__mro__[1:] if base in public_classes()]:
-        yield f"It also has the methods of `{bases[0].__name__}`."
+    for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
+        if "help" in field.metadata:  # a setting, with the text that --help shows for it
+            yield f"- `{field.name}`: {as_text(field.metadata['help'])}"
+    if bases := public_bases(cls):
+        base = bases[0].__name__
+        yield f"It also has the methods of [`{base}`]({public_classes()[bases[0]]})."
     yield source_link(cls)
     yield from members(cls, name, "###")
 
 
 def members(cls: type, class_name: str, heading: str) -> Iterator[str]:
     """Those that it inherits from a public class are described there, and not again."""
-    described = {
-        each for base in cls.__mro__[1:] if base in public_classes() for each in base.mro()
-    }
+    described = {each for base in public_bases(cls) for each in base.__mro__}
     own = [base for base in cls.__mro__ if is_ours(base) and base not in described]
     names = {name for base in own for name in vars(base) if not name.startswith("_")}
     for name in sorted(names, key=str.lower):
@@ -83,14 +88,26 @@ def members(cls: type, class_name: str, heading: str) -> Iterator[str]:
         elif inspect.isfunction(value) or isinstance(value, classmethod | staticmethod):
             call = signature(name, getattr(cls, name), skip_self=inspect.isfunction(value))
             yield from (f"{heading} `{class_name}.{name}`", call, prose(value))
+        elif value in (None, False, True) and not dataclasses.is_dataclass(cls):
+            yield from (f"{heading} `{class_name}.{name}`", f"An attribute, `{value}` by default.")
+
+
+def public_bases(cls: type) -> list[type]:
+    """Its base classes that have an entry in the reference, the nearest first."""
+    return [base for base in cls.__mro__[1:] if base in public_classes()]
 
 
 @functools.cache
-def public_classes() -> set[type]:
-    """Our classes that have an entry in the reference."""
-    modules = map(pkgutil.resolve_name, documented())
-    found = [getattr(each, name) for each in modules for name in getattr(each, "__all__", ())]
-    return {value for value in found if inspect.isclass(value) and is_ours(value)}
+def public_classes() -> dict[type, str]:
+    """Our classes that have an entry in the reference, and the link to each entry."""
+    links: dict[type, str] = {}
+    for path in documented():
+        module = pkgutil.resolve_name(path)
+        for name in getattr(module, "__all__", ()):
+            value = getattr(module, name)
+            if inspect.isclass(value) and is_ours(value):
+                links.setdefault(value, f"{path}.md#{name.lower()}")
+    return links
 
 
 def is_ours(value: Any) -> bool:
@@ -101,17 +118,16 @@ def is_ours(value: Any) -> bool:
 def signature(name: str, function: Any, skip_self: bool = False) -> str:
     """The arguments with their defaults. Their types are left to the source."""
     if inspect.isclass(function) and inspect.isfunction(function.__init__):
-        function, skip_self = function.__init__, True  # Module.__new__ would hide the arguments
-    found = list(inspect.signature(function).parameters.values())
-    plain = [without_type(each) for each in found[skip_self:]]
-    text = f"{name}{inspect.Signature(plain)}"
-    if len(text) > LINE_LENGTH:
-        text = name + re.sub(r"(^\(|, )(?=[\w*/]+[=,)])", r"\1\n    ", text[len(name) : -1]) + "\n)"
-    return f"```python\n{text}\n```"
+        function = function.__init__  # Module.__new__ would hide the arguments
+        skip_self = True
+    arguments = list(inspect.signature(function).parameters.values())
+    plain = inspect.Signature([plain_argument(each) for each in arguments[skip_self:]])
+    text = OBJECT.sub(r"\1", f"{name}{plain}")
+    return f"```python\n{textwrap.fill(text, LINE_LENGTH, subsequent_indent='    ')}\n```"
 
 
-def without_type(argument: inspect.Parameter) -> inspect.Parameter:
-    """As a function, a method of Tensor calls its first argument `input`."""
+def plain_argument(argument: inspect.Parameter) -> inspect.Parameter:
+    """It has no type. In a function that was made from a method, `self` is called `input`."""
     name = "input" if argument.name == "self" else argument.name
     return argument.replace(name=name, annotation=argument.empty)
 
@@ -131,12 +147,16 @@ def prose(value: Any) -> str:
         elif text.startswith("    "):
             paragraphs.append(text)
         else:
-            paragraphs.append(CODE_OR_SPECIAL.sub(escaped, text))
+            paragraphs.append(as_text(text))
     return "\n\n".join(paragraphs)
 
 
-def escaped(found: re.Match[str]) -> str:
-    """Text between backticks stays as it is."""
-    if found[1]:
-        return found[1]
-    return "&lt;" if found[2] else f"\\{found[0]}"
+def as_text(text: str) -> str:
+    """Markdown that shows each character as it is. Only backticks keep their meaning."""
+
+    def escaped(found: re.Match[str]) -> str:
+        if found[0].startswith("`"):
+            return found[0]
+        return "&lt;" if found[0] == "<" else f"\\{found[0]}"
+
+    return CODE_OR_SPECIAL.sub(escaped, text)

@@ -9,7 +9,7 @@ IN_BROWSER = sys.platform == "emscripten"
 
 @contextmanager
 def importing_for(purpose: str, advice: str = "") -> Iterator[None]:
-    """Put this around the import of a library that is always installed, except in a browser."""
+    """Put this around the import of a library that a browser, or the lean install, lacks."""
     try:
         yield
     except ModuleNotFoundError as error:
