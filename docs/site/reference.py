@@ -82,14 +82,15 @@ def members(cls: type, class_name: str, heading: str) -> Iterator[str]:
     own = [base for base in cls.__mro__ if is_ours(base) and base not in described]
     names = {name for base in own for name in vars(base) if not name.startswith("_")}
     for name in sorted(names, key=str.lower):
+        title = f"{heading} `{class_name}.{name}`"
         value = inspect.getattr_static(cls, name)
         if isinstance(value, property | functools.cached_property):
-            yield from (f"{heading} `{class_name}.{name}`", prose(value))
+            yield from (title, prose(value))
         elif inspect.isfunction(value) or isinstance(value, classmethod | staticmethod):
             call = signature(name, getattr(cls, name), skip_self=inspect.isfunction(value))
-            yield from (f"{heading} `{class_name}.{name}`", call, prose(value))
-        elif value in (None, False, True) and not dataclasses.is_dataclass(cls):
-            yield from (f"{heading} `{class_name}.{name}`", f"An attribute, `{value}` by default.")
+            yield from (title, call, prose(value))
+        elif isinstance(value, bool | str | None) and not dataclasses.is_dataclass(cls):
+            yield from (title, f"An attribute, `{value!r}` by default.")
 
 
 def public_bases(cls: type) -> list[type]:
