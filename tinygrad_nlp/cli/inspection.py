@@ -11,7 +11,7 @@ from tinygrad_nlp.cli.output import log, print_json, print_report, print_table, 
 from tinygrad_nlp.data.lines import as_utf8
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.explain import recording, save_html
-from tinygrad_nlp.recipes.classification import Classifier, explain_prediction, reports
+from tinygrad_nlp.recipes.classification import Classifier, explain_prediction
 from tinygrad_nlp.recipes.classification.explanation import loss_for
 from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.testing import check_ops, report
@@ -55,7 +55,7 @@ def explain(
         if is_multi:
             given = f"The threshold for a label is {classifier.threshold:.1%}."
             scoring = f"Scores (logits), and the sigmoid of each. {given}"
-        print_report(reports.explanation(found, scoring))
+        print_report(found._report(scoring))
 
 
 def gradcheck(

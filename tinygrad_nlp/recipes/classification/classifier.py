@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,11 +24,17 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.hub.files import Repository, names_repository
 from tinygrad_nlp.hub.loading import read_classifier
-from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.bodies import point_out_joined_columns, read_vocabulary
+from tinygrad_nlp.recipes.classification.evaluation import Evaluation
 from tinygrad_nlp.recipes.classification.families import SCORING_BATCH, family_of
-from tinygrad_nlp.recipes.classification.labelling import Evaluation, Labelling, labelling_for
+from tinygrad_nlp.recipes.classification.labelling import Labelling, labelling_for
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
+from tinygrad_nlp.recipes.classification.predictions import (
+    MultiLabelPrediction,
+    Prediction,
+    Predictions,
+    ScorePrediction,
+)
 from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.model_file import (
     FORMAT_VERSION,
@@ -39,8 +45,9 @@ from tinygrad_nlp.recipes.model_file import (
     write_model_file,
 )
 from tinygrad_nlp.recipes.modes import evaluating
+from tinygrad_nlp.recipes.reports import weights as weights_table
 from tinygrad_nlp.recipes.vectors import WordVectors
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, displays, some
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.support.printing import counted
 from tinygrad_nlp.text import Documents, Vocabulary
@@ -48,41 +55,6 @@ from tinygrad_nlp.text import Documents, Vocabulary
 log = logging.getLogger(__name__)
 
 REMEMBERED = ("text_column", "label_column", "no_header")
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A text, the label that was predicted for it, and the probability of every label."""
-
-    text: Any  # a string, or for a pair a tuple of two
-    label: str
-    probabilities: dict[str, float]
-
-    __repr__ = reports.prediction
-
-
-@dataclass(frozen=True, repr=False)
-class MultiLabelPrediction(Prediction):
-    """`labels` are those that reach the threshold, the likeliest first. `label` may be below it."""
-
-    labels: list[str]
-
-
-@dataclass(frozen=True, repr=False)
-class ScorePrediction(Prediction):
-    """From a head with one `score`, such as a reranker's. The probability is its sigmoid."""
-
-    score: float
-
-
-class Predictions(list[Prediction]):
-    """A list that shows as a table, as do its slices."""
-
-    __repr__, _repr_html_ = displays(reports.predictions)
-
-    def __getitem__(self, at: Any) -> Any:
-        found = super().__getitem__(at)
-        return Predictions(found) if isinstance(at, slice) else found
 
 
 class Classifier:
@@ -98,8 +70,6 @@ class Classifier:
     _data_fingerprint = ""  # of the data that it was trained on, if it comes from a file
     _has_foreign_labels = False  # named by whoever trained it, and not by the user's data
     _reads_pairs = False  # one with foreign labels does not say, and takes either
-
-    __repr__, _repr_html_ = displays(reports.classifier)
 
     def __init__(
         self,
@@ -311,6 +281,15 @@ class Classifier:
     def _scores(self, documents: Documents) -> Tensor:
         with evaluating(self.model):
             return family_of(self.settings).run(self.model, documents)
+
+    def _report(self) -> Report:
+        return [
+            f"Classifier: {self.settings.model}, with a vocabulary of {len(self.vocabulary):,}",
+            f"{counted(len(self.labels), 'label')}: {some(self.labels)}",
+            weights_table(self.model),
+        ]
+
+    __repr__, _repr_html_ = displays(_report)
 
 
 def _as_text_or_pair(value: Any) -> Text:

@@ -22,9 +22,9 @@ from tinygrad_nlp.recipes.classification.comparison_results import (
 )
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.families import family_of
-from tinygrad_nlp.recipes.classification.going_on import is_saved_classifier
 from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.classification.training import as_dataset, train_on_ids
+from tinygrad_nlp.recipes.classification.warm_start import is_saved_classifier
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import Diverged

@@ -14,15 +14,15 @@ from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.models import TfidfBag
-from tinygrad_nlp.recipes.classification import reports
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.families import family_of
 from tinygrad_nlp.recipes.classification.networks import Model, set_embeddings
 from tinygrad_nlp.recipes.modes import evaluating
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import MAX_ROWS, Report, Table, displays
 from tinygrad_nlp.support.dtypes import Array
 
 PATH_STEPS = 200
+BAR_WIDTH = 20
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,42 @@ class Explanation:
     margin: float
     baseline: float  # the margin if every embedding were zero
 
-    __repr__, _repr_html_ = displays(reports.explanation)
+    def _report(self, scoring: str = "Scores (logits) and probabilities.") -> Report:
+        verb = "leads" if self.margin >= 0 else "trails"
+        return [
+            "1. Tokens, ids and embeddings. "
+            f"A push is how much a token favours {self.label} (+) or {self.rival} (-).",
+            self._table_of_tokens(),
+            f"2. The pooled vector, of {len(self.pooled)} numbers: {_first_values(self.pooled)}",
+            "",
+            f"3. {scoring}",
+            self._table_of_labels(),
+            f"{self.label} {verb} {self.rival} by {abs(self.margin):.3f}: "
+            f"{sum(each.push for each in self.tokens):+.3f} from the tokens, "
+            f"{self.baseline:+.3f} from the biases.",
+        ]
+
+    def _table_of_tokens(self) -> Table:
+        largest = max((abs(each.push) for each in self.tokens), default=0) or 1
+        rows = []
+        for each in self.tokens:
+            token = repr(each.token) + ("" if each.known else " (unknown)")
+            bar = ("-" if each.push < 0 else "+") * round(BAR_WIDTH * abs(each.push) / largest)
+            rows.append([token, each.id, _first_values(each.embedding), f"{each.push:+7.3f} {bar}"])
+        return Table(["token", "id", "embedding", "   push"], rows, left=4)
+
+    def _table_of_labels(self) -> Table:
+        labels = list(self.probabilities.items())
+        if len(labels) > MAX_ROWS:  # so that a shortened table keeps the most likely labels
+            labels.sort(key=lambda pair: -pair[1])
+        rows = [[name, f"{self.scores[name]:.3f}", f"{p:.1%}"] for name, p in labels]
+        return Table(["label", "score", "probability"], rows)
+
+    __repr__, _repr_html_ = displays(_report)
+
+
+def _first_values(vector: list[float]) -> str:
+    return f"[{' '.join(f'{value:6.3f}' for value in vector[:4])}{' ...' if vector[4:] else ''}]"
 
 
 @enable_grad()

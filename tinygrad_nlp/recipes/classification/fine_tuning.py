@@ -10,7 +10,7 @@ from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad
 from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes.classification.encoding import Encoded
-from tinygrad_nlp.recipes.classification.labelling import Evaluation
+from tinygrad_nlp.recipes.classification.evaluation import Evaluation
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.stopping import History, Stopping

@@ -1,7 +1,6 @@
 """One label to a text, or any number: each has its own targets, loss and scores."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,33 +11,10 @@ from tinygrad_nlp.data import Split
 from tinygrad_nlp.data.labels import count_labels, members, sorted_labels
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.nn.functional import binary_cross_entropy_with_logits, cross_entropy
-from tinygrad_nlp.recipes.classification import reports
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.recipes.classification.evaluation import Evaluation
 from tinygrad_nlp.support.dtypes import Array
 
 CONFUSIONS_KEPT = 10
-
-
-@dataclass(frozen=True)
-class Evaluation(metrics.ClassificationReport):
-    """`majority_rate` is the accuracy of always giving the commonest label of these rows.
-
-    With many labels to a text there is a `threshold`. Then `majority_rate` is a micro-F1, accuracy
-    asks for all of a text's labels to be right, and the confusion matrix is empty.
-    `confidence` is the mean probability of the labels that were given.
-    """
-
-    loss: float
-    rows: int
-    accuracy_by_kind: dict[str, float]
-    micro_f1: float = 0.0
-    macro_f1: float = 0.0
-    majority_rate: float = 0.0
-    threshold: float | None = None
-    confusions: Sequence[dict[str, str | int]] = ()  # the commonest first
-    confidence: float = 0.0
-
-    __repr__, _repr_html_ = displays(reports.evaluation)
 
 
 @dataclass(frozen=True)

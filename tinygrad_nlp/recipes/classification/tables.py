@@ -13,8 +13,8 @@ from tinygrad_nlp.data.readers import read_rows
 from tinygrad_nlp.data.rows import ABSENT, Need, Row, parts_of
 from tinygrad_nlp.data.writing import Joined, Table, check_table, unused_name, write_table
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.recipes.classification.classifier import (
-    Classifier,
+from tinygrad_nlp.recipes.classification.classifier import Classifier
+from tinygrad_nlp.recipes.classification.predictions import (
     MultiLabelPrediction,
     Prediction,
     ScorePrediction,

@@ -12,10 +12,11 @@ from tinygrad_nlp.models import drop_words
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.encoding import Encoded
+from tinygrad_nlp.recipes.classification.evaluation import Evaluation
 from tinygrad_nlp.recipes.classification.families import family_of
-from tinygrad_nlp.recipes.classification.going_on import copy_weights
-from tinygrad_nlp.recipes.classification.labelling import Evaluation, labelling_for
+from tinygrad_nlp.recipes.classification.labelling import labelling_for
 from tinygrad_nlp.recipes.classification.settings import Settings
+from tinygrad_nlp.recipes.classification.warm_start import copy_weights
 from tinygrad_nlp.recipes.stopping import History, Stopping
 from tinygrad_nlp.recipes.training import Task
 from tinygrad_nlp.support.dtypes import Array

@@ -7,21 +7,22 @@ from typing import Any
 
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
 from tinygrad_nlp.data.loading import Data
+from tinygrad_nlp.data.reports import title_of
 from tinygrad_nlp.recipes.checkpoints import Output, check_run_output, version_to_resume
-from tinygrad_nlp.recipes.classification import going_on, reports
+from tinygrad_nlp.recipes.classification import warm_start
 from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
 from tinygrad_nlp.recipes.classification.encoding import Encoded
+from tinygrad_nlp.recipes.classification.evaluation import Evaluation
 from tinygrad_nlp.recipes.classification.families import family_of
 from tinygrad_nlp.recipes.classification.fine_tuning import task_for
-from tinygrad_nlp.recipes.classification.labelling import Evaluation
 from tinygrad_nlp.recipes.classification.settings import MODELS, Settings
 from tinygrad_nlp.recipes.plots import plot_history
 from tinygrad_nlp.recipes.reports import curves
 from tinygrad_nlp.recipes.settings import warn_of_unused
 from tinygrad_nlp.recipes.training import finish, fit, refit
-from tinygrad_nlp.support.display import displays
+from tinygrad_nlp.support.display import Report, Table, displays
 from tinygrad_nlp.support.files import PathLike
-from tinygrad_nlp.support.printing import counted
+from tinygrad_nlp.support.printing import counted, percent
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,6 @@ class TrainingResult:
     refitted: bool = False
     warnings: Sequence[str] = ()
 
-    __repr__, _repr_html_ = displays(reports.training, curves)
-
     def plot(self, path: PathLike) -> None:
         """Draw the learning curves, as PNG, SVG or PDF."""
         plot_history(self.history, self.best_epoch, path)
@@ -66,6 +65,30 @@ class TrainingResult:
             "validation": asdict(self.validation),
             "test": self.test and asdict(self.test),
         }
+
+    def _heading(self) -> Report:
+        lines: Report = [
+            f"{self.classifier.settings.model} on {title_of(self.dataset)}",
+            f"Kept epoch {self.best_epoch}: validation {self.validation._headline()}",
+        ]
+        if self.refitted:
+            lines.append(
+                "Then trained again with the validation rows too. The validation score is that of "
+                "the first model."
+            )
+        return lines
+
+    def _report(self) -> Report:
+        rows = [
+            [name, f"{s.rows:,}", f"{s.loss:.4f}", percent(s.micro_f1), percent(s.macro_f1)]
+            for name, s in (("validation", self.validation), ("test", self.test))
+            if s
+        ]
+        score = "accuracy" if self.validation.threshold is None else "micro-F1"
+        table = Table(["split", "texts", "loss", score, "macro-F1"], rows)
+        return [*self._heading(), table, *self.warnings]
+
+    __repr__, _repr_html_ = displays(_report, curves)
 
 
 def train(
@@ -89,9 +112,9 @@ def train(
     """
     check_run_output(out, resume, data=data, **files_in(options))
     saved = None
-    if going_on.is_saved_classifier(options.get("model")):
+    if warm_start.is_saved_classifier(options.get("model")):
         saved = Classifier.load(options["model"])
-        settings = going_on.settings_for(saved, options)
+        settings = warm_start.settings_for(saved, options)
         read = saved._reading(read or ReadOptions())
     else:
         settings = Settings._of_version(version_to_resume(out, resume), options)
@@ -100,7 +123,7 @@ def train(
     family.prepare_to_resume(out, resume)
     dataset = as_dataset(data, read, settings)
     family.check_texts(dataset)
-    start = going_on.start_for(saved, dataset) if saved else None
+    start = warm_start.start_for(saved, dataset) if saved else None
     encoded = family.encode(dataset, progress, start)
     output = None if out is None else Output(out, settings, encoded.fingerprint(), resume)
     result = train_on_ids(encoded, settings, output, progress)
