@@ -56,7 +56,7 @@ def flag(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class BaseSettings:
-    # Where a model does better with other defaults than the fields' own.
+    # The defaults that differ from the fields' own, by model. `--help` shows the keys as labels.
     MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     @classmethod
@@ -66,14 +66,17 @@ class BaseSettings:
 
     @classmethod
     def _create(cls, options: Mapping[str, Any], by_model: Mapping[str, Mapping[str, Any]]) -> Self:
+        model = str(options.get("model", getattr(cls, "model", None)))
+        by_tokenizer = by_model.get(f"{model} with --tokenizer {options.get('tokenizer')}", {})
+        return cls._with_defaults(options, {**by_model.get(model, {}), **by_tokenizer})
+
+    @classmethod
+    def _with_defaults(cls, options: Mapping[str, Any], model_defaults: Mapping[str, Any]) -> Self:
+        """Each value comes from `options`, or else `model_defaults`, or else the field itself."""
         known = {each.name: each.default for each in fields(cls)}
         if unknown := options.keys() - known.keys():
             raise InputError(f"unknown setting {min(unknown)!r}: choose from {', '.join(known)}")
-        model = str(options.get("model", known.get("model")))
-        defaults = {**known, **by_model.get(model, {})}
-        if options.get("vectors"):
-            defaults |= by_model.get(f"{model} with --vectors", {})
-        defaults |= by_model.get(f"{model} with --tokenizer {options.get('tokenizer')}", {})
+        defaults = {**known, **model_defaults}
         if options.get("optimizer") in [*USUAL_RATES.keys() - {defaults.get("optimizer")}]:
             defaults["lr"] = USUAL_RATES[options["optimizer"]]
         elif callable(options.get("optimizer")):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from tinygrad_nlp.data import Dataset
 from tinygrad_nlp.errors import InputError
@@ -16,22 +16,28 @@ from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("cbow", "deep-cbow", "dan", "lstm")
 POOLINGS = ("tfidf", "mean", "sum", "max")
-LSTM_DEFAULTS = {
-    "optimizer": "adamw",
-    "init_scale": 0.1,
-    "hidden_dim": 64,
-    "pooling": "max",
-}
-PRETRAINED, OWN_PRETRAINED, FROZEN = "a Hub model", "a file from lm train", "either with --freeze"
-NOT_FOR_A_BODY = (
+UNUSED_BY_PRETRAINED_MODELS = (
     "tokenizer token_pattern min_freq ngrams dim init_scale vectors vector_scale pooling "
     "hidden_dim hidden_layers activation word_dropout"
 )
-FINE_TUNING = {"optimizer": "adamw", "batch_size": 32, "schedule": "linear", "warmup": 0.1}
-FINE_TUNING |= {"weight_decay": 0.01, "clip": 1.0, "max_tokens": 256}
 
-# The defaults at format version 1. Its files and checkpoints rely on them.
-VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
+Defaults: TypeAlias = Mapping[str, Any]
+
+# The defaults of the built-in models, and what changes when they start from --vectors.
+LSTM = {"optimizer": "adamw", "init_scale": 0.1, "hidden_dim": 64, "pooling": "max"}
+BUILT_IN_DEFAULTS: Mapping[str, Defaults] = {
+    "cbow": {"pooling": "tfidf"},
+    "deep-cbow": {"pooling": "tfidf", "lr": 0.03},
+    "dan": {"pooling": "tfidf", "optimizer": "adamw", "lr": 1e-3, "word_dropout": 0.3},
+    # The LSTM becomes overconfident: its validation loss rises while its accuracy still improves.
+    "lstm": {**LSTM, "lr": 5e-3, "dropout": 0.5, "choose_by": "micro-f1"},
+}
+VECTORS_DEFAULTS: Mapping[str, Defaults] = {
+    model: {"pooling": "mean"} for model in ("cbow", "deep-cbow", "dan")
+}
+
+# The same two tables at format version 1. Its model files and checkpoints rely on them.
+VERSION_1_DEFAULTS: Mapping[str, Defaults] = {
     "cbow": {"epochs": 6},
     "deep-cbow": {"epochs": 8, "lr": 0.03},
     "dan": {
@@ -41,9 +47,39 @@ VERSION_1_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
         "schedule": "linear",
         "word_dropout": 0.3,
     },
-    "dan with --vectors": {"epochs": 5, "lr": 1e-3},
-    "lstm": {**LSTM_DEFAULTS, "epochs": 4, "lr": 2e-3},
+    "lstm": {**LSTM, "epochs": 4, "lr": 2e-3},
 }
+VERSION_1_VECTORS_DEFAULTS: Mapping[str, Defaults] = {"dan": {"epochs": 5, "lr": 1e-3}}
+
+# The defaults of pretrained models: from the Hub, from `lm train`, and either kind with --freeze.
+FINE_TUNING = {
+    "optimizer": "adamw",
+    "batch_size": 32,
+    "schedule": "linear",
+    "warmup": 0.1,
+    "weight_decay": 0.01,
+    "clip": 1.0,
+    "max_tokens": 256,
+}
+HUB_MODEL_DEFAULTS = {**FINE_TUNING, "lr": 5e-5}
+LM_FILE_DEFAULTS = {**FINE_TUNING, "lr": 1e-3, "min_steps": 750}
+FROZEN_DEFAULTS = {"optimizer": "adamw", "lr": 1e-3, "max_tokens": 256}
+
+
+def built_in_defaults(options: Mapping[str, Any], format_version: int = FORMAT_VERSION) -> Defaults:
+    """The defaults of the built-in model that `options` names. A user's own network has none."""
+    by_model, with_vectors = BUILT_IN_DEFAULTS, VECTORS_DEFAULTS
+    if format_version == 1:
+        by_model, with_vectors = VERSION_1_DEFAULTS, VERSION_1_VECTORS_DEFAULTS
+    model = str(options.get("model", "cbow"))
+    changes = with_vectors.get(model, {}) if options.get("vectors") else {}
+    return {**by_model.get(model, {}), **changes}
+
+
+def pretrained_defaults(is_from_hub: bool, is_frozen: bool) -> Defaults:
+    if is_frozen:
+        return FROZEN_DEFAULTS
+    return HUB_MODEL_DEFAULTS if is_from_hub else LM_FILE_DEFAULTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,18 +130,13 @@ class Settings(TrainingSettings):
     )
     split_seed: int = setting(0, "Fixes which rows are held out of a single file.", high=2**63)
 
-    MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "cbow": {"pooling": "tfidf"},
-        "deep-cbow": {"pooling": "tfidf", "lr": 0.03},
-        "dan": {"pooling": "tfidf", "optimizer": "adamw", "lr": 1e-3, "word_dropout": 0.3},
-        "cbow with --vectors": {"pooling": "mean"},
-        "deep-cbow with --vectors": {"pooling": "mean"},
-        "dan with --vectors": {"pooling": "mean"},
-        # Its loss rises from overconfidence while its answers are still getting better.
-        "lstm": {**LSTM_DEFAULTS, "lr": 5e-3, "dropout": 0.5, "choose_by": "micro-f1"},
-        PRETRAINED: {**FINE_TUNING, "lr": 5e-5},
-        OWN_PRETRAINED: {**FINE_TUNING, "lr": 1e-3, "min_steps": 750},
-        FROZEN: {"optimizer": "adamw", "lr": 1e-3, "max_tokens": 256},
+    # Only `--help` reads this table. Its keys are labels for the reader.
+    MODEL_DEFAULTS: ClassVar[Mapping[str, Defaults]] = {
+        **BUILT_IN_DEFAULTS,
+        **{f"{model} with --vectors": changes for model, changes in VECTORS_DEFAULTS.items()},
+        "a Hub model": HUB_MODEL_DEFAULTS,
+        "a file from lm train": LM_FILE_DEFAULTS,
+        "a frozen pretrained model": FROZEN_DEFAULTS,
     }
 
     @classmethod
@@ -123,20 +154,19 @@ class Settings(TrainingSettings):
                     f"--model must be one of {', '.join(MODELS)}, a Hub id, a folder or a "
                     f"model file. There is no {os.fspath(model)!r:.200}."
                 )
-            kind = PRETRAINED if is_repository or began_on_the_hub(model) else OWN_PRETRAINED
-            kind = FROZEN if options.get("freeze") else kind
-            return cls._create(options, {str(model): cls.MODEL_DEFAULTS[kind]})
+            is_from_hub = is_repository or began_on_the_hub(model)
+            defaults = pretrained_defaults(is_from_hub, bool(options.get("freeze")))
+            return cls._with_defaults(options, defaults)
         if options.get("vectors") and names_repository(str(options["vectors"])):
-            options = {"tokenizer": "gpt2", **options}  # its table brings its own
-        return cls._create(
-            options, VERSION_1_DEFAULTS if format_version == 1 else cls.MODEL_DEFAULTS
-        )
+            options = {"tokenizer": "gpt2", **options}  # GPT-2's embeddings need its tokenizer
+        return cls._with_defaults(options, built_in_defaults(options, format_version))
 
     @classmethod
     def _of_file(cls, format_version: int, stored: Mapping[str, Any]) -> Self:
-        """A pretrained model's own files may be gone by now, and are not looked for."""
-        is_built_in = stored.get("model", "cbow") in MODELS
-        return cls._of_version(format_version, stored) if is_built_in else cls._create(stored, {})
+        """The settings in a model file. It does not look for a pretrained model's source."""
+        if stored.get("model", "cbow") in MODELS:
+            return cls._of_version(format_version, stored)
+        return cls._with_defaults(stored, {})
 
     @classmethod
     def create(cls, **options: Any) -> Self:
@@ -157,7 +187,7 @@ class Settings(TrainingSettings):
             raise InputError("--pooling tfidf is for bags of words: the lstm pools its states")
 
     @property
-    def _family(self) -> str:
+    def _family(self) -> Literal["from scratch", "fine-tuned", "frozen"]:
         if self.model in MODELS or isinstance(self.model, Own):
             return "from scratch"
         return "frozen" if self.freeze else "fine-tuned"
@@ -179,7 +209,7 @@ class Settings(TrainingSettings):
         """The names of the settings that have no effect, given the model and the other settings."""
         if self._family != "from scratch":
             return {
-                *NOT_FOR_A_BODY.split(),
+                *UNUSED_BY_PRETRAINED_MODELS.split(),
                 *(["sparse", "head_lr", "min_steps"] if self.freeze else ["dropout"]),
                 *(["min_steps"] if self.epochs else []),
             }

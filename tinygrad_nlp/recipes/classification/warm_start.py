@@ -14,11 +14,10 @@ from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.encoding import Start
 from tinygrad_nlp.recipes.classification.networks import Model
 from tinygrad_nlp.recipes.classification.settings import (
-    FROZEN,
     MODELS,
-    OWN_PRETRAINED,
-    PRETRAINED,
     Settings,
+    built_in_defaults,
+    pretrained_defaults,
 )
 from tinygrad_nlp.recipes.model_file import kind_of
 from tinygrad_nlp.recipes.settings import flag
@@ -54,10 +53,9 @@ def settings_for(saved: Classifier, options: Mapping[str, Any]) -> Settings:
     kept = {name: before[name] for name in f"{FIXED} {KEPT}".split()}
     options = {**kept, **options, "model": saved.settings.model}
     if saved.settings.model in MODELS:
-        return Settings._create(options, Settings.MODEL_DEFAULTS)
-    kind = PRETRAINED if isinstance(saved.vocabulary, HubVocabulary) else OWN_PRETRAINED
-    defaults = Settings.MODEL_DEFAULTS[FROZEN if saved.settings.freeze else kind]
-    return Settings._create(options, {saved.settings.model: defaults})
+        return Settings._with_defaults(options, built_in_defaults(options))
+    is_from_hub = isinstance(saved.vocabulary, HubVocabulary)
+    return Settings._with_defaults(options, pretrained_defaults(is_from_hub, saved.settings.freeze))
 
 
 def start_for(saved: Classifier, dataset: Dataset) -> Start:
