@@ -106,3 +106,19 @@ def test_predictions_are_still_a_list(results):
     assert repr(found[:1]).startswith("1 prediction\n")
     assert repr(found[:0]).startswith("0 predictions\n")
     assert repr(found[0]).startswith("Prediction(text=")
+
+
+@pytest.mark.parametrize(
+    "old_path",
+    [
+        "classifier.Prediction",
+        "classifier.MultiLabelPrediction",
+        "classifier.ScorePrediction",
+        "classifier.Predictions",
+        "labelling.Evaluation",
+    ],
+)
+def test_a_pickle_finds_a_result_class_in_its_old_module(old_path):
+    module, name = old_path.split(".")
+    pickled = f"ctinygrad_nlp.recipes.classification.{module}\n{name}\n.".encode()
+    assert pickle.loads(pickled).__name__ == name
