@@ -72,3 +72,9 @@ def test_tokenize_shows_the_tokenizers_side_by_side(cli, subwords):
 )
 def test_a_bad_option_value_is_named(cli, args):
     assert args[1][2:] in cli(*args).error
+
+
+def test_help_gives_the_default_of_each_kind_of_model(cli):
+    text = " ".join(cli("train", "--help").out.split())
+    assert "[default: 32 for a Hub model, a file from lm train; otherwise 64]" in text
+    assert "[default: relu]" in text

@@ -135,7 +135,7 @@ def test_mistakes_are_listed_with_the_most_confident_first(cli, toy_model, write
     _, *rows = cells(tmp_path / "wrong.jsonl")
     assert [row[0] for row in rows] == ["line 4", "line 2"]
     assert rows[0][1:4] == ["the cast was awful !", "positive", "negative"]
-    assert re.search(r"commonest confusions:\n.*\npositive +negative +1\n", done.out)
+    assert re.search(r"most common mistakes:\n.*\npositive +negative +1\n", done.out)
 
 
 def test_frames_and_series_from_python(classifier):

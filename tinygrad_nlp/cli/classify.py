@@ -1,4 +1,4 @@
-"""train, evaluate, predict and compare."""
+"""The commands for text classification: train, evaluate, predict and compare."""
 
 import os
 import sys
@@ -41,7 +41,10 @@ from tinygrad_nlp.recipes.outputs import check_output
 from tinygrad_nlp.recipes.plots import check_plot
 from tinygrad_nlp.support.printing import counted
 
-DATA_HELP = "A file, a folder of train/validation/test files, a Hub id, or toy-reviews."
+DATA_HELP = (
+    "Labelled texts: a file, a folder of train/validation/test files, the id of a data set on the "
+    "Hugging Face Hub, or toy-reviews."
+)
 Data = Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)]
 TABLES = ".csv, .tsv, .jsonl or .xlsx"
 
@@ -56,7 +59,14 @@ def train(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Train a text classifier. With no DATA, on the built-in synthetic reviews."""
+    """Train a text classifier.
+
+    With no DATA, it uses toy-reviews, a built-in synthetic data set. Every option has a default.
+    The main options are --model and --out:
+
+    \b
+      tinygrad-nlp train reviews.csv --model dan --out model.safetensors
+    """
     if plot:
         check_plot(plot, model=out, data=data, **files_in(options))
     with offering_resume(out):
@@ -74,10 +84,14 @@ def evaluate(
     data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
     split: Annotated[
         str | None,
-        typer.Option(help="train, validation or test. By default test, or all of a single file."),
+        typer.Option(
+            help="The split to score: train, validation or test. By default test, or all the rows "
+            "if DATA is a single file."
+        ),
     ] = None,
     mistakes: Annotated[
-        Path | None, new_file(f"List the wrong rows here, the most confident first: {TABLES}.")
+        Path | None,
+        new_file(f"Write the wrong predictions to a {TABLES} file, the most confident first."),
     ] = None,
     as_json: Json = False,
     **options: Any,
@@ -91,7 +105,7 @@ def evaluate(
     rows = load_split(data, split, read, classifier.settings.split_seed)
     if classifier._refitted and SPLIT_NAMES.get(split or "") == "validation":
         log.warning(
-            "This model also learned from its validation rows, so a score on those says nothing "
+            "This model was also trained on its validation rows, so their score says nothing "
             "about new texts. Score the test split, or train with --no-refit."
         )
     evaluation = classifier.evaluate(rows)
@@ -109,21 +123,25 @@ def predict(
     file: ModelFile,
     texts: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TEXT]...", help="By default, each line of standard input."),
+        typer.Argument(
+            metavar="[TEXT]...", help="The texts to label. By default, the lines of standard input."
+        ),
     ] = None,
     input: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Label its rows. The text columns are those of training."
+            metavar="FILE",
+            help="Label the rows of this file. By default, the text columns are those of training.",
         ),
     ] = None,
     output: Annotated[
-        Path | None, new_file(f"Write the rows here, with their labels added: {TABLES}.")
+        Path | None, new_file(f"Write the rows, with their predicted labels, to a {TABLES} file.")
     ] = None,
     pairs: Annotated[
         bool,
         typer.Option(
-            "--pairs", help="Each two TEXTs are a pair, as is each line of input with a tab in it."
+            "--pairs",
+            help="Label pairs of texts: two TEXTs at a time, or lines with a tab between the two.",
         ),
     ] = False,
     as_json: Json = False,
@@ -139,7 +157,7 @@ def predict(
         check_output(output, model=file, input=input)
     classifier, read = Classifier.load(file), given(options)["read"]
     if classifier._gives_a_score and not (pairs or read.pair_column):
-        log.warning("It gives one score. If it is a reranker, it needs --pairs or --pair-column.")
+        log.warning("The model gives one score. If it is a reranker, use --pairs or --pair-column.")
     if input and output:
         count = tables.predict_file(classifier, input, output, read)
     else:
@@ -194,17 +212,27 @@ def _as_pairs(texts: Iterator[str], are_arguments: bool) -> Iterator[Text]:
 @with_read_options(pairs=True)
 def compare(
     data: Data = None,
-    models: Annotated[str, typer.Option(help="Models, between commas.")] = "cbow,deep-cbow",
-    seeds: Annotated[str, typer.Option(help="Seeds, between commas.")] = "7,13,21",
+    models: Annotated[
+        str, typer.Option(help="The models to compare, separated by commas.")
+    ] = "cbow,deep-cbow",
+    seeds: Annotated[
+        str, typer.Option(help="The random seeds for each model, separated by commas.")
+    ] = "7,13,21",
     vary: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=A,B", help="Try these values, and choose on validation data."),
+        typer.Option(
+            metavar="NAME=A,B",
+            help="Try these values of a setting, such as lr=0.01,0.1, and choose the best on "
+            "validation data. Repeat the option to try every combination.",
+        ),
     ] = None,
-    jobs: Annotated[int, typer.Option(help="How many runs at once. -1 uses every core.")] = 1,
+    jobs: Annotated[
+        int, typer.Option(help="How many models to train at a time. -1 uses every core.")
+    ] = 1,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Train several classifiers over several seeds, and say whether they really differ."""
+    """Train several classifiers with several seeds, and test whether their scores differ."""
     comparison = classification.compare(
         data,
         parse_list(models, str, "--models"),

@@ -38,25 +38,33 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 ModelFile = Annotated[
     str,
     typer.Argument(
-        metavar="MODEL", help="Made by train --out, or a classifier's Hub id or folder."
+        metavar="MODEL", help="A model file from train --out, or a classifier's Hub id or folder."
     ),
 ]
-Out = Annotated[Path | None, new_file("Save the model here.")]
-Plot = Annotated[Path | None, new_file("Draw learning curves (PNG, SVG).")]
-Resume = Annotated[bool, typer.Option("--resume", help="Continue the stopped run for --out.")]
+Out = Annotated[Path | None, new_file("Save the trained model to this file.")]
+Plot = Annotated[Path | None, new_file("Draw the learning curves in this PNG, SVG or PDF file.")]
+Resume = Annotated[
+    bool,
+    typer.Option("--resume", help="Resume an interrupted run from its checkpoint. Needs --out."),
+]
 
 READ_OPTIONS: dict[str, tuple[Any, str]] = {
-    "text_column": (list[str], "By default: text, sentence or review. Repeat it to join several."),
-    "pair_column": (str, "The second text of each pair, for a pretrained model."),
+    "text_column": (
+        list[str],
+        "The column with the texts. By default text, sentence or review. Repeat the option to "
+        "join several columns.",
+    ),
+    "pair_column": (str, "The column with the second text of each pair. Needs a pretrained model."),
     "label_column": (
         list[str],
-        "By default: label, sentiment, class, labels or category. Repeat it for 0/1 columns.",
+        "The column with the labels. By default label, sentiment, class, labels or category. "
+        "Repeat the option if each label has its own column of 0s and 1s.",
     ),
-    "multi_label": (bool, "A label cell such as a;b holds several labels."),
-    "no_header": (bool, "The first row is data, and the columns are called 1, 2, ..."),
-    "sheet": (str, "The sheet of a workbook."),
-    "encoding": (str, "The encoding of the files, if it is not UTF-8."),
-    "config": (str, "The configuration of a Hub data set."),
+    "multi_label": (bool, "A text can have several labels, in one cell such as a;b."),
+    "no_header": (bool, "The table has no header row. Its columns are called 1, 2 and so on."),
+    "sheet": (str, "The sheet to read from an Excel workbook."),
+    "encoding": (str, "The text encoding of the files, if it is not UTF-8."),
+    "config": (str, "The configuration (subset) to read from a Hub data set."),
 }
 
 
@@ -66,23 +74,27 @@ def with_settings(
     """Add an option for each setting. The command gets them in `**options`, None if not given."""
     parameters = []
     for each in fields(settings):
+        if each.name in without:
+            continue
         choices = each.metadata["choices"]
-        special = [
-            f"{model}: {d[each.name]}"
-            for model, d in settings.MODEL_DEFAULTS.items()
-            if each.name in d
-        ]
-        default = (
-            ""
-            if each.default is None
-            else f" [default: {'; '.join([str(each.default), *special])}]"
-        )
-        option = typer.Option(
-            help=each.metadata["help"] + default, metavar=choices and "|".join(choices)
-        )
-        if each.name not in without:
-            parameters.append(_parameter(each.name, plain_type(each.type), option))
+        help = each.metadata["help"] + _describe_default(settings, each.name, each.default)
+        option = typer.Option(help=help, metavar=choices and "|".join(choices))
+        parameters.append(_parameter(each.name, plain_type(each.type), option))
     return lambda command: _extended(command, parameters)
+
+
+def _describe_default(settings: type[BaseSettings], name: str, usual: Any) -> str:
+    """Such as " [default: 0.5 for lstm; otherwise 0.2]"."""
+    if usual is None:
+        return ""
+    models_by_value: dict[Any, list[str]] = {}
+    for label, defaults in settings.MODEL_DEFAULTS.items():
+        if name in defaults:
+            models_by_value.setdefault(defaults[name], []).append(label)
+    special = [f"{value} for {', '.join(labels)}" for value, labels in models_by_value.items()]
+    if not special:
+        return f" [default: {usual}]"
+    return f" [default: {'; '.join(special)}; otherwise {usual}]"
 
 
 def with_read_options(*without: str, pairs: bool = False) -> Callable[[Command], Command]:
@@ -113,7 +125,7 @@ def parse_list(text: str, kind: type, option: str) -> list[Any]:
         return [convert(item.strip()) for item in text.split(",") if item.strip()]
     except (ValueError, KeyError) as error:
         expected = {int: "whole numbers", float: "numbers", bool: "true or false"}[kind]
-        raise InputError(f"{option} needs {expected} between commas, got {text!r}") from error
+        raise InputError(f"{option} needs {expected} separated by commas, got {text!r}") from error
 
 
 def parse_variations(requests: list[str], settings: type[BaseSettings]) -> dict[str, list[Any]]:
@@ -124,7 +136,10 @@ def parse_variations(requests: list[str], settings: type[BaseSettings]) -> dict[
         name, _, values = request.partition("=")
         name = name.strip(" -").replace("-", "_")
         if name not in kinds or name in varied:
-            raise InputError("--vary needs a setting, once, and its values, such as lr=0.01,0.001")
+            raise InputError(
+                "--vary needs a setting and its values, such as lr=0.01,0.001, and each setting "
+                f"only once. Got {request!r:.60}."
+            )
         varied[name] = parse_list(values, kinds[name], f"--vary {flag(name)[2:]}")
     return varied
 

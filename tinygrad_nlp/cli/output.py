@@ -1,4 +1,7 @@
-"""Results go to standard output, and all else to standard error. Users' text stays text."""
+"""Printing for the commands: results to standard output, and all else to standard error.
+
+Control characters in a user's text are escaped, so that the terminal does not act on them.
+"""
 
 import json
 import logging
@@ -55,7 +58,7 @@ def offering_resume(out: Path | None) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         if out is None:
-            log.info("Stopped. With --out, a run can be resumed.")
+            log.info("Stopped, and nothing was saved. With --out, a run can be resumed.")
         elif checkpoint_path(out).exists():
             log.info("Stopped. Run the same command with --resume.")
         else:

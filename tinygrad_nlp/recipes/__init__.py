@@ -1,1 +1,4 @@
-"""Data, model and evaluation put together for a task. The commands are thin layers over these."""
+"""Recipes: each one loads data, trains a model and evaluates it, for one NLP task.
+
+The commands of `tinygrad-nlp` are thin layers over the recipes.
+"""

@@ -1,4 +1,4 @@
-"""Where a run's results go: the model file at the end, and a checkpoint on the way."""
+"""Checkpoints: saving the state of a training run, and resuming from it."""
 
 import logging
 import os
@@ -45,16 +45,24 @@ def checkpoint_path(out: PathLike) -> Path:
     return Path(f"{os.fspath(out)}.checkpoint")
 
 
-def version_to_resume(out: PathLike | None, resume: bool) -> int:
-    """A run that an earlier release began goes on with that release's defaults."""
+def header_to_resume(out: PathLike | None, resume: bool) -> dict[str, Any]:
+    """The header of the run's checkpoint, or else of its model file. Empty for a new run."""
     files = [checkpoint_path(out), Path(out)] if out and resume else []
-    headers = (read_model_file(file, None)[1] for file in files if file.exists())
-    versions = (header.get("begun_in", header["format_version"]) for header in headers)
-    return min(next(versions, FORMAT_VERSION), FORMAT_VERSION)  # version 3 has the same defaults
+    return next((read_model_file(file, None)[1] for file in files if file.exists()), {})
+
+
+def version_to_resume(out: PathLike | None, resume: bool) -> int:
+    """The format version whose defaults to use. A resumed run keeps those that it began with."""
+    header = header_to_resume(out, resume)
+    version: int = header.get("begun_in", header.get("format_version", FORMAT_VERSION))
+    return min(version, FORMAT_VERSION)  # version 3 has the same defaults
 
 
 class Output:
-    """The model file is only written when the run ends, so an older one survives until then."""
+    """The model file and the checkpoint of a run.
+
+    The model file is only written when the run ends, so an older one survives until then.
+    """
 
     def __init__(self, path: PathLike, settings: BaseSettings, data: str, resume: bool) -> None:
         self.path = Path(path)

@@ -1,4 +1,4 @@
-"""Handing a tuned model on, as a folder that the transformers library loads."""
+"""Exporting a fine-tuned model as a folder that the transformers library can load."""
 
 from typing import Any
 
@@ -48,9 +48,11 @@ POOLINGS = {
 
 
 def export(model: Classifier | LanguageModel | PathLike, folder: PathLike) -> None:
-    """Write a model that began on the Hub, or the file of one, into a new folder.
+    """Write a model into a new folder, in the layout that the transformers library loads.
 
-    The folder has the Hub's layout. Its README.md has the lines that run it in transformers.
+    `model` is a `Classifier`, a `LanguageModel`, or the path of a model file. It must come from a
+    pretrained model on the Hub: a model that was trained from scratch raises `InputError`. The
+    folder's README.md has the code that runs the model in transformers.
     """
     writing.check_folder(folder)
     if not isinstance(model, Classifier | LanguageModel):
@@ -68,7 +70,7 @@ def _language_model(model: LanguageModel) -> Contents:
     if not isinstance(codec, HubCodec):
         raise InputError(
             "this GPT-2 came without its tokenizer's files, so the folder would have none. "
-            "Tune it from a folder that has a tokenizer.json."
+            "Fine-tune it from a folder that has a tokenizer.json."
         )
     assert isinstance(network, nn.Module)
     check_restorable(codec.config, network.state_dict())
@@ -132,8 +134,8 @@ def _its_own_head(head: nn.Module, config: Any) -> tuple[dict[str, Array], list[
 def _our_head(model: Any, config: Any) -> tuple[dict[str, Array], list[str]]:
     """The same for a linear layer on pooled vectors.
 
-    transformers' classifiers of texts cannot pool by the mean. Its classifiers of tokens have
-    just such a layer, so one of those carries the weights, and a few lines do the pooling.
+    The sequence classifiers of transformers cannot use mean pooling. Its token classifiers have
+    the same linear layer, so one of those holds the weights, and a few lines do the pooling.
     """
     first, output = model.head[0], model.head[-1]
     weight, bias = output.weight.array, output.bias.array

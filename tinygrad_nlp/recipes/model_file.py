@@ -1,4 +1,4 @@
-"""A model file: one safetensors file, with the weights, the vocabulary, and the rest as JSON."""
+"""Reading and writing model files: safetensors, with weights, a vocabulary and a JSON header."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -13,12 +13,11 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import PathLike
 
 FORMAT_VERSION = 2
-# Only for a file that an earlier release would misread. That release then refuses it.
+# Only for a file that an earlier release would misread. That release then raises an error.
 NEWEST_FORMAT_VERSION = 3
 METADATA_KEY = "tinygrad_nlp"
-VOCABULARY = (
-    "vocabulary"  # a tensor, since the metadata may not pass 100 MB. Version 1 has it there.
-)
+# The vocabulary is a tensor, since the metadata is limited to 100 MB. Version 1 has it as metadata.
+VOCABULARY = "vocabulary"
 
 
 def write_model_file(
@@ -66,7 +65,7 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
 
 
 def kind_of(path: PathLike) -> str | None:
-    """Such as "checkpoint", from the header alone. None unless the file is surely one of ours."""
+    """The kind of model file, such as "checkpoint", or None. It reads only the header."""
     try:
         _, metadata = read_safetensors(path, only=())
         return str(json.loads(metadata[METADATA_KEY])["kind"])
@@ -88,7 +87,7 @@ def began_on_the_hub(path: PathLike) -> bool:
 
 @contextmanager
 def reporting_damage(path: PathLike) -> Iterator[None]:
-    """For code that takes a file's header at its word."""
+    """Report an error in the block as a damaged file. The block can then trust the header."""
     try:
         yield
     except (LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
@@ -99,7 +98,7 @@ def reporting_damage(path: PathLike) -> Iterator[None]:
 
 
 def strings(values: Any) -> list[str]:
-    """A header's vocabulary or labels, once they are seen to be what they should."""
+    """Check that a value from a header, such as the labels, is a list of strings."""
     if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
         raise TypeError("expected a list of strings")
     return values

@@ -1,4 +1,4 @@
-"""Using a model for a moment, without changing the mode that its owner put it in."""
+"""Putting a model in eval mode temporarily, and restoring its mode afterwards."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The one guard for every file that a command writes: it must not replace a file that it reads."""
+"""The check that a command's output file does not overwrite one of its input files."""
 
 import os
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ MODEL_SUFFIXES = (".json", ".txt", ".jinja", ".safetensors", ".model", ".bin")
 
 
 def check_output(output: PathLike | None, **inputs: object) -> None:
-    """Refuse before any work is done, rather than lose the work, or a file, at the end.
+    """Raise an error if `output` cannot be written, or would replace an input. Call this first.
 
     `inputs` are all that the command reads or also writes, by the names that a message should give
     them. Each is a file, a folder or a Hub id. A folder holds a model, unless its name is `data`.

@@ -1,4 +1,4 @@
-"""Pictures of a training run. They need the extra `plot`."""
+"""Plots of learning curves and of scores over seeds. They need matplotlib (the extra `plot`)."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

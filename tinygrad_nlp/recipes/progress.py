@@ -21,7 +21,7 @@ class Advance(Protocol):
 def progress_bar(
     description: str, total: float | None, show: bool, done: float = 0
 ) -> Iterator[Advance]:
-    """Gives a function to call as the work goes on. Outside a terminal, a line each minute."""
+    """Yields a function that advances the bar. Without a terminal, it logs a line each minute."""
     if not (show and sys.stderr.isatty()):
         yield _Lines(description, total if show else None, done)
         return

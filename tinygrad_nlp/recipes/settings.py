@@ -19,12 +19,12 @@ OPTIMIZERS: dict[str, Any] = {
     for name in ("SGD", "Adagrad", "RMSprop", "Adam", "AdamW", "NAdam", "NAdamW")
 }
 
-# A rate that suits one optimizer can be fifty times too high for another.
+# A learning rate that suits one optimizer can be fifty times too high for another.
 USUAL_RATES = dict.fromkeys(OPTIMIZERS, 2e-3) | {"sgd": 1.0, "adagrad": 0.03}
 
 
 class Own(str):
-    """A setting that is the user's own class or function, `make`. It reads as a name."""
+    """A setting whose value is the user's own class or function, `make`. The string names it."""
 
     make: Callable[..., Any]
 
@@ -61,7 +61,7 @@ class BaseSettings:
 
     @classmethod
     def create(cls, **options: Any) -> Self:
-        """The defaults of the model that `options` names, overridden by `options`."""
+        """Settings from `options`. Those left out get the defaults for the chosen model."""
         return cls._create(options, cls.MODEL_DEFAULTS)
 
     @classmethod
@@ -92,7 +92,7 @@ class BaseSettings:
         return asdict(self)
 
     def unused(self) -> set[str]:
-        """The settings that make no difference, given the others."""
+        """The names of the settings that have no effect, given the other settings."""
         return set()
 
     def __post_init__(self) -> None:
@@ -145,32 +145,51 @@ def _fault(value: Any, kind: type, limits: Mapping[str, Any]) -> str | None:
 class TrainingSettings(BaseSettings):
     """What the training loop needs to know, whatever the task."""
 
-    seed: int = setting(0, "Fixes the starting weights, the batches and dropout.", high=2**63)
+    seed: int = setting(
+        0, "The random seed for the initial weights, the batches and dropout.", high=2**63
+    )
     epochs: int | None = setting(
-        None, "Passes over the training data. By default, until validation stops improving.", low=1
+        None,
+        "The number of passes over the training data. By default, training ends when the "
+        "validation score stops improving (early stopping).",
+        low=1,
     )
-    batch_size: int = setting(64, "Examples in each step.", low=1)
+    batch_size: int = setting(64, "The number of examples in each training step.", low=1)
     optimizer: str = setting(
-        "adagrad", "The update rule. Each has its own default rate.", choices=OPTIMIZERS, own=True
+        "adagrad",
+        "The optimizer. Each has its own default learning rate.",
+        choices=OPTIMIZERS,
+        own=True,
     )
-    lr: float = setting(0.02, "The learning rate, at its highest.", low=1e-12)
-    momentum: float = setting(0.0, "Momentum, for sgd and rmsprop.", high=1)
-    weight_decay: float = setting(0.0, "Pulls weights towards zero.")
+    lr: float = setting(
+        0.02, "The learning rate. With --schedule or --warmup, this is its peak.", low=1e-12
+    )
+    momentum: float = setting(0.0, "The momentum of the optimizers sgd and rmsprop.", high=1)
+    weight_decay: float = setting(0.0, "How strongly each step shrinks the weights towards zero.")
     schedule: str = setting(
         "constant",
-        "How the rate falls after the warm-up.",
+        "How the learning rate decreases after the warm-up.",
         choices=("constant", "linear", "cosine"),
     )
-    warmup: float = setting(0.0, "The share of all steps in which the rate rises.", high=1)
-    clip: float = setting(0.0, "The largest norm of the gradients. 0 means no clipping.")
+    warmup: float = setting(
+        0.0,
+        "The fraction of all steps, at the start, in which the learning rate rises to --lr.",
+        high=1,
+    )
+    clip: float = setting(
+        0.0, "Gradient clipping: the largest allowed norm of the gradients. 0 turns it off."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.momentum and self.optimizer not in ("sgd", "rmsprop"):
-            raise InputError(f"--momentum is for sgd and rmsprop; {self.optimizer} has its own")
+            raise InputError(
+                f"--momentum is for sgd and rmsprop, and the optimizer is {self.optimizer}. "
+                "Leave out --momentum, or change --optimizer."
+            )
 
     def _optimizer(self, parameters: Any) -> optim.Optimizer:
-        if isinstance(self.optimizer, Own):  # it need know no setting but the rate
+        if isinstance(self.optimizer, Own):  # it is given only the learning rate
             made: optim.Optimizer = self.optimizer.make(parameters, lr=self.lr)
         else:
             made = OPTIMIZERS[self.optimizer](parameters, **self._optimizer_options())
@@ -188,7 +207,7 @@ def with_default(name: str, default: Any) -> Any:
 
 
 def check_memory(numbers: float, remedy: str) -> None:
-    """Refuse a model that cannot fit, before the system starts to swap or kills the process."""
+    """Raise an error if so many float32 numbers cannot fit, before the system starts to swap."""
     if not hasattr(os, "sysconf"):  # Windows, which refuses the allocation itself
         return
     needed, memory = 4 * numbers, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -1,4 +1,4 @@
-"""When training ends, and which epoch is kept."""
+"""Early stopping: when training ends, and which epoch is kept."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ class Stopping:
     epochs: int
     score: str = "loss"
     patience: int | None = None
-    earliest: int = 1  # a few validation rows may favour a model that has hardly begun, by luck
+    earliest: int = 1  # the first epoch that may be kept: an earlier one may score well by luck
 
     @classmethod
     def automatic(cls, steps_per_epoch: int, score: str, has_schedule: bool) -> Self:
@@ -28,7 +28,7 @@ class Stopping:
             return min(max(math.ceil(steps / steps_per_epoch), fewest), most)
 
         earliest = epochs_for(FEWEST_STEPS, 1, 10)
-        if has_schedule:  # it has to know where the end is
+        if has_schedule:  # a learning rate schedule needs a fixed number of steps
             return cls(epochs_for(SCHEDULED_STEPS, 6, MOST_EPOCHS), score, None, earliest)
         return cls(MOST_EPOCHS, score, epochs_for(PATIENT_STEPS, 2, 20), earliest)
 
@@ -42,7 +42,7 @@ class Stopping:
         return len(history) >= self.epochs or self._has_stalled(history)
 
     def was_cut_short(self, history: History) -> bool:
-        """Whether the last epoch was the best, with room left for a better one."""
+        """Whether the last epoch was the best, and more epochs could still improve on it."""
         is_perfect = 1 in (history[-1].get(f"validation_{s}") for s in ("accuracy", "micro_f1"))
         is_rising = self.best_epoch(history) == len(history) and not self._has_stalled(history)
         return is_rising and not is_perfect

@@ -1,4 +1,4 @@
-"""The training loop that every task shares. `examples/train_cbow.py` is the same loop, bare."""
+"""The training loop that every task shares. `examples/train_cbow.py` has a minimal version."""
 
 import copy
 import logging
@@ -20,7 +20,7 @@ from tinygrad_nlp.recipes.stopping import Stopping
 
 log = logging.getLogger(__name__)
 
-# Weights, gradients, two moments and the best weights so far, and a checkpoint on its way out.
+# Weights, gradients, two moments and the best weights so far, and a checkpoint being written.
 COPIES_IN_TRAINING = 9
 SECONDS_BETWEEN_CHECKPOINTS = 60  # within an epoch
 
@@ -136,7 +136,7 @@ def _train_one_epoch(
     """Adds each step's loss to `losses`, and returns their mean. It stops at a NaN."""
     optimizer = schedule.optimizer
     task.model.train()
-    # With a stream for each epoch, a resumed run draws what an unbroken one would.
+    # Each epoch has its own seed, so a resumed run gets the same random numbers as a whole one.
     with seeded(settings.seed + epoch * 0x9E3779B97F4A7C15), enable_grad():
         for loss in task.losses(len(losses)):
             losses.append(loss.item())

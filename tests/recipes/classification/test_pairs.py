@@ -115,7 +115,7 @@ def test_a_head_with_one_score_gives_it(hub_classifier, cli, write, tmp_path):
     assert "one score" in cli("explain", folder, "the plot").error
     joined = cli("predict", folder, "--input", rows, "--text-column", "a", "--text-column", "b")
     assert joined.err.count("name the second with --pair-column") == 1
-    assert "it needs --pairs" in cli("predict", folder, *PAIRS[0]).err
+    assert "use --pairs" in cli("predict", folder, *PAIRS[0]).err
 
 
 def test_training_goes_on_under_the_head_of_a_hub_classifier(hub_classifier, tmp_path):

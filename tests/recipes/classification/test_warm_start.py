@@ -57,7 +57,7 @@ def test_known_labels_start_as_they_were_and_a_new_one_is_learned(saved, tmp_pat
 @pytest.mark.parametrize(
     "name", ["v1-classifier", "v2-bilstm", "v2-fine-tuned", "v2-frozen", "v2-on-own-lm"]
 )
-def test_it_goes_on_from_a_released_file(name):
+def test_it_continues_from_a_released_file(name):
     old = Classifier.load(file := RELEASED / f"{name}.safetensors")
     rows = dataset(TEXTS[:12], (old.labels * 12)[:12])
     known = [" ".join(t for t in text.split() if t in old.vocabulary) for text in TEXTS[:4]]
@@ -81,11 +81,11 @@ def test_what_changes_or_is_lost_is_said(cli, write, tmp_path):
     )
     data, file = write("rows.csv", "words,kind\n" + rows), tmp_path / "saved"
     cli("train", data, "--text-column", "words", "--label-column", "kind", "--out", file)
-    assert "flatters their score" in cli("train", data, "--model", file).err
+    assert "is too optimistic" in cli("train", data, "--model", file).err
     other = cli("train", write("other.csv", data.read_text().replace(",y", ",z")), "--model", file)
     assert "labels 'y' are not in the training rows" in other.err
     assert "New labels: 'z'" in other.err
-    assert "flatters their score" not in other.err
+    assert "is too optimistic" not in other.err
     assert (
         "--dim 64, so that cannot change" in cli("train", data, "--model", file, "--dim", 8).error
     )

@@ -1,4 +1,4 @@
-"""Text classification: train a model, use it, and compare models over seeds."""
+"""Text classification: train a model, use it, and compare models over several random seeds."""
 
 from tinygrad_nlp.recipes.classification.classifier import Classifier
 from tinygrad_nlp.recipes.classification.comparison import compare

@@ -1,4 +1,7 @@
-"""A pretrained body, from the Hub or from `lm train`, and the way it wants its text cut."""
+"""Loading a pretrained model and its tokenizer, from the Hub or from a file of `lm train`.
+
+A "body" is a pretrained network without its output layer. A classifier adds a "head" to it.
+"""
 
 import hashlib
 import json
@@ -6,7 +9,6 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from tinygrad_nlp.data import ReadOptions
@@ -21,24 +23,24 @@ from tinygrad_nlp.models import Llama, NGramModel
 from tinygrad_nlp.models.pooled import Body
 from tinygrad_nlp.random import without_draws
 from tinygrad_nlp.recipes import language
-from tinygrad_nlp.recipes.checkpoints import checkpoint_path
+from tinygrad_nlp.recipes.checkpoints import header_to_resume
 from tinygrad_nlp.recipes.classification.encoding import Pairs, TextCutter, count_unknown
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.language.coding import HubCodec, VocabularyCodec
-from tinygrad_nlp.recipes.model_file import read_model_file, strings
+from tinygrad_nlp.recipes.model_file import strings
 from tinygrad_nlp.support.files import PathLike
 from tinygrad_nlp.text import Documents, Tokenizer, Vocabulary, get_tokenizer
 
 log = logging.getLogger(__name__)
 
-CUTTING = " cut as "  # in a fingerprint
+CUTTING = " cut as "  # marks the tokenizer's part of a data fingerprint
 
 
 class BodysVocabulary(Vocabulary):
-    """The tokens under the body's own ids. `description` is JSON, and rebuilds all but weights."""
+    """A body's vocabulary. `description` is JSON, and holds all of the body but its weights."""
 
     tokenizer: Tokenizer
-    before: list[str]  # the markers around each text
+    before: list[str]  # the special tokens around each text, such as [CLS] and [SEP]
     after: list[str]
 
     def __init__(self, description: dict[str, Any]) -> None:
@@ -50,7 +52,7 @@ class BodysVocabulary(Vocabulary):
         return str(self.description.get("pooling", "mean"))
 
     def fingerprint(self) -> str:
-        """Of how text is cut and pooled, so that a resumed run notices a change."""
+        """A hash of how text is tokenized and pooled, so that a resumed run notices a change."""
         if "truncation_side" not in self.description:
             return ""
         parts = [json.loads(self.description["tokenizer"]), self.context, self.pooling]
@@ -88,7 +90,7 @@ class HubVocabulary(BodysVocabulary):
         if not self.tokenizer.encode_pair("", "")[0]:
             log.warning(
                 f"{model}: its tokenizer puts no marker between the texts of a pair, so the model "
-                "cannot see where the first one ends. A BERT or a RoBERTa suits pairs better."
+                "cannot see where the first text ends. A BERT or a RoBERTa suits pairs better."
             )
 
 
@@ -136,7 +138,7 @@ class BodysCutter(TextCutter):
         return Pairs(documents.ids, documents.bounds, segments), unknown_share
 
     def _fit_into(self, room: float) -> None:
-        """`room` is what the markers leave of the context. A pair has more of them than a text."""
+        """`room` is the context length less the special tokens, of which a pair has more."""
         self.limit = int(min(self.settings.max_tokens, room))
         self.reason = "all that the model can read" if self.limit == room else TextCutter.reason
 
@@ -157,7 +159,7 @@ def restore_vocabulary(description: dict[str, Any]) -> BodysVocabulary:
 
 
 def read_vocabulary(repository: Repository, body: Any, **more: Any) -> HubVocabulary:
-    """With all that the repository says of how to cut a text."""
+    """The repository's tokenizer, with its settings for lower case and truncation."""
     from tokenizers import normalizers
 
     tokenizer = read_tokenizer(repository, body.tokens.num_embeddings)
@@ -178,15 +180,16 @@ def read_vocabulary(repository: Repository, body: Any, **more: Any) -> HubVocabu
 
 
 def resumes_a_plain_run(out: PathLike | None, resume: bool) -> bool:
-    """Whether an earlier release began this run, with tokenizer.json alone and the mean."""
-    files = [checkpoint_path(out), Path(out)] if out and resume else []
-    headers = (read_model_file(file, None)[1] for file in files if file.exists())
-    fingerprint = next((header.get("data_fingerprint") for header in headers), None)
+    """Whether this resumes a "plain" run, which an earlier release began.
+
+    That release read only tokenizer.json, and always used mean pooling.
+    """
+    fingerprint = header_to_resume(out, resume).get("data_fingerprint")
     return isinstance(fingerprint, str) and CUTTING not in fingerprint
 
 
 def _load_plain_body(repository: Repository) -> tuple[Body, BodysVocabulary]:
-    repository.config.pop("is_causal", None)  # that run did not obey it either
+    repository.config.pop("is_causal", None)  # the earlier release ignored this setting
     body = read_body(repository)
     with repository.reading("its tokenizer"):
         tokenizer = HubTokenizer(stored_tokenizer(repository)).backend.to_str()
@@ -196,7 +199,7 @@ def _load_plain_body(repository: Repository) -> tuple[Body, BodysVocabulary]:
 
 
 def load_body(source: str, plain: bool = False) -> tuple[Body, BodysVocabulary]:
-    """`plain` is for `resumes_a_plain_run`: a run must go on cutting text as it began."""
+    """`plain` comes from `resumes_a_plain_run`: a resumed run must tokenize as it did before."""
     if names_repository(source):
         repository = Repository(source)
         if plain:

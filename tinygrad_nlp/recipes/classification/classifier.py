@@ -1,4 +1,4 @@
-"""A model together with its tokenizer, vocabulary and labels: from texts to predictions."""
+"""`Classifier`: a network together with its tokenizer, vocabulary and labels."""
 
 import itertools
 import logging
@@ -54,22 +54,26 @@ from tinygrad_nlp.text import Documents, Vocabulary
 
 log = logging.getLogger(__name__)
 
-REMEMBERED = ("text_column", "label_column", "no_header")
+SAVED_READ_OPTIONS = ("text_column", "label_column", "no_header")
 
 
 class Classifier:
-    """Get one from `train`, or from `Classifier.load`.
+    """A trained text classifier: a network with its tokenizer, vocabulary and labels.
 
-    With a `threshold`, a text gets every label whose probability reaches it.
+    Get one from `train(...).classifier`, or from `Classifier.load`. `model` is the network, and
+    `labels` lists the labels in the order of its outputs.
+
+    Only a multi-label classifier has a `threshold`. It gives a text every label whose
+    probability reaches the threshold.
     """
 
     # Defaults for a classifier that an earlier release pickled.
     threshold: float | None = None
-    _columns = ReadOptions()  # those that training read
-    _refitted = False  # whether it learned from the validation rows
+    _columns = ReadOptions()  # the columns that training read
+    _refitted = False  # whether it was also trained on the validation rows
     _data_fingerprint = ""  # of the data that it was trained on, if it comes from a file
-    _has_foreign_labels = False  # named by whoever trained it, and not by the user's data
-    _reads_pairs = False  # one with foreign labels does not say, and takes either
+    _has_foreign_labels = False  # true for a classifier from the Hub, whose author named the labels
+    _reads_pairs = False  # a classifier from the Hub does not say, so it takes pairs or texts
 
     def __init__(
         self,
@@ -87,16 +91,18 @@ class Classifier:
         self._cut = family_of(settings).cutter(vocabulary)
 
     def predict(self, texts: str | Iterable[Text]) -> list[Prediction]:
-        """`texts` may be a data frame with the text columns of training. A gap is no text.
+        """Predict the label of each text. Returns a list, also for a single string.
 
-        For pairs, give a list of tuples, such as [(question, answer)].
+        `texts` may also be a data frame that has the text columns used in training. A missing
+        value counts as an empty text. For pairs of texts, give a list of tuples, such as
+        `[(question, answer)]`.
         """
         return Predictions(self.predict_stream([texts] if isinstance(texts, str) else texts))
 
     def predict_stream(
         self, texts: Iterable[Text], batch_size: int = SCORING_BATCH
     ) -> Iterator[Prediction]:
-        """Like `predict`, but it holds only one batch of texts at a time."""
+        """Yield a `Prediction` for each text. Only one batch of texts is in memory at a time."""
         if isinstance(texts, dict) and all(isinstance(cells, list) for cells in texts.values()):
             raise InputError("expected texts, got a dict of columns. Give one of its lists.")
         if is_frame(texts):
@@ -110,7 +116,10 @@ class Classifier:
             log.info(f"Unknown tokens: {unknown / (self._cut.tokens - before):.1%}")
 
     def evaluate(self, split: Split) -> Evaluation:
-        """`split` may be a data frame. A label that the model never saw counts as an error."""
+        """Score the classifier on labelled texts: a `Split`, or a data frame.
+
+        A text whose label did not occur in training counts as a wrong prediction.
+        """
         split = self._as_its_own(split)
         documents, unknown_share = self._cut.encode(split.texts, self.vocabulary)
         self._cut.report_truncation()
@@ -124,7 +133,7 @@ class Classifier:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """A model file, or the Hub id or folder of a model that classifies texts already."""
+        """Load a classifier from a model file, or from a Hub id or a folder in the Hub's layout."""
         if names_repository(path):
             return cls._from_repository(Repository(path))
         weights, header = read_model_file(path, "classifier")
@@ -172,7 +181,7 @@ class Classifier:
             )
 
     def _reading(self, given: ReadOptions) -> ReadOptions:
-        """Where no columns are given, those of training are tried first."""
+        """`given`, completed with the columns that training used. Those are tried first."""
         if self._has_foreign_labels:
             point_out_joined_columns(given)
         if given.no_header == self._columns.no_header:
@@ -203,7 +212,7 @@ class Classifier:
             )
 
     def _as_its_own(self, split: Split) -> Split:
-        """With the labels spelled as the model spells them."""
+        """Check `split`, and spell its labels as the classifier does."""
         self._check_labels()
         if not isinstance(split, Split):
             split = load_split(split, None, self._reading(ReadOptions()), self.settings.split_seed)
@@ -221,7 +230,7 @@ class Classifier:
     def _predictions(
         self, texts: Iterable[Any], batch_size: int = SCORING_BATCH
     ) -> Generator[Prediction, None, int]:
-        """At the end it returns the number of unknown tokens."""
+        """Yield the predictions. The generator's return value is the number of unknown tokens."""
         remaining, unknown = map(_as_text_or_pair, texts), 0
         while batch := list(itertools.islice(remaining, batch_size)):
             documents = self._encode(batch)
@@ -234,17 +243,17 @@ class Classifier:
                 continue
             for text, row in zip(batch, self._labelling.probabilities(scores).tolist()):
                 by_label = dict(zip(self.labels, row))
-                likeliest = max(by_label, key=by_label.__getitem__)
+                most_likely = max(by_label, key=by_label.__getitem__)
                 if self.threshold is None:
-                    yield Prediction(text, likeliest, by_label)
+                    yield Prediction(text, most_likely, by_label)
                 else:
                     ranked = sorted(by_label, key=by_label.__getitem__, reverse=True)
                     chosen = [label for label in ranked if by_label[label] >= self.threshold]
-                    yield MultiLabelPrediction(text, likeliest, by_label, chosen)
+                    yield MultiLabelPrediction(text, most_likely, by_label, chosen)
         return unknown
 
     def _add_words(self, vectors: WordVectors) -> None:
-        """Take on the words that it lacks, with their vectors as they are."""
+        """Add the words of `vectors` that the vocabulary lacks, with their embeddings."""
         rows = [row for row, word in enumerate(vectors.words) if word not in self.vocabulary]
         self.vocabulary = Vocabulary([*self.vocabulary.tokens, *(vectors.words[r] for r in rows)])
         set_embeddings(
@@ -252,7 +261,7 @@ class Classifier:
         )
 
     def _save(self, path: PathLike, identity: dict[str, Any]) -> None:
-        columns = {name: getattr(self._columns, name) for name in REMEMBERED}
+        columns = {name: getattr(self._columns, name) for name in SAVED_READ_OPTIONS}
         if self._reads_pairs:
             identity = identity | {"pairs": True}
             columns["pair_column"] = self._columns.pair_column
@@ -299,7 +308,7 @@ def _as_text_or_pair(value: Any) -> Text:
 
 
 def _as_text(value: Any) -> str:
-    """A column of texts may hold a number, or a NaN for a gap."""
+    """A column of texts may hold a number, or a NaN for a missing value."""
     if isinstance(value, list | tuple | dict | bytes | np.ndarray | os.PathLike):
         raise InputError(f"expected a text, got a {type(value).__name__}. Give a list of strings.")
     return value if isinstance(value, str) else cleaned(value, "predict", "a row", "text")
@@ -311,5 +320,6 @@ def report_unseen_labels(split: Split, known: list[str], name: str) -> None:
         listed = ", ".join(f"{label!r} ({counted(counts[label], 'row')})" for label in unseen[:5])
         log.warning(
             f"In {name}, training never saw the label {listed}{', ...' if unseen[5:] else ''}. "
-            f"Such rows count as errors. The model knows {', '.join(map(repr, known[:10]))}."
+            "Such rows count as wrong predictions. "
+            f"The model knows {', '.join(map(repr, known[:10]))}."
         )

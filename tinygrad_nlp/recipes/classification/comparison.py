@@ -1,4 +1,4 @@
-"""Comparing models over seeds, since one run's score is partly luck."""
+"""`compare`: training several classifiers with several seeds, since one score is partly luck."""
 
 import itertools
 import logging
@@ -46,11 +46,16 @@ def compare(
     progress: bool = False,
     **options: Any,
 ) -> Comparison:
-    """Train each model with each seed. `options` are as for `train`, and apply to every run.
+    """Train each model with each seed, and test whether the models' scores really differ.
 
-    `vary`, such as {"lr": [1e-3, 1e-2]}, tries every combination of those values, and chooses
-    for each model by its mean validation score: accuracy, micro-F1 with many labels to a text, or
-    macro-F1 if `choose_by` names that. `jobs` is joblib's `n_jobs`.
+    `data`, `read` and `options` are as for `train`, and apply to every run.
+
+    `vary` is a grid search. For example, `{"lr": [1e-3, 1e-2]}` tries two learning rates. Every
+    combination of the values is tried, and each model keeps the one with the best mean
+    validation score. That score is the accuracy, or micro-F1 for multi-label data, or macro-F1
+    with `choose_by="macro-f1"`.
+
+    `jobs` is the number of runs at a time, as in joblib's `n_jobs`.
     """
     trials = _trials(models, seeds, vary or {}, options, jobs)
     models = list(dict.fromkeys(settings.model for settings, _ in trials))  # by name
@@ -59,7 +64,7 @@ def compare(
     for settings in {settings._family: settings for settings, _ in trials}.values():
         family_of(settings).check_texts(dataset)
     encodings: dict[tuple[Any, ...], Encoded] = {}
-    # An encoding that is ready for a refit also serves the runs that make none.
+    # An encoding that is ready for a refit also serves the runs that do not refit.
     for settings, _ in sorted(trials, key=lambda trial: not trial[0]._refits(dataset)):
         if settings.encoding_key() not in encodings:
             encodings[settings.encoding_key()] = family_of(settings).encode(dataset, progress)
@@ -103,7 +108,7 @@ def _trials(
     options: Mapping[str, Any],
     jobs: int | None,
 ) -> list[tuple[Settings, dict[str, Any]]]:
-    """The settings of every run. A fault in any of them is found before the first one starts."""
+    """The settings of every run. An error in any of them is found before the first run starts."""
     for name, values in {"--models": models, "--seeds": seeds, **vary}.items():
         if isinstance(values, str) or not values or len(set(values)) < len(values):
             raise InputError(f"{name} needs a list of one or more different values, got {values}")
@@ -152,7 +157,7 @@ def _run(
 
 
 def _by_trial(runs: list[Any], seeds: int, models: Sequence[str]) -> list[list[Run]]:
-    """The runs that differ only by seed. A value that diverged is left out, and the rest go on."""
+    """Group the runs that differ only by seed. A group in which a run diverged is left out."""
     groups, failures = [], []
     for group in (runs[at : at + seeds] for at in range(0, len(runs), seeds)):
         failures += (failed := [run for run in group if isinstance(run, Diverged)][:1])
@@ -165,7 +170,7 @@ def _by_trial(runs: list[Any], seeds: int, models: Sequence[str]) -> list[list[R
 
 
 def _without_test_scores(run: Run) -> Run:
-    """Whoever saw the test scores of all the values would be choosing on test data."""
+    """Hide these scores, so that the user cannot choose a setting on test data."""
     return replace(run, test_accuracy=None, test_accuracy_by_kind={}, test=None, warnings=[])
 
 

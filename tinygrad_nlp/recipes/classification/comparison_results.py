@@ -1,4 +1,4 @@
-"""What `compare` returns, and how it reads as tables and as JSON."""
+"""The result of `compare`, and how it is displayed as tables and as JSON."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -16,7 +16,7 @@ TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"
 
 @dataclass(frozen=True)
 class Run:
-    """`varied` is the setting under trial and its value. Only the chosen value gets test scores."""
+    """One training run. `varied` has its values from `vary`. Only chosen values get test scores."""
 
     model: str
     seed: int
@@ -59,7 +59,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first model's mean score less the second's, on test data if there is any."""
+    """The first model's mean score minus the second's, on test data if there is any."""
 
     models: tuple[str, str]
     split: str
@@ -71,7 +71,7 @@ class Difference:
         better, worse = self.models if self.difference >= 0 else self.models[::-1]
         gap = f"{better} leads {worse} by {100 * abs(self.difference):.2f} points on {self.split}"
         if self.p_value is None:
-            return f"{gap}. One seed cannot tell whether that is significant."
+            return f"{gap}. A test of significance needs more than one seed."
         verdict = "significant" if self.significant else "not significant"
         return (
             f"{gap}: {verdict} at {SIGNIFICANCE_LEVEL:.0%} (Welch's test, p = {self.p_value:.2g})."
@@ -80,7 +80,11 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` found: every run, a summary over the seeds, and the differences."""
+    """The result of `compare`. Print it to see its tables.
+
+    `runs` has the scores of every training run. `summary` has each model's mean score over the
+    seeds, with a 95% confidence interval. `differences` has Welch's t-test for each pair of models.
+    """
 
     dataset: Dataset
     vocab_size: int
@@ -89,7 +93,7 @@ class Comparison:
     differences: list[Difference]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `compare --json` prints."""
+        """The result as plain values, as `tinygrad-nlp compare --json` prints it."""
         lists = {name: getattr(self, name) for name in ("runs", "summary", "differences")}
         plain = {name: [asdict(item) for item in items] for name, items in lists.items()}
         return {**describe_dataset(self.dataset), "vocab_size": self.vocab_size, **plain}
@@ -131,7 +135,7 @@ class Comparison:
         return [*parts, *map(str, self.differences)]
 
     def _figure(self) -> Any:
-        """The test scores, unless some runs lost a choice of settings and have none."""
+        """Plot the test scores, or the validation scores if some runs have no test scores."""
         split = "test" if all(run.test for run in self.runs) else "validation"
         scores: dict[str, list[float]] = {}
         for run in self.runs:

@@ -1,4 +1,4 @@
-"""From texts to the ids that a classifier sees."""
+"""Tokenizing a data set, building its vocabulary, and turning its texts into token ids."""
 
 import hashlib
 import logging
@@ -25,10 +25,10 @@ NGRAM_JOINT = " + "
 
 
 class TextCutter:
-    """Cuts texts into tokens as the settings say, and counts what it has cut."""
+    """Tokenizes and truncates texts. It counts the tokens, and the texts that it truncated."""
 
     reason = "the --max-tokens of training"
-    keeps_the_end = False  # of a text that is too long
+    keeps_the_end = False  # whether truncation removes the start of a text, and not its end
 
     def __init__(self, settings: Settings) -> None:
         self.tokenizer = get_tokenizer(settings.tokenizer, settings.token_pattern)
@@ -45,7 +45,7 @@ class TextCutter:
         return tokens
 
     def ngrams(self, tokens: list[str]) -> list[str]:
-        """Runs of two or more tokens, such as "not + good", which give a bag some word order."""
+        """The n-grams, such as "not + good". They give a bag of words some word order."""
         return [
             NGRAM_JOINT.join(tokens[start : start + size])
             for size in range(2, self.settings.ngrams + 1)
@@ -53,7 +53,7 @@ class TextCutter:
         ]
 
     def features(self, text: str, vocabulary: Vocabulary) -> list[str]:
-        """An unknown n-gram is left out: most are, and they would drown the rest."""
+        """The tokens and the known n-grams. Unknown n-grams would far outnumber the rest."""
         tokens = self(text)
         return tokens + [ngram for ngram in self.ngrams(tokens) if ngram in vocabulary]
 
@@ -89,7 +89,7 @@ class Pairs(Documents):
 
 
 class Start(NamedTuple):
-    """A saved classifier that training goes on from."""
+    """A saved classifier whose weights training starts from."""
 
     model: Any
     vocabulary: Any
@@ -98,7 +98,7 @@ class Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoded:
-    """A data set as token ids. Runs that cut text the same way can share it."""
+    """A data set as token ids. Runs that tokenize in the same way can share it."""
 
     dataset: Dataset
     vocabulary: Vocabulary
@@ -106,11 +106,11 @@ class Encoded:
     unknown_share: dict[str, float]
     truncated: int
     pretrained: WordVectors | None
-    coverage: dict[str, float] | None  # of the training split's kinds of token, and of its tokens
+    coverage: dict[str, float] | None  # how much of the training split `pretrained` has vectors for
     for_refit: "Encoded | None" = None  # the same, with the validation rows among the training rows
     body: Body | None = None  # a pretrained model
     pooled: dict[str, Array] = field(default_factory=dict)  # its vector for each text, if frozen
-    cutting: str = ""  # a fingerprint of how it wants its text cut
+    cutting: str = ""  # a fingerprint of its tokenizer and pooling
     start: Start | None = None
 
     def report_unknown_tokens(self) -> None:
@@ -196,9 +196,9 @@ def _encode(
 def _with_pretrained_words(
     vocabulary: Vocabulary, pretrained: WordVectors, dataset: Dataset, settings: Settings
 ) -> tuple[Vocabulary, dict[str, float]]:
-    """A word that the vectors know is usable even if training never saw it.
+    """Add the data's words that have a pretrained vector, even if the training split lacks them.
 
-    The finished model gets all of them. Training gets only those that the data uses, to stay small.
+    The other pretrained words are added only after training, to keep the embedding matrix small.
     """
     used = {
         name: Documents.with_vocabulary(map(TextCutter(settings), split.texts))

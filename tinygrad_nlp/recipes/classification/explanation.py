@@ -1,4 +1,4 @@
-"""One text's way through a trained classifier, and how much each token pushed the decision."""
+"""Explaining one prediction: how much each token raises or lowers the score of a label."""
 
 import copy
 from dataclasses import dataclass
@@ -36,9 +36,16 @@ class TokenPush:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`margin` is the label's score less its rival's. It is about `baseline` plus all pushes.
+    """The result of `explain_prediction`: why a classifier gives `text` its `label`.
 
-    With many labels to a text, the rival of a label is its absence, which has a score of 0.
+    `scores` are the logits, and `pooled` is the vector that stands for the whole text. `rival`
+    is the most likely label other than `label`. `margin` is the logit of `label` minus the logit
+    of `rival`.
+
+    Each of `tokens` has a `push`, which is that token's contribution to the margin. `baseline` is
+    the margin if every embedding were zero. The baseline plus all pushes is about the margin.
+
+    For a multi-label classifier, the rival is "not this label", which has a logit of 0.
     """
 
     text: str
@@ -91,11 +98,13 @@ def _first_values(vector: list[float]) -> str:
 
 @enable_grad()
 def explain_prediction(classifier: Classifier, text: str, label: str | None = None) -> Explanation:
-    """The pushes are integrated gradients (Sundararajan et al., 2017).
+    """Find how much each token of `text` raises or lowers the score of a label.
 
-    The embeddings grow from zero to their real size, and each token is credited with its gradient
-    times its own growth. CBOW is linear, so there this is exactly each token's vote.
-    `label` is the one to explain, by default the likeliest.
+    `label` is the label to explain, by default the most likely one.
+
+    The method is integrated gradients (Sundararajan et al., 2017). The embeddings are scaled in
+    small steps from zero to their real size. A token's contribution, or push, is its embedding
+    times its mean gradient over those steps. CBOW is linear, so for CBOW the result is exact.
     """
     classifier._check_labels()
     if classifier._reads_pairs or isinstance(text, list | tuple):
@@ -121,7 +130,7 @@ def _explain(classifier: Classifier, text: str, label: str | None) -> Explanatio
         return scores[..., best] if rival is None else scores[..., best] - scores[..., rival]
 
     def margin_at(sizes: Array) -> tuple[float, Array]:
-        """Summed over copies of the text, one with its embeddings at each of these sizes."""
+        """The margin and its gradient, summed over copies of the text scaled by each of `sizes`."""
         copies = sizes.astype(vectors.dtype)[:, None, None] * vectors
         twin = _with_own_rows(model, copies.reshape(-1, vectors.shape[1]))
         scores = twin(arange(len(sizes) * len(ids)) + 1, arange(len(sizes)) * len(ids))
@@ -178,11 +187,11 @@ def _shares(model: Model, ids: Tensor) -> Array:
 
 
 def _with_own_rows(model: Model, vectors: Array) -> Model:
-    """The model with a table of padding and `vectors`, so each position has its own gradient."""
+    """A copy of the model with an embedding for each position, so each has its own gradient."""
     table = copy.copy(model.embedding)
     if isinstance(table, TfidfBag):  # the vectors have their weights already
         table = nn.EmbeddingBag(1, 1, mode="sum", _weight=tensor([[0.0]]))
-    # What deepcopy finds in its memo, it takes as copied. The other weights need no gradient.
+    # deepcopy uses what is in its memo instead of making a copy. These weights need no gradient.
     memo: dict[int, Any] = {
         id(weight): nn.Parameter(weight, False) for weight in model.parameters()
     }

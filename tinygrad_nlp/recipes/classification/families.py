@@ -1,6 +1,7 @@
-"""A family of models is one adapter: how it cuts text, is built, is batched and is stored.
+"""The three families of classifiers: trained from scratch, fine-tuned, and frozen.
 
-Nothing else in this recipe asks which model it has.
+Each family is a class that says how its models tokenize text, and how they are built, batched and
+stored. The rest of the recipe calls these methods, and need not know which model it has.
 """
 
 import copy
@@ -64,7 +65,7 @@ class FromScratch:
         return networks.new_model(encoded, self.settings, prior_scores)
 
     def word_dropout(self) -> float:
-        """The share that training must drop from each batch. DAN drops words itself."""
+        """The fraction of tokens that the training loop must drop. DAN drops words itself."""
         return 0 if self.settings.model == "dan" else self.settings.word_dropout
 
     def pieces(self, lengths: Array) -> list[Array]:
@@ -141,7 +142,7 @@ class FineTuned(FromScratch):
         return model
 
     def pieces(self, lengths: Array) -> list[Array]:
-        """Texts of like length, so that little is padding."""
+        """Group texts of similar length, so that they need little padding."""
         pieces, rows = [], np.argsort(-lengths, stable=True)
         while len(rows):
             fit = max(TOKENS_AT_ONCE // max(lengths[rows[0]], 1), 1)
@@ -164,7 +165,7 @@ class FineTuned(FromScratch):
         if vocabulary.description.get("has_its_own_head"):
             return with_its_head(body, vocabulary.description["config"], len(prior_scores))
         dim = body.tokens.embedding_dim
-        with without_draws():  # random scores would first undo what the body knows
+        with without_draws():  # zeros: gradients through random weights would damage the body
             output = nn.Linear(dim, len(prior_scores))
         output.get_parameter("bias").array[:] = prior_scores
         head = nn.Sequential(*self._before_output(dim), output)

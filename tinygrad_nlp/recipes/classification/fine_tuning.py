@@ -1,4 +1,4 @@
-"""Training on top of a pretrained body: all of its weights, or with `freeze` only the head."""
+"""Fine-tuning a pretrained model: all of its weights, or with `freeze` only the output layer."""
 
 import math
 from collections.abc import Iterator
@@ -30,35 +30,35 @@ class FineTuningTask(ClassificationTask):
         return [{"params": body}, {"params": head, "lr": self.settings.head_lr}]
 
     def stopping(self) -> Stopping:
-        """The loss rises from overconfidence while the answers are still getting better."""
+        """Not by the loss: overconfidence raises it while the accuracy still improves."""
         steps = max(self.settings.min_steps, STEPS_FOR_A_LABEL * len(self.labelling.labels))
         epochs = self.settings.epochs or min(math.ceil(steps / self.steps_per_epoch), MOST_EPOCHS)
         return Stopping(epochs, self._chosen_score() or self.labelling.score)
 
     def sign_of_stopping_early(self, history: History, validation: Evaluation) -> str | None:
-        """As the rate falls to 0, the last epoch is the best by design, so that is no sign.
+        """Look for low confidence, since a new output layer learns to be confident last.
 
-        A new output layer first learns the order of the labels, and only later how sure to be.
+        A best last epoch means nothing here. It is normal when the learning rate decays to 0.
         """
         sure_enough = validation.micro_f1 * (1 - self.settings.label_smoothing) - CONFIDENCE_GAP
         if validation.confidence >= sure_enough:
             return None
         score = "accuracy" if validation.threshold is None else "micro-F1"
         return (
-            f"It stopped early: its validation {score} is {validation.micro_f1:.0%}, but it is "
-            f"only {validation.confidence:.0%} confident on average, so its probabilities are "
-            "too low"
+            f"Training stopped early: the validation {score} is {validation.micro_f1:.0%}, but the "
+            f"model is only {validation.confidence:.0%} confident on average, so its probabilities "
+            "are too low"
         )
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
-        batches = self._batches_of_like_length()
-        # With a stream for each step, a run can be resumed at any of them.
+        batches = self._batches_of_similar_length()
+        # Each step has its own random seed, so that a run can be resumed at any step.
         for rows, seed in list(zip(batches, numpy_rng().integers(2**63, size=len(batches))))[done:]:
             with seeded(seed):
                 loss = self._loss_in_pieces(rows)
             yield loss
 
-    def _batches_of_like_length(self) -> list[Array]:
+    def _batches_of_similar_length(self) -> list[Array]:
         lengths, size = np.diff(self.encoded.documents["train"].bounds), self.settings.batch_size
         order = numpy_rng().permutation(len(lengths))
         order = order[
@@ -68,7 +68,7 @@ class FineTuningTask(ClassificationTask):
         return [batches[at] for at in numpy_rng().permutation(len(batches))]
 
     def _loss_in_pieces(self, rows: Array) -> Tensor:
-        """Gradients add up, so each piece but the last can go backward now, and free its graph."""
+        """Gradient accumulation: each piece but the last runs backward now, to free its graph."""
         documents, total = self.encoded.documents["train"], 0.0
         *others, last = (rows[p] for p in self.family.pieces(np.diff(documents.bounds)[rows]))
 

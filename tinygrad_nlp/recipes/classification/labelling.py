@@ -1,4 +1,4 @@
-"""One label to a text, or any number: each has its own targets, loss and scores."""
+"""Single-label and multi-label classification: the targets, loss and metrics of each."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ CONFUSIONS_KEPT = 10
 
 @dataclass(frozen=True)
 class OneLabel:
-    """The labels compete for a text: a softmax, and cross-entropy."""
+    """Each text has exactly one label. This uses a softmax, and cross-entropy."""
 
     labels: list[str]
     threshold = None
@@ -31,11 +31,11 @@ class OneLabel:
         return np.array([ids[label] for label in split.labels], np.int64)
 
     def balancing_weights(self, targets: Array) -> Array:
-        """With these, every class weighs as much in all as any other."""
+        """Class weights that give every class the same total weight in the loss."""
         return np.bincount(targets) ** -1.0 * (len(targets) / len(self.labels))
 
     def prior_scores(self, targets: Array) -> Array:
-        """The scores to give a text of which nothing is known."""
+        """The logits that predict how common each label is, without looking at the text."""
         scores: Array = np.log(np.bincount(targets))
         return scores - float(scores.mean())
 
@@ -92,11 +92,11 @@ class ManyLabels:
         return table
 
     def balancing_weights(self, targets: Array) -> Array:
-        """With these, the texts that have a label weigh as much in all as those that lack it."""
+        """Weights that give the texts with a label the same total weight as those without it."""
         return np.exp(-self.prior_scores(targets))
 
     def prior_scores(self, targets: Array) -> Array:
-        """The scores to give a text of which nothing is known: each label's log-odds."""
+        """The logits that predict how common each label is: its log-odds."""
         odds: Array = (targets.sum(0) + 0.5) / ((~targets).sum(0) + 0.5)
         return np.log(odds)
 
@@ -133,14 +133,14 @@ class ManyLabels:
             for missed in np.flatnonzero(true & ~found).tolist()
             for given in np.flatnonzero(found & ~true).tolist()
         )
-        commonest = np.arange(len(labels)) == truth.sum(0).argmax()
+        most_common = np.arange(len(labels)) == truth.sum(0).argmax()
         return Evaluation(
             **vars(report),
             **_common_fields(split, (truth == predicted).all(1), pairs, labels),
             loss=self.loss(scores, truth).item(),
             micro_f1=metrics.micro_f1(truth, predicted),
             macro_f1=report.f1,
-            majority_rate=metrics.micro_f1(truth, np.broadcast_to(commonest, truth.shape)),
+            majority_rate=metrics.micro_f1(truth, np.broadcast_to(most_common, truth.shape)),
             threshold=self.threshold,
             confidence=float(probabilities[is_given].sum() / max(is_given.sum(), 1)),
         )
@@ -161,7 +161,7 @@ def _common_fields(
     split: Split, is_right: Array, confused: Counter[tuple[int, int]], labels: list[str]
 ) -> dict[str, Any]:
     kinds = np.array(split.kinds or [])
-    commonest = sorted(confused.items(), key=lambda item: (-item[1], item[0]))[:CONFUSIONS_KEPT]
+    ranked = sorted(confused.items(), key=lambda item: (-item[1], item[0]))[:CONFUSIONS_KEPT]
     return {
         "rows": len(split),
         "accuracy_by_kind": {
@@ -169,6 +169,6 @@ def _common_fields(
         },
         "confusions": [
             {"true": labels[true], "predicted": labels[given], "texts": count}
-            for (true, given), count in commonest
+            for (true, given), count in ranked
         ],
     }

@@ -1,4 +1,4 @@
-"""The network that a classifier's settings describe."""
+"""Building and initialising the network of a classifier that is trained from scratch."""
 
 from typing import Any, TypeAlias
 
@@ -31,7 +31,7 @@ class OnPaddedIds(nn.Module):
 
 
 def new_model(encoded: Encoded, settings: Settings, prior_scores: Array) -> Model:
-    """The model as training begins: with its starting vectors, and what it needs of the texts."""
+    """The model as training begins, with any pretrained embeddings and TF-IDF weights."""
     vocabulary, vectors, train = encoded.vocabulary, encoded.pretrained, encoded.documents["train"]
     if isinstance(settings.model, Own):
         with seeded(settings.seed):
@@ -79,10 +79,10 @@ def build_model(
     with seeded(s.seed):
         model = kind(vocab_size, classes, dim, **options)
         if s.pooling == "tfidf":
-            # With a long row for each class, at right angles to the others, this layer has little
-            # to learn, and one rate suits two classes or a hundred.
+            # With long, orthogonal rows, the output layer has little to learn. One learning rate
+            # then suits two classes or a hundred.
             rows = nn.init.orthogonal_(model.output.weight).array
-            length = 3 if classes == 2 else 4  # two rows both work on the same one margin
+            length = 3 if classes == 2 else 4  # with two classes, both rows add to one margin
             rows *= length / np.linalg.norm(rows, axis=1, keepdims=True)
     # A rare word gets few updates, so a large random start would stay in its vector as noise.
     model.embedding.weight.data *= s.init_scale
@@ -92,6 +92,6 @@ def build_model(
 def set_embeddings(model: Model, table: Array) -> None:
     model.embedding.weight = nn.Parameter(wrap(table))
     model.embedding.num_embeddings = len(table)
-    if isinstance(bag := model.embedding, models.TfidfBag):  # a new word is as rare as any
+    if isinstance(bag := model.embedding, models.TfidfBag):  # a new word gets the highest IDF
         idf = bag.idf.array[: len(table)]
         bag.idf = wrap(np.pad(idf, (0, len(table) - len(idf)), "maximum"))

@@ -20,9 +20,7 @@ class Prediction:
     def __repr__(self) -> str:
         """As a dataclass prints, but with only the most likely labels."""
         ranked = sorted(self.probabilities.items(), key=lambda pair: -pair[1])
-        shown = [
-            f"{cut(label)!r}: {probability:.4f}" for label, probability in ranked[:LABELS_SHOWN]
-        ]
+        shown = [f"{cut(label)!r}: {p:.4f}" for label, p in ranked[:LABELS_SHOWN]]
         if len(ranked) > LABELS_SHOWN:
             shown.append("...")
         return (

@@ -84,51 +84,100 @@ def pretrained_defaults(is_from_hub: bool, is_frozen: bool) -> Defaults:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
-    """How a classifier is built and trained. The fields are the options of `train`."""
+    """How a classifier is built and trained. The fields are the options of `train`.
+
+    `tinygrad-nlp train --help` describes each field. Make one with `Settings.create`, which also
+    applies the defaults of the chosen model.
+    """
 
     model: str = setting(
         "cbow",
-        f"{', '.join(MODELS)}, a saved classifier to go on from, or a model to fine-tune: "
-        "a Hub id, a folder or a file from lm train.",
+        f"The model to train: {', '.join(MODELS)}. Or a pretrained model to fine-tune: a Hub id, "
+        "a folder, or a file from lm train. Or a saved classifier to train further.",
         own=True,
     )
-    tokenizer: str = setting("word", "How text is cut into tokens.", choices=TOKENIZERS)
-    token_pattern: str | None = setting(None, "A regular expression for the word tokenizer.")
-    min_freq: int = setting(1, "Tokens that are rarer in training count as unknown.", low=1)
-    max_tokens: int = setting(1000, "Longer texts are cut off here.", low=1)
-    ngrams: int = setting(1, "Add runs of up to this many tokens to the bag.", low=1, high=8)
-    dim: int = setting(64, "The width of the embeddings, without --vectors.", low=1, high=10**9)
-    init_scale: float = setting(0.01, "The standard deviation that embeddings start with.")
-    vectors: str | None = setting(None, "Start from a vector file, or a GPT-2 Hub id or folder.")
-    vector_scale: float = setting(0.3, "Centre those and scale them to this. 0 leaves them alone.")
-    freeze: bool = setting(False, "Keep the --vectors, or a pretrained model, as they are.")
-    head_lr: float = setting(2e-3, "In fine-tuning, the new output layer's rate.", low=1e-12)
-    min_steps: int = setting(250, "In fine-tuning without --epochs, the steps to reach.", low=1)
-    sparse: bool = setting(True, "Update only the embeddings that a batch uses.")
-    pooling: str = setting("mean", "How token vectors become one.", choices=POOLINGS)
-    hidden_dim: int = setting(128, "The width of the hidden layers.", low=1, high=10**9)
-    hidden_layers: int = setting(1, "How many hidden layers there are.", low=1, high=1000)
-    activation: str = setting("relu", "The hidden layers' nonlinearity.", choices=ACTIVATIONS)
-    dropout: float = setting(0.2, "The share of hidden units silenced in training.", high=0.99)
-    word_dropout: float = setting(0.0, "The share of tokens left out in training.", high=0.99)
-    label_smoothing: float = setting(0.0, "The share of each target spread evenly.", high=1)
+    tokenizer: str = setting("word", "How a text is split into tokens.", choices=TOKENIZERS)
+    token_pattern: str | None = setting(
+        None, "A regular expression that matches one token, for the word tokenizer."
+    )
+    min_freq: int = setting(
+        1, "A token that occurs fewer times in the training data counts as unknown.", low=1
+    )
+    max_tokens: int = setting(1000, "Truncate longer texts to this many tokens.", low=1)
+    ngrams: int = setting(
+        1,
+        "Add n-grams of up to this many tokens to the bag of words. 2 adds bigrams.",
+        low=1,
+        high=8,
+    )
+    dim: int = setting(
+        64, "The size of each embedding, unless --vectors is given.", low=1, high=10**9
+    )
+    init_scale: float = setting(0.01, "The standard deviation of the initial random embeddings.")
+    vectors: str | None = setting(
+        None, "Pretrained embeddings: a word vector file, or a GPT-2 model's Hub id or folder."
+    )
+    vector_scale: float = setting(
+        0.3,
+        "Centre the --vectors, and scale them to this standard deviation. 0 leaves them unchanged.",
+    )
+    freeze: bool = setting(
+        False, "Keep the --vectors or the pretrained model fixed, and train only the other layers."
+    )
+    head_lr: float = setting(
+        2e-3, "In fine-tuning, the learning rate of the new output layer.", low=1e-12
+    )
+    min_steps: int = setting(
+        250,
+        "In fine-tuning without --epochs, train for at least this many steps, but for at most "
+        "20 epochs.",
+        low=1,
+    )
+    sparse: bool = setting(
+        True, "Use sparse gradients: a step updates only the embeddings of its batch's tokens."
+    )
+    pooling: str = setting(
+        "mean", "How the token vectors are combined into one vector for the text.", choices=POOLINGS
+    )
+    hidden_dim: int = setting(128, "The size of each hidden layer.", low=1, high=10**9)
+    hidden_layers: int = setting(1, "The number of hidden layers.", low=1, high=1000)
+    activation: str = setting(
+        "relu", "The activation function of the hidden layers.", choices=ACTIVATIONS
+    )
+    dropout: float = setting(
+        0.2, "The fraction of hidden units that are set to zero at random in training.", high=0.99
+    )
+    word_dropout: float = setting(
+        0.0, "The fraction of tokens that are dropped at random in training.", high=0.99
+    )
+    label_smoothing: float = setting(
+        0.0,
+        "The fraction of the true label's probability that is spread evenly over all labels.",
+        high=1,
+    )
     class_weights: str = setting(
         "none",
-        "With balanced, rare labels weigh as much as common ones.",
+        "With balanced, a rare label counts as much in the loss as a common label.",
         choices=("none", "balanced"),
     )
     choose_by: str | None = setting(
         None,
-        "The validation score that picks the epoch. By default loss, or with --epochs micro-f1, "
-        "which with one label to a text is the accuracy.",
+        "The validation score that chooses the best epoch. If each text has one label, micro-f1 "
+        "is the accuracy. The default is micro-f1 for the lstm, in fine-tuning and with --epochs, "
+        "and otherwise loss.",
         choices=("loss", "accuracy", "micro-f1", "macro-f1"),
     )
     refit: bool | None = setting(
         None,
-        "At the end, train again with the validation rows too. By default, if they were held out "
-        "of the training rows, --epochs is not given, and it is not fine-tuning.",
+        "At the end, train a new model on the training and validation rows together. This is the "
+        "default if the data has no validation split of its own, except with --epochs or in "
+        "fine-tuning.",
     )
-    split_seed: int = setting(0, "Fixes which rows are held out of a single file.", high=2**63)
+    split_seed: int = setting(
+        0,
+        "The random seed that picks the validation and test rows, if the data has no such splits.",
+        high=2**63,
+    )
 
     # Only `--help` reads this table. Its keys are labels for the reader.
     MODEL_DEFAULTS: ClassVar[Mapping[str, Defaults]] = {
@@ -141,7 +190,7 @@ class Settings(TrainingSettings):
 
     @classmethod
     def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
-        """With the defaults of the release that wrote a file of this version."""
+        """Like `create`, with the defaults of the release that wrote this format version."""
         model = options.get("model", "cbow")
         if (
             isinstance(model, str | os.PathLike)
@@ -179,12 +228,18 @@ class Settings(TrainingSettings):
             raise InputError("`vectors` is for the built-in models: load them in your own")
         if self.freeze and self.vectors is None and self._family == "from scratch":
             raise InputError(
-                "--freeze needs --vectors or a pretrained --model: random embeddings have to learn"
+                "--freeze needs --vectors or a pretrained --model, since random embeddings must "
+                "be trained. Add one of them, or leave out --freeze."
             )
         if self.model == "lstm" and self.ngrams > 1:
-            raise InputError("--ngrams is for bags of words: the lstm reads the order itself")
+            raise InputError(
+                "--ngrams is for bags of words. The lstm already sees the word order, so leave "
+                "out --ngrams."
+            )
         if self.model == "lstm" and self.pooling == "tfidf":
-            raise InputError("--pooling tfidf is for bags of words: the lstm pools its states")
+            raise InputError(
+                "--pooling tfidf is for bags of words. For the lstm, use max, mean or sum."
+            )
 
     @property
     def _family(self) -> Literal["from scratch", "fine-tuned", "frozen"]:
@@ -195,8 +250,9 @@ class Settings(TrainingSettings):
     def _optimizer_options(self) -> dict[str, float]:
         options = super()._optimizer_options()
         if (self.pooling, self.optimizer) == ("tfidf", "adagrad"):
-            # From a sum of 0, a word seen once takes a full step, and its one text is learned by
-            # heart. TF-IDF has favoured rare words already. A text's gradient is 1 / batch_size.
+            # If Adagrad's sum starts at 0, a word seen once takes a full step, and the model
+            # overfits that word's text. TF-IDF already favours rare words. The gradient of one
+            # text has a size of about 1 / batch_size.
             start = 2 if self.model == "cbow" else 0.64  # hidden layers shrink it
             options["initial_accumulator_value"] = (start / self.batch_size) ** 2
         return options
@@ -222,7 +278,7 @@ class Settings(TrainingSettings):
         }
 
     def encoding_key(self) -> tuple[Any, ...]:
-        """Runs that agree on these turn texts into the same ids."""
+        """The settings that decide the token ids. Runs with equal keys can share their ids."""
         names = "tokenizer token_pattern min_freq max_tokens ngrams vectors vector_scale"
         names += "" if self._family == "from scratch" else " model freeze"
         return tuple(getattr(self, name) for name in names.split())

@@ -1,4 +1,4 @@
-"""Starting a classifier's embeddings from word vectors, or from GPT-2's token table."""
+"""Initialising a classifier's embeddings from word vectors, or from GPT-2's embedding matrix."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ GPT2_TOKENS = 50_256  # without the marker for the end of a text
 
 
 def load_pretrained(source: str, tokenizer: str, scale: float) -> WordVectors:
-    """The vectors under the spellings that `tokenizer` gives, with the deviation `scale`."""
+    """The vectors, with words spelled as by `tokenizer`, and the standard deviation `scale`."""
     if names_repository(source) and tokenizer != "gpt2":
         raise InputError(
             f"{source}: a folder or Hub id stands for GPT-2, and needs --tokenizer gpt2"
@@ -29,7 +29,7 @@ def load_pretrained(source: str, tokenizer: str, scale: float) -> WordVectors:
         raise InputError(f"{source}: it has no vector for any word")
     table = vectors.table[list(rows.values())]
     if scale:
-        # Tables differ widely in size, and in GPT-2's, all vectors share one large offset.
+        # Sets of vectors differ widely in scale, and all of GPT-2's share one large offset.
         table -= table.mean(0, dtype=np.float64).astype(np.float32)
         table *= scale / (float(table.std()) or 1)
     return WordVectors(list(rows), table)
@@ -39,7 +39,7 @@ def _gpt2_table(source: str) -> WordVectors:
     repository, tokenizer = Repository(source), SubwordTokenizer("gpt2")
     if (kind := repository.config.get("model_type")) != "gpt2":
         raise InputError(
-            f"{source}: its model_type is {kind!r}, and --vectors takes only GPT-2's table. "
+            f"{source}: its model_type is {kind!r}, and --vectors takes only GPT-2's embeddings. "
             "To use the whole model, give it as --model."
         )
     rows = Weights(repository)["wte.weight"][:GPT2_TOKENS]

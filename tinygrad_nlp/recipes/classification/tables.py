@@ -1,4 +1,4 @@
-"""Predictions as tables: a user's own rows with labels added, and a list of the mistakes."""
+"""Writing predictions to a table file: the input rows with labels added, or the mistakes."""
 
 import itertools
 import logging
@@ -32,7 +32,12 @@ DECIMALS = 6
 def predict_file(
     classifier: Classifier, input: PathLike, output: PathLike, read: ReadOptions | None = None
 ) -> int:
-    """Write the rows of `input` with their labels added, a batch at a time. Returns how many."""
+    """Label each row of the file `input`, and write the rows to `output`. Returns their number.
+
+    The output has every column of the input, and then `predicted_label` and `probability`. Its
+    name must end in .csv, .tsv, .jsonl or .xlsx. `read` says how to read the input, such as which
+    column has the text. The rows are processed one batch at a time.
+    """
     if is_frame(input):
         raise InputError("predict_file takes a path. For a data frame, use Classifier.predict.")
     check_table(output)
@@ -89,9 +94,10 @@ def write_labelled(
 
 
 def write_mistakes(classifier: Classifier, split: Split, output: PathLike) -> int:
-    """List the rows that the classifier gets wrong, the most confident first. Returns how many.
+    """Write the wrongly classified rows of `split` to a table file. Returns their number.
 
-    With many labels to a text, the probability is what the model gave to its worst answer.
+    The mistake with the highest probability comes first. A multi-label classifier can make several
+    wrong yes-or-no decisions for one text. The highest of their probabilities is then written.
     """
     split = classifier._as_its_own(split)
     mistakes: list[list[Any]] = []

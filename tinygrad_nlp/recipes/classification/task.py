@@ -29,7 +29,7 @@ class ClassificationTask(Task):
         self.labelling = labelling_for(dataset.labels, threshold)
         self.targets = self.labelling.targets(dataset.train)
         self.steps_per_epoch = math.ceil(len(self.targets) / settings.batch_size)
-        # The output starts at these scores, or each word would learn which labels are common.
+        # The output bias starts at `prior`. Otherwise each word would learn the labels' frequency.
         prior, self.class_weights = self.labelling.prior_scores(self.targets), None
         if settings.class_weights == "balanced":
             self.class_weights = tensor(self.labelling.balancing_weights(self.targets)).float()
@@ -52,7 +52,7 @@ class ClassificationTask(Task):
     def sign_of_stopping_early(self, history: History, validation: Evaluation) -> str | None:
         if not self.stopping().was_cut_short(history):
             return None
-        return f"It was still improving when it ended, at epoch {len(history)}"
+        return f"The model was still improving when training ended, at epoch {len(history)}"
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
         order, size = randperm(len(self.targets)).array, self.settings.batch_size
@@ -64,7 +64,7 @@ class ClassificationTask(Task):
         return self.classifier._labelling.evaluate(self._scores(split), rows)
 
     def validate(self) -> dict[str, float]:
-        """It also sets the classifier's threshold, if that has one, to the best for these rows."""
+        """The validation scores. This also sets a multi-label classifier's best threshold."""
         rows = self.encoded.dataset.validation
         scores = self._scores("validation")
         tuned = self.labelling.tuned(scores, rows)

@@ -29,8 +29,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """If `refitted`, the classifier has also learned from the validation rows. `validation` and
-    `history` then describe the model before it, which had not.
+    """The result of `train`: the trained `classifier`, and its `validation` and `test` scores.
+
+    `history` has the losses and scores of each epoch, and `best_epoch` is the epoch that was kept.
+    `test` is None if there is no labelled test split.
+
+    If `refitted` is true, `classifier` is a second model that was also trained on the validation
+    rows. `validation` and `history` then describe the first model, and `test` the second.
     """
 
     classifier: Classifier
@@ -46,11 +51,11 @@ class TrainingResult:
     warnings: Sequence[str] = ()
 
     def plot(self, path: PathLike) -> None:
-        """Draw the learning curves, as PNG, SVG or PDF."""
+        """Draw the learning curves in a PNG, SVG or PDF file."""
         plot_history(self.history, self.best_epoch, path)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `train --json` prints."""
+        """The result as plain values, as `tinygrad-nlp train --json` prints it."""
         return {
             **describe_dataset(self.dataset),
             "vocab_size": len(self.classifier.vocabulary),
@@ -100,15 +105,24 @@ def train(
     progress: bool = False,
     **options: Any,
 ) -> TrainingResult:
-    """Train on `data`, keep the epoch that does best on validation, and score it once on test.
+    """Train a text classifier, keep its best epoch on validation data, and score it on test data.
 
-    `data` and `read` are as for `load_dataset`, and `options` are the fields of `Settings`. With
-    `out`, a checkpoint follows each epoch, and `resume` continues from it.
+    `data` and `read` are as for `load_dataset`. With no data, it uses the built-in `toy-reviews`.
+    `options` are the fields of `Settings`, such as `model="dan"` or `epochs=5`.
 
-    `model` may name a model to fine-tune: a Hub id, a folder, or a language model's file.
-    With a classifier's file, training goes on from its weights.
-    It may also be your own function of (vocab_size, num_classes) that makes a module from
-    padded ids to scores, and `optimizer` your own class, which is given (parameters, lr=...).
+    With `out`, the model is saved to that file, and a checkpoint is written after each epoch.
+    `resume=True` continues an interrupted run from that checkpoint. `progress=True` shows a
+    progress bar, and logs each epoch.
+
+    `model` is one of these:
+
+    - A built-in model: `"cbow"`, `"deep-cbow"`, `"dan"` or `"lstm"`.
+    - A pretrained model to fine-tune: a Hub id, a folder, or a language model's file.
+    - A saved classifier's file. Training continues from its weights.
+    - Your own function or class. It is called with `(vocab_size, num_classes)`, and returns a
+      module that maps padded token ids to logits.
+
+    `optimizer` may also be your own class. It is called with `(parameters, lr=...)`.
     """
     check_run_output(out, resume, data=data, **files_in(options))
     saved = None
@@ -183,8 +197,9 @@ def train_on_ids(
     final = test or validation
     if final.micro_f1 <= final.majority_rate < 1:
         warnings.append(
-            "It does no better than the majority class: always giving the commonest label scores "
-            f"{final.majority_rate:.2%}. Check the columns, add rows, or see --class-weights."
+            "The model does no better than the majority class: always predicting the most common "
+            f"label scores {final.majority_rate:.2%}. Check the text and label columns, add more "
+            "rows, or try --class-weights balanced."
         )
     return TrainingResult(
         classifier=task.classifier,

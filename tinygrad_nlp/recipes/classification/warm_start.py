@@ -1,4 +1,4 @@
-"""`train --model FILE`: training goes on from the weights of a saved classifier."""
+"""A warm start, `train --model FILE`: training continues from a saved classifier's weights."""
 
 import logging
 import os
@@ -64,7 +64,7 @@ def start_for(saved: Classifier, dataset: Dataset) -> Start:
     names = matched(names, saved.labels) if saved._has_foreign_labels else names
     rows = {at: saved.labels.index(str(n)) for at, n in enumerate(names) if n in saved.labels}
     new = [label for at, label in enumerate(dataset.labels) if at not in rows]
-    log.info(f"Going on from a saved {saved.settings.model}. New labels: {some(new) or 'none'}")
+    log.info(f"Continuing from a saved {saved.settings.model}. New labels: {some(new) or 'none'}")
     if lost := [label for label in saved.labels if label not in names]:
         log.warning(
             f"The saved model's labels {some(lost)} are not in the training rows, so the new "
@@ -72,13 +72,14 @@ def start_for(saved: Classifier, dataset: Dataset) -> Start:
         )
     if saved._refitted and saved._data_fingerprint.startswith(dataset.fingerprint()):
         log.warning(
-            "The saved model has learned from these validation rows, which flatters their score."
+            "The saved model was trained on these validation rows, so the validation score is "
+            "too optimistic."
         )
     return Start(saved.model, saved.vocabulary, rows)
 
 
 def copy_weights(start: Start, model: Model) -> None:
-    """From the saved model into a new one, which may have more words and other labels."""
+    """Copy the saved weights into a new model, which may have more words and other labels."""
     saved = start.model.state_dict()
     last = [*model.head.children()][-1] if isinstance(model, PooledClassifier) else model.output
     output = next(f"{name}." for name, module in model.named_modules() if module is last)
