@@ -76,5 +76,5 @@ def test_a_bad_option_value_is_named(cli, args):
 
 def test_help_gives_the_default_of_each_kind_of_model(cli):
     text = " ".join(cli("train", "--help").out.split())
-    assert "[default: 32 for a Hub model, a file from lm train; otherwise 64]" in text
+    assert "[default: 32 for a Hub model or a file from lm train; otherwise 64]" in text
     assert "[default: relu]" in text

@@ -91,10 +91,16 @@ def _describe_default(settings: type[BaseSettings], name: str, usual: Any) -> st
     for label, defaults in settings.MODEL_DEFAULTS.items():
         if name in defaults:
             models_by_value.setdefault(defaults[name], []).append(label)
-    special = [f"{value} for {', '.join(labels)}" for value, labels in models_by_value.items()]
+    special = [f"{value} for {_one_of(labels)}" for value, labels in models_by_value.items()]
     if not special:
         return f" [default: {usual}]"
     return f" [default: {'; '.join(special)}; otherwise {usual}]"
+
+
+def _one_of(words: list[str]) -> str:
+    """Such as "a, b or c"."""
+    *others, last = words
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def with_read_options(*without: str, pairs: bool = False) -> Callable[[Command], Command]:

@@ -92,8 +92,8 @@ class Settings(TrainingSettings):
 
     model: str = setting(
         "cbow",
-        f"The model to train: {', '.join(MODELS)}. Or a pretrained model to fine-tune: a Hub id, "
-        "a folder, or a file from lm train. Or a saved classifier to train further.",
+        f"The model to train: {', '.join(MODELS)}. Or a pretrained model to fine-tune: a Hugging "
+        "Face Hub id, a folder, or a file from lm train. Or a saved classifier to train further.",
         own=True,
     )
     tokenizer: str = setting("word", "How a text is split into tokens.", choices=TOKENIZERS)
