@@ -78,3 +78,8 @@ def test_help_gives_the_default_of_each_kind_of_model(cli):
     text = " ".join(cli("train", "--help").out.split())
     assert "[default: 32 for a Hub model or a file from lm train; otherwise 64]" in text
     assert "[default: relu]" in text
+
+
+def test_vary_names_an_unknown_or_a_repeated_setting(cli):
+    assert "no setting 'rate'" in cli("compare", "--vary", "rate=1").error
+    assert "has lr twice" in cli("compare", "--vary", "lr=1", "--vary", "lr=2").error

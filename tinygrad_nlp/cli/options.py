@@ -141,11 +141,13 @@ def parse_variations(requests: list[str], settings: type[BaseSettings]) -> dict[
     for request in requests:
         name, _, values = request.partition("=")
         name = name.strip(" -").replace("-", "_")
-        if name not in kinds or name in varied:
+        if name not in kinds:
             raise InputError(
-                "--vary needs a setting and its values, such as lr=0.01,0.001, and each setting "
-                f"only once. Got {request!r:.60}."
+                "--vary needs a setting and its values, such as lr=0.01,0.001. "
+                f"There is no setting {name!r:.60}: see --help."
             )
+        if name in varied:
+            raise InputError(f"--vary has {name} twice. List all its values in one --vary.")
         varied[name] = parse_list(values, kinds[name], f"--vary {flag(name)[2:]}")
     return varied
 
