@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinygrad_nlp.data import Dataset
-from tinygrad_nlp.data.reports import title_of
+from tinygrad_nlp.data.dataset import title_of
 from tinygrad_nlp.recipes.classification.training import describe_dataset
 from tinygrad_nlp.recipes.plots import seeds_figure
 from tinygrad_nlp.support.display import Report, Table, as_text, displays

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tinygrad_nlp import metrics
-from tinygrad_nlp.metrics.reports import by_label
+from tinygrad_nlp.metrics.classification import by_label
 from tinygrad_nlp.support.display import Report, Table, displays
 from tinygrad_nlp.support.printing import counted
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinygrad_nlp.data import Dataset, ReadOptions, load_dataset
+from tinygrad_nlp.data.dataset import title_of
 from tinygrad_nlp.data.loading import Data
-from tinygrad_nlp.data.reports import title_of
 from tinygrad_nlp.recipes.checkpoints import Output, check_run_output, version_to_resume
 from tinygrad_nlp.recipes.classification import warm_start
 from tinygrad_nlp.recipes.classification.classifier import Classifier, report_unseen_labels
