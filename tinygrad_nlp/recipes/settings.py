@@ -61,14 +61,8 @@ class BaseSettings:
 
     @classmethod
     def create(cls, **options: Any) -> Self:
-        """Settings from `options`. Those left out get the defaults for the chosen model."""
-        return cls._create(options, cls.MODEL_DEFAULTS)
-
-    @classmethod
-    def _create(cls, options: Mapping[str, Any], by_model: Mapping[str, Mapping[str, Any]]) -> Self:
-        model = str(options.get("model", getattr(cls, "model", None)))
-        by_tokenizer = by_model.get(f"{model} with --tokenizer {options.get('tokenizer')}", {})
-        return cls._with_defaults(options, {**by_model.get(model, {}), **by_tokenizer})
+        """Settings from `options`. Those left out get their defaults."""
+        return cls._with_defaults(options, {})
 
     @classmethod
     def _with_defaults(cls, options: Mapping[str, Any], model_defaults: Mapping[str, Any]) -> Self:

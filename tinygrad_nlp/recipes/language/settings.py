@@ -13,10 +13,33 @@ from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.text import TOKENIZERS
 
 MODELS = ("ngram", "rnn", "lstm", "gru", "transformer")
-PRETRAINED = "pretrained"
 FIXED_BY_PRETRAINING = frozenset(
     {"tokenizer", "min_freq", "order", "discount", "dim", "layers", "heads", "dropout", "tied"}
 )
+
+# The defaults that differ from those of the fields below, which suit the LSTM.
+BUILT_IN_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
+    "rnn": {"lr": 1e-3},
+    "transformer": {
+        "dim": 128,
+        "layers": 3,
+        "context": 64,
+        "batch_size": 16,
+        "dropout": 0.1,
+        "lr": 3e-3,
+        "clip": 1.0,
+    },
+}
+# With so small a vocabulary, a transformer starts to overfit late. Format version 1 lacks these.
+CHARACTER_TRANSFORMER_DEFAULTS = {"epochs": 11, "dropout": 0.05, "lr": 8e-3, "weight_decay": 0.1}
+FINE_TUNING_DEFAULTS = {
+    "epochs": 1,
+    "context": 256,
+    "batch_size": 2,
+    "lr": 1e-4,
+    "weight_decay": 0.01,
+    "clip": 1.0,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,32 +77,11 @@ class Settings(TrainingSettings):
     warmup: float = with_default("warmup", 0.03)
     clip: float = with_default("clip", 0.25)
 
+    # Only `--help` reads this table. Its keys are labels for the reader.
     MODEL_DEFAULTS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "rnn": {"lr": 1e-3},
-        "transformer": {
-            "dim": 128,
-            "layers": 3,
-            "context": 64,
-            "batch_size": 16,
-            "dropout": 0.1,
-            "lr": 3e-3,
-            "clip": 1.0,
-        },
-        # With so small a vocabulary, it starts to overfit late.
-        "transformer with --tokenizer char": {
-            "epochs": 11,
-            "dropout": 0.05,
-            "lr": 8e-3,
-            "weight_decay": 0.1,
-        },
-        PRETRAINED: {
-            "epochs": 1,
-            "context": 256,
-            "batch_size": 2,
-            "lr": 1e-4,
-            "weight_decay": 0.01,
-            "clip": 1.0,
-        },
+        **BUILT_IN_DEFAULTS,
+        "transformer with --tokenizer char": CHARACTER_TRANSFORMER_DEFAULTS,
+        "pretrained": FINE_TUNING_DEFAULTS,
     }
 
     @classmethod
@@ -88,9 +90,11 @@ class Settings(TrainingSettings):
         model = options.get("model", cls.model)
         if isinstance(model, str | os.PathLike) and model not in MODELS:
             _check_pretrained(os.fspath(model), options)
-            return cls._create(options, {str(model): cls.MODEL_DEFAULTS[PRETRAINED]})
-        first = {model: cls.MODEL_DEFAULTS[model] for model in ("rnn", "transformer")}
-        return cls._create(options, first if format_version == 1 else cls.MODEL_DEFAULTS)
+            return cls._with_defaults(options, FINE_TUNING_DEFAULTS)
+        defaults = BUILT_IN_DEFAULTS.get(str(model), {})
+        if model == "transformer" and options.get("tokenizer") == "char" and format_version != 1:
+            defaults = {**defaults, **CHARACTER_TRANSFORMER_DEFAULTS}
+        return cls._with_defaults(options, defaults)
 
     @classmethod
     def create(cls, **options: Any) -> Self:
