@@ -4,7 +4,7 @@ import copy
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -12,11 +12,12 @@ from tinygrad_nlp import nn, optim
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.grad_mode import enable_grad
 from tinygrad_nlp.errors import InputError
-from tinygrad_nlp.random import seeded
+from tinygrad_nlp.random import numpy_rng, seeded
 from tinygrad_nlp.recipes.checkpoints import Output
 from tinygrad_nlp.recipes.progress import progress_bar
 from tinygrad_nlp.recipes.settings import TrainingSettings
 from tinygrad_nlp.recipes.stopping import Stopping
+from tinygrad_nlp.support.dtypes import Array
 
 log = logging.getLogger(__name__)
 
@@ -123,6 +124,20 @@ def finish(task: Task, output: Output | None) -> None:
     task.finish(output)
     if output:
         output.discard_checkpoint()
+
+
+def resumable_losses(
+    loss_of: Callable[[Array], Tensor], batches: Sequence[Array], done: int
+) -> Iterator[Tensor]:
+    """The loss of each batch after the first `done`.
+
+    Each step has its own random seed, so training that resumes at any step gets the same dropout.
+    """
+    seeds = numpy_rng().integers(2**63, size=len(batches))
+    for batch, seed in zip(batches[done:], seeds[done:]):
+        with seeded(seed):
+            loss = loss_of(batch)
+        yield loss
 
 
 def _train_one_epoch(

@@ -8,12 +8,13 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor, wrap
 from tinygrad_nlp.engine.grad_mode import no_grad
-from tinygrad_nlp.random import numpy_rng, seeded
+from tinygrad_nlp.random import numpy_rng
 from tinygrad_nlp.recipes.classification.encoding import Encoded
 from tinygrad_nlp.recipes.classification.evaluation import Evaluation
 from tinygrad_nlp.recipes.classification.settings import Settings
 from tinygrad_nlp.recipes.classification.task import ClassificationTask
 from tinygrad_nlp.recipes.stopping import History, Stopping
+from tinygrad_nlp.recipes.training import resumable_losses
 from tinygrad_nlp.support.dtypes import Array
 
 SORTED_TOGETHER = 50  # batches. More would save little padding, and repeat the same batches.
@@ -51,12 +52,7 @@ class FineTuningTask(ClassificationTask):
         )
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
-        batches = self._batches_of_similar_length()
-        # Each step has its own random seed, so that a run can be resumed at any step.
-        for rows, seed in list(zip(batches, numpy_rng().integers(2**63, size=len(batches))))[done:]:
-            with seeded(seed):
-                loss = self._loss_in_pieces(rows)
-            yield loss
+        return resumable_losses(self._loss_in_pieces, self._batches_of_similar_length(), done)
 
     def _batches_of_similar_length(self) -> list[Array]:
         lengths, size = np.diff(self.encoded.documents["train"].bounds), self.settings.batch_size

@@ -17,7 +17,7 @@ from tinygrad_nlp.recipes.language.networks import build_network, numbers_for_a_
 from tinygrad_nlp.recipes.language.predictors import predictor_of
 from tinygrad_nlp.recipes.language.settings import Settings
 from tinygrad_nlp.recipes.settings import check_memory
-from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Task
+from tinygrad_nlp.recipes.training import COPIES_IN_TRAINING, Task, resumable_losses
 from tinygrad_nlp.support.dtypes import Array
 
 USUAL_HEAD_WIDTH = 64  # only used to estimate memory
@@ -97,10 +97,5 @@ class FineTuningTask(LanguageTask):
         check_memory(weights + self.batch_size * numbers, "Lower --batch-size or --context.")
 
     def losses(self, done: int = 0) -> Iterator[Tensor]:
-        batches = self._starts(shuffle=True)
-        # With a stream for each step, a run can be resumed at any of them.
-        seeds = numpy_rng().integers(2**63, size=len(batches))
-        for starts, seed in zip(batches[done:], seeds[done:]):
-            with seeded(seed):
-                loss, _ = self._loss(starts)
-            yield loss
+        batches = list(self._starts(shuffle=True))
+        return resumable_losses(lambda starts: self._loss(starts)[0], batches, done)
