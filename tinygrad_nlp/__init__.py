@@ -5,7 +5,7 @@ docs/tour.md through the core. A reader can ignore all the other folders.
 
     The core             ops/ engine/ nn/ optim/ autograd/ testing/       needs only NumPy
     Teaching tools       explain/ exercises/                              needs only NumPy
-    PyTorch's breadth    api/ compat/ saving/ utils/
+    More of PyTorch      api/ compat/ saving/ utils/
     NLP on real data     text/ data/ models/ metrics/ hub/ recipes/ cli/
 """
 
@@ -74,7 +74,7 @@ utils"""
 
 
 def __getattr__(name: str) -> _Any:
-    """The higher floors and the old spellings load on first use, so importing stays quick."""
+    """The larger modules and PyTorch's rarer names load on first use, so importing is quick."""
     if name in _LATER.split():
         return _importlib.import_module(f"{__name__}.{name}")
     if name.startswith("_foreach_"):

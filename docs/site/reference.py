@@ -83,12 +83,12 @@ def members(cls: type, class_name: str, heading: str) -> Iterator[str]:
     names = {name for base in own for name in vars(base) if not name.startswith("_")}
     for name in sorted(names, key=str.lower):
         title = f"{heading} `{class_name}.{name}`"
-        value = inspect.getattr_static(cls, name)
+        value = getattr(cls, name)
         if isinstance(value, property | functools.cached_property):
             yield from (title, prose(value))
-        elif inspect.isfunction(value) or isinstance(value, classmethod | staticmethod):
-            call = signature(name, getattr(cls, name), skip_self=inspect.isfunction(value))
-            yield from (title, call, prose(value))
+        elif inspect.isfunction(value) or inspect.ismethod(value):
+            has_self = inspect.isfunction(inspect.getattr_static(cls, name))
+            yield from (title, signature(name, value, skip_self=has_self), prose(value))
         elif isinstance(value, bool | str | None) and not dataclasses.is_dataclass(cls):
             yield from (title, f"An attribute, `{value!r}` by default.")
 

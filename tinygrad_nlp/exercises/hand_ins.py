@@ -13,6 +13,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.exercises.source import BLANK, NAMED, is_students, read
 from tinygrad_nlp.exercises.syllabus import Syllabus
 from tinygrad_nlp.support.files import PathLike, real_path, user_path
+from tinygrad_nlp.support.printing import first_few
 
 CODE = ".py", ".txt"  # an editor or a mail program may add .txt
 # An installed package has the course's solutions in it, which are not the student's work.
@@ -156,8 +157,3 @@ def _is_wanted(member: zipfile.ZipInfo) -> bool:
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
-
-
-def first_few(names: list[str], most: int = 5) -> str:
-    """Such as "a, b and 3 more"."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

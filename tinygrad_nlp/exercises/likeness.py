@@ -4,9 +4,9 @@ import ast
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from tinygrad_nlp.exercises.hand_ins import first_few
 from tinygrad_nlp.exercises.source import statements
 from tinygrad_nlp.exercises.syllabus import Syllabus
+from tinygrad_nlp.support.printing import first_few
 
 FEWEST_LINES = 12  # a few short answers are often the same by chance
 MOST_NAMED = 3

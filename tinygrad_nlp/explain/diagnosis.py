@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node, Vertex
-from tinygrad_nlp.explain.findings import Finding, some, sources
+from tinygrad_nlp.explain.findings import Finding, sources
 from tinygrad_nlp.explain.labels import Labels
 from tinygrad_nlp.explain.record import dense, is_intact, quiet_walk
 from tinygrad_nlp.explain.units import norms_by_layer, stuck_units
@@ -19,6 +19,7 @@ from tinygrad_nlp.ops import (
     matrix,
 )
 from tinygrad_nlp.optim import Optimizer
+from tinygrad_nlp.support.printing import first_few
 
 log = logging.getLogger(__name__)
 
@@ -81,9 +82,9 @@ def _unreached(names: dict[Parameter, str], leaves: dict[Vertex, Tensor]) -> Ite
     if missed := [path for parameter, path in names.items() if parameter._vertex not in leaves]:
         yield Finding(
             "no-gradient",
-            f"no gradient reaches {some(missed)}, so these parameters cannot learn. Check that "
-            "forward() uses their layer, and that no detach(), .data, .item() or NumPy call cuts "
-            "the computation graph after it.",
+            f"no gradient reaches {first_few(missed)}, so these parameters cannot learn. "
+            "Check that forward() uses their layer, and that no detach(), .data, .item() or NumPy "
+            "call cuts the computation graph after it.",
         )
 
 
@@ -96,16 +97,16 @@ def _not_optimized(
     if missed := [path for parameter, path in names.items() if parameter not in updated]:
         yield Finding(
             "not-optimized",
-            f"the optimizer does not have {some(missed)}, so it never updates these parameters. "
-            "Create the optimizer from model.parameters() after the model is complete. If they "
-            "should not learn, freeze them with requires_grad_(False).",
+            f"the optimizer does not have {first_few(missed)}, so it never updates these "
+            "parameters. Create the optimizer from model.parameters() after the model is complete. "
+            "If they should not learn, freeze them with requires_grad_(False).",
         )
     if strays := [
         p for p in leaves if isinstance(p, Parameter) and p not in updated | names.keys()
     ]:
         yield Finding(
             "not-optimized",
-            f"the loss uses parameters of shape {some([str(p.shape) for p in strays])} that "
+            f"the loss uses parameters of shape {first_few([str(p.shape) for p in strays])} that "
             "neither the model nor the optimizer has, so they never learn. Keep layers in an "
             "nn.ModuleList, not in a Python list.",
         )
@@ -122,9 +123,9 @@ def _stale(names: dict[Parameter, str], grads: dict[Tensor, Array]) -> Iterator[
     if stale:
         yield Finding(
             "stale-gradient",
-            f"gradients from an earlier step are left in {some(stale)}. backward() adds to them, "
-            "so the next update will be wrong. Call optimizer.zero_grad() first, unless you want "
-            "gradient accumulation.",
+            f"gradients from an earlier step are left in {first_few(stale)}. backward() adds to "
+            "them, so the next update will be wrong. Call optimizer.zero_grad() first, unless you "
+            "want gradient accumulation.",
         )
 
 

@@ -54,8 +54,3 @@ def sources(node: Node, through: tuple[type, ...] = MOVES) -> Iterator[Node]:
                 stack += source.parents
             else:
                 yield source
-
-
-def some(names: list[str], most: int = 6) -> str:
-    """The first names, separated by commas, and then "and N more"."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

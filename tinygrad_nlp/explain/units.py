@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygrad_nlp.engine import Tensor
 from tinygrad_nlp.engine.graph import Node, Vertex
-from tinygrad_nlp.explain.findings import MOVES, Finding, some, sources
+from tinygrad_nlp.explain.findings import MOVES, Finding, sources
 from tinygrad_nlp.explain.labels import Labels, norm
 from tinygrad_nlp.ops import (
     Array,
@@ -17,6 +17,7 @@ from tinygrad_nlp.ops import (
     recurrent,
     shape,
 )
+from tinygrad_nlp.support.printing import first_few
 
 DEAD_SHARE = 0.85  # a healthy ReLU layer can start with half of its units at 0 for a whole batch
 SATURATED_SHARE = 0.6  # some outputs of a trained gate are near 0 or 1, but not most of them
@@ -97,7 +98,7 @@ def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]
     """Compares the gradient norms of weight matrices. A bias may correctly have no gradient."""
     weights = {path: pair for path, pair in layers.items() if pair[0].ndim > 1} or layers
     norms = {path: norm(grad) for path, (_, grad) in weights.items()}
-    table = some([f"{path} {value:.2g}" for path, value in norms.items()], most=12)
+    table = first_few([f"{path} {value:.2g}" for path, value in norms.items()], most=12)
     exploding = [
         path
         for path, (weight, _) in weights.items()
@@ -106,7 +107,7 @@ def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]
     if exploding:
         yield Finding(
             "exploding-gradient",
-            f"the gradient is exploding at {some(exploding)}, so one update can destroy the "
+            f"the gradient is exploding at {first_few(exploding)}, so one update can destroy the "
             "weights. Normalize the inputs, use smaller initial weights, or clip the gradient with "
             f"nn.utils.clip_grad_norm_. Gradient norms by layer: {table}.",
         )
@@ -114,7 +115,7 @@ def norms_by_layer(layers: dict[str, tuple[Tensor, Array]]) -> Iterator[Finding]
         # A gradient of exactly 0 can be correct, as for a recurrent weight at the first time step.
         yield Finding(
             "vanishing-gradient",
-            f"the gradient is vanishing at {some(faint)}, so these weights learn very slowly. "
+            f"the gradient is vanishing at {first_few(faint)}, so these weights learn very slowly. "
             "Replace sigmoid with ReLU or tanh, use fewer layers, or initialize with "
             f"nn.init.kaiming_normal_. Gradient norms by layer: {table}.",
         )

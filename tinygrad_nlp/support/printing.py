@@ -19,6 +19,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def first_few(names: Sequence[str], most: int = 6) -> str:
+    """The first names, as in "a, b and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
     """Plain text in columns. The first `left` are words, aligned left; the rest are numbers."""
     lines = [[printable(str(cell)) for cell in row] for row in [header, *rows]]

@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tinygrad_nlp.explain.findings import some
 from tinygrad_nlp.explain.labels import norm
 from tinygrad_nlp.explain.watching.owners import Owners
 from tinygrad_nlp.explain.watching.weights import History, Movement, sample
 from tinygrad_nlp.nn import Parameter
+from tinygrad_nlp.support.printing import first_few
 
 MOST_GROUPS = 16  # a few lines of text, with room for each block of a 12-block transformer
 FEWEST_GROUPS = 6  # fewer would hide how the change depends on the depth
@@ -46,7 +46,7 @@ def describe_layers(movement: Movement, owners: Owners) -> Iterator[tuple[str, s
     for state, pairs in others.items():
         names = list(dict.fromkeys(name if layer in moved else layer for layer, name in pairs))
         remark = " (in no inspected computation graph)" if state == "Unused" else ""
-        yield state, some(names) + remark
+        yield state, first_few(names) + remark
 
 
 def _distance(parts: list[History]) -> float | None:

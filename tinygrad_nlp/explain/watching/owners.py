@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from tinygrad_nlp.engine import Tensor
-from tinygrad_nlp.explain.findings import some
 from tinygrad_nlp.explain.watching import places
 from tinygrad_nlp.nn import Module
 from tinygrad_nlp.optim import Optimizer
+from tinygrad_nlp.support.printing import first_few
 
 
 class Owners:
@@ -46,7 +46,7 @@ class Owners:
         return self.paths.get(weight, variable)
 
     def listed(self, weights: Iterable[Tensor]) -> str:
-        return some(sorted({self.name(weight) for weight in weights}))
+        return first_few(sorted({self.name(weight) for weight in weights}))
 
     def rate(self) -> float:
         groups = (group for optimizer in self.optimizers for group in optimizer.param_groups)
