@@ -1,5 +1,7 @@
 """The package as a whole: what importing it costs, and whether it works once installed."""
 
+import ast
+import graphlib
 import os
 import re
 import shutil
@@ -9,6 +11,7 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
+import pytest
 import yaml
 
 import tinygrad_nlp
@@ -127,3 +130,21 @@ def test_the_citation_and_the_manual_name_this_version():
     assert f"## Version {version}\n" in (ROOT / "docs" / "changes.md").read_text("utf-8")
     manual = (ROOT / "docs" / "install.md").read_text("utf-8")
     assert set(re.findall(r"tinygrad_nlp-([\d.]+)-py3", manual)) == {version}
+
+
+@pytest.mark.parametrize("folder", ["data", "metrics", "recipes", "hub", "models", "text", "cli"])
+def test_no_modules_import_each_other(folder):
+    """An import inside a function counts too, and so does one that is only for type checking."""
+    files = {}
+    for file in (ROOT / "tinygrad_nlp" / folder).rglob("*.py"):
+        name = ".".join(file.relative_to(ROOT).with_suffix("").parts)
+        files[name.removesuffix(".__init__")] = file
+
+    def imported_by(file):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+                submodule = f"{node.module}.{alias.name}"
+                yield submodule if submodule in files else node.module
+
+    imports = {name: set(imported_by(file)) for name, file in files.items()}
+    assert set(files) <= set(graphlib.TopologicalSorter(imports).static_order())  # or CycleError

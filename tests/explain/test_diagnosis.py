@@ -108,3 +108,8 @@ def test_stuck_units_in_sequence_layers():
     lstm.weight_ih_l0.data *= 100
     assert "97%" in kinds(convolution, convolution(x).relu().mean())["dead-relu"]
     assert "saturated" in kinds(lstm, lstm(x)[0].mean())
+
+
+def test_a_number_in_place_of_the_loss_is_explained():
+    with pytest.raises(TypeError, match=r"not `loss.item\(\)`"):
+        explain.diagnose(nn.Linear(1, 1), 0.5)

@@ -45,7 +45,7 @@ DATA_HELP = (
     "Labelled texts: a file, a folder of train/validation/test files, the id of a data set on the "
     "Hugging Face Hub, or toy-reviews."
 )
-Data = Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)]
+Data = Annotated[str | None, typer.Argument(metavar="DATA", help=DATA_HELP)]
 TABLES = ".csv, .tsv, .jsonl or .xlsx"
 
 
@@ -124,7 +124,7 @@ def predict(
     texts: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[TEXT]...", help="The texts to label. By default, the lines of standard input."
+            metavar="TEXT", help="The texts to label. By default, the lines of standard input."
         ),
     ] = None,
     input: Annotated[
@@ -232,7 +232,7 @@ def compare(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Train several classifiers with several seeds, and test whether their scores differ."""
+    """Compare classifiers. It trains each with several seeds, and tests if their scores differ."""
     comparison = classification.compare(
         data,
         parse_list(models, str, "--models"),

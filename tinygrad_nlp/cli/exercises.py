@@ -13,7 +13,7 @@ from tinygrad_nlp.errors import InputError
 from tinygrad_nlp.support.files import user_path
 from tinygrad_nlp.support.printing import counted
 
-app = typer.Typer(help="A course: build an autograd engine yourself, and grade your answers.")
+app = typer.Typer(help="A graded course: build an autograd engine yourself.")
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder for the course's files.")]
 HandIn = Annotated[
@@ -83,7 +83,7 @@ def grade(
     ] = True,
     as_json: Json = False,
 ) -> None:
-    """Show which tasks in DIR pass, and explain the first that does not.
+    """Grade the answers in DIR. It explains the first task that does not pass.
 
     This runs the code in DIR with your permissions. It is not a sandbox. Students can read the
     solutions in the package's source. --json prints the result in Gradescope's format, even if DIR
@@ -128,7 +128,7 @@ def grade_class(
         typer.Option(help="How many hand-ins to grade at a time. By default, one per CPU core."),
     ] = None,
 ) -> None:
-    """Grade a class into a table, with a row for each student and a column for each task.
+    """Grade a whole class. The table has a row for each student and a column for each task.
 
     This runs the students' code with your permissions. It is not a sandbox.
     """

@@ -16,6 +16,6 @@ def export(
     ],
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
 ) -> None:
-    """Export a fine-tuned Hub model as a folder that the transformers library can load."""
+    """Export a model for the transformers library. It must be a fine-tuned Hub model."""
     exporting.export(model, folder)
     log.info(f"Exported to {folder}. Its README.md shows how to run it with transformers.")

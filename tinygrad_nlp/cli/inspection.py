@@ -34,7 +34,7 @@ def explain(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show how much each token of a text raises or lowers a classifier's score for a label."""
+    """Explain a prediction. It shows how much each token raises or lowers a label's score."""
     check_output(html, model=file)
     classifier, text, label = Classifier.load(file), as_utf8(text), label and as_utf8(label)
     is_multi = classifier.threshold is not None
@@ -62,7 +62,7 @@ def gradcheck(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME]...", help="Check only these ops or functions, such as Mul or gelu."
+            metavar="NAME", help="Check only these ops or functions, such as Mul or gelu."
         ),
     ] = None,
     samples: Annotated[int, typer.Option(min=1, help="Number of random inputs for each op.")] = 10,
@@ -73,7 +73,7 @@ def gradcheck(
     show_all: Annotated[bool, typer.Option("--all", help="Print a line for each check.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Compare every op's backward rule with finite differences, and name any that is wrong."""
+    """Check every op's gradient against finite differences. It names any op that is wrong."""
     results = list(check_ops(samples, seed, second_order, names))
     if as_json:
         print_json([asdict(result) for result in results])

@@ -144,7 +144,9 @@ def next_tokens(
 def score(
     model: Model,
     prompt: Annotated[str, typer.Argument(metavar="PROMPT")],
-    continuations: Annotated[list[str], typer.Argument(metavar="CONTINUATION...")],
+    continuations: Annotated[
+        list[str], typer.Argument(metavar="CONTINUATION", help="Each text to score, in quotes.")
+    ],
     chat: Chat = False,
     system: System = None,
     as_json: Json = False,

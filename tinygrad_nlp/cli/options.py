@@ -31,7 +31,7 @@ def new_file(help: str) -> Any:
 CorpusName = Annotated[
     str | None,
     typer.Argument(
-        metavar="[CORPUS]", help="A file, a folder or a Hub id. By default, Python's manual."
+        metavar="CORPUS", help="A file, a folder or a Hub id. By default, Python's manual."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
@@ -105,7 +105,11 @@ def _one_of(words: list[str]) -> str:
 
 def with_read_options(*without: str, pairs: bool = False) -> Callable[[Command], Command]:
     options = [
-        _parameter(name, kind, typer.Option(flag(name), help=help))
+        _parameter(
+            name,
+            kind,
+            typer.Option(flag(name), help=help, metavar=None if kind is bool else "NAME"),
+        )
         for name, (kind, help) in READ_OPTIONS.items()
         if name not in without and (pairs or name != "pair_column")
     ]

@@ -24,7 +24,7 @@ def run(
         Path, typer.Argument(metavar="SCRIPT", help="A .py file or an .ipynb notebook.")
     ],
     args: Annotated[
-        list[str] | None, typer.Argument(metavar="[ARGS]...", help="The arguments for the script.")
+        list[str] | None, typer.Argument(metavar="ARGS", help="The arguments for the script.")
     ] = None,
     html: Annotated[
         Path | None, new_file("Write a web page that steps through the first backward pass.")
@@ -33,7 +33,7 @@ def run(
         bool, typer.Option("--diagnose", help="Report likely mistakes in the training loop.")
     ] = False,
 ) -> None:
-    """Run a PyTorch script or notebook with tinygrad_nlp in place of torch.
+    """Run a PyTorch script or notebook on tinygrad_nlp.
 
     Put --html and --diagnose before SCRIPT. Everything after SCRIPT is passed to the script.
     """

@@ -76,7 +76,7 @@ def analogy(
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """Answer an analogy: A is to B as C is to what? For example: man king woman."""
+    """Answer an analogy. A is to B as C is to what? For example: man king woman."""
     a, b, c = map(as_utf8, words)
     _print_neighbours(WordVectors.load(file, encoding).analogy(a, b, c, top), as_json)
 
@@ -104,7 +104,7 @@ def evaluate(
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """Evaluate vectors on analogy questions and on word similarity ratings."""
+    """Evaluate vectors on analogies and on word similarity."""
     if not (analogies or similarity):
         raise InputError("give --analogies FILE, --similarity FILE or both")
     loaded = WordVectors.load(file, encoding)
@@ -131,7 +131,7 @@ def plot(
     file: File,
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORD]...", help="By default, the file's first --top words."),
+        typer.Argument(metavar="WORD", help="By default, the file's first --top words."),
     ] = None,
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="Save the plot here (PNG, SVG or PDF).")

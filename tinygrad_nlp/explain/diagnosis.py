@@ -33,6 +33,11 @@ def diagnose(model: Module, loss: Tensor, optimizer: Optimizer | None = None) ->
     it finds nothing. It changes no weight and no `.grad`. If you pass `optimizer`, it also checks
     that the optimizer has every trainable parameter.
     """
+    if not isinstance(loss, Tensor):
+        raise TypeError(
+            f"diagnose needs the loss as a tensor, got {type(loss).__name__}. "
+            "Pass `loss`, and not `loss.item()`."
+        )
     if not loss.requires_grad:
         cause = (
             "the loss has no computation graph, so no gradient can reach the parameters. Look for "

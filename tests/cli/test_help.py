@@ -1,0 +1,21 @@
+"""Every command's --help, as it is printed in a terminal of 80 columns."""
+
+import pytest
+import typer
+
+from tinygrad_nlp.cli import app
+
+
+def paths(command, path=()):
+    yield path
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from paths(inner, (*path, name))
+
+
+@pytest.mark.parametrize("path", list(paths(typer.main.get_command(app))), ids=" ".join)
+def test_no_summary_is_cut_off_and_no_bracket_is_doubled(path, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    done = cli(*path, "--help")
+    assert done.status == 0
+    assert "[[" not in done.out
+    assert "...\n" not in done.out.partition("Commands:")[2]
