@@ -8,6 +8,7 @@ import inspect
 import pickle
 import pkgutil
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 import typer
@@ -139,6 +140,18 @@ def test_old_paths_give_todays_objects():
     assert (zeros, apply) == (tinygrad_nlp.zeros, tinygrad_nlp.autograd.apply)
     assert SparseGrad.__base__ is Tensor is type(tinygrad_nlp.tensor(1))
     assert tinygrad_nlp.dtypes.float32 == tinygrad_nlp.float32
+
+
+def test_the_tables_of_defaults_keep_their_keys_and_can_be_overridden():
+    from tinygrad_nlp.recipes import classification, language
+
+    assert classification.Settings.MODEL_DEFAULTS["either with --freeze"]["lr"] == 1e-3
+    for recipe in classification, language:
+
+        class Mine(recipe.Settings):
+            MODEL_DEFAULTS: ClassVar = {"lstm": {"lr": 0.5}}
+
+        assert Mine.create(model="lstm").lr == 0.5
 
 
 @pytest.mark.parametrize("file", ["v1.pickle", "v2.pickle"])

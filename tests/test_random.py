@@ -85,3 +85,9 @@ def test_a_random_meta_tensor_takes_no_memory():
 def test_rand_in_float16_stays_below_1():
     torch.manual_seed(0)
     assert torch.rand(100_000, dtype=torch.float16).max().item() < 1
+
+
+@pytest.mark.parametrize("maker", ["rand", "zeros"])
+def test_a_meta_tensor_cannot_have_a_negative_size(maker):
+    with pytest.raises(ValueError, match="negative"):
+        getattr(torch, maker)(-1, device="meta")

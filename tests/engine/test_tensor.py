@@ -286,3 +286,8 @@ def test_a_product_that_does_not_fit_names_the_shapes_as_given(left):
     with pytest.raises(RuntimeError, match="as many columns as the second has rows") as caught:
         torch.ones(left) @ torch.ones(4, 6)
     assert f"MatMul got input of shape {left} and (4, 6)" in str(caught.value)
+
+
+def test_a_product_of_vectors_speaks_of_lengths():
+    with pytest.raises(RuntimeError, match="same length"):
+        torch.ones(3) @ torch.ones(4)

@@ -90,7 +90,8 @@ def _describe_default(settings: type[BaseSettings], name: str, usual: Any) -> st
     models_by_value: dict[Any, list[str]] = {}
     for label, defaults in settings.MODEL_DEFAULTS.items():
         if name in defaults:
-            models_by_value.setdefault(defaults[name], []).append(label)
+            clearer = label.replace("either", "a pretrained model")  # the key itself is public
+            models_by_value.setdefault(defaults[name], []).append(clearer)
     special = [f"{value} for {_one_of(labels)}" for value, labels in models_by_value.items()]
     if not special:
         return f" [default: {usual}]"

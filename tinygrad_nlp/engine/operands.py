@@ -90,4 +90,6 @@ def naming_the_op(error: Exception, op: Op, arrays: list[Array]) -> Exception:
             "the first must have as many columns as the second has rows, as in (n, k) @ (k, m). "
             "Check whether one of them needs a transpose."
         )
+        if all(array.ndim == 1 for array in arrays):
+            reason = "the two vectors must have the same length."
     return kind(f"{type(op).__name__} got input of shape {shapes}: {reason}")

@@ -81,6 +81,8 @@ _ADDRESS = np.frombuffer(_CELL).ctypes.data
 
 
 def meta_array(shape: tuple[int, ...], dtype: DType) -> Array:
+    if any(size < 0 for size in shape):  # NumPy would read -1 as "the size of the buffer"
+        raise ValueError("negative dimensions are not allowed")
     return np.ndarray(shape, dtype, _CELL, strides=[0] * len(shape))
 
 

@@ -66,16 +66,6 @@ LM_FILE_DEFAULTS = {**FINE_TUNING, "lr": 1e-3, "min_steps": 750}
 FROZEN_DEFAULTS = {"optimizer": "adamw", "lr": 1e-3, "max_tokens": 256}
 
 
-def built_in_defaults(options: Mapping[str, Any], format_version: int = FORMAT_VERSION) -> Defaults:
-    """The defaults of the built-in model that `options` names. A user's own network has none."""
-    by_model, with_vectors = BUILT_IN_DEFAULTS, VECTORS_DEFAULTS
-    if format_version == 1:
-        by_model, with_vectors = VERSION_1_DEFAULTS, VERSION_1_VECTORS_DEFAULTS
-    model = str(options.get("model", "cbow"))
-    changes = with_vectors.get(model, {}) if options.get("vectors") else {}
-    return {**by_model.get(model, {}), **changes}
-
-
 def pretrained_defaults(is_from_hub: bool, is_frozen: bool) -> Defaults:
     if is_frozen:
         return FROZEN_DEFAULTS
@@ -179,14 +169,26 @@ class Settings(TrainingSettings):
         high=2**63,
     )
 
-    # Only `--help` reads this table. Its keys are labels for the reader.
+    # The code looks up only a model's name here. The other keys are labels that `--help` prints.
     MODEL_DEFAULTS: ClassVar[Mapping[str, Defaults]] = {
         **BUILT_IN_DEFAULTS,
         **{f"{model} with --vectors": changes for model, changes in VECTORS_DEFAULTS.items()},
         "a Hub model": HUB_MODEL_DEFAULTS,
         "a file from lm train": LM_FILE_DEFAULTS,
-        "a frozen pretrained model": FROZEN_DEFAULTS,
+        "either with --freeze": FROZEN_DEFAULTS,
     }
+
+    @classmethod
+    def _built_in_defaults(
+        cls, options: Mapping[str, Any], format_version: int = FORMAT_VERSION
+    ) -> Defaults:
+        """The defaults of the built-in model that `options` names. A user's network has none."""
+        is_first = format_version == 1
+        by_model = VERSION_1_DEFAULTS if is_first else cls.MODEL_DEFAULTS
+        with_vectors = VERSION_1_VECTORS_DEFAULTS if is_first else VECTORS_DEFAULTS
+        model = str(options.get("model", "cbow"))
+        changes = with_vectors.get(model, {}) if options.get("vectors") else {}
+        return {**by_model.get(model, {}), **changes}
 
     @classmethod
     def _of_version(cls, format_version: int, options: Mapping[str, Any]) -> Self:
@@ -208,7 +210,7 @@ class Settings(TrainingSettings):
             return cls._with_defaults(options, defaults)
         if options.get("vectors") and names_repository(str(options["vectors"])):
             options = {"tokenizer": "gpt2", **options}  # GPT-2's embeddings need its tokenizer
-        return cls._with_defaults(options, built_in_defaults(options, format_version))
+        return cls._with_defaults(options, cls._built_in_defaults(options, format_version))
 
     @classmethod
     def _of_file(cls, format_version: int, stored: Mapping[str, Any]) -> Self:

@@ -16,7 +16,6 @@ from tinygrad_nlp.recipes.classification.networks import Model
 from tinygrad_nlp.recipes.classification.settings import (
     MODELS,
     Settings,
-    built_in_defaults,
     pretrained_defaults,
 )
 from tinygrad_nlp.recipes.model_file import kind_of
@@ -53,7 +52,7 @@ def settings_for(saved: Classifier, options: Mapping[str, Any]) -> Settings:
     kept = {name: before[name] for name in f"{FIXED} {KEPT}".split()}
     options = {**kept, **options, "model": saved.settings.model}
     if saved.settings.model in MODELS:
-        return Settings._with_defaults(options, built_in_defaults(options))
+        return Settings._with_defaults(options, Settings._built_in_defaults(options))
     is_from_hub = isinstance(saved.vocabulary, HubVocabulary)
     return Settings._with_defaults(options, pretrained_defaults(is_from_hub, saved.settings.freeze))
 

@@ -91,7 +91,7 @@ class Settings(TrainingSettings):
         if isinstance(model, str | os.PathLike) and model not in MODELS:
             _check_pretrained(os.fspath(model), options)
             return cls._with_defaults(options, FINE_TUNING_DEFAULTS)
-        defaults = BUILT_IN_DEFAULTS.get(str(model), {})
+        defaults = cls.MODEL_DEFAULTS.get(str(model), {})
         if model == "transformer" and options.get("tokenizer") == "char" and format_version != 1:
             defaults = {**defaults, **CHARACTER_TRANSFORMER_DEFAULTS}
         return cls._with_defaults(options, defaults)
