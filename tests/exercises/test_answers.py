@@ -180,6 +180,7 @@ WRONG = [
     ("Add.backward", "return np.ones(a.shape) + 0 * b, np.ones(b.shape) + 0 * a", "chain rule"),
     ("Add.forward", "a += b\nreturn a", "forward edits a in place"),
     ("Mul.backward", "return a * grad, b * grad", "swapped"),
+    ("Mul.backward", "return b, a", "chain rule"),
     ("Mul.backward", "da = grad * b\ngrad *= a\nreturn da, grad", "backward edits grad in place"),
     ("Sum.backward", "return [np.full(x.shape, 1.0)]", "chain rule"),
     ("Sum.backward", "return (grad,)", "shape of x"),

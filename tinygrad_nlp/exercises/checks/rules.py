@@ -85,6 +85,7 @@ TASKS = with_corners([
         ("grad * b, grad * a", "grad * a, grad * b",
          "The gradients are swapped: each input's gradient uses the other input."),
         ("grad * b, grad * a", "b + 0 * a, a + 0 * b", CHAIN_RULE),
+        ("grad * b, grad * a", "b, a", CHAIN_RULE),
     ]),
     op_task("Sum", _along_an_axis, [
         ("np.broadcast_to(grad, x.shape)", "np.ones_like(x)", CHAIN_RULE),
