@@ -19,3 +19,11 @@ def test_no_summary_is_cut_off_and_no_bracket_is_doubled(path, cli, monkeypatch)
     assert done.status == 0
     assert "[[" not in done.out
     assert "...\n" not in done.out.partition("Commands:")[2]
+
+
+@pytest.mark.parametrize(
+    ("args", "ending"),
+    [(["trian"], "'train'?"), (["train", "a", "b"], "(b)."), (["export"], "'MODEL'.")],
+)
+def test_a_usage_error_is_a_whole_sentence_before_the_advice(args, ending, cli):
+    assert cli(*args).err.endswith(f"{ending} See --help.\n")

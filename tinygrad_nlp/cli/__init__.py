@@ -58,7 +58,9 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename or 'cannot read or write'}: {error.strerror or error}.", 1)
     except typer.TyperException as error:
-        _fail(f"{error.format_message()} See --help.", 2)
+        message = error.format_message()
+        full_stop = "" if message.endswith((".", "?")) else "."
+        _fail(f"{message}{full_stop} See --help.", 2)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -96,7 +96,10 @@ def evaluate(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Score a trained classifier on labelled texts."""
+    """Score a trained classifier on labelled texts.
+
+    Without --text-column and --label-column, it first looks for the columns that training used.
+    """
     if mistakes:
         check_table(mistakes)
         check_output(mistakes, model=file, data=data)

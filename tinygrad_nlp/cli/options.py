@@ -41,7 +41,7 @@ ModelFile = Annotated[
         metavar="MODEL", help="A model file from train --out, or a classifier's Hub id or folder."
     ),
 ]
-Out = Annotated[Path | None, new_file("Save the trained model to this file.")]
+Out = Annotated[Path | None, new_file("Save the trained model here. By default, it is not saved.")]
 Plot = Annotated[Path | None, new_file("Draw the learning curves in this PNG, SVG or PDF file.")]
 Resume = Annotated[
     bool,
@@ -63,7 +63,7 @@ READ_OPTIONS: dict[str, tuple[Any, str]] = {
     "multi_label": (bool, "A text can have several labels, in one cell such as a;b."),
     "no_header": (bool, "The table has no header row. Its columns are called 1, 2 and so on."),
     "sheet": (str, "The sheet to read from an Excel workbook."),
-    "encoding": (str, "The text encoding of the files, if it is not UTF-8."),
+    "encoding": (str, "The text encoding of the files, such as cp1252. By default UTF-8."),
     "config": (str, "The configuration (subset) to read from a Hub data set."),
 }
 

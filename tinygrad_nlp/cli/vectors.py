@@ -71,7 +71,7 @@ def similar(
 @app.command()
 def analogy(
     file: File,
-    words: Annotated[tuple[str, str, str], typer.Argument(metavar="A B C")],
+    words: Annotated[tuple[str, str, str], typer.Argument(metavar="A B C", help="Three words.")],
     top: Top = 10,
     encoding: Encoding = "utf-8",
     as_json: Json = False,

@@ -20,7 +20,7 @@ SIGN_IN = "sign in with `hf auth login` or set HF_TOKEN"
 
 
 def is_hub_id(data: str) -> bool:
-    """Whether `data` has the form `namespace/name`, and does not look like a local path."""
+    """Whether `data` has the form `owner/name`, and does not look like a local path."""
     namespace, _, _ = data.partition("/")
     files = (*SUFFIXES, *SPREADSHEETS, ".zip", ".bin", ".vec", ".safetensors")
     return (

@@ -35,7 +35,7 @@ def local_splits(path: Entry, options: ReadOptions) -> dict[str, list[Entry]]:
                 f"{path}: no such file in the archive. {ask_for_member(zipfile.Path(path.root))}"
             )
         raise InputError(
-            f"{path}: no such file or folder. Check the path, or give a Hub id as namespace/name."
+            f"{path}: no such file or folder. Check the path, or give a Hub id as owner/name."
         )
     if not (path.is_dir() or path.is_file()):
         raise InputError(

@@ -58,7 +58,8 @@ class Syllabus:
         if not found:
             tasks = ", ".join(task.name for task in self.tasks)
             raise InputError(
-                f"there is no task {name!r}. The tasks are {tasks}. The parts are {self._parts()}."
+                f"there is no task {name!r}. The tasks are {tasks}. The parts are {self._parts()}. "
+                "For a teacher's own task, give its file with --tasks."
             )
         return found
 
@@ -151,7 +152,7 @@ class Syllabus:
         if not rest:
             raise InputError(
                 f"{path}: a file of tasks must have the solutions, a line '# Grading', and then "
-                "TASKS = [Task(...)]"
+                "TASKS = [Task(...)]. See 'Add a task' in docs/teaching.md."
             )
         try:
             added = self.tasks_in(text)

@@ -54,7 +54,7 @@ def read_model_file(path: PathLike, kind: str | None) -> tuple[dict[str, Tensor]
             f"({NEWEST_FORMAT_VERSION}). Upgrade tinygrad-nlp."
         )
     if kind is not None and found != kind:
-        raise InputError(f"{path}: holds a {found}, and this needs a {kind}.")
+        raise InputError(f"{path}: holds a {found}, not a {kind}. Give the file of a {kind}.")
     for name, tensor in tensors.items():
         # A checkpoint also has the optimizer's sums of squares, which may overflow harmlessly.
         if found != "checkpoint" and not np.isfinite(tensor.array).all():

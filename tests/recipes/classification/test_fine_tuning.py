@@ -171,7 +171,7 @@ def test_what_cannot_be_fine_tuned_is_said(cli, tiny_bert, tmp_path):
     assert "Fine-tune it first" in cli("predict", tiny_bert, "a text").error
     folder = edited(tiny_bert, tmp_path / "copy")
     for name in ("model.safetensors", "config.json", "vocab.txt"):
-        with pytest.raises(InputError, match="replace the pretrained model"):
+        with pytest.raises(InputError, match="replace the model that training starts from"):
             train(model=folder, out=folder / name)
 
 

@@ -202,8 +202,8 @@ class Settings(TrainingSettings):
             is_repository = os.fspath(model) != "" and names_repository(model)
             if not (is_repository or user_path(model).is_file()):
                 raise InputError(
-                    f"--model must be one of {', '.join(MODELS)}, a Hub id, a folder or a "
-                    f"model file. There is no {os.fspath(model)!r:.200}."
+                    f"--model must be one of {', '.join(MODELS)}, a Hub id (owner/name), a folder "
+                    f"or a model file. There is no {os.fspath(model)!r:.200}."
                 )
             is_from_hub = is_repository or began_on_the_hub(model)
             defaults = pretrained_defaults(is_from_hub, bool(options.get("freeze")))

@@ -150,7 +150,7 @@ def files_in(options: Mapping[str, Any]) -> dict[str, object]:
     """The settings that may name a file, a folder or a Hub id, which no output may replace."""
     model = options.get("model")
     return {
-        "pretrained model": None if model in MODELS else model,
+        "model that training starts from": None if model in MODELS else model,
         "vectors": options.get("vectors"),
     }
 
