@@ -1,5 +1,6 @@
 """What the commands say about a user's data."""
 
+import os
 import sys
 
 import pytest
@@ -48,7 +49,8 @@ def test_errors_are_short_and_come_before_training(cli, tmp_path):
     done = cli("train", "--out", tmp_path / "missing" / "model")
     assert "cannot write" in done.error
     assert "Epoch" not in done.err
-    assert "GB" in cli("train", "--dim", 10**9).error
+    too_large = "GB" if hasattr(os, "sysconf") else "out of memory"  # Windows refuses it by itself
+    assert too_large in cli("train", "--dim", 10**9).error
 
 
 def test_a_missing_extra_says_how_to_install_it(cli, monkeypatch, tmp_path):

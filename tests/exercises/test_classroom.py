@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shlex
 import shutil
@@ -99,6 +100,7 @@ def test_a_hand_in_that_breaks_the_grader_stops_no_other(write, monkeypatch):
     assert "MemoryError: too much" in anna.report.notes[0]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows forbids such names: use Linux or macOS")
 def test_names_stay_text(cli, tmp_path):
     names = ["007", "20231234", "=1+1", "a\x1b[2J\nb", "Zoë, 李"]
     for name in names:

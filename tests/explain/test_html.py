@@ -210,7 +210,7 @@ def test_a_real_model_fits_in_a_small_file_that_says_what_it_left_out(
 def test_the_page_loads_nothing_and_leaves_the_graph_usable(worked, tmp_path):
     a, _, loss = worked
     explain.save_html(loss, tmp_path / "page.html")
-    assert not re.search(r"(src|href)=|url\(|@import", (tmp_path / "page.html").read_text())
+    assert not re.search(r"(src|href)=|url\(|@import", (tmp_path / "page.html").read_text("utf-8"))
     loss.backward()
     assert a.grad == 2
     with pytest.raises(RuntimeError, match="before backward"):

@@ -1,5 +1,6 @@
 """No command replaces a file that it reads, or deletes one that is not its own."""
 
+import contextlib
 import os
 import shutil
 
@@ -12,7 +13,18 @@ ROWS = "text,label\n" + "good film,yes\nbad film,no\n" * 20
 
 
 @pytest.fixture
-def files(tmp_path, monkeypatch, write, tiny_bert, toy_model):
+def symlink(unavailable):
+    def make(target, link):
+        with contextlib.suppress(OSError):
+            os.symlink(os.path.normpath(target), link)
+        if not os.path.islink(link):
+            unavailable("symbolic links cannot be made: on Windows, switch on Developer Mode")
+
+    return make
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, write, symlink, tiny_bert, toy_model):
     monkeypatch.chdir(tmp_path)
     write("d.csv", ROWS)
     write("elsewhere/train.csv", ROWS)
@@ -29,11 +41,11 @@ def files(tmp_path, monkeypatch, write, tiny_bert, toy_model):
     os.mkdir("linked")
     os.mkdir("through")
     os.replace("bert/config.json", "config")
-    os.symlink("../config", "bert/config.json")
-    os.symlink("../d.csv", "linked/train.csv")
-    os.symlink("../elsewhere", "through/train")
-    os.symlink("d.csv", "d.png")
-    os.symlink("vectors.txt", "v.png")
+    symlink("../config", "bert/config.json")
+    symlink("../d.csv", "linked/train.csv")
+    symlink("../elsewhere", "through/train")
+    symlink("d.csv", "d.png")
+    symlink("vectors.txt", "v.png")
     return lambda: {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
 
@@ -74,12 +86,12 @@ def test_a_command_that_would_lose_a_file_is_refused(cli, files, command):
     assert files() == before
 
 
-def test_a_model_in_the_hubs_cache_is_guarded_too(cli, write, monkeypatch):
+def test_a_model_in_the_hubs_cache_is_guarded_too(cli, write, symlink, monkeypatch):
     blob = write("cache/models--some--bert/blobs/1234", "weights")
     link = write("cache/models--some--bert/snapshots/1/config.json", "{}").with_name(
         "model.safetensors"
     )
-    link.symlink_to(blob)
+    symlink(blob, link)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(blob.parents[2]))
     assert "would replace the model" in cli("explain", "some/bert", "good", "--html", link).error
 

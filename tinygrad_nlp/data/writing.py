@@ -103,7 +103,8 @@ def _write_workbook(file: BinaryIO, table: Table, path: Path) -> None:
 
     packed = io.BytesIO()
     try:
-        with tempfile.TemporaryDirectory() as scratch:
+        # After an error a file may still be open, and Windows cannot delete an open file.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
             with xlsxwriter.Workbook(packed, options) as book:
                 _write_sheet(book, table, path)

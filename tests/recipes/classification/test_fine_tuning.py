@@ -53,7 +53,7 @@ def test_it_learns_and_its_file_stands_alone(body, freeze, cli, tmp_path):
         (alone,) = result.classifier.predict(text)
         assert found["probabilities"] == pytest.approx(alone.probabilities, abs=1e-4)
     assert "good leads bad" in cli("explain", file, texts[0], "--html", tmp_path / "page.html").out
-    assert "the plot was superb" in (tmp_path / "page.html").read_text()
+    assert "the plot was superb" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_freezing_reads_each_text_once_and_changes_only_the_head(tiny_bert, monkeypatch):
