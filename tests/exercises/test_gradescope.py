@@ -9,9 +9,7 @@ import pytest
 
 from tinygrad_nlp import exercises
 
-pytestmark = pytest.mark.skipif(
-    os.name != "posix", reason="the scripts are for Gradescope: use Linux or macOS"
-)
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="shell scripts: use Linux or macOS")
 
 TEACHERS_FILE = """
 def double(x):

@@ -1,6 +1,8 @@
 """The `exercises` commands: `start`, `grade`, `grade-class` and `gradescope`."""
 
+import os
 import shlex
+import subprocess
 import warnings
 from pathlib import Path
 from typing import Annotated
@@ -67,7 +69,8 @@ def start(
         say(f"Wrote {path}")
     if not written:
         say(f"{folder} already has all the files. Nothing was changed.")
-    say(f"To see what to do next: tinygrad-nlp exercises grade {shlex.quote(str(folder))}")
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join  # Windows quotes differently
+    say(f"To see what to do next: tinygrad-nlp exercises grade {join([folder.as_posix()])}")
 
 
 @app.command()
