@@ -44,7 +44,7 @@ def test_the_readmes_commands_work(hub, tiny_bert):
     shutil.copytree(tiny_bert, hub.root / fine_tune[3])
     history = hub.run(*fine_tune, "--json").json["history"]
     assert history[-1]["validation_loss"] < history[0]["validation_loss"]
-    assert re.search("pos leads neg|neg leads pos", hub.run(*explain).out)
+    assert re.search(r"'(pos|neg)' is [\d.]+ above that of '(neg|pos)'", hub.run(*explain).out)
 
 
 def test_odd_splits_missing_labels_and_other_columns(hub):

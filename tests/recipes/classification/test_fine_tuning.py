@@ -52,7 +52,8 @@ def test_it_learns_and_its_file_stands_alone(body, freeze, cli, tmp_path):
     for text, found in zip(texts, together):
         (alone,) = result.classifier.predict(text)
         assert found["probabilities"] == pytest.approx(alone.probabilities, abs=1e-4)
-    assert "good leads bad" in cli("explain", file, texts[0], "--html", tmp_path / "page.html").out
+    said = cli("explain", file, texts[0], "--html", tmp_path / "page.html").out
+    assert "above that of 'bad'" in said
     assert "the plot was superb" in (tmp_path / "page.html").read_text("utf-8")
 
 

@@ -59,7 +59,8 @@ def test_explain_sets_a_label_against_its_absence(cli, files, tmp_path):
     assert max(found.tokens, key=lambda token: token.push).token == "apple"
     assert found.baseline + sum(t.push for t in found.tokens) == pytest.approx(found.margin, 1e-3)
     assert found.probabilities["fruit"] == pytest.approx(1 / (1 + math.exp(-found.margin)))
-    assert "pet leads not pet" in cli("explain", files[1], "cat", "--html", tmp_path / "a.html").out
+    said = cli("explain", files[1], "cat", "--html", tmp_path / "a.html").out
+    assert "above that of 'not pet'" in said
 
 
 def test_a_model_of_one_label_refuses_lists(toy_model):

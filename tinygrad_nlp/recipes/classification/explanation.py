@@ -59,18 +59,18 @@ class Explanation:
     baseline: float  # the margin if every embedding were zero
 
     def _report(self, scoring: str = "Scores (logits) and probabilities.") -> Report:
-        verb = "leads" if self.margin >= 0 else "trails"
+        side = "above" if self.margin >= 0 else "below"
         return [
             "1. Tokens, ids and embeddings. "
-            f"A push is how much a token favours {self.label} (+) or {self.rival} (-).",
+            f"A push is how much a token favours {self.label!r} (+) or {self.rival!r} (-).",
             self._table_of_tokens(),
             f"2. The pooled vector, of {len(self.pooled)} numbers: {_first_values(self.pooled)}",
             "",
             f"3. {scoring}",
             self._table_of_labels(),
-            f"{self.label} {verb} {self.rival} by {abs(self.margin):.3f}: "
-            f"{sum(each.push for each in self.tokens):+.3f} from the tokens, "
-            f"{self.baseline:+.3f} from the biases.",
+            f"The score of {self.label!r} is {abs(self.margin):.3f} {side} that of {self.rival!r}.",
+            f"The tokens give about {sum(each.push for each in self.tokens):+.3f} of this "
+            f"difference, and the biases give {self.baseline:+.3f}.",
         ]
 
     def _table_of_tokens(self) -> Table:
