@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tinygrad_nlp
+from tinygrad_nlp.compat import legacy
 
 SNIPPETS = [
     "result = x.sum(axis=1, keepdims=True), x.argmax(axis=0), torch.cat([x, x], axis=1)",
@@ -156,6 +157,10 @@ def test_asking_for_a_gpu_is_a_clear_error(line):
 
 
 NAMESPACES = [
+    "",
+    "Tensor",
+    "autograd",
+    "autograd.functional",
     "nn",
     "nn.Module",
     "nn.functional",
@@ -172,15 +177,16 @@ NAMESPACES = [
 
 
 def resolve(library, namespace):
-    return eval(f"library.{namespace}", {"library": library})
+    return eval(f"library.{namespace}".rstrip("."), {"library": library})
 
 
 def public_names(namespace):
     owner = resolve(tinygrad_nlp, namespace)
-    return getattr(owner, "__all__", None) or [n for n in dir(owner) if not n.startswith("_")]
+    names = getattr(owner, "__all__", None) or [n for n in dir(owner) if not n.startswith("_")]
+    return {*names, *(legacy.__all__ if not namespace else ())}
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES)
+@pytest.mark.parametrize("namespace", NAMESPACES[4:])
 def test_arguments_have_pytorchs_names_order_and_defaults(pytorch, namespace):
     def parameters(owner, name):
         try:

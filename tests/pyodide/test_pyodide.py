@@ -77,7 +77,7 @@ for body in ["while True: pass", "return [loss, *walk_order(loss)]", "return [lo
     endless, recursive, wrong = pyodide(write("grade.py", script)).splitlines()
     assert "It was stopped after" in endless
     assert "RecursionError" in recursive
-    assert "the leaves too" in wrong
+    assert "including the leaves" in wrong
 
 
 def test_the_tools_work_and_what_cannot_says_so_in_one_line(pyodide, python, tmp_path):
