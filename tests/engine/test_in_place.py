@@ -7,6 +7,7 @@ import pytest
 
 import tinygrad_nlp as torch
 from tinygrad_nlp import nn, optim
+from tinygrad_nlp.engine import edits
 
 
 def leaf(data):
@@ -183,6 +184,24 @@ def test_a_step_counts_as_an_edit_of_the_optimizers_state():
     optimizer.step()
     with pytest.raises(RuntimeError, match="inplace"):
         y.backward()
+
+
+def test_a_new_array_does_not_inherit_the_edit_of_a_freed_one():
+    edited = [torch.zeros(1).add_(1).array for _ in range(2000)]
+    assert all(edits.edited_since(array, 0) for array in edited)
+    freed_ids = {id(array) for array in edited}
+    del edited
+    new = [np.zeros(1) for _ in range(2000)]
+    assert any(id(array) in freed_ids for array in new)
+    assert not any(edits.edited_since(array, 0) for array in new)
+
+
+def test_a_gradient_that_became_a_numpy_scalar_still_accumulates():
+    w = leaf(3)
+    (w * 4).backward()
+    w.grad.array = w.grad.array / 2
+    (w * 4).backward()
+    assert w.grad.item() == 6
 
 
 def test_an_edit_whose_result_has_no_gradient_ends_the_old_one():

@@ -18,6 +18,13 @@ def test_a_real_model_is_sound():
     assert explain.check_rules(model_loss()) == []
 
 
+def test_later_edits_of_other_tensors_are_no_fault():
+    loss = model_loss()
+    edited = [torch.zeros(1).add_(1) for _ in range(2000)]
+    del edited  # the arrays that the check makes will now get these ids
+    assert explain.check_rules(loss) == []
+
+
 @pytest.mark.parametrize(
     "function",
     [

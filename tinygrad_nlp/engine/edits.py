@@ -10,6 +10,7 @@ import functools
 import inspect
 import itertools
 import threading
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -23,9 +24,8 @@ if TYPE_CHECKING:
 clock = itertools.count(1)
 latest = 0  # when anything was last edited. A newer node needs no check.
 
-# The time of the last edit, by the id of the array that owns the memory. An entry may outlive its
-# array. That does no harm: a new array with the same id is newer than the entry, and so is every
-# node that holds the new array.
+# The time of the last edit, by the id of the array that owns the memory. An entry is removed when
+# its array is freed, because Python gives that id to another array, which would then look edited.
 _edited_at: dict[int, int] = {}
 _stamping = threading.RLock()  # without it, two threads could make `latest` go backward
 
@@ -69,12 +69,10 @@ def mark_edited(*arrays: Array) -> None:
     with _stamping:
         latest = next(clock)
         for array in arrays:
-            _edited_at[id(owner(array))] = latest
-
-
-def mark_new(array: Array) -> None:
-    """Remove any old timestamp under this new array's id, before an older node gets the array."""
-    _edited_at.pop(id(array), None)
+            memory = owner(np.asanyarray(array))  # a NumPy scalar allows no weak reference
+            if id(memory) not in _edited_at:
+                weakref.finalize(memory, _edited_at.pop, id(memory))
+            _edited_at[id(memory)] = latest
 
 
 def edited_since(array: Array, time: int) -> bool:

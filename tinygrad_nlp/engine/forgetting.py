@@ -52,7 +52,6 @@ def recall_output(node: Node) -> None:
         return
     with np.errstate(all="ignore"):
         node.saved[0] = np.array(copy.copy(node.op).forward(*inputs))
-    edits.mark_new(node.saved[0])
     if any(edits.edited_since(array, node.made_at) for array in inputs):
         edits.mark_edited(node.saved[0])
 
