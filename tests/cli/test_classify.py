@@ -83,3 +83,7 @@ def test_help_gives_the_default_of_each_kind_of_model(cli):
 def test_vary_names_an_unknown_or_a_repeated_setting(cli):
     assert "no setting 'rate'" in cli("compare", "--vary", "rate=1").error
     assert "has lr twice" in cli("compare", "--vary", "lr=1", "--vary", "lr=2").error
+
+
+def test_evaluate_says_which_argument_comes_first(cli):
+    assert "Give the model first" in cli("evaluate", "toy-reviews", "model.safetensors").error

@@ -27,3 +27,11 @@ def test_no_summary_is_cut_off_and_no_bracket_is_doubled(path, cli, monkeypatch)
 )
 def test_a_usage_error_is_a_whole_sentence_before_the_advice(args, ending, cli):
     assert cli(*args).err.endswith(f"{ending} See --help.\n")
+
+
+@pytest.mark.parametrize("command", ["lm train", "lm evaluate", "vectors train"])
+def test_a_command_for_unlabelled_text_does_not_offer_a_label_column(cli, command):
+    done = cli(*command.split(), "--label-column", "kind", "--help")
+    assert done.status == 0
+    assert "--text-column" in done.out
+    assert "--label-column" not in done.out

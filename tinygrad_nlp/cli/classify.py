@@ -100,6 +100,8 @@ def evaluate(
 
     Without --text-column and --label-column, it first looks for the columns that training used.
     """
+    if data.endswith(".safetensors"):
+        raise InputError(f"{data} is a model, not data. Give the model first, and then the data.")
     if mistakes:
         check_table(mistakes)
         check_output(mistakes, model=file, data=data)

@@ -12,7 +12,7 @@ from tinygrad_nlp.cli.options import (
     Plot,
     Resume,
     given,
-    with_read_options,
+    with_corpus_options,
     with_settings,
 )
 from tinygrad_nlp.cli.output import offering_resume, print_json, print_table, report_files, say
@@ -47,7 +47,7 @@ System = Annotated[
 
 @app.command()
 @with_settings(Settings)
-@with_read_options("multi_label")
+@with_corpus_options
 def train(
     corpus: CorpusName = None,
     out: Out = None,
@@ -75,7 +75,7 @@ def train(
 
 
 @app.command()
-@with_read_options("multi_label")
+@with_corpus_options
 def evaluate(
     model: Model,
     text_file: Annotated[

@@ -104,17 +104,23 @@ def _one_of(words: list[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def with_read_options(*without: str, pairs: bool = False) -> Callable[[Command], Command]:
-    options = [
-        _parameter(
-            name,
-            kind,
-            typer.Option(flag(name), help=help, metavar=None if kind is bool else "NAME"),
-        )
-        for name, (kind, help) in READ_OPTIONS.items()
-        if name not in without and (pairs or name != "pair_column")
-    ]
-    return lambda command: _extended(command, options)
+def with_read_options(
+    *without: str, pairs: bool = False, hidden: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Add the options for reading data. A hidden one is accepted, but `--help` does not list it."""
+    parameters = []
+    for name, (kind, help) in READ_OPTIONS.items():
+        if name in without or (name == "pair_column" and not pairs):
+            continue
+        metavar = None if kind is bool else "NAME"
+        option = typer.Option(flag(name), help=help, metavar=metavar, hidden=name in hidden)
+        parameters.append(_parameter(name, kind, option))
+    return lambda command: _extended(command, parameters)
+
+
+def with_corpus_options(command: Command) -> Command:
+    """A corpus has no labels. `--label-column` does nothing, but older scripts may pass it."""
+    return with_read_options("multi_label", hidden=["label_column"])(command)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from tinygrad_nlp.cli.options import (
     Json,
     given,
     new_file,
-    with_read_options,
+    with_corpus_options,
     with_settings,
 )
 from tinygrad_nlp.cli.output import log, print_json, print_report, print_table, say
@@ -33,7 +33,7 @@ Encoding = Annotated[str, typer.Option(help="The encoding of the text files.")]
 
 @app.command()
 @with_settings(vectors.Settings)
-@with_read_options("multi_label")
+@with_corpus_options
 def train(
     corpus: CorpusName = None,
     out: Annotated[
