@@ -156,11 +156,7 @@ def test_asking_for_a_gpu_is_a_clear_error(line):
         eval(line, {"torch": tinygrad_nlp, "x": tinygrad_nlp.ones(1)})
 
 
-NAMESPACES = [
-    "",
-    "Tensor",
-    "autograd",
-    "autograd.functional",
+WITH_PYTORCHS_SIGNATURES = [
     "nn",
     "nn.Module",
     "nn.functional",
@@ -174,6 +170,8 @@ NAMESPACES = [
     "distributions",
     "linalg",
 ]
+# test_keywords.py checks all of these. "" is the package itself.
+NAMESPACES = ["", "Tensor", "autograd", "autograd.functional", *WITH_PYTORCHS_SIGNATURES]
 
 
 def resolve(library, namespace):
@@ -186,7 +184,7 @@ def public_names(namespace):
     return {*names, *(legacy.__all__ if not namespace else ())}
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES[4:])
+@pytest.mark.parametrize("namespace", WITH_PYTORCHS_SIGNATURES)
 def test_arguments_have_pytorchs_names_order_and_defaults(pytorch, namespace):
     def parameters(owner, name):
         try:
